@@ -1,0 +1,265 @@
+// A run's state is a fold over its events. The fold never parses or renders: it only files what was recorded.
+import { ThoughtloopError } from "./errors.ts";
+import type { Call, Decision, Ending, EventOf, Limits, Observation, Pending, Prompt, Risk, RunEvent, Source, Usage, Verdict } from "./events.ts";
+import { FORMAT } from "./events.ts";
+import type { Json } from "./json.ts";
+import { addUsage, NO_USAGE } from "./usage.ts";
+
+export interface Action extends Call {
+  /** Absent until the call has a result. */
+  observation?: Observation;
+  /** Set once the intent of a call that does more than read is on record. */
+  started?: Risk;
+  /** The open question about this call, or the latest one. */
+  asked?: { why: Pending["why"]; seq: number };
+  /** The answer to `asked`. Starting the call uses it up. */
+  decision?: Decision;
+}
+
+export interface Step {
+  n: number;
+  thought: string;
+  actions: Action[];
+  answer?: Json;
+  /** Why the reply could not be used, or its answer was sent back. */
+  problem?: string;
+  /** What guards said for people. */
+  flags?: string[];
+  usage: Usage;
+  ms: number;
+}
+
+/** What the model is shown, in order. */
+export type Entry =
+  | { type: "user" | "note"; text: string }
+  | { type: "step"; step: Step; event: EventOf<"step">; prompt: Prompt | undefined };
+
+export interface Child {
+  runId: string;
+  usage: Usage;
+  final: boolean;
+}
+
+export interface State {
+  readonly id: string;
+  readonly start: EventOf<"start">;
+  readonly events: RunEvent[];
+  readonly history: Entry[];
+  readonly steps: Step[];
+  readonly children: Map<string, Child>;
+  readonly marks: Map<string, Json>;
+  readonly sources: Map<string, Source>;
+  /** Decisions on children's calls, by `askingKey`, to be handed down. */
+  readonly handedDown: Map<string, Decision>;
+  prompt?: Prompt;
+  /** True at the start and after a fork. */
+  needsPrompt: boolean;
+  fork?: EventOf<"fork">;
+  limits: Limits;
+  /** Of this run's own requests. */
+  usage: Usage;
+  /** Of the children whose results were taken. */
+  childUsage: Usage;
+  ms: number;
+  turn: Turn;
+  /** The latest compaction of each kind. */
+  mask?: Extract<Verdict, { kind: "mask" }>;
+  summary?: Extract<Verdict, { kind: "summary" }>;
+  /** The last step that was taken before the history or the prompt changed. */
+  rebasedThrough: number;
+  ending?: Ending;
+  handoff?: EventOf<"handoff">["until"];
+  detached: boolean;
+}
+
+/** What starts afresh with each user turn. */
+export interface Turn {
+  n: number;
+  task: string;
+  steps: number;
+  ms: number;
+  /** Unusable replies, refusals and answers sent back by `verify`: each counts how many came in a row. */
+  unusable: number;
+  refusals: number;
+  unverified: number;
+  /** An answer that nothing has checked or overtaken yet. */
+  proposed?: Step;
+  accepted?: { answer: Json; verified: boolean };
+  stop?: Extract<Verdict, { kind: "stop" }>;
+  /** The latest aside since the last step, so that a crash does not pay for it twice. */
+  aside?: EventOf<"aside">;
+}
+
+export const askingKey = (asking: { runId: string; asked: number }): string => `${asking.asked}@${asking.runId}`;
+
+const newTurn = (n: number, task: string): Turn => ({ n, task, steps: 0, ms: 0, unusable: 0, refusals: 0, unverified: 0 });
+
+export function fold(id: string, events: readonly RunEvent[]): State {
+  const [start] = events;
+  if (start?.type !== "start") {
+    throw new ThoughtloopError("journal-damaged", `Run ${id} has no start event. Restore the journal from a backup.`);
+  }
+  if (start.format > FORMAT) {
+    throw new ThoughtloopError("journal-too-new", `Run ${id} is in format ${start.format}. Upgrade thoughtloop to read it.`);
+  }
+  const state: State = {
+    id,
+    start,
+    events: [],
+    history: [{ type: "user", text: start.task }],
+    steps: [],
+    children: new Map(),
+    marks: new Map(),
+    sources: new Map(),
+    handedDown: new Map(),
+    needsPrompt: true,
+    limits: start.limits,
+    usage: NO_USAGE,
+    childUsage: NO_USAGE,
+    ms: 0,
+    turn: newTurn(1, start.task),
+    rebasedThrough: 0,
+    detached: false,
+  };
+  for (const event of events) apply(state, event);
+  return state;
+}
+
+/** Changes `state` in place, so that a step costs the same at any length of run. */
+export function apply(state: State, event: RunEvent): void {
+  countTime(state, event);
+  state.events.push(event);
+  switch (event.type) {
+    case "prompt":
+      state.prompt = event.prompt;
+      state.needsPrompt = false;
+      if (event.rebased) state.rebasedThrough = state.steps.length;
+      return;
+    case "fork":
+      Object.assign(state, { fork: event, needsPrompt: true, usage: NO_USAGE, childUsage: NO_USAGE, ms: 0 });
+      state.turn = { ...newTurn(state.turn.n, state.turn.task), proposed: state.turn.proposed, accepted: state.turn.accepted };
+      return;
+    case "message":
+      state.history.push({ type: "user", text: event.text });
+      if (event.steer) Object.assign(state.turn, { proposed: undefined, accepted: undefined, stop: undefined });
+      else state.turn = newTurn(state.turn.n + 1, event.text);
+      return;
+    case "step":
+      return applyStep(state, event);
+    case "aside":
+      state.usage = addUsage(state.usage, event.usage);
+      state.turn.aside = event;
+      return;
+    case "verdict":
+      return applyVerdict(state, event.verdict);
+    case "ask":
+      return update(state, event.callId, { asked: { why: event.why, seq: event.seq }, decision: undefined });
+    case "decision":
+      if (event.runId === state.id) update(state, event.decision.callId, { decision: event.decision });
+      else state.handedDown.set(askingKey(event), event.decision);
+      return;
+    case "action":
+      return update(state, event.callId, { started: event.risk, asked: undefined, decision: undefined });
+    case "observation":
+      if (event.observation.error !== "invalid") Object.assign(state.turn, { unusable: 0, unverified: 0 });
+      addSources(state, event.observation.sources);
+      return update(state, event.callId, { observation: event.observation });
+    case "check":
+      return applyCheck(state, event);
+    case "child":
+      state.children.set(event.key, { runId: event.runId, usage: NO_USAGE, final: false });
+      return;
+    case "child-end":
+      return applyChildEnd(state, event);
+    case "mark":
+      state.marks.set(event.key, event.data);
+      return;
+    case "resume":
+      Object.assign(state, { ending: undefined, handoff: undefined, limits: { ...state.limits, ...event.limits } });
+      return;
+    case "handoff":
+      Object.assign(state, { ending: undefined, handoff: event.until, detached: true });
+      return;
+    case "end":
+      Object.assign(state, { ending: event.ending, handoff: undefined });
+      return;
+  }
+}
+
+/** The time before a resume, a decision or a fork was spent waiting, not working. */
+function countTime(state: State, event: RunEvent): void {
+  const previous = state.events.at(-1);
+  const waited = event.type === "resume" || event.type === "decision" || event.type === "fork";
+  if (!previous || waited || state.ending || state.handoff) return;
+  const ms = Math.max(0, event.at - previous.at);
+  state.ms += ms;
+  state.turn.ms += ms;
+}
+
+function applyStep(state: State, event: EventOf<"step">): void {
+  const { n, thought, calls = [], usage, ms } = event;
+  const step: Step = { n, thought, actions: calls.map((call) => ({ ...call })), usage, ms };
+  const { turn } = state;
+  if (event.fault !== undefined) step.problem = event.fault;
+  if (event.answer !== undefined) {
+    step.answer = event.answer;
+    turn.proposed = step;
+  }
+  state.steps.push(step);
+  state.history.push({ type: "step", step, event, prompt: state.prompt });
+  state.usage = addUsage(state.usage, usage);
+  turn.steps++;
+  turn.unusable++; // Until a call proves valid, or an answer fits its schema.
+  turn.refusals = event.reply.stop === "refusal" ? turn.refusals + 1 : 0;
+  turn.aside = undefined;
+}
+
+function applyVerdict(state: State, verdict: Verdict): void {
+  const step = state.steps.at(-1);
+  if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text });
+  else if (verdict.kind === "stop") state.turn.stop = verdict;
+  else if (verdict.kind === "mask" || verdict.kind === "summary") {
+    Object.assign(state, { [verdict.kind]: verdict, rebasedThrough: state.steps.length });
+  } else if (step && (verdict.kind === "flag" || verdict.kind === "ask")) {
+    step.flags = [...new Set([...(step.flags ?? []), verdict.text])];
+  } else if (step && verdict.kind === "reject") {
+    step.problem = verdict.text;
+    for (const action of step.actions) action.observation = { text: verdict.text, error: "skipped" };
+    state.turn.proposed = undefined;
+  }
+}
+
+function applyCheck({ turn }: State, { by, problem, answer }: EventOf<"check">): void {
+  const step = turn.proposed;
+  if (!step) return;
+  turn.proposed = undefined;
+  if (problem === undefined || by === "verify") turn.unusable = 0;
+  if (problem === undefined) {
+    turn.accepted = { answer: answer === undefined ? (step.answer ?? null) : answer, verified: by === "verify" };
+    return;
+  }
+  step.problem = problem;
+  if (by === "verify") turn.unverified++;
+}
+
+function applyChildEnd(state: State, event: EventOf<"child-end">): void {
+  const child = state.children.get(event.key);
+  if (!child || child.final) return;
+  Object.assign(child, { usage: event.usage, final: event.final === true });
+  if (event.final) state.childUsage = addUsage(state.childUsage, event.usage);
+  addSources(state, event.sources);
+}
+
+function addSources(state: State, sources: readonly Source[] = []): void {
+  for (const source of sources) state.sources.set(`${source.url}\n${source.title}`, source);
+}
+
+/** Calls are open only in the latest step. */
+function update(state: State, callId: string, change: Partial<Action>): void {
+  const action = state.steps.at(-1)?.actions.find((candidate) => candidate.callId === callId);
+  if (action) Object.assign(action, change);
+}
+
+export function openActions(state: State): Action[] {
+  return state.steps.at(-1)?.actions.filter((action) => !action.observation) ?? [];
+}

@@ -1,0 +1,25 @@
+// Every sentence of a system prompt. The protocols add only the user's instructions and the list of tools.
+import type { Brief, Wording } from "../core/protocol.ts";
+
+export const WORDING: Wording = {
+  role: "Solve the task step by step. Rely on what your tools return, not on guesses. Answer in the language of the task.",
+  text: [
+    "Write one step, then stop and wait for its Observation:",
+    "Thought: what you know and need next, in at most 50 words",
+    'Action: tool(name="value")',
+    "When you know the answer, write:",
+    "Thought: why you are done",
+    "Final Answer: the answer",
+  ].join("\n"),
+  structured: "Reply in JSON: a short thought, then one tool and its input. To give the answer, use finish.",
+  native: "Before each tool call, say in one line of at most 50 words why you make it and what you expect to find.",
+  thinking: "",
+  act: "",
+  checklist: "Before you act, consider:",
+};
+
+/** The paragraphs of a system prompt: the role, the user's instructions, the protocol's own, then the checklist. */
+export function systemPrompt({ wording, instructions, checklist }: Brief, ...paragraphs: string[]): string {
+  const list = checklist.length > 0 ? [wording.checklist, ...checklist.map((item) => `- ${item}`)].join("\n") : "";
+  return [wording.role, instructions, ...paragraphs, list].filter(Boolean).join("\n\n");
+}
