@@ -50,7 +50,10 @@ export interface Plugin {
 }
 
 /** A value folded from a run's events. Each event is read once, so a hook costs the same at any length of run. */
-export function derived<Value>(initial: () => Value, fold: (value: Value, event: RunEvent) => void): (state: State) => Value {
+export function derived<Value>(
+  initial: () => Value,
+  fold: (value: Value, event: RunEvent) => void,
+): (state: State) => Value {
   const cache = new WeakMap<State, { value: Value; read: number }>();
   return (state) => {
     const entry = cache.get(state) ?? { value: initial(), read: 0 };

@@ -30,7 +30,9 @@ export function compileSchema(schema: unknown, subject: string): Schema {
 
 function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<StandardJSONSchemaV1>): Schema {
   if (!standard.jsonSchema) {
-    throw new Error(`this ${standard.vendor} schema cannot give its JSON Schema; upgrade it, or pass plain JSON Schema`);
+    throw new Error(
+      `this ${standard.vendor} schema cannot give its JSON Schema; upgrade it, or pass plain JSON Schema`,
+    );
   }
   const { $schema: _draft, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
   return {

@@ -1,6 +1,20 @@
 // A run's state is a fold over its events. The fold never parses or renders: it only files what was recorded.
 import { ThoughtloopError } from "./errors.ts";
-import type { Call, Decision, Ending, EventOf, Limits, Observation, Pending, Prompt, Risk, RunEvent, Source, Usage, Verdict } from "./events.ts";
+import type {
+  Call,
+  Decision,
+  Ending,
+  EventOf,
+  Limits,
+  Observation,
+  Pending,
+  Prompt,
+  Risk,
+  RunEvent,
+  Source,
+  Usage,
+  Verdict,
+} from "./events.ts";
 import { FORMAT } from "./events.ts";
 import type { Json } from "./json.ts";
 import { addUsage, NO_USAGE } from "./usage.ts";
@@ -92,7 +106,15 @@ export interface Turn {
 
 export const askingKey = (asking: { runId: string; asked: number }): string => `${asking.asked}@${asking.runId}`;
 
-const newTurn = (n: number, task: string): Turn => ({ n, task, steps: 0, ms: 0, unusable: 0, refusals: 0, unverified: 0 });
+const newTurn = (n: number, task: string): Turn => ({
+  n,
+  task,
+  steps: 0,
+  ms: 0,
+  unusable: 0,
+  refusals: 0,
+  unverified: 0,
+});
 
 export function fold(id: string, events: readonly RunEvent[]): State {
   const [start] = events;
@@ -100,7 +122,10 @@ export function fold(id: string, events: readonly RunEvent[]): State {
     throw new ThoughtloopError("journal-damaged", `Run ${id} has no start event. Restore the journal from a backup.`);
   }
   if (start.format > FORMAT) {
-    throw new ThoughtloopError("journal-too-new", `Run ${id} is in format ${start.format}. Upgrade thoughtloop to read it.`);
+    throw new ThoughtloopError(
+      "journal-too-new",
+      `Run ${id} is in format ${start.format}. Upgrade thoughtloop to read it.`,
+    );
   }
   const state: State = {
     id,
@@ -137,7 +162,11 @@ export function apply(state: State, event: RunEvent): void {
       return;
     case "fork":
       Object.assign(state, { fork: event, needsPrompt: true, usage: NO_USAGE, childUsage: NO_USAGE, ms: 0 });
-      state.turn = { ...newTurn(state.turn.n, state.turn.task), proposed: state.turn.proposed, accepted: state.turn.accepted };
+      state.turn = {
+        ...newTurn(state.turn.n, state.turn.task),
+        proposed: state.turn.proposed,
+        accepted: state.turn.accepted,
+      };
       return;
     case "message":
       state.history.push({ type: "user", text: event.text });

@@ -18,8 +18,7 @@ export interface ToolContext<Context = unknown> {
 
 /** Text with images or sources. An object with any other key is taken as plain JSON. */
 export type ToolParts =
-  | { text?: string; images: Image[]; sources?: Source[] }
-  | { text: string; images?: Image[]; sources: Source[] };
+  { text?: string; images: Image[]; sources?: Source[] } | { text: string; images?: Image[]; sources: Source[] };
 
 interface ToolSettings<Input, Context> {
   description: string;
@@ -34,6 +33,8 @@ interface ToolSettings<Input, Context> {
   idempotent?: boolean;
   /** Polling is expected, so repeats are no loop. */
   repeatable?: boolean;
+  /** Its effects stay in the working copy of its own run, so forks may use it side by side. */
+  isolated?: boolean;
 }
 
 export interface Tool<Context = never> extends Omit<ToolSettings<never, Context>, "run"> {
@@ -49,7 +50,9 @@ export function tool<Input, Context = unknown>(
 export function tool<Input = Record<string, unknown>, Context = unknown>(
   definition: ToolSettings<Input, Context> & { input: JsonSchema },
 ): Tool<Context>;
-export function tool(definition: ToolSettings<never, unknown> & { input: StandardSchemaV1 | JsonSchema }): Tool<unknown> {
+export function tool(
+  definition: ToolSettings<never, unknown> & { input: StandardSchemaV1 | JsonSchema },
+): Tool<unknown> {
   const misuse = (mend: string) => new ThoughtloopError("invalid-tool", `A tool needs ${mend}.`);
   if (typeof definition?.description !== "string") throw misuse("a description: one sentence on what it does");
   if (typeof definition.run !== "function") throw misuse("a run function");

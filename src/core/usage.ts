@@ -39,7 +39,8 @@ export function usageOf(reply: Reply, thought: string, price: Price | undefined,
   };
   const { inputTokens, outputTokens, cachedTokens = 0 } = counts;
   const reasoning = counts.reasoningTokens || (outputTokens * reasoned) / (written + reasoned || 1);
-  const writtenShare = reasoned && thought === reply.reasoning?.trim() ? 0 : Math.min(1, thought.length / (written || 1));
+  const writtenShare =
+    reasoned && thought === reply.reasoning?.trim() ? 0 : Math.min(1, thought.length / (written || 1));
   const thoughtTokens = Math.min(outputTokens, Math.round(reasoning + (outputTokens - reasoning) * writtenShare));
   const usage: Usage = { inputTokens, cachedTokens, outputTokens, thoughtTokens };
   if (!reply.usage) usage.estimated = true;

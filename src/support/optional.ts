@@ -1,7 +1,10 @@
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
 
 /** Loads an optional peer dependency, or says how to install it. `install` is what follows `npm install`. */
-export async function loadOptional<Module>(load: () => Promise<Module>, need: { for: string; install: string }): Promise<Module> {
+export async function loadOptional<Module>(
+  load: () => Promise<Module>,
+  need: { for: string; install: string },
+): Promise<Module> {
   try {
     return await load();
   } catch (cause) {

@@ -17,7 +17,10 @@ export function lacks(what: string, present: unknown): boolean {
 
 /** The path of a program on PATH, if it is there. */
 export function program(name: string): string | undefined {
-  return (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+  return (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
 }
 
 /** The path of outside data, if it is there. It does not ship, so tests that need it skip without it, in CI too. */
