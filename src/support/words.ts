@@ -1,0 +1,54 @@
+// Scripts that put no spaces between words; and Korean, whose words carry their particles.
+const UNSPACED =
+  "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Hangul}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
+const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu");
+const NOT_ASCII = /[\u0080-\uffff]/;
+// Accents, Hebrew and Arabic vowel points, and invisible characters. Other marks, such as Devanagari's, spell the word.
+const IGNORED = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|\p{Default_Ignorable_Code_Point}/gu;
+/** What Unicode does not decompose, and what keyboards type in another way. */
+const PLAIN: Record<string, string> = {
+  đ: "d",
+  ð: "d",
+  ø: "o",
+  ł: "l",
+  ı: "i",
+  ß: "ss",
+  æ: "ae",
+  œ: "oe",
+  ς: "σ",
+  "‘": "'",
+  "’": "'",
+  "“": '"',
+  "”": '"',
+  "‐": "-",
+  "–": "-",
+  "—": "-",
+};
+const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+
+/** Text without case, accents or width, for comparing: "Đà Nẵng" gives "da nang". */
+export function foldText(text: string): string {
+  if (!NOT_ASCII.test(text)) return text.toLowerCase();
+  const bare = text.replaceAll("™", " ").normalize("NFKD").toLowerCase().replace(IGNORED, "");
+  return bare.replace(NOT_PLAIN, (letter) => PLAIN[letter] ?? letter).normalize("NFC");
+}
+
+/**
+ * The terms to index a text by, or to look for, in order and with repeats. Each is folded, and has no ASCII but
+ * letters and digits. Where a script has no spaces, every character and every pair of neighbours is a term.
+ */
+export function searchTerms(text: string): string[] {
+  const folded = foldText(text);
+  if (!NOT_ASCII.test(folded)) return folded.match(/[a-z0-9]+/g) ?? [];
+  const terms: string[] = [];
+  for (const [run, unspaced] of folded.matchAll(RUNS)) {
+    if (!unspaced) terms.push(run);
+    let previous = "";
+    for (const character of unspaced ?? "") {
+      if (previous) terms.push(previous + character);
+      terms.push(character);
+      previous = character;
+    }
+  }
+  return terms;
+}
