@@ -1,0 +1,76 @@
+import type { Plugin, RunView } from "../core/plugin.ts";
+import { type Tool, tool } from "../core/tool.ts";
+import { checkCount } from "./options.ts";
+
+export interface FloodOptions {
+  /** For tools that have no `maxChars` of their own. Default 16,000, or less in a small context window. */
+  maxChars?: number;
+  /** Gives the model a tool, `read_more`, that pages through what was cut. */
+  pager?: boolean;
+}
+
+const PAGER = "read_more";
+const DEFAULT_MAX_CHARS = 16_000;
+const HEAD_SHARE = 0.75;
+
+/** Shows the head and the tail of a long observation. The journal keeps the rest. */
+export function floodGuard({ maxChars, pager = false }: FloodOptions = {}): Plugin {
+  checkCount("floodGuard", { maxChars });
+
+  /** At four characters a token, one observation gets an eighth of the window, or three eighths if someone asked. */
+  function limitOf({ state, tools }: RunView, name: string): number {
+    const window = state.prompt?.info.contextTokens ?? Number.POSITIVE_INFINITY;
+    const asked = tools.get(name)?.maxChars ?? maxChars;
+    return Math.ceil(asked === undefined ? Math.min(DEFAULT_MAX_CHARS, window / 2) : Math.min(asked, window * 1.5));
+  }
+
+  return {
+    name: "flood",
+    ...(pager && { tools: { [PAGER]: pagerTool((run) => limitOf(run, PAGER)) } }),
+    afterAction(run, call, { text }) {
+      const limit = limitOf(run, call.tool);
+      if (text.length <= limit || (pager && call.tool === PAGER)) return undefined;
+      const head = wholeCharacters(text, 0, Math.ceil(limit * HEAD_SHARE));
+      const tail = wholeCharacters(text, text.length - Math.floor(limit * (1 - HEAD_SHARE)), text.length);
+      const { steps } = run.state;
+      const index = steps.at(-1)?.actions.findIndex(({ callId }) => callId === call.callId) ?? 0;
+      const place = `step=${steps.length}, ${index > 0 ? `call=${index + 1}, ` : ""}offset=${head.length}`;
+      const hint = pager ? ` For the rest, call ${PAGER} with ${place}.` : "";
+      return { kind: "reshape", text: `${head}\n[truncated, ${text.length} chars total]${hint}\n${tail}` };
+    },
+  };
+}
+
+function pagerTool(pageChars: (run: RunView) => number): Tool {
+  const count = (description: string, minimum: number) => ({ type: "integer", minimum, description });
+  return tool<{ step: number; call?: number; offset: number }>({
+    description: "Read on in an earlier observation that was truncated.",
+    input: {
+      type: "object",
+      properties: {
+        step: count("The step that the observation belongs to.", 1),
+        offset: count("The character to start at.", 0),
+        call: count("Which call of that step, if not the first.", 1),
+      },
+      required: ["step", "offset"],
+      additionalProperties: false,
+    },
+    risk: "read",
+    async run({ step, call = 1, offset }, { run }) {
+      const observation = run.state.steps[step - 1]?.actions[call - 1]?.observation;
+      if (!observation) throw new Error(`Call ${call} of step ${step} has no observation.`);
+      const text = (observation.whole && (await run.journal.blob(observation.whole))) || observation.text;
+      if (offset >= text.length) throw new Error(`Only ${text.length} characters were kept. Give a smaller offset.`);
+      const end = Math.min(text.length, offset + pageChars(run));
+      const next = end < text.length ? `go on with offset=${end}` : "that is the end";
+      return `${wholeCharacters(text, offset, end)}\n[${offset} to ${end} of ${text.length} chars; ${next}]`;
+    },
+  });
+}
+
+/** Half of a surrogate pair makes a request invalid for some servers, so a cut moves back to the character's start. */
+function wholeCharacters(text: string, from: number, to: number): string {
+  const start = (at: number) => (at > 0 && (text.charCodeAt(at) & 0xfc00) === 0xdc00 ? at - 1 : at);
+  // A slice would keep the whole flood alive in memory for as long as the run.
+  return Buffer.from(text.slice(start(from), start(to))).toString();
+}

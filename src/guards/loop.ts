@@ -1,0 +1,68 @@
+import { createHash } from "node:crypto";
+import type { Call, Observation, RunEvent } from "../core/events.ts";
+import { isObject } from "../core/json.ts";
+import { derived, type Plugin } from "../core/plugin.ts";
+
+const NAME = "loop";
+
+interface Repeats {
+  calls: readonly Call[];
+  /** For each tool, input and observation: how often it came, and how many different ones were known at the last time. */
+  seen: Map<string, { count: number; known: number }>;
+  lastAction?: string;
+  /** The repeats of the latest step, until the guard has spoken. */
+  open: { tool: string; count: number; stuckAt?: number }[];
+}
+
+const repeatsOf = derived<Repeats>(() => ({ calls: [], seen: new Map(), open: [] }), track);
+
+/** Warns when an action repeats, and stops the run when it has come a third time with nothing new in between. */
+export function loopGuard(): Plugin {
+  return {
+    name: NAME,
+    // Here, not after the action: only now are the observations on record as all plugins have left them.
+    beforeRequest({ state, tools }) {
+      const { open, seen } = repeatsOf(state);
+      const repeats = open.filter(({ tool }) => !tools.get(tool)?.repeatable);
+      const stuck = repeats.find(({ stuckAt }) => stuckAt === seen.size);
+      if (stuck) {
+        const text = `${stuck.tool} was called ${stuck.count} times with the same input and the same result.`;
+        return { kind: "stop", reason: "loop", text };
+      }
+      const [repeat] = repeats;
+      if (!repeat) return undefined;
+      const what =
+        repeat.count > 1 ? "with this input before, and got the same result" : "twice in a row with this input";
+      return { kind: "note", text: `You have called ${repeat.tool} ${what}. Try something else, or give your answer.` };
+    },
+  };
+}
+
+function track(repeats: Repeats, event: RunEvent): void {
+  if (event.type === "step") Object.assign(repeats, { calls: event.calls ?? [], open: [] });
+  else if (event.type === "message") Object.assign(repeats, { seen: new Map(), lastAction: undefined, open: [] });
+  else if (event.type === "fork" || (event.type === "verdict" && event.plugin === NAME)) repeats.open = [];
+  else if (event.type === "observation") {
+    const call = repeats.calls.find(({ callId }) => callId === event.callId);
+    // Calls that cannot be used have a limit of their own, in the loop.
+    const { error } = event.observation;
+    if (call && error !== "invalid" && error !== "skipped") count(repeats, call, event.observation);
+  }
+}
+
+function count(repeats: Repeats, { tool, input }: Call, { text, whole, images = [] }: Observation): void {
+  const action = JSON.stringify([tool, input], sortedKeys);
+  const result = (whole ?? text) + images.map(({ hash }) => hash).join();
+  const key = createHash("sha1").update(action).update(result).digest("base64");
+  const { seen } = repeats;
+  const before = seen.get(key);
+  const count = (before?.count ?? 0) + 1;
+  const stuckAt = count >= 3 && before?.known === seen.size ? seen.size : undefined;
+  seen.set(key, { count, known: seen.size + (before ? 0 : 1) });
+  if (before || action === repeats.lastAction) repeats.open.push({ tool, count, stuckAt });
+  repeats.lastAction = action;
+}
+
+function sortedKeys(_key: string, value: unknown): unknown {
+  return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+}

@@ -1,0 +1,109 @@
+// Values as models write them: JSON, and Python's and JavaScript's literals. What is left open is never completed.
+import type { Json } from "../../core/json.ts";
+import { attempt, CUT, Cursor, Unreadable } from "./cursor.ts";
+
+const MAX_DEPTH = 64;
+const MAX_VALUES = 50_000;
+const TOO_BIG = new Unreadable(
+  `The arguments hold more than ${MAX_VALUES} values or ${MAX_DEPTH} levels, so nothing ran. Send less.`,
+);
+
+const QUOTES: Record<string, string> = { "“": "”", "‘": "’", "「": "」" };
+export const STRING_START = /([rR]?)("""|'''|["'“‘「])/y;
+const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
+const WORD = /true|false|null|none/iy;
+const WORDS: Record<string, Json> = { true: true, false: false, null: null, none: null };
+const BARE_KEY = /[\p{L}\p{N}_$-]{1,200}/uy;
+const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f", "\n": "" };
+const CODE_POINT = /u([\da-fA-F]{4})|x([\da-fA-F]{2})|U(000[\da-fA-F]{5})/y;
+
+export function readLiteral(cursor: Cursor, budget = { values: MAX_VALUES }, depth = 0): Json {
+  if (depth > MAX_DEPTH || budget.values-- <= 0) throw TOO_BIG;
+  const first = cursor.skipSpace();
+  const readValue = () => readLiteral(cursor, budget, depth + 1);
+  if (first === "[" || first === "(") return readItems(cursor, first === "[" ? "]" : ")", readValue);
+  // `fromEntries` makes "__proto__" a key like any other.
+  if (first === "{") return Object.fromEntries(readItems(cursor, "}", () => [readKey(cursor), readValue()]));
+  const number = cursor.take(NUMBER);
+  if (number && Number.isFinite(Number(number[0]))) return Number(number[0]);
+  const string = number ? undefined : readString(cursor);
+  if (string !== undefined) return string;
+  const word = number ? null : cursor.take(WORD);
+  if (word) return WORDS[word[0].toLowerCase()] ?? null;
+  throw cursor.expected("a value, with text in quotes,");
+}
+
+/** The value, if the whole text is one literal. */
+export function parseLiteral(text: string): Json | Unreadable {
+  const cursor = new Cursor(text);
+  return attempt(() => {
+    const value = readLiteral(cursor);
+    if (cursor.skipSpace()) throw cursor.expected("nothing more");
+    return value;
+  });
+}
+
+function readItems<Item>(cursor: Cursor, closer: string, readItem: () => Item): Item[] {
+  const items: Item[] = [];
+  cursor.at++;
+  while (cursor.skipSpace() !== closer) {
+    items.push(readItem());
+    const after = cursor.skipSpace();
+    if (after === "," || after === "，") cursor.at++;
+    else if (after !== closer) throw cursor.expected(`"," or "${closer}"`);
+  }
+  cursor.at++;
+  return items;
+}
+
+function readKey(cursor: Cursor): string {
+  const key = readString(cursor) ?? cursor.take(BARE_KEY)?.[0];
+  if (key === undefined) throw cursor.expected("a name");
+  const after = cursor.skipSpace();
+  if (after !== ":" && after !== "：") throw cursor.expected('":"');
+  cursor.at++;
+  return key;
+}
+
+/** Gives nothing unless a string starts here. It may hold raw line breaks. */
+export function readString(cursor: Cursor): string | undefined {
+  const [, raw, opener] = cursor.take(STRING_START) ?? [];
+  if (!opener) return undefined;
+  const { text, at: start } = cursor;
+  const closer = QUOTES[opener] ?? opener;
+  const quote = closer.charCodeAt(0);
+  let escaped = false;
+  for (let at = start; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === 92) {
+      escaped = true;
+      at++;
+    } else if (code === quote && text.startsWith(closer, at)) {
+      // In """say "hi"""", the first of the four quotes is content.
+      while (closer.length === 3 && text.charCodeAt(at + 3) === quote) at++;
+      cursor.at = at + closer.length;
+      return escaped && !raw ? unescaped(text.slice(start, at)) : text.slice(start, at);
+    }
+  }
+  throw CUT;
+}
+
+/** An unknown escape keeps its backslash, as in Python, so that a regular expression survives. */
+function unescaped(text: string): string {
+  const cursor = new Cursor(text);
+  const pieces: string[] = [];
+  let from = 0;
+  for (let slash = text.indexOf("\\"); slash >= 0; slash = text.indexOf("\\", cursor.at)) {
+    const letter = text.charAt(slash + 1);
+    cursor.at = slash + 1;
+    const digits = "uxU".includes(letter) ? cursor.take(CODE_POINT)?.[0].slice(1) : undefined;
+    if (!digits) cursor.at++;
+    const meaning = digits
+      ? String.fromCodePoint(Number.parseInt(digits, 16))
+      : (ESCAPES[letter] ?? ("\"'\\/”’".includes(letter) ? letter : undefined));
+    if (meaning === undefined) continue;
+    pieces.push(text.slice(from, slash) + meaning);
+    from = cursor.at;
+  }
+  return pieces.join("") + text.slice(from);
+}

@@ -1,0 +1,123 @@
+// The tools of a prompt, by every name that a model may call them.
+import { createHash } from "node:crypto";
+import type { Call, Prompt, ToolSpec } from "../../core/events.ts";
+import { asText, clip, isObject, type Json, type JsonSchema } from "../../core/json.ts";
+import { Unreadable } from "./cursor.ts";
+import { parseLiteral } from "./literal.ts";
+import { Shape, typed, typedBare } from "./typing.ts";
+
+export const FINISH = "finish";
+const LEGAL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
+const MAX_NAME_CHARS = 200;
+
+export type ReadCall = Omit<Call, "callId">;
+
+export interface Signature {
+  name: string;
+  shape: Shape;
+  /** False for a name that no tool has. */
+  known: boolean;
+}
+
+export class Toolbox {
+  readonly finish: Signature;
+  /** Every spelling in lower case, the longest first. */
+  readonly spellings: string[];
+  readonly #output: JsonSchema | undefined;
+  readonly #exact = new Map<string, Signature>();
+  /** Holds nothing for a spelling that two tools share. */
+  readonly #folded = new Map<string, Signature | undefined>();
+  readonly #aliases = new Map<string, string>();
+
+  constructor(tools: readonly ToolSpec[], output: JsonSchema | undefined) {
+    this.#output = output;
+    this.finish = { name: FINISH, shape: new Shape(finishInput(output)), known: true };
+    const taken = new Set([FINISH, ...tools.map(({ name }) => name)]);
+    for (const { name, input } of tools) {
+      const alias = legalName(name, taken);
+      taken.add(alias);
+      this.#aliases.set(name, alias);
+      const signature = { name, shape: new Shape(input), known: true };
+      this.#exact.set(name, signature).set(alias, signature);
+    }
+    this.#exact.set(FINISH, this.finish);
+    for (const [spelling, signature] of this.#exact) {
+      const key = spelling.toLowerCase();
+      this.#folded.set(key, this.#folded.has(key) && this.#folded.get(key) !== signature ? undefined : signature);
+    }
+    for (const key of ["final answer", "final_answer", "最终答案"]) {
+      if (!this.#folded.has(key)) this.#folded.set(key, this.finish);
+    }
+    this.spellings = [...this.#folded.keys()].sort((a, b) => b.length - a.length);
+  }
+
+  /** Case and Markdown do not count, nor does a control token that a server left on the name. Nothing else is forgiven. */
+  find(written: string): Signature {
+    const name = clip(written, MAX_NAME_CHARS).split("<|")[0]?.trim() ?? "";
+    const plain = name.replace(/^[*`"'“]+|[*`"'”]+$/g, "");
+    const folded = (spelling: string) => this.#folded.get(spelling.toLowerCase());
+    const found =
+      this.#exact.get(written) ??
+      this.#exact.get(plain) ??
+      folded(plain) ??
+      folded(plain.replace(/^(_+)(.+)\1$/, "$2"));
+    return found ?? { name: plain, shape: new Shape({}), known: false };
+  }
+
+  /** A name that every provider accepts, also for a tool that the model made up. */
+  alias(name: string): string {
+    return this.#aliases.get(name) ?? legalName(name, new Set(this.#aliases.values()));
+  }
+
+  /** The answer in a call of `finish`. */
+  answerIn(input: Json): { answer: Json } | { fault: string } {
+    const answer = isObject(input) ? input.answer : undefined;
+    if (answer === undefined || (!this.#output && (answer === null || asText(answer).trim() === ""))) {
+      return { fault: 'The answer is missing. Give it to finish as "answer".' };
+    }
+    return { answer: this.#output ? answer : asText(answer) };
+  }
+
+  /** An answer written as text, as the value that the output's schema asks for. */
+  typedAnswer(text: string): Json {
+    const shape = this.finish.shape.field("answer");
+    if (shape.types.has("string")) return typedBare(text, shape);
+    const fenced = text.startsWith("```") && text.endsWith("\n```");
+    return typedBare(fenced ? text.slice(text.indexOf("\n"), -3).trim() : text, shape);
+  }
+}
+
+const toolboxes = new WeakMap<Prompt, Toolbox>();
+
+export function toolboxOf(prompt: Prompt): Toolbox {
+  const toolbox = toolboxes.get(prompt) ?? new Toolbox(prompt.tools, prompt.output);
+  toolboxes.set(prompt, toolbox);
+  return toolbox;
+}
+
+function legalName(name: string, taken: ReadonlySet<string>): string {
+  if (LEGAL_NAME.test(name)) return name;
+  const plain = name.replace(/[^\w-]+/g, "_").replace(/^(?=[\d-])/, "_");
+  if (LEGAL_NAME.test(plain) && /[a-z]/i.test(plain) && !taken.has(plain)) return plain;
+  const stem = /[a-z]/i.test(plain) ? plain.slice(0, 55) : "tool";
+  return `${stem}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
+}
+
+/** The output's schema moves down a level, so its definitions stay at the root and its other references follow it. */
+export function finishInput(output: JsonSchema = { type: "string" }): JsonSchema {
+  const moved = JSON.stringify(output).replace(/"\$ref":"#(?!\/(?:\$defs|definitions)\/)/g, "$&/properties/answer");
+  const { $defs, definitions, ...answer } = JSON.parse(moved) as JsonSchema;
+  const shared = { ...($defs ? { $defs } : {}), ...(definitions ? { definitions } : {}) };
+  return { type: "object", properties: { answer }, required: ["answer"], additionalProperties: false, ...shared };
+}
+
+/** The input in a call's JSON arguments, which may be missing or encoded twice. */
+export function inputOf(json: string, shape: Shape): Json {
+  let value = json.trim() === "" ? {} : parseLiteral(json);
+  if (typeof value === "string") value = parseLiteral(value);
+  if (value instanceof Unreadable) throw value;
+  if (value !== null && !isObject(value)) {
+    throw new Unreadable("The arguments must be one JSON object with named fields. Nothing ran.");
+  }
+  return typed(value ?? {}, shape);
+}
