@@ -1,0 +1,106 @@
+// The one place that writes to the user's folder.
+import { randomUUID } from "node:crypto";
+import * as fs from "node:fs";
+import { dirname, join } from "node:path";
+import { messageOf, ThoughtloopError } from "../../core/errors.ts";
+import { blockingParent, type Content, readContent, sameContent, stage, statOf } from "./disk.ts";
+import { parentsOf } from "./exclusions.ts";
+import type { Change } from "./store.ts";
+
+/** All or none. A file that already has its new content is left alone, so a second try completes one that was killed. */
+export function applyChanges(folder: string, changes: readonly Change[]): void {
+  if (!fs.existsSync(folder)) {
+    throw new ThoughtloopError(
+      "folder-not-found",
+      `${folder} is gone. Put it back, or save the changes with "thoughtloop diff".`,
+    );
+  }
+  const deleted = new Set(changes.filter(({ after }) => !after).map(({ path }) => path));
+  const due = changes
+    .map((change) => ({ ...change, now: presentContent(folder, change, deleted) }))
+    .filter(({ now, after }) => now === "blocked" || !sameContent(now, after));
+  const conflicts = due.filter(({ now, before }) => now === "blocked" || !sameContent(now, before));
+  if (conflicts.length > 0) {
+    const paths = conflicts.map(({ path }) => path).join(", ");
+    const mend = 'Undo your change, or merge by hand from "thoughtloop diff".';
+    throw new ThoughtloopError("keep-conflict", `Nothing was applied, because you changed ${paths} meanwhile. ${mend}`);
+  }
+  const transaction = new Transaction(folder);
+  try {
+    for (const { path, after } of due) if (!after) transaction.setAside(path);
+    for (const { path, after } of due) if (after) transaction.write(path, after);
+  } catch (cause) {
+    transaction.rollBack();
+    throw new ThoughtloopError("keep-failed", `Nothing was applied: ${messageOf(cause)}. Mend that, and try again.`, {
+      cause,
+    });
+  }
+  transaction.commit();
+}
+
+function presentContent(
+  folder: string,
+  { path, after }: Change,
+  deleted: Set<string>,
+): Content | undefined | "blocked" {
+  const parent = blockingParent(folder, path);
+  if (parent) return deleted.has(parent) ? undefined : "blocked";
+  const stat = statOf(join(folder, path));
+  if (!stat) return undefined;
+  if (stat.isFile() || stat.isSymbolicLink()) return readContent(join(folder, path), stat);
+  const holdsOnlyDeleted = (inner: string): boolean =>
+    fs.readdirSync(join(folder, inner), { withFileTypes: true }).every((entry) => {
+      const child = `${inner}/${entry.name}`;
+      return entry.isDirectory() ? holdsOnlyDeleted(child) : deleted.has(child);
+    });
+  return stat.isDirectory() && (!after || holdsOnlyDeleted(path)) ? undefined : "blocked";
+}
+
+class Transaction {
+  readonly #folder: string;
+  /** Inside the folder, so that moving a file there is a rename. */
+  readonly #aside: string;
+  readonly #undo: (() => void)[] = [];
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.#aside = join(folder, `.thoughtloop-${randomUUID()}`);
+  }
+
+  setAside(path: string): void {
+    const [target, saved] = [join(this.#folder, path), this.#newName()];
+    fs.renameSync(target, saved);
+    this.#undo.push(() => fs.renameSync(saved, target));
+  }
+
+  write(path: string, content: Content): void {
+    const target = join(this.#folder, path);
+    for (const parent of parentsOf(path).map((inner) => join(this.#folder, inner))) {
+      if (statOf(parent)) continue;
+      fs.mkdirSync(parent);
+      this.#undo.push(() => fs.rmdirSync(parent));
+    }
+    const staged = stage(dirname(this.#newName()), content);
+    if (statOf(target)?.isDirectory()) this.setAside(path);
+    const old = statOf(target);
+    const saved = old && stage(this.#aside, readContent(target, old));
+    if (old && process.getuid?.() === 0)
+      for (const file of [staged, saved]) if (file) fs.lchownSync(file, old.uid, old.gid);
+    fs.renameSync(staged, target);
+    this.#undo.push(() => (saved ? fs.renameSync(saved, target) : fs.unlinkSync(target)));
+  }
+
+  rollBack(): void {
+    for (const undo of this.#undo.toReversed()) undo();
+    this.commit();
+  }
+
+  commit(): void {
+    fs.rmSync(this.#aside, { recursive: true, force: true });
+  }
+
+  #newName(): string {
+    fs.mkdirSync(this.#aside, { recursive: true });
+    return join(this.#aside, randomUUID());
+  }
+}

@@ -1,0 +1,112 @@
+// From a run's events to its working copy on this machine.
+import * as fs from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import { ThoughtloopError } from "../../core/errors.ts";
+import type { RunEvent, Verdict } from "../../core/events.ts";
+import { dataFolder } from "../../support/paths.ts";
+import { capture } from "./capture.ts";
+import { remove, sha256 } from "./disk.ts";
+import { packIn, Store } from "./store.ts";
+import { WorkingCopy } from "./working-copy.ts";
+
+/** Journaled at the start, and after each action that changes the copy. */
+export type SnapshotMark = { machine: string; baseline: string; snapshot: string };
+
+/** What is left of a copy that was kept or discarded. */
+export interface Closed {
+  how: "kept" | "discarded";
+  patch?: string;
+}
+
+const MARK = "snapshot";
+const keyOf = (text: string): string => sha256(text).slice(0, 16);
+const storeFolder = (mark: Pick<SnapshotMark, "baseline">): string => dataFolder("copies", keyOf(mark.baseline));
+const homeOf = (mark: Pick<SnapshotMark, "baseline">, runId: string): string =>
+  join(storeFolder(mark), "runs", keyOf(runId));
+const closedFile = (mark: SnapshotMark, runId: string): string =>
+  dataFolder("copies", "closed", `${keyOf(mark.baseline + runId)}.json`);
+
+export const markVerdict = (data: SnapshotMark): Extract<Verdict, { kind: "mark" }> => ({
+  kind: "mark",
+  name: MARK,
+  data,
+});
+
+export function lastMark(events: readonly RunEvent[]): SnapshotMark | undefined {
+  for (let at = events.length - 1; at >= 0; at--) {
+    const event = events[at];
+    if (event?.type === "verdict" && event.verdict.kind === "mark" && event.verdict.name === MARK) {
+      return event.verdict.data as SnapshotMark;
+    }
+  }
+  return undefined;
+}
+
+/** `baseline` names the run, so that one which crashed while copying starts again in the same place. */
+export function createCopy(
+  project: string,
+  runId: string,
+  baseline: string,
+): { copy: WorkingCopy; mark: SnapshotMark } {
+  const [folder, home] = [storeFolder({ baseline }), homeOf({ baseline }, runId)];
+  remove(folder);
+  fs.mkdirSync(home, { recursive: true, mode: 0o700 });
+  try {
+    const copies = fs.realpathSync(dataFolder("copies"));
+    const own = fs.realpathSync(dataFolder());
+    const places = { project, copy: join(home, "files"), pack: packIn(folder), own: own === project ? copies : own };
+    const { manifest, stamps } = capture(places);
+    const store = Store.create(folder, manifest);
+    const mark = { machine: hostname(), baseline, snapshot: store.save(new Map()) };
+    return { copy: new WorkingCopy(store, home, stamps), mark };
+  } catch (error) {
+    remove(folder);
+    throw error;
+  }
+}
+
+/** After a crash or a pause, this undoes what was never journaled. For a fork, it fills a new folder. */
+export function restoreCopy(mark: SnapshotMark, runId: string): WorkingCopy {
+  const store = openStore(mark, runId);
+  const copy = new WorkingCopy(store, homeOf(mark, runId));
+  copy.restore(store.changes(mark.snapshot));
+  return copy;
+}
+
+export function findStore(mark: SnapshotMark): Store | undefined {
+  return Store.load(storeFolder(mark));
+}
+
+/** Says why, when the run's copy cannot be used here. */
+export function openStore(mark: SnapshotMark, runId: string): Store {
+  const closed = closedCopy(mark, runId);
+  if (closed) {
+    throw new ThoughtloopError(
+      "copy-closed",
+      `The changes of run ${runId} were ${closed.how}, and its working copy is gone. Start a new task.`,
+    );
+  }
+  const store = findStore(mark);
+  if (store) return store;
+  const message =
+    mark.machine === hostname()
+      ? `The working copy of run ${runId} is not in ${dataFolder("copies")}. Use the THOUGHTLOOP_HOME that it started with, or start a new task.`
+      : `The working copy of run ${runId} is on the machine "${mark.machine}". Go on with it there.`;
+  throw new ThoughtloopError("copy-elsewhere", message);
+}
+
+export function closedCopy(mark: SnapshotMark, runId: string): Closed | undefined {
+  const file = closedFile(mark, runId);
+  return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, "utf8")) as Closed) : undefined;
+}
+
+/** The baseline goes with the last of the runs that share it. */
+export function closeCopy(mark: SnapshotMark, runId: string, closed: Closed): void {
+  const file = closedFile(mark, runId);
+  fs.mkdirSync(dataFolder("copies", "closed"), { recursive: true, mode: 0o700 });
+  fs.writeFileSync(`${file}.new`, JSON.stringify(closed), { mode: 0o600 });
+  fs.renameSync(`${file}.new`, file);
+  remove(homeOf(mark, runId));
+  if (fs.readdirSync(join(storeFolder(mark), "runs")).length === 0) remove(storeFolder(mark));
+}

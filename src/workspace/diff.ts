@@ -1,0 +1,16 @@
+import type { Journal } from "../core/journal.ts";
+import { closedCopy, findStore, lastMark } from "./copy/locate.ts";
+import { readablePatch } from "./patch.ts";
+
+/**
+ * A run's changes as a unified diff: empty if it made none, and nothing if it has no working copy on this machine.
+ * It is read from the last journaled snapshot, so it is safe while the run is at work, and it outlasts `keep`.
+ */
+export async function workingCopyDiff(journal: Journal, runId: string): Promise<string | undefined> {
+  const mark = lastMark(await journal.read(runId));
+  if (!mark) return undefined;
+  const closed = closedCopy(mark, runId);
+  if (closed) return closed.patch;
+  const store = findStore(mark);
+  return store && readablePatch(store.compare(store.changes(mark.snapshot)));
+}
