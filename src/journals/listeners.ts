@@ -1,0 +1,55 @@
+import type { Letter } from "../core/journal.ts";
+
+/** The followers of runs, by run. They are called after the write that woke them has returned. */
+export class Watchers {
+  readonly #byRun = new Map<string, Set<() => void>>();
+  readonly #due = new Set<string>();
+
+  get size(): number {
+    return this.#byRun.size;
+  }
+
+  ids(): string[] {
+    return [...this.#byRun.keys()];
+  }
+
+  add(id: string, onChange: () => void): () => void {
+    const listeners = this.#byRun.get(id) ?? new Set();
+    const listener = (): void => onChange();
+    this.#byRun.set(id, listeners.add(listener));
+    return () => {
+      if (listeners.delete(listener) && listeners.size === 0) this.#byRun.delete(id);
+    };
+  }
+
+  notify(id: string): void {
+    if (!this.#byRun.has(id)) return;
+    if (this.#due.size === 0) queueMicrotask(() => this.#flush());
+    this.#due.add(id);
+  }
+
+  #flush(): void {
+    const due = [...this.#due];
+    this.#due.clear();
+    for (const id of due) for (const listener of this.#byRun.get(id) ?? []) listener();
+  }
+}
+
+/** One lease's view of an inbox. The same letter may be offered many times, and is given once. */
+export class Mailbox {
+  readonly #seen = new Set<number>();
+  readonly #waiting: [Letter, number][] = [];
+  #deliver: ((letter: Letter, letterId: number) => void) | undefined;
+
+  offer(letter: Letter, letterId: number): void {
+    if (this.#seen.has(letterId)) return;
+    this.#seen.add(letterId);
+    if (this.#deliver) this.#deliver(letter, letterId);
+    else this.#waiting.push([letter, letterId]);
+  }
+
+  listen(deliver: (letter: Letter, letterId: number) => void): void {
+    this.#deliver = deliver;
+    for (const [letter, letterId] of this.#waiting.splice(0)) deliver(letter, letterId);
+  }
+}

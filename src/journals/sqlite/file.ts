@@ -1,0 +1,126 @@
+import { accessSync, closeSync, constants, mkdirSync, openSync, statSync } from "node:fs";
+import { dirname } from "node:path";
+import { pathToFileURL } from "node:url";
+import { hasCode } from "../../core/errors.ts";
+import { journalClosed, journalTooNew } from "../errors.ts";
+import { type Database, type DriverName, openDatabase } from "./driver.ts";
+import { explain, notAJournal } from "./failures.ts";
+import { APPLICATION_ID, MIGRATIONS } from "./schema.ts";
+
+export interface SqliteOptions {
+  /** Default: Node's own SQLite where it has one, and libsql elsewhere. */
+  driver?: DriverName;
+  /** How long to wait for another program's lock. Default 10,000. */
+  lockWaitMs?: number;
+}
+
+const SMALLEST_DATABASE = 512;
+const openFiles = new Set<JournalFile>();
+
+function closeAll(): void {
+  for (const file of openFiles) file.close();
+}
+
+/** A journal's database. It opens at first use, waits for locks without blocking the process, and explains failures. */
+export class JournalFile {
+  readonly #path: string;
+  readonly #options: SqliteOptions;
+  #db: Database | undefined;
+  #closed = false;
+
+  constructor(path: string, options: SqliteOptions) {
+    this.#path = path;
+    this.#options = options;
+  }
+
+  /** `work` runs again if the file was locked, so it must be one statement, one transaction or only reads. */
+  async use<Result>(work: (db: Database) => Result): Promise<Result> {
+    let deadline: number | undefined;
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return work(this.#open());
+      } catch (thrown) {
+        const error = explain(this.#path, thrown);
+        deadline ??= performance.now() + (this.#options.lockWaitMs ?? 10_000);
+        if (error.code !== "journal-locked" || performance.now() >= deadline) throw error;
+        await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(2 * attempt, 20)));
+      }
+    }
+  }
+
+  /** Folds the write-ahead log into the file, so that the one file is the whole journal. Also runs at exit. */
+  close(): void {
+    this.#closed = true;
+    openFiles.delete(this);
+    if (openFiles.size === 0) process.off("exit", closeAll);
+    try {
+      this.#db?.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
+    } catch {
+      // The log is safe where it is, and the next process folds it in.
+    }
+    this.#db?.close();
+    this.#db = undefined;
+  }
+
+  #open(): Database {
+    if (this.#db) return this.#db;
+    if (this.#closed) throw journalClosed();
+    const db = openDatabase(locate(this.#path), this.#options.driver);
+    try {
+      db.exec("PRAGMA busy_timeout = 10; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
+      migrate(db, this.#path);
+    } catch (error) {
+      db.close();
+      throw error;
+    }
+    if (openFiles.size === 0) process.on("exit", closeAll);
+    openFiles.add(this);
+    this.#db = db;
+    return db;
+  }
+}
+
+/** Creates a missing file for its user alone; SQLite gives the files beside it the same mode. */
+function locate(path: string): string {
+  const found = statSync(path, { throwIfNoEntry: false });
+  if (!found) {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    closeSync(openSync(path, "a", 0o600));
+    return path;
+  }
+  // SQLite would take a file of one byte for an empty database, and overwrite it.
+  if (!found.isFile() || (found.size > 0 && found.size < SMALLEST_DATABASE)) throw notAJournal(path);
+  // Even a reader needs to make files beside the journal, unless it is told that nobody writes.
+  const frozen =
+    !(isWritable(path) && isWritable(dirname(path))) && !statSync(`${path}-wal`, { throwIfNoEntry: false });
+  return frozen ? `${pathToFileURL(path)}?immutable=1` : path;
+}
+
+function isWritable(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK);
+    return true;
+  } catch (error) {
+    return !["EACCES", "EPERM", "EROFS"].some((code) => hasCode(error, code));
+  }
+}
+
+/** Writes nothing until the file is known to be ours, or empty. */
+function migrate(db: Database, path: string): void {
+  if (schemaOf(db, path) === MIGRATIONS.length) return;
+  db.exec("PRAGMA journal_mode = WAL");
+  db.transaction(() => {
+    for (const migration of MIGRATIONS.slice(schemaOf(db, path))) db.exec(migration);
+    db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+  });
+}
+
+function schemaOf(db: Database, path: string): number {
+  const { application, version, tables } = db.get(
+    `SELECT application_id AS application, user_version AS version, (SELECT count(*) FROM sqlite_master) AS tables
+     FROM pragma_application_id, pragma_user_version`,
+  ) as { application: number; version: number; tables: number };
+  if (application !== APPLICATION_ID && application + version + tables !== 0) throw notAJournal(path);
+  if (version > MIGRATIONS.length) throw journalTooNew(path, version, MIGRATIONS.length);
+  return version;
+}

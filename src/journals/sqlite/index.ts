@@ -1,0 +1,2 @@
+export type { SqliteOptions } from "./file.ts";
+export { sqliteJournal } from "./journal.ts";

@@ -1,0 +1,229 @@
+import { resolve } from "node:path";
+import { ThoughtloopError } from "../../core/errors.ts";
+import type { RunEvent } from "../../core/events.ts";
+import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/journal.ts";
+import { leaseLost, runOwned } from "../errors.ts";
+import { Mailbox, Watchers } from "../listeners.ts";
+import { parseStored } from "../rows.ts";
+import type { Database } from "./driver.ts";
+import { JournalFile, type SqliteOptions } from "./file.ts";
+import { sqliteMemories } from "./memories.ts";
+import { describeOwner, HEARTBEAT_MS, isAlive, newOwner } from "./owner.ts";
+import * as tables from "./tables.ts";
+
+const POLL_MS = 50;
+
+interface Held extends tables.Claim {
+  mailbox: Mailbox;
+}
+
+/** Keeps runs in one private file, which many processes on a machine may share. It is created at first use. */
+export function sqliteJournal(path: string, options: SqliteOptions = {}): Journal {
+  if (typeof path !== "string" || path === "" || path === ":memory:") {
+    throw new ThoughtloopError("journal-invalid", 'sqliteJournal() needs the path of a file, such as "runs.db".');
+  }
+  return new SqliteJournal(new JournalFile(resolve(path), options));
+}
+
+class SqliteJournal implements Journal {
+  readonly memories: MemoryStore;
+  readonly #file: JournalFile;
+  readonly #watchers = new Watchers();
+  /** By owner. */
+  readonly #held = new Map<string, Held>();
+  /** Leases that were given up, though the file could not be told yet. */
+  readonly #unreleased = new Map<string, Held>();
+  #watchedSeqs = new Map<string, number>();
+  #dataVersion: number | undefined;
+  #poller: NodeJS.Timeout | undefined;
+  #polling = false;
+  #beatAt = 0;
+
+  constructor(file: JournalFile) {
+    this.#file = file;
+    this.memories = sqliteMemories(file);
+  }
+
+  create(id: string, write: Write): Promise<Lease> {
+    return this.#file.use((db) => {
+      const claim = commit(db, write, () => tables.insertRun(db, id, newOwner(), write));
+      this.#watchers.notify(id);
+      return this.#lease({ ...claim, mailbox: new Mailbox() });
+    });
+  }
+
+  claim(id: string): Promise<Lease> {
+    return this.#file.use((db) => {
+      const held = db.transaction(() => {
+        const row = tables.getRun(db, id);
+        this.#refuseIfOwned(row);
+        const held = { id, key: row.key, seq: row.seq, owner: newOwner(), mailbox: new Mailbox() };
+        db.run("UPDATE runs SET owner = ?, seen_at = ? WHERE key = ?", held.owner, Date.now(), held.key);
+        deliverLetters(db, [held]);
+        return held;
+      });
+      return this.#lease(held);
+    });
+  }
+
+  read(id: string, afterSeq = 0): Promise<RunEvent[]> {
+    return this.#file.use((db) => tables.readEvents(db, id, afterSeq));
+  }
+
+  async blob(hash: string): Promise<string | undefined> {
+    const row = await this.#file.use((db) => db.get<{ body: string }>("SELECT body FROM blobs WHERE hash = ?", hash));
+    return row && parseStored<string>(row.body, `Blob ${hash}`);
+  }
+
+  async find(id: string): Promise<ListedRun | undefined> {
+    const row = await this.#file.use((db) => tables.findRun(db, id));
+    return row && this.#listed(row);
+  }
+
+  async list(filter: RunFilter = {}): Promise<ListedRun[]> {
+    const rows = await this.#file.use((db) => tables.listRuns(db, filter));
+    return rows.map((row) => this.#listed(row));
+  }
+
+  post(id: string, letter: Letter): Promise<void> {
+    const body = JSON.stringify(letter);
+    return this.#file.use((db) => {
+      db.transaction(() => db.run("INSERT INTO letters VALUES (NULL, ?, ?)", tables.getRun(db, id).key, body));
+      deliverLetters(db, this.#held.values());
+    });
+  }
+
+  watch(id: string, onChange: () => void): () => void {
+    this.#startPolling();
+    return this.#watchers.add(id, onChange);
+  }
+
+  async delete(id: string): Promise<void> {
+    const family = await this.#file.use((db) =>
+      db.transaction(() => {
+        const rows = tables.familyOf(db, id);
+        for (const row of rows) this.#refuseIfOwned(row);
+        for (const row of rows) tables.deleteRun(db, row.key);
+        return rows;
+      }),
+    );
+    for (const row of family) this.#watchers.notify(row.id);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.#held.values(), ...this.#unreleased.values()].map((held) => this.#release(held)));
+    clearInterval(this.#poller);
+    this.#file.close();
+  }
+
+  #isOwned(row: tables.RunRow): boolean {
+    return this.#held.has(row.owner) || (!this.#unreleased.has(row.owner) && isAlive(row.owner, row.seen_at));
+  }
+
+  #refuseIfOwned(row: tables.RunRow): void {
+    if (this.#isOwned(row)) throw runOwned(row.id, describeOwner(row.owner));
+  }
+
+  #listed(row: tables.RunRow): ListedRun {
+    return { ...parseStored<ListedRun>(row.summary, `The summary of run ${row.id}`), owned: this.#isOwned(row) };
+  }
+
+  #lease(held: Held): Lease {
+    this.#held.set(held.owner, held);
+    this.#startPolling();
+    return {
+      append: (write) =>
+        this.#file.use((db) => {
+          if (!this.#held.has(held.owner)) throw leaseLost(held.id);
+          commit(db, write, () => tables.appendToRun(db, held, write));
+          held.seq += write.events.length;
+          held.summary = { ...write.summary };
+          this.#watchers.notify(held.id);
+        }),
+      onLetter: (deliver) => held.mailbox.listen(deliver),
+      release: () => this.#release(held),
+    };
+  }
+
+  async #release(held: Held): Promise<void> {
+    this.#held.delete(held.owner);
+    this.#unreleased.set(held.owner, held);
+    try {
+      await this.#file.use((db) =>
+        db.run("UPDATE runs SET owner = '' WHERE key = ? AND owner = ?", held.key, held.owner),
+      );
+      this.#unreleased.delete(held.owner);
+    } catch {
+      // The next heartbeat tries again.
+    }
+  }
+
+  /** One timer serves every follower and lease, and never keeps the process alive. */
+  #startPolling(): void {
+    if (this.#poller) return;
+    this.#beatAt = Date.now();
+    this.#poller = setInterval(() => void this.#poll(), POLL_MS).unref();
+  }
+
+  async #poll(): Promise<void> {
+    if (this.#watchers.size + this.#held.size + this.#unreleased.size === 0) {
+      clearInterval(this.#poller);
+      this.#poller = undefined;
+    }
+    if (this.#polling || !this.#poller) return;
+    this.#polling = true;
+    try {
+      await this.#file.use((db) => this.#noticeOthers(db));
+      if (Math.abs(Date.now() - this.#beatAt) >= HEARTBEAT_MS) await this.#beat();
+    } catch {
+      // Whoever reads or writes next gets the error.
+    }
+    this.#polling = false;
+  }
+
+  /** Costs one statement while no other process writes. */
+  #noticeOthers(db: Database): void {
+    const version = db.get<{ data_version: number }>("PRAGMA data_version")?.data_version;
+    if (version === this.#dataVersion) return;
+    deliverLetters(db, this.#held.values());
+    const ids = this.#watchers.ids();
+    const seqs = new Map(tables.lastSeqs(db, ids));
+    for (const id of ids) if (seqs.get(id) !== this.#watchedSeqs.get(id)) this.#watchers.notify(id);
+    this.#watchedSeqs = seqs;
+    this.#dataVersion = version;
+  }
+
+  async #beat(): Promise<void> {
+    this.#beatAt = Date.now();
+    await Promise.all([...this.#unreleased.values()].map((held) => this.#release(held)));
+    if (this.#held.size === 0) return;
+    const sql = "UPDATE runs SET seen_at = ? WHERE key = ? AND owner = ?";
+    await this.#file.use((db) =>
+      db.transaction(() => {
+        for (const { key, owner } of this.#held.values()) db.run(sql, Date.now(), key, owner);
+      }),
+    );
+  }
+}
+
+/** A plain commit survives the death of the process. Only `sync` pays for surviving a power cut. */
+function commit<Result>(db: Database, { sync }: Write, work: () => Result): Result {
+  if (!sync) return db.transaction(work);
+  db.exec("PRAGMA synchronous = FULL; PRAGMA fullfsync = ON");
+  try {
+    return db.transaction(work);
+  } finally {
+    db.exec("PRAGMA synchronous = NORMAL");
+  }
+}
+
+function deliverLetters(db: Database, leases: Iterable<Held>): void {
+  const byKey = new Map([...leases].map((held) => [held.key, held]));
+  if (byKey.size === 0) return;
+  const sql = `SELECT letters.id, run, owner, body FROM letters CROSS JOIN runs ON key = run
+    WHERE owner <> '' ORDER BY letters.id`;
+  for (const row of db.all<{ id: number; run: number; owner: string; body: string }>(sql)) {
+    const held = byKey.get(row.run);
+    if (held?.owner === row.owner) held.mailbox.offer(parseStored(row.body, `A letter to run ${held.id}`), row.id);
+  }
+}
