@@ -11,7 +11,8 @@ export const WORDING: Wording = {
     "Thought: why you are done",
     "Final Answer: the answer",
   ].join("\n"),
-  structured: "Reply in JSON: a short thought, then one tool and its input. To give the answer, use finish.",
+  structured:
+    'Reply in JSON, with a short thought and then one action: {"thought":"…","action":{"tool":"…","input":{…}}}. To give the answer, use finish.',
   native: "Before each tool call, say in one line of at most 50 words why you make it and what you expect to find.",
   thinking: "",
   act: "",

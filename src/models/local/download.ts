@@ -1,0 +1,129 @@
+// One file, downloaded so that an interruption loses nothing and damage is noticed.
+import { createHash } from "node:crypto";
+import { createReadStream } from "node:fs";
+import { mkdir, open, rename, rm, stat } from "node:fs/promises";
+import { basename, dirname } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
+import type { ModelCall } from "../../core/model.ts";
+
+const RETRY_WAITS_MS = [0, 250, 1000];
+const PROGRESS_MS = 100;
+
+export interface Response {
+  status: number;
+  headers: Record<string, string | undefined>;
+  body: AsyncIterable<Uint8Array>;
+  discard(): void;
+}
+
+export interface RemoteFile {
+  size: number | undefined;
+  /** SHA-256 for a large file, and git's blob id for a small one. */
+  hash: string | undefined;
+  open(headers: Record<string, string>): Promise<Response>;
+}
+
+/** A connection that broke after it had brought more of the file. It does not use up a retry. */
+class Interrupted extends Error {}
+
+export async function send(
+  method: string,
+  url: URL,
+  headers: Record<string, string>,
+  signal: AbortSignal,
+): Promise<Response> {
+  const response = await fetch(url, {
+    method,
+    headers: { ...headers, "accept-encoding": "identity" },
+    signal,
+    redirect: "manual",
+  });
+  return {
+    status: response.status,
+    headers: Object.fromEntries(response.headers),
+    body: response.body ?? (async function* () {})(),
+    discard: () => void response.body?.cancel().catch(() => {}),
+  };
+}
+
+export async function withRetries<Value>(
+  what: string,
+  signal: AbortSignal,
+  attempt: () => Promise<Value>,
+): Promise<Value> {
+  for (let failures = 0; ; ) {
+    try {
+      return await attempt();
+    } catch (cause) {
+      signal.throwIfAborted();
+      const isFromDisk = /^(ENOSPC|EDQUOT|EACCES|EROFS)/.test(messageOf(cause));
+      if (isModelError(cause) || isFromDisk) throw cause;
+      if (cause instanceof Interrupted) failures = 0;
+      const wait = RETRY_WAITS_MS[failures++];
+      if (wait === undefined) {
+        const message = `Cannot download ${what}: ${messageOf(cause)}. Check the network or HF_ENDPOINT, and run again: what has arrived is kept.`;
+        throw new ModelError("download-failed", message, { cause });
+      }
+      await sleep(wait, undefined, { signal });
+    }
+  }
+}
+
+/** One attempt. `target` appears only when it is whole and verified. */
+export async function download(remote: RemoteFile, target: string, call: ModelCall): Promise<void> {
+  if ((await sizeOf(target)) > 0 && (await isIntact(target, remote, call))) return;
+  await mkdir(dirname(target), { recursive: true });
+  // Named by the hash, so that we never resume the bytes of another version.
+  const partial = `${target}.${remote.hash?.slice(0, 16) ?? remote.size}.part`;
+  const have = await sizeOf(partial);
+  if (have === 0 || have !== remote.size)
+    await receive(remote, partial, have < (remote.size ?? 0) ? have : 0, basename(target), call);
+  if (!(await isIntact(partial, remote, call))) {
+    await rm(partial);
+    throw new Error(`${basename(target)} does not match its checksum, and was discarded`);
+  }
+  await rename(partial, target);
+}
+
+async function receive(
+  { open: request, size }: RemoteFile,
+  partial: string,
+  from: number,
+  name: string,
+  { onProgress }: ModelCall,
+): Promise<void> {
+  const response = await request(from > 0 ? { range: `bytes=${from}-` } : {});
+  const isResumed = response.status === 206;
+  let done = isResumed ? from : 0;
+  let reportedAt = 0;
+  const file = await open(partial, isResumed ? "a" : "w");
+  try {
+    for await (const chunk of response.body) {
+      await file.writeFile(chunk);
+      done += chunk.length;
+      if (done > (size ?? Infinity)) break;
+      if (done !== size && Date.now() - reportedAt < PROGRESS_MS) continue;
+      reportedAt = Date.now();
+      onProgress?.({ label: `Downloading ${name}`, done, total: size, unit: "bytes" });
+    }
+    if (done < (size ?? 0)) throw new Error("the connection closed early");
+  } catch (cause) {
+    throw done > from && (isResumed || from === 0) && size !== undefined ? new Interrupted(messageOf(cause)) : cause;
+  } finally {
+    await file.close();
+  }
+}
+
+async function isIntact(path: string, { size, hash }: RemoteFile, { signal }: ModelCall): Promise<boolean> {
+  const actual = await sizeOf(path);
+  if (actual !== (size ?? actual)) return false;
+  if (!hash) return true;
+  const digest = hash.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${actual}\0`);
+  for await (const chunk of createReadStream(path, { signal, highWaterMark: 1 << 20 })) digest.update(chunk);
+  return digest.digest("hex") === hash;
+}
+
+async function sizeOf(path: string): Promise<number> {
+  return (await stat(path).catch(() => undefined))?.size ?? 0;
+}

@@ -1,0 +1,57 @@
+// `local:`, a model that runs in this process. Nothing is fetched or loaded until a run needs it.
+import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
+import type { Model, ModelCall, ModelInfo } from "../../core/model.ts";
+import { RECOMMENDED } from "./catalog.ts";
+import type { Engine } from "./engine.ts";
+
+const DEMONSTRATION_PARAMETERS = 500e6;
+
+export function localModel(id: string, { contextTokens }: { contextTokens?: number } = {}): Model {
+  let engine: Engine | undefined;
+  const ready = async (call: ModelCall): Promise<Engine> => {
+    engine ??= await (await import("./open.ts")).openEngine(id, contextTokens, call);
+    return engine;
+  };
+  return {
+    spec: `local:${id}`,
+    describe: (call) => guarded(call, async () => infoOf(await ready(call))),
+    generate: (request, call) =>
+      guarded(call, async () => {
+        if (request.tools?.length) {
+          throw new ModelError(
+            "tools-unsupported",
+            "A local: model makes no native tool calls. Use the structured or text protocol.",
+          );
+        }
+        return (await ready(call)).generate(request, call);
+      }),
+  };
+}
+
+function infoOf({ contextTokens, parameters }: Engine): ModelInfo {
+  const info: ModelInfo = { protocol: "structured", contextTokens, parameters, price: { input: 0, output: 0 } };
+  if (parameters < DEMONSTRATION_PARAMETERS) {
+    info.notice = `This is a demonstration model: it shows the loop at work, and is often wrong. For a better one, use --model ${RECOMMENDED.spec} (${RECOMMENDED.size}) or a hosted model.`;
+  }
+  return info;
+}
+
+/** Rejects as soon as the call is cancelled, even while it waits its turn, and otherwise only with a `ModelError`. */
+function guarded<Value>({ signal }: ModelCall, work: () => Promise<Value>): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    signal.throwIfAborted();
+    const cancel = (): void => reject(signal.reason);
+    signal.addEventListener("abort", cancel, { once: true });
+    work()
+      .then(resolve, (cause) => reject(isModelError(cause) ? cause : explain(cause)))
+      .finally(() => signal.removeEventListener("abort", cancel));
+  });
+}
+
+function explain(cause: unknown): ModelError {
+  const why = messageOf(cause).split("\n")[0];
+  const mend = /^(ENOSPC|EDQUOT|EACCES|EPERM|EROFS|ENOTDIR)/.test(why ?? "")
+    ? " Check the path, or set THOUGHTLOOP_CACHE to a writable folder with room."
+    : "";
+  return new ModelError("local-model-failed", `The embedded model failed: ${why}.${mend}`, { cause });
+}

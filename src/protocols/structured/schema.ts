@@ -1,0 +1,76 @@
+// The schema of one step: a thought, then one of the tools with its input.
+import { isObject, type JsonSchema } from "../../core/json.ts";
+import { followRef } from "../../support/json-schema.ts";
+
+export interface Choice {
+  name: string;
+  input: JsonSchema;
+}
+
+/** For strings and lists whose own schema sets no limit. */
+export interface Bounds {
+  thought: number;
+  string?: number;
+  list: number;
+}
+
+/** A model under a billion parameters repeats itself until something stops it. */
+export const TIGHT: Bounds = { thought: 120, string: 300, list: 12 };
+/** A string may be a whole file, and one that was closed early would run cut off. So only the reply's limit ends it. */
+export const LOOSE: Bounds = { thought: 400, list: 500 };
+
+const ONE_SCHEMA = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
+const LIST_OF_SCHEMAS = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
+const MAP_OF_SCHEMAS = ["properties", "patternProperties"];
+
+export const record = (properties: Record<string, JsonSchema>): JsonSchema => ({
+  type: "object",
+  properties,
+  required: Object.keys(properties),
+  additionalProperties: false,
+});
+
+/** The union stands below the root, since hosted servers refuse one at the top. */
+export function stepSchema(choices: readonly Choice[], bounds: Bounds): JsonSchema {
+  const $defs: Record<string, unknown> = {};
+  const actions = choices.map(({ name, input }) =>
+    record({ tool: { type: "string", enum: [name] }, input: embed({ type: "object", ...input }, bounds, $defs) }),
+  );
+  const step = record({ thought: { type: "string", maxLength: bounds.thought }, action: { anyOf: actions } });
+  return Object.keys($defs).length > 0 ? { ...step, $defs } : step;
+}
+
+/** A bounded copy of `root` that can stand inside another schema: what it refers to moves to `$defs`. */
+function embed(root: JsonSchema, bounds: Bounds, $defs: Record<string, unknown>): JsonSchema {
+  const moved = new Map<string, string>();
+  const move = ($ref: string): string => {
+    if (!moved.has($ref)) {
+      const name = `d${Object.keys($defs).length}`;
+      moved.set($ref, `#/$defs/${name}`);
+      $defs[name] = {};
+      $defs[name] = copy(followRef({ $ref }, root));
+    }
+    return moved.get($ref) as string;
+  };
+  const copy = (schema: unknown): unknown => {
+    if (!isObject(schema)) return schema;
+    const { $defs: _moved, definitions: _alsoMoved, $id: _base, ...rest } = schema;
+    const entries = Object.entries(rest).map(([keyword, value]) => {
+      if (keyword === "$ref") return [keyword, move(String(value))];
+      if (Array.isArray(value)) return [keyword, LIST_OF_SCHEMAS.includes(keyword) ? value.map(copy) : value];
+      if (!MAP_OF_SCHEMAS.includes(keyword)) return [keyword, ONE_SCHEMA.includes(keyword) ? copy(value) : value];
+      return [keyword, Object.fromEntries(Object.entries(value ?? {}).map(([name, field]) => [name, copy(field)]))];
+    });
+    return { ...Object.fromEntries(entries), ...limitsFor(schema, bounds) };
+  };
+  return copy(root) as JsonSchema;
+}
+
+function limitsFor(schema: JsonSchema, { string, list }: Bounds): JsonSchema {
+  const types = [schema.type].flat();
+  const isFreeText = types.includes("string") && !schema.enum && !("const" in schema);
+  return {
+    ...(isFreeText && string && { maxLength: schema.maxLength ?? Math.max(string, Number(schema.minLength ?? 0)) }),
+    ...(types.includes("array") && { maxItems: schema.maxItems ?? Math.max(list, Number(schema.minItems ?? 0)) }),
+  };
+}
