@@ -1,5 +1,5 @@
 import { type Tool, tool } from "../../core/tool.ts";
-import { textInput } from "../text-input.ts";
+import { textInput } from "../input.ts";
 import { evaluate } from "./evaluate.ts";
 
 export const calculate: Tool<unknown> = tool<{ expression: string }>({

@@ -1,0 +1,46 @@
+import { ThoughtloopError } from "../../core/errors.ts";
+import { type SearchPair, searchPair } from "../search-pair.ts";
+import { resolveRoots, type Unreadable } from "./files.ts";
+import type { Library } from "./library.ts";
+import type { IndexOptions, IndexReport } from "./update.ts";
+
+export interface DocumentsOptions {
+  /** How many passages a search shows, from 1 to 10. Default 3. */
+  results?: number;
+  /** Called once for each file that is left out. The default is a process warning. */
+  onUnreadable?(file: Unreadable): void;
+}
+
+const INDEXING_TIMEOUT_MS = 10 * 60_000;
+
+/** `search` and `lookup` over files and folders. The index is built or updated at each run's first call. */
+export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): SearchPair {
+  const roots = resolveRoots(paths);
+  const {
+    results = 3,
+    onUnreadable = ({ path, reason }) => process.emitWarning(`Cannot read ${JSON.stringify(path)}. ${reason}`),
+  } = options;
+  if (!Number.isInteger(results) || results < 1 || results > 10) {
+    throw new ThoughtloopError("invalid-option", `results is ${results}. Give a whole number from 1 to 10.`);
+  }
+  let opening: Promise<Library> | undefined;
+  const library = (): Promise<Library> => {
+    opening ??= import("./library.ts").then(({ openLibrary }) => openLibrary(roots, { results, onUnreadable }));
+    return opening;
+  };
+  return searchPair({
+    descriptions: {
+      search: "Search the documents by keywords. Gives the best passages, and opens the first one's document.",
+      lookup: "Give the next sentence that has the keyword, in the document that search opened.",
+    },
+    timeoutMs: INDEXING_TIMEOUT_MS,
+    search: async (query, context) => (await library()).search(query, context),
+    sentences: async (page, context) => (await library()).sentences(page, context),
+  });
+}
+
+/** Builds or updates the index now, so that faults show before a run, and its first search is quick. */
+export async function indexDocuments(paths: string | readonly string[], options?: IndexOptions): Promise<IndexReport> {
+  const { updateIndex } = await import("./update.ts");
+  return updateIndex(resolveRoots(paths), options);
+}

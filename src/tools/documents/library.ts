@@ -1,0 +1,75 @@
+import type { Source } from "../../core/events.ts";
+import type { ToolContext } from "../../core/tool.ts";
+import type { Database } from "../../journals/sqlite/driver.ts";
+import type { Collection } from "../search-pair.ts";
+import { joinSentences } from "../text/sentences.ts";
+import { withIndex } from "./connection.ts";
+import type { Unreadable } from "./files.ts";
+import { findPassages, type Passage, sentencesAt } from "./query.ts";
+import { countDocuments, indexPath } from "./store.ts";
+import { type IndexReport, updateIndex } from "./update.ts";
+
+export type Library = Pick<Collection, "search" | "sentences">;
+
+export function openLibrary(
+  roots: readonly string[],
+  options: { results: number; onUnreadable(file: Unreadable): void },
+): Library {
+  const checked = new WeakMap<object, IndexReport>();
+  const named = new Set<string>();
+  let updating: Promise<IndexReport> | undefined;
+
+  /** Runs that start together share one update. If its owner is cancelled, the next takes over. */
+  async function update(signal: AbortSignal): Promise<IndexReport> {
+    while (updating) {
+      const report = await updating.catch(() => undefined);
+      if (report) return report;
+    }
+    updating = updateIndex(roots, { signal }).finally(() => {
+      updating = undefined;
+    });
+    return updating;
+  }
+
+  /** The files are checked once each time that a run is taken up, so a long-lived agent sees edits. */
+  async function ready({ run, signal }: ToolContext): Promise<IndexReport> {
+    const report = checked.get(run.state) ?? (await update(signal));
+    checked.set(run.state, report);
+    for (const file of report.unreadable) {
+      if (!named.has(file.path)) options.onUnreadable(file);
+      named.add(file.path);
+    }
+    return report;
+  }
+
+  async function read<Row>(context: ToolContext, query: (db: Database) => Row[]): Promise<Row[]> {
+    await ready(context);
+    const result = await withIndex(indexPath(roots), context.signal, (db) => countDocuments(db) > 0 && query(db));
+    if (result) return result;
+    await update(context.signal); // The index was damaged, or the cache cleared, in the middle of the run.
+    return withIndex(indexPath(roots), context.signal, query);
+  }
+
+  return {
+    async search(query, context) {
+      const passages = await read(context, (db) => findPassages(db, query, options.results));
+      if (passages.length > 0) return { text: passages.map(show).join("\n\n"), sources: passages.map(sourceOf) };
+      const { length } = (await ready(context)).unreadable;
+      const gap = length > 0 ? ` Note that ${length} of the files could not be read.` : "";
+      return { text: `No document has any of those words. Try others.${gap}`, sources: [] };
+    },
+    async sentences(page, context) {
+      const sentences = await read(context, (db) => sentencesAt(db, page.url));
+      if (sentences.length === 0) throw new Error(`${page.title} is no longer among the documents. Search again.`);
+      return sentences;
+    },
+  };
+}
+
+function show({ title, page, sentences }: Passage): string {
+  return `[${title}${page ? `, page ${page}` : ""}] ${joinSentences(sentences.split("\n"))}`;
+}
+
+function sourceOf({ title, url, page }: Passage): Source {
+  return { title, url: page ? `${url}#page=${page}` : url };
+}

@@ -1,0 +1,57 @@
+import type { Database } from "../../journals/sqlite/driver.ts";
+import { searchTerms } from "../../support/words.ts";
+
+export interface Passage {
+  id: number;
+  document: number;
+  url: string;
+  title: string;
+  /** 0 outside a PDF. */
+  page: number;
+  /** One on each line. */
+  sentences: string;
+}
+
+const MAX_TERMS = 64;
+const CANDIDATES = 30;
+const TITLE_WEIGHT = 3;
+/** Matched before accents are dropped, so that Vietnamese "thế" is not taken for "the". */
+const COMMON_WORDS = new Set(
+  "a an and are as at be by did do does for from has have how in is it its of on or that the this to was were what when where which who whom why with".split(
+    " ",
+  ),
+);
+const PASSAGES =
+  "SELECT p.id, document, url, title, page, sentences FROM passages p JOIN documents d ON d.id = document";
+
+/** The best passages, by BM25. A document whose title is the query comes first, and others before its second passage. */
+export function findPassages(db: Database, query: string, limit: number): Passage[] {
+  const terms = searchTerms(query);
+  if (terms.length === 0) return [];
+  const titled = db.all<Passage>(`${PASSAGES} WHERE title_terms = ? ORDER BY p.id LIMIT 1`, terms.join(" "));
+  const best = `SELECT rowid, bm25(terms, ${TITLE_WEIGHT}, 1) AS score FROM terms WHERE terms MATCH ? ORDER BY score LIMIT ${CANDIDATES}`;
+  const ranked = db.all<Passage>(
+    `${PASSAGES} JOIN (${best}) best ON best.rowid = p.id ORDER BY score, url, p.id`,
+    matchExpression(query),
+  );
+  const all = [...titled, ...ranked.filter(({ id }) => id !== titled[0]?.id)];
+  const firsts = all.filter((passage) => all.find(({ document }) => document === passage.document) === passage);
+  // The last place goes by rank alone: the answer may be in another part of the best document.
+  return [...new Set([...firsts.slice(0, Math.max(1, limit - 1)), ...all])].slice(0, limit);
+}
+
+/** Any of the words, and more for neighbours that stay together. Terms hold no quotes, so none can act as syntax. */
+function matchExpression(query: string): string {
+  const telling = searchTerms(
+    query.normalize("NFC").replace(/[\p{L}\p{M}]+/gu, (word) => (COMMON_WORDS.has(word.toLowerCase()) ? "" : word)),
+  );
+  const terms = (telling.length > 0 ? telling : searchTerms(query)).slice(0, MAX_TERMS);
+  const pairs = terms.slice(1).map((term, at) => `${terms[at]} ${term}`);
+  return [...new Set([...terms, ...pairs])].map((phrase) => `"${phrase}"`).join(" OR ");
+}
+
+/** Nothing, if the document has gone. */
+export function sentencesAt(db: Database, url: string): string[] {
+  const passages = db.all<Passage>(`${PASSAGES} WHERE url = ? ORDER BY p.id`, url.replace(/#page=\d+$/, ""));
+  return passages.flatMap(({ sentences }) => sentences.split("\n"));
+}

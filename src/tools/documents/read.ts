@@ -1,0 +1,99 @@
+import { readFileSync, statSync } from "node:fs";
+import { basename, extname } from "node:path";
+import { clip, isObject } from "../../core/json.ts";
+import { decodeText } from "../../support/decode.ts";
+import { kindOf } from "./files.ts";
+
+export interface Document {
+  /** The file's path, with `#L` and the line for a record of a JSONL file. */
+  url: string;
+  title: string;
+  /** A PDF's pages, or one part with no number. */
+  parts: { page?: number; text: string }[];
+}
+
+const MAX_MB = 100;
+const MAX_HTML_MB = 10;
+const MAX_TITLE_CHARS = 150;
+const TITLE_FIELDS = ["title", "name", "id", "_id"];
+const TEXT_FIELDS = ["sentences", "text", "content", "contents", "body", "page_content"];
+
+/** Throws the cause and the mend, without the path. Of a JSONL file, it yields the good lines first. */
+export async function* readDocuments(path: string, signal?: AbortSignal): AsyncGenerator<Document> {
+  const kind = kindOf(path) ?? "text";
+  if (kind === "office") throw new Error(`${extname(path)} files are not read. Export it as PDF, HTML or text.`);
+  const limit = kind === "html" ? MAX_HTML_MB : MAX_MB;
+  if (statSync(path).size > limit * 2 ** 20) throw new Error(`It is over the limit of ${limit} MB. Split it.`);
+  const named = (title: string | undefined, parts: Document["parts"]): Document => ({
+    url: path,
+    title: oneLine(title) || oneLine(basename(path, extname(path))),
+    parts,
+  });
+  if (kind === "pdf") {
+    const pages = await (await import("../text/pdf.ts")).readPdf(readFileSync(path), signal);
+    yield named(
+      undefined,
+      pages.map((text, at) => ({ page: at + 1, text })),
+    );
+  } else if (kind === "html") {
+    const { title, text } = (await import("../text/html.ts")).readHtml(readFileSync(path));
+    yield named(title, [{ text }]);
+  } else {
+    const { text } = decodeText(readFileSync(path));
+    if (kind === "jsonl") return yield* readRecords(path, text);
+    const { title, body } = kind === "markdown" ? splitMarkdown(text) : { title: undefined, body: text };
+    yield named(title, [{ text: body }]);
+  }
+}
+
+const oneLine = (title = ""): string => clip(title.replace(/[\s\p{Cc}]+/gu, " ").trim(), MAX_TITLE_CHARS);
+
+/** The title is the front matter's, or else a heading on the first line. Other front matter stays, to be searched. */
+function splitMarkdown(markdown: string): { title?: string; body: string } {
+  const text = markdown.replace(/\r\n?/g, "\n").trimStart();
+  const [matter = "", fields = ""] = /^---[ \t]*\n(.{0,5000}?)\n---[ \t]*\n/s.exec(text) ?? [];
+  const [field = "", declared] = /^title:(.+)/m.exec(fields) ?? [];
+  const rest = text.slice(matter.length).trimStart();
+  const [line = "", marked, underlined] = /^#[ \t](.+)|^(.+)\n={3,}/.exec(rest) ?? [];
+  const heading = (marked ?? underlined)?.trim();
+  const title = declared?.trim().replace(/^(["'])(.*)\1$/, "$2") ?? heading;
+  const below = heading === title && oneLine(heading) === heading ? rest.slice(line.length) : rest;
+  return { title, body: `${below.trim() ? below : rest}\n\n${fields.replace(field, "")}` };
+}
+
+function* readRecords(path: string, text: string): Generator<Document> {
+  const faults: string[] = [];
+  let line = 0;
+  for (const [, json = ""] of text.matchAll(/([^\r\n]*)(?:\r*\n|\r|$)/g)) {
+    line++;
+    if (!json.trim()) continue;
+    const record = readRecord(json.trim());
+    if (typeof record === "string") faults.push(`Line ${line} ${record}`);
+    else
+      yield {
+        url: `${path}#L${line}`,
+        title: record.title || `${basename(path)}:${line}`,
+        parts: [{ text: record.text }],
+      };
+  }
+  if (faults.length === 0) return;
+  const more = faults.length > 1 ? `, with ${faults.length - 1} more` : "";
+  throw new Error(`${faults[0]} and was left out${more}. Write one {"title": …, "text": …} on each line.`);
+}
+
+/** A string says what is wrong. */
+function readRecord(json: string): { title: string; text: string } | string {
+  let record: unknown;
+  try {
+    record = JSON.parse(json);
+  } catch {
+    return "is not JSON";
+  }
+  if (!isObject(record)) return "is not an object";
+  const fields = new Map(Object.entries(record).map(([name, value]) => [name.trim().toLowerCase(), value]));
+  const text = TEXT_FIELDS.map((name) => [fields.get(name)].flat()).find((parts) =>
+    parts.every((part) => typeof part === "string"),
+  );
+  const title = TITLE_FIELDS.map((name) => fields.get(name)).find((value) => /string|number/.test(typeof value));
+  return text ? { title: oneLine(String(title ?? "")), text: text.join(" ") } : "has no text";
+}

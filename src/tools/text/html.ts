@@ -1,0 +1,90 @@
+import { compile, type FormatCallback, type HtmlToTextOptions } from "html-to-text";
+import { ThoughtloopError } from "../../core/errors.ts";
+import { decodeText } from "../../support/decode.ts";
+
+const MAX_UNCLOSED_TAGS = 5000;
+const NEEDS_NO_END = /^(?:p|li|d[dt]|t[dhr]|option|[bhw]b?r|img|input|meta|link|area|col|source|track|embed|param)$/;
+const UNSEEN = [
+  ...["title", "nav", "template", "svg", "img", "select", "hr", "[hidden]"],
+  ...["display:none", "display: none", "visibility:hidden", "visibility: hidden"].map((rule) => `[style*="${rule}" i]`),
+];
+
+/** Without this, neighbouring cells run together: 1 and 2 read as 12. */
+const cell: FormatCallback = (element, walk, builder) => {
+  walk(element.children, builder);
+  builder.addInline(" | ");
+};
+
+const row: FormatCallback = (element, walk, builder) => {
+  builder.openBlock({ leadingLineBreaks: 1 });
+  builder.addInline("| ");
+  walk(element.children, builder);
+  builder.closeBlock({ trailingLineBreaks: 1 });
+};
+
+/** Shows where a link leads only when the page has an address, which comes as the builder's metadata. */
+const link: FormatCallback = (element, walk, builder) => {
+  walk(element.children, builder);
+  const { metadata: base } = builder as { metadata?: string };
+  const href: string | undefined = element.attribs?.href;
+  if (!base || !href || href.startsWith("#") || !URL.canParse(href, base)) return;
+  const url = new URL(href, base);
+  if (/^https?:$/.test(url.protocol)) builder.addInline(` <${url.href}>`);
+};
+
+const OPTIONS: HtmlToTextOptions = {
+  wordwrap: false,
+  limits: { maxDepth: 500 },
+  formatters: { cell, row, link },
+  selectors: [
+    ...UNSEEN.map((selector) => ({ selector, format: "skip" })),
+    ...["h1", "h2", "h3", "h4", "h5", "h6"].map((selector) => ({ selector, format: "paragraph" })),
+    ...["div", "dt", "dd", "table", "caption", "figcaption", "summary"].map((selector) => ({
+      selector,
+      format: "block",
+      options: { leadingLineBreaks: 2, trailingLineBreaks: 2 },
+    })),
+    { selector: "tr", format: "row" },
+    { selector: "td", format: "cell" },
+    { selector: "th", format: "cell" },
+    { selector: "a", format: "link" },
+  ],
+};
+
+const convert: (html: string, base?: string) => string = compile(OPTIONS);
+
+/** What a reader would see. `charset` is the header's, if there was one. With `url`, links keep their addresses. */
+export function readHtml(
+  bytes: Uint8Array,
+  page: { charset?: string; url?: string } = {},
+): { title?: string; text: string } {
+  const head = Buffer.from(bytes.subarray(0, 2048)).toString("latin1");
+  const { text: html } = decodeText(bytes, page.charset ?? /<meta[^<>]+charset=["']?([\w-]+)/i.exec(head)?.[1]);
+  refuseDeepNesting(html);
+  const title = /<title[^<>]{0,200}>([^<]{1,1000})</i.exec(html)?.[1];
+  return { title: title && convert(title).trim(), text: convert(html, page.url).trim() };
+}
+
+/** The parser's time grows with the square of the depth, and nothing can interrupt it. */
+function refuseDeepNesting(html: string): void {
+  const open = new Map<string, number>();
+  let depth = 0;
+  for (const [, slash, tag = ""] of html.matchAll(/<(\/?)([a-z][^\s/<>]*)(?:\s[^<>]*)?(?<!\/)>/gi)) {
+    const name = tag.toLowerCase();
+    const count = open.get(name) ?? 0;
+    if (NEEDS_NO_END.test(name) || (slash && count === 0)) continue;
+    open.set(name, count + (slash ? -1 : 1));
+    depth += slash ? -1 : 1;
+    if (depth > MAX_UNCLOSED_TAGS) {
+      throw new ThoughtloopError(
+        "unreadable-document",
+        `It has over ${MAX_UNCLOSED_TAGS} unclosed tags. Save it as text.`,
+      );
+    }
+  }
+}
+
+/** A short fragment without its tags and entities. */
+export function inlineText(html: string): string {
+  return convert(html);
+}

@@ -1,0 +1,37 @@
+import { ThoughtloopError } from "../../core/errors.ts";
+import { type Tool, tool } from "../../core/tool.ts";
+import type { PageOptions } from "./page.ts";
+
+export type FetchUrlOptions = Partial<PageOptions>;
+
+/** For the title and the line that says how to read on. */
+const FRAME_CHARS = 300;
+
+export function fetchUrl(options: FetchUrlOptions = {}): Tool<unknown> {
+  const { maxChars = 6000, links = true, allowPrivate = false } = options;
+  if (!Number.isInteger(maxChars) || maxChars < 1) {
+    throw new ThoughtloopError("invalid-option", `maxChars is ${maxChars}. Give a whole number above 0.`);
+  }
+  if (typeof allowPrivate !== "boolean" && !Array.isArray(allowPrivate)) {
+    throw new ThoughtloopError("invalid-option", 'allowPrivate takes true, or a list such as ["wiki.internal"].');
+  }
+  return tool<{ url: string; start?: number }>({
+    description: "Read a web page as text.",
+    input: {
+      type: "object",
+      properties: {
+        url: { type: "string" },
+        start: { type: "integer", minimum: 0, description: "The character to start at, in a long page." },
+      },
+      required: ["url"],
+      additionalProperties: false,
+    },
+    risk: "read",
+    timeoutMs: 30_000,
+    maxChars: maxChars + FRAME_CHARS,
+    async run(input, { signal }) {
+      const { fetchPage } = await import("./page.ts");
+      return fetchPage(input, { ...options, maxChars, links }, signal);
+    },
+  });
+}
