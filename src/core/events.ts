@@ -101,6 +101,7 @@ export type Verdict =
   | { kind: "reject"; text: string }
   | { kind: "deny"; text: string }
   | { kind: "ask"; text: string }
+  /** The observation becomes `text`. It is stored there, so the recorded verdict has none. */
   | { kind: "reshape"; text: string }
   | { kind: "stop"; reason: StopReason; text: string }
   /** The observations of steps 1 to `throughStep` are shown as `text`. */

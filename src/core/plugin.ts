@@ -1,6 +1,7 @@
 import type { ModelError } from "./errors.ts";
 import type { Call, LiveEvent, Observation, Risk, RunEvent, Verdict } from "./events.ts";
 import type { Journal } from "./journal.ts";
+import type { Json } from "./json.ts";
 import type { Reading } from "./protocol.ts";
 import type { State } from "./state.ts";
 import type { Tool } from "./tool.ts";
@@ -44,7 +45,7 @@ export interface Plugin {
   /** `observation.text` is what the plugins before this one left. */
   afterAction?(run: RunView, call: Call, observation: Observation): Verdicts<"note" | "reshape" | "stop">;
   /** Before an answer that has passed its checks is journaled as the ending. */
-  onDone?(run: RunView): Verdicts<never>;
+  onDone?(run: RunView, answer: Json): Verdicts<never>;
   /** After each event is stored. It sees this run's events and its children's. */
   onEvent?(event: LiveEvent): void;
 }

@@ -3,13 +3,15 @@ import { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { messageOf, ThoughtloopError } from "./errors.ts";
 import { clip, isObject, type JsonSchema } from "./json.ts";
+import { within } from "./wait.ts";
 
 export type Validation = { value: unknown; problem?: undefined } | { problem: string };
 
 /** A user's schema in the two forms we need: to show to a model, and to validate with. */
 export interface Schema {
   readonly json: JsonSchema;
-  validate(value: unknown): Validation | Promise<Validation>;
+  /** Never throws. The result shares nothing with `value`, so a tool cannot change the record. */
+  validate(value: unknown, signal: AbortSignal): Promise<Validation>;
 }
 
 const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
@@ -19,7 +21,7 @@ const MAX_PROBLEM_CHARS = 1000;
 export function compileSchema(schema: unknown, subject: string): Schema {
   try {
     if ((isObject(schema) || typeof schema === "function") && "~standard" in schema) {
-      return fromStandard(schema as StandardSchemaV1 & Partial<StandardJSONSchemaV1>);
+      return fromStandard(schema as unknown as StandardSchemaV1 & Partial<StandardJSONSchemaV1>);
     }
     if (!isObject(schema)) throw new Error('give a JSON Schema such as { type: "object" }, or a zod schema');
     return fromJson(schema);
@@ -37,13 +39,13 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
   const { $schema: _draft, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
   return {
     json,
-    async validate(value) {
+    validate: guarded(async (value) => {
       const result = await standard.validate(value);
       if (!result.issues) return { value: result.value };
       const pathOf = (issue: StandardSchemaV1.Issue) =>
         (issue.path ?? []).map((part) => String(typeof part === "object" ? part.key : part)).join(".");
       return listed(result.issues.map((issue) => [pathOf(issue), issue.message]));
-    },
+    }),
   };
 }
 
@@ -56,10 +58,20 @@ function fromJson(schema: JsonSchema): Schema {
   const validator = new Validator(copy, /draft-0[67]/.test(String(draft)) ? "7" : "2020-12", false);
   return {
     json,
-    validate(value) {
+    validate: guarded((value) => {
       const { valid, errors } = validator.validate(value);
       return valid ? { value } : listed(explain(errors));
-    },
+    }),
+  };
+}
+
+function guarded(validate: (value: unknown) => Validation | Promise<Validation>): Schema["validate"] {
+  return async (value, signal) => {
+    try {
+      return await within(validate(JSON.parse(JSON.stringify(value))), signal);
+    } catch (error) {
+      return listed([["", messageOf(error)]]);
+    }
   };
 }
 

@@ -45,13 +45,15 @@ export interface Step {
 
 /** What the model is shown, in order. */
 export type Entry =
-  | { type: "user" | "note"; text: string }
+  | { type: "user"; text: string }
+  | { type: "note"; text: string; afterStep: number }
   | { type: "step"; step: Step; event: EventOf<"step">; prompt: Prompt | undefined };
 
 export interface Child {
   runId: string;
   usage: Usage;
-  final: boolean;
+  /** It is `halted` when it ends in a way that can be resumed, and `reported` once the parent has ended for that. */
+  status: "running" | "halted" | "reported" | "final";
 }
 
 export interface State {
@@ -60,7 +62,9 @@ export interface State {
   readonly events: RunEvent[];
   readonly history: Entry[];
   readonly steps: Step[];
+  /** By key. `openChildren` are those whose result has not been taken. */
   readonly children: Map<string, Child>;
+  readonly openChildren: Map<string, Child>;
   readonly marks: Map<string, Json>;
   readonly sources: Map<string, Source>;
   /** Decisions on children's calls, by `askingKey`, to be handed down. */
@@ -75,7 +79,7 @@ export interface State {
   /** Of the children whose results were taken. */
   childUsage: Usage;
   ms: number;
-  turn: Turn;
+  turn: UserTurn;
   /** The latest compaction of each kind. */
   mask?: Extract<Verdict, { kind: "mask" }>;
   summary?: Extract<Verdict, { kind: "summary" }>;
@@ -87,7 +91,7 @@ export interface State {
 }
 
 /** What starts afresh with each user turn. */
-export interface Turn {
+export interface UserTurn {
   n: number;
   task: string;
   steps: number;
@@ -106,7 +110,7 @@ export interface Turn {
 
 export const askingKey = (asking: { runId: string; asked: number }): string => `${asking.asked}@${asking.runId}`;
 
-const newTurn = (n: number, task: string): Turn => ({
+const newTurn = (n: number, task: string): UserTurn => ({
   n,
   task,
   steps: 0,
@@ -134,6 +138,7 @@ export function fold(id: string, events: readonly RunEvent[]): State {
     history: [{ type: "user", text: start.task }],
     steps: [],
     children: new Map(),
+    openChildren: new Map(),
     marks: new Map(),
     sources: new Map(),
     handedDown: new Map(),
@@ -161,12 +166,7 @@ export function apply(state: State, event: RunEvent): void {
       if (event.rebased) state.rebasedThrough = state.steps.length;
       return;
     case "fork":
-      Object.assign(state, { fork: event, needsPrompt: true, usage: NO_USAGE, childUsage: NO_USAGE, ms: 0 });
-      state.turn = {
-        ...newTurn(state.turn.n, state.turn.task),
-        proposed: state.turn.proposed,
-        accepted: state.turn.accepted,
-      };
+      applyFork(state, event);
       return;
     case "message":
       state.history.push({ type: "user", text: event.text });
@@ -174,32 +174,38 @@ export function apply(state: State, event: RunEvent): void {
       else state.turn = newTurn(state.turn.n + 1, event.text);
       return;
     case "step":
-      return applyStep(state, event);
+      applyStep(state, event);
+      return;
     case "aside":
       state.usage = addUsage(state.usage, event.usage);
       state.turn.aside = event;
       return;
     case "verdict":
-      return applyVerdict(state, event.verdict);
+      applyVerdict(state, event.verdict);
+      return;
     case "ask":
-      return update(state, event.callId, { asked: { why: event.why, seq: event.seq }, decision: undefined });
+      update(state, event.callId, { asked: { why: event.why, seq: event.seq }, decision: undefined });
+      return;
     case "decision":
-      if (event.runId === state.id) update(state, event.decision.callId, { decision: event.decision });
-      else state.handedDown.set(askingKey(event), event.decision);
+      applyDecision(state, event);
       return;
     case "action":
-      return update(state, event.callId, { started: event.risk, asked: undefined, decision: undefined });
+      update(state, event.callId, { started: event.risk, asked: undefined, decision: undefined });
+      return;
     case "observation":
       if (event.observation.error !== "invalid") Object.assign(state.turn, { unusable: 0, unverified: 0 });
       addSources(state, event.observation.sources);
-      return update(state, event.callId, { observation: event.observation });
+      update(state, event.callId, { observation: event.observation });
+      return;
     case "check":
-      return applyCheck(state, event);
+      applyCheck(state, event);
+      return;
     case "child":
-      state.children.set(event.key, { runId: event.runId, usage: NO_USAGE, final: false });
+      applyChild(state, event);
       return;
     case "child-end":
-      return applyChildEnd(state, event);
+      applyChildEnd(state, event);
+      return;
     case "mark":
       state.marks.set(event.key, event.data);
       return;
@@ -211,6 +217,7 @@ export function apply(state: State, event: RunEvent): void {
       return;
     case "end":
       Object.assign(state, { ending: event.ending, handoff: undefined });
+      for (const child of state.openChildren.values()) if (child.status === "halted") child.status = "reported";
       return;
   }
 }
@@ -223,6 +230,23 @@ function countTime(state: State, event: RunEvent): void {
   const ms = Math.max(0, event.at - previous.at);
   state.ms += ms;
   state.turn.ms += ms;
+}
+
+/** A fork shares its parent's history, and none of its spending, limits or children. */
+function applyFork(state: State, fork: EventOf<"fork">): void {
+  const { n, task, proposed, accepted } = state.turn;
+  Object.assign(state, { fork, needsPrompt: true, limits: state.start.limits, turn: { ...newTurn(n, task), proposed, accepted } });
+  Object.assign(state, { usage: NO_USAGE, childUsage: NO_USAGE, ms: 0, ending: undefined, handoff: undefined, detached: false });
+  state.children.clear();
+  state.openChildren.clear();
+}
+
+function applyDecision(state: State, event: EventOf<"decision">): void {
+  const { decision } = event;
+  if (event.runId === state.id) update(state, decision.callId, { decision });
+  else state.handedDown.set(askingKey(event), decision);
+  if (state.ending?.status !== "paused") return;
+  state.ending = { ...state.ending, pending: state.ending.pending.filter(({ callId }) => callId !== decision.callId) };
 }
 
 function applyStep(state: State, event: EventOf<"step">): void {
@@ -245,7 +269,7 @@ function applyStep(state: State, event: EventOf<"step">): void {
 
 function applyVerdict(state: State, verdict: Verdict): void {
   const step = state.steps.at(-1);
-  if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text });
+  if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text, afterStep: state.steps.length });
   else if (verdict.kind === "stop") state.turn.stop = verdict;
   else if (verdict.kind === "mask" || verdict.kind === "summary") {
     Object.assign(state, { [verdict.kind]: verdict, rebasedThrough: state.steps.length });
@@ -271,12 +295,20 @@ function applyCheck({ turn }: State, { by, problem, answer }: EventOf<"check">):
   if (by === "verify") turn.unverified++;
 }
 
+function applyChild(state: State, { key, runId }: EventOf<"child">): void {
+  const child: Child = { runId, usage: state.children.get(key)?.usage ?? NO_USAGE, status: "running" };
+  state.children.set(key, child);
+  state.openChildren.set(key, child);
+}
+
 function applyChildEnd(state: State, event: EventOf<"child-end">): void {
-  const child = state.children.get(event.key);
-  if (!child || child.final) return;
-  Object.assign(child, { usage: event.usage, final: event.final === true });
-  if (event.final) state.childUsage = addUsage(state.childUsage, event.usage);
+  const child = state.openChildren.get(event.key);
+  if (!child) return;
+  Object.assign(child, { usage: event.usage, status: event.final ? "final" : "halted" });
   addSources(state, event.sources);
+  if (!event.final) return;
+  state.childUsage = addUsage(state.childUsage, event.usage);
+  state.openChildren.delete(event.key);
 }
 
 function addSources(state: State, sources: readonly Source[] = []): void {

@@ -1,0 +1,57 @@
+/** For waits that have no deadline of their own: a model, a check, a plugin. */
+export const LONGEST_WAIT_MS = 60 * 60 * 1000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export class Timeout extends Error {}
+
+const watchers = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Any number of waits share one listener, since Node warns from the eleventh. Returns the way to stop watching. */
+export function onAbort(signal: AbortSignal, callback: () => void): () => void {
+  if (signal.aborted) {
+    callback();
+    return () => {};
+  }
+  const callbacks = watchers.get(signal) ?? new Set();
+  if (!watchers.has(signal)) {
+    watchers.set(signal, callbacks);
+    signal.addEventListener("abort", () => {
+      for (const each of callbacks) each();
+    });
+  }
+  callbacks.add(callback);
+  return () => callbacks.delete(callback);
+}
+
+/** A `setTimeout` that does not fire at once for a long delay. */
+export function after(ms: number, callback: () => void): ReturnType<typeof setTimeout> {
+  return setTimeout(callback, Math.min(ms, LONGEST_TIMER_MS));
+}
+
+export function isThenable<Value>(value: Value | PromiseLike<Value>): value is PromiseLike<Value> {
+  return typeof (value as PromiseLike<Value> | undefined)?.then === "function";
+}
+
+/** Settles as `work` does, unless the signal or the deadline comes first. `work` need not obey either. */
+export function within<Value>(work: Value | PromiseLike<Value>, signal: AbortSignal, ms = LONGEST_WAIT_MS): Value | Promise<Value> {
+  if (!isThenable(work)) return work;
+  return new Promise<Value>((resolve, reject) => {
+    let unwatch = (): void => {};
+    const settle =
+      <Outcome>(give: (outcome: Outcome) => void) =>
+      (outcome: Outcome): void => {
+        clearTimeout(timer);
+        unwatch();
+        give(outcome);
+      };
+    const fail = settle<unknown>(reject);
+    const timer = after(ms, () => fail(new Timeout(`no result after ${ms / 1000} s`)));
+    unwatch = onAbort(signal, () => fail(signal.reason));
+    work.then(settle(resolve), fail);
+  });
+}
+
+/** Ends early, without an error, when the signal aborts. */
+export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
+  await Promise.allSettled([within(new Promise<never>(() => {}), signal, ms)]);
+}

@@ -1,0 +1,13 @@
+export { type Agent, createAgent } from "./agent.ts";
+export { ModelError, ThoughtloopError } from "./core/errors.ts";
+export type { Decision, Limits, LiveEvent, Pending, Risk, RunEvent, Usage, Verdict } from "./core/events.ts";
+export type { Journal } from "./core/journal.ts";
+export type { Json } from "./core/json.ts";
+export type { Model, ModelRequest, Reply } from "./core/model.ts";
+export type { Plugin } from "./core/plugin.ts";
+export type { Example } from "./core/protocol.ts";
+export type { Result, StepResult } from "./core/result.ts";
+export { type Tool, type ToolContext, tool } from "./core/tool.ts";
+export { memoryJournal } from "./journals/memory.ts";
+export { createModel, type ModelOptions } from "./models/index.ts";
+export type { AgentOptions } from "./options.ts";
