@@ -1,11 +1,20 @@
-import { ThoughtloopError } from "./core/errors.ts";
 import type { Halt } from "./core/endings.ts";
+import { ThoughtloopError } from "./core/errors.ts";
 import type { Limits, LiveEvent } from "./core/events.ts";
 import type { Journal } from "./core/journal.ts";
 import type { Json } from "./core/json.ts";
 import { type Budget, priceUnknown } from "./core/limits.ts";
 import { loop } from "./core/loop.ts";
-import { checkSameAgent, type Forking, forkEvents, isSettled, type Reopening, reopenEvents, type StartOptions, startEvent } from "./core/opening.ts";
+import {
+  checkSameAgent,
+  type Forking,
+  forkEvents,
+  isSettled,
+  type Reopening,
+  reopenEvents,
+  type StartOptions,
+  startEvent,
+} from "./core/opening.ts";
 import { Recorder } from "./core/recorder.ts";
 import { type Result, resultOf, statusOf } from "./core/result.ts";
 import { type Host, Run } from "./core/run.ts";
@@ -41,10 +50,14 @@ export interface Agent<Answer = Json, Context = unknown> {
 
 const SETUP = Symbol.for("thoughtloop.setup");
 
-export function createAgent<Answer = string, Context = unknown>(options: AgentOptions<Answer, Context>): Agent<Answer, Context> {
-  const setup = setUp(options as AgentOptions);
+export function createAgent<Answer = string, Context = unknown>(
+  options: AgentOptions<Answer, Context>,
+): Agent<Answer, Context> {
+  const setup = setUp(options as unknown as AgentOptions);
   const kept = { ...options, journal: options.journal ?? memoryJournal() };
-  return agentOf(setup, kept, (overrides) => createAgent({ ...kept, ...overrides, limits: { ...kept.limits, ...overrides.limits } }));
+  return agentOf(setup, kept, (overrides) =>
+    createAgent({ ...kept, ...overrides, limits: { ...kept.limits, ...overrides.limits } }),
+  );
 }
 
 /** Not public: the front of every agent, whether a model or a pattern drives it. */
@@ -83,13 +96,23 @@ function hostOf(journal: Journal, { signal, onEvent, context }: DriveOptions): H
 }
 
 function idOf({ id }: { id?: string }): string {
-  if (id === undefined) return Array.from({ length: 12 }, () => "0123456789abcdefghjkmnpqrstvwxyz"[Math.floor(Math.random() * 32)]).join("");
+  if (id === undefined)
+    return Array.from({ length: 12 }, () => "0123456789abcdefghjkmnpqrstvwxyz"[Math.floor(Math.random() * 32)]).join(
+      "",
+    );
   if (typeof id === "string" && /^\w[\w.:@-]{0,127}$/.test(id)) return id;
-  throw new ThoughtloopError("invalid-id", `"${id}" cannot be a run's id. Use up to 128 letters, digits and "_.:@-", starting with a letter or digit.`);
+  throw new ThoughtloopError(
+    "invalid-id",
+    `"${id}" cannot be a run's id. Use up to 128 letters, digits and "_.:@-", starting with a letter or digit.`,
+  );
 }
 
 /** Refuses a `usd` limit that could not be kept. A model that cannot be reached is left for the run to report. */
-async function checkPrices(setup: Setup, limits: Limits | undefined, signal = new AbortController().signal): Promise<void> {
+async function checkPrices(
+  setup: Setup,
+  limits: Limits | undefined,
+  signal = new AbortController().signal,
+): Promise<void> {
   if (limits?.usd === undefined) return;
   const info = setup.pattern ? undefined : await (setup.model.describe?.({ signal }).catch(() => undefined) ?? {});
   if (info && !("price" in info && info.price)) throw priceUnknown(setup.model.spec);
@@ -120,11 +143,17 @@ async function resume(setup: Setup, host: Host, id: string, options: Reopening):
   return (await Recorder.claim(host.journal, id)).during(async (recorder) => {
     const { state } = recorder;
     const { parent } = state.start;
-    if (parent) throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
+    if (parent)
+      throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
     const live = new Run(setup, host, recorder);
     const opening = reopenEvents(state, options, setup.redact);
-    const raises = state.ending?.status !== "done" && Object.entries(options.limits ?? {}).some(([name, value]) => value !== undefined && value !== state.limits[name as keyof Limits]);
-    if (state.ending && opening.length === 1 && !raises && (await isSettled(live))) return resultOf(state, state.ending);
+    const raises =
+      state.ending?.status !== "done" &&
+      Object.entries(options.limits ?? {}).some(
+        ([name, value]) => value !== undefined && value !== state.limits[name as keyof Limits],
+      );
+    if (state.ending && opening.length === 1 && !raises && (await isSettled(live)))
+      return resultOf(state, state.ending);
     checkSameAgent(setup, state);
     return resultAt(state, await loop(live, opening));
   });
@@ -138,8 +167,17 @@ async function fork(root: Setup, host: Host, id: string, options: Forking & { id
   return driveNew(setup, host, await Recorder.create(host.journal, idOf(options), bodies, copied));
 }
 
-async function detach(setup: Setup, journal: Journal, task: string, options: StartOptions & { id?: string }): Promise<string> {
-  if (!journal.hasQueue) throw new ThoughtloopError("no-queue", "Only a PostgreSQL journal has workers to leave a run to. Use one, or run it here.");
+async function detach(
+  setup: Setup,
+  journal: Journal,
+  task: string,
+  options: StartOptions & { id?: string },
+): Promise<string> {
+  if (!journal.hasQueue)
+    throw new ThoughtloopError(
+      "no-queue",
+      "Only a PostgreSQL journal has workers to leave a run to. Use one, or run it here.",
+    );
   const start = startEvent(setup, task, options);
   await checkPrices(setup, start.limits);
   const recorder = await Recorder.create(journal, idOf(options), [start, { type: "handoff", until: "worker" }]);
@@ -150,17 +188,28 @@ async function detach(setup: Setup, journal: Journal, task: string, options: Sta
  * Not public: a worker's stretch of one queued run, a root or a child of `agent`. Gives the status that it leaves.
  * `handBack` aborts to let go after the current step. It rejects with `agent-changed` before writing anything.
  */
-export async function work(agent: Agent, id: string, options: DriveOptions & { handBack: AbortSignal }): Promise<ReturnType<typeof statusOf>> {
+export async function work(
+  agent: Agent,
+  id: string,
+  options: DriveOptions & { handBack: AbortSignal },
+): Promise<ReturnType<typeof statusOf>> {
   const { journal } = agent;
   return (await Recorder.claim(journal, id)).during(async (recorder) => {
     const { state } = recorder;
     if (state.ending) return statusOf(state);
     const setup = memberAt(setupOf(agent), state.start.parent?.path ?? []);
     if (setup?.name !== state.start.agent) {
-      throw new ThoughtloopError("agent-changed", `Run ${id} needs the agent "${state.start.agent}". Start a worker that has it.`);
+      throw new ThoughtloopError(
+        "agent-changed",
+        `Run ${id} needs the agent "${state.start.agent}". Start a worker that has it.`,
+      );
     }
     checkSameAgent(setup, state);
-    const host = { ...hostOf(journal, options), handBack: options.handBack, budgets: await ancestorBudgets(journal, state) };
+    const host = {
+      ...hostOf(journal, options),
+      handBack: options.handBack,
+      budgets: await ancestorBudgets(journal, state),
+    };
     await loop(new Run(setup, host, recorder), [{ type: "resume" }]);
     return statusOf(state);
   });

@@ -63,7 +63,9 @@ export function setUp(options: AgentOptions): Setup {
   const own = options.plugins ?? [];
   const plugins = [...own, ...defaultGuards().filter((guard) => !own.some(({ name }) => name === guard.name))];
   const tools = gatherTools([options.tools ?? {}, ...plugins.map((plugin) => plugin.tools ?? {})]);
-  const members = [...tools].flatMap(([name, tool]) => (MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : []));
+  const members = [...tools].flatMap(([name, tool]) =>
+    MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : [],
+  );
   return checkDepth({
     name: options.name ?? "agent",
     model,
@@ -87,7 +89,8 @@ export function setUp(options: AgentOptions): Setup {
 }
 
 function checkOptions(options: AgentOptions): void {
-  if (!isObject(options) || !options.model) throw misuse('An agent needs a model, as in createAgent({ model: "ollama:qwen3" }).');
+  if (!isObject(options) || !options.model)
+    throw misuse('An agent needs a model, as in createAgent({ model: "ollama:qwen3" }).');
   const stray = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
   if (stray) throw misuse(`createAgent has no option "${stray}". It takes ${OPTION_NAMES.join(", ")}.`);
   const { protocol = "auto", tools = {}, examples = [], plugins = [] } = options;
@@ -95,7 +98,10 @@ function checkOptions(options: AgentOptions): void {
     throw misuse(`There is no protocol "${protocol}". Use auto, ${PROTOCOL_NAMES.join(", ")}.`);
   }
   if (!isObject(tools)) throw misuse("Give the tools by name, as in tools: { search }.");
-  if (!Array.isArray(examples) || examples.some((example) => typeof example?.task !== "string" || !Array.isArray(example.steps))) {
+  if (
+    !Array.isArray(examples) ||
+    examples.some((example) => typeof example?.task !== "string" || !Array.isArray(example.steps))
+  ) {
     throw misuse("Each example needs a task, a list of steps and an answer.");
   }
   if (!Array.isArray(plugins) || plugins.some((plugin) => !isObject(plugin) || typeof plugin.name !== "string")) {
@@ -107,7 +113,8 @@ function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
   const tools = new Map<string, Tool>();
   for (const [name, tool] of sets.flatMap(Object.entries<Tool>)) {
     if (typeof tool?.input?.validate !== "function") throw misuse(`"${name}" is not a tool. Make it with tool({ … }).`);
-    if (name.toLowerCase() === "finish" || !name.trim()) throw misuse(`The tool name "${name}" is reserved. Choose another.`);
+    if (name.toLowerCase() === "finish" || !name.trim())
+      throw misuse(`The tool name "${name}" is reserved. Choose another.`);
     if (tools.has(name)) throw misuse(`Two tools are named "${name}". Rename one.`);
     tools.set(name, tool);
   }
@@ -116,7 +123,9 @@ function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
 
 /** Agents are immutable, so members cannot form a circle, and depth is known before any run. */
 export function checkDepth(setup: Setup): Setup {
-  const depthOf = ({ members }: Setup): number => Math.max(0, ...[...members.values()].map((member) => 1 + depthOf(member)));
-  if (depthOf(setup) > MAX_DEPTH) throw misuse(`Agents nest more than ${MAX_DEPTH} deep. Flatten the team or the patterns.`);
+  const depthOf = ({ members }: Setup): number =>
+    Math.max(0, ...[...members.values()].map((member) => 1 + depthOf(member)));
+  if (depthOf(setup) > MAX_DEPTH)
+    throw misuse(`Agents nest more than ${MAX_DEPTH} deep. Flatten the team or the patterns.`);
   return setup;
 }

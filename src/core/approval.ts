@@ -13,7 +13,9 @@ export async function ask(run: Run, action: Action, why: Pending["why"], causes:
   if (!action.asked) await run.record([...causes, { type: "ask", callId, why }]);
   const { thought, flags } = run.state.steps.at(-1) ?? {};
   const asked = action.asked?.seq ?? 0;
-  return paused([{ runId: run.id, callId, tool, input, why, asked, ...(thought && { thought }), ...(flags && { flags }) }]);
+  return paused([
+    { runId: run.id, callId, tool, input, why, asked, ...(thought && { thought }), ...(flags && { flags }) },
+  ]);
 }
 
 /** What the model is told of a decision that does not run the call. */
@@ -22,13 +24,20 @@ export function outcomeOfDecision({ decision, started }: Action): Outcome | unde
   if (decision?.type !== "deny") return undefined;
   const reason = decision.reason ? ` Reason: ${decision.reason}` : "";
   if (!started) return { text: `The user denied this call, so it did not run.${reason}`, error: "denied" };
-  return { text: `This call was interrupted and may have taken effect. The user chose not to run it again.${reason}`, error: "unknown" };
+  return {
+    text: `This call was interrupted and may have taken effect. The user chose not to run it again.${reason}`,
+    error: "unknown",
+  };
 }
 
 export const pendingOf = ({ ending }: State): Pending[] => (ending?.status === "paused" ? ending.pending : []);
 
 /** Throws unless every decision fits a different one of the pending calls. */
-export function decisionEvents(pending: readonly Pending[], decisions: readonly Decision[], redact: (text: string) => string): EventBody[] {
+export function decisionEvents(
+  pending: readonly Pending[],
+  decisions: readonly Decision[],
+  redact: (text: string) => string,
+): EventBody[] {
   const open = new Map(pending.map((call) => [call.callId, call]));
   return decisions.map((given) => {
     const call = open.get(given?.callId);
@@ -44,7 +53,8 @@ export function decisionEvents(pending: readonly Pending[], decisions: readonly 
 function checked(decision: Decision, { callId, why }: Pending, redact: (text: string) => string): Decision {
   const common = { callId, ...(decision.by && { by: String(decision.by) }) };
   if (decision.type === "approve") return { ...common, type: "approve" };
-  if (decision.type === "deny") return { ...common, type: "deny", ...(decision.reason && { reason: redact(String(decision.reason)) }) };
+  if (decision.type === "deny")
+    return { ...common, type: "deny", ...(decision.reason && { reason: redact(String(decision.reason)) }) };
   if (decision.type === "record" && why === "outcome-unknown" && typeof decision.observation === "string") {
     return { ...common, type: "record", observation: redact(decision.observation) };
   }

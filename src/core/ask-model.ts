@@ -9,7 +9,11 @@ const DEFAULT_RETRIES = 3;
 const LONGEST_RETRY_WAIT_MS = 5 * 60 * 1000;
 
 /** One request, with its retries. `step` is the step that it is for, if deltas are wanted. */
-export async function askModel(run: Run, request: ModelRequest, step?: number): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
+export async function askModel(
+  run: Run,
+  request: ModelRequest,
+  step?: number,
+): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
   return retrying(run, async (call, attempt) => {
     if (step !== undefined && run.listeners.length > 0) {
       call.onDelta = (channel, text) => run.emit({ runId: run.id, type: "delta", step, attempt, channel, text });
@@ -21,10 +25,16 @@ export async function askModel(run: Run, request: ModelRequest, step?: number): 
 }
 
 /** Gives the outcome, or the error that retries did not cure, or nothing if the run was interrupted. */
-export async function retrying<Value>(run: Run, work: (call: ModelCall, attempt: number) => Promise<Value>): Promise<Value | ModelError | undefined> {
+export async function retrying<Value>(
+  run: Run,
+  work: (call: ModelCall, attempt: number) => Promise<Value>,
+): Promise<Value | ModelError | undefined> {
   const { model, redact } = run.setup;
   for (let attempt = 1; !run.signal.aborted; attempt++) {
-    const call: ModelCall = { signal: run.signal, onProgress: (progress) => run.emit({ runId: run.id, type: "progress", ...progress }) };
+    const call: ModelCall = {
+      signal: run.signal,
+      onProgress: (progress) => run.emit({ runId: run.id, type: "progress", ...progress }),
+    };
     try {
       return await within(work(call, attempt), run.signal);
     } catch (thrown) {
@@ -32,7 +42,9 @@ export async function retrying<Value>(run: Run, work: (call: ModelCall, attempt:
       const error = asModelError(thrown);
       const waitMs = error.retryAfterMs ?? Math.round(Math.min(8000, 250 * 2 ** attempt) * (1 - Math.random() / 4));
       const again = error.retryable && attempt <= (model.retries ?? DEFAULT_RETRIES) && waitMs <= LONGEST_RETRY_WAIT_MS;
-      await run.record([{ type: "model-error", attempt, code: error.code, message: redact(error.message), ...(again && { waitMs }) }]);
+      await run.record([
+        { type: "model-error", attempt, code: error.code, message: redact(error.message), ...(again && { waitMs }) },
+      ]);
       if (!again) return error;
       await sleep(waitMs, run.signal);
     }

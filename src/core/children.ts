@@ -58,7 +58,8 @@ export function conduct(run: Run, pattern: NonNullable<Setup["pattern"]>, loop: 
       void setImmediate(() => {
         if (busy > 0) return;
         if (errors.length > 0) reject(errors[0]);
-        else if (ending || run.interruption || halts.length > 0) resolve(run.interruption ?? ending ?? firstHalt(halts));
+        else if (ending || run.interruption || halts.length > 0)
+          resolve(run.interruption ?? ending ?? firstHalt(halts));
       });
     const track = <Value>(work: Promise<Settled<Value>>): Promise<Value> =>
       new Promise((give) => {
@@ -95,10 +96,17 @@ function conversationOf({ start, events, turn }: State): string {
     if (event.type === "message" && !event.steer) return [`User: ${event.text}`];
     return event.type === "end" && event.ending.status === "done" ? [`Answer: ${asText(event.ending.answer)}`] : [];
   });
-  return [`Earlier in this conversation:\nUser: ${start.task}`, ...lines.slice(0, -1), `\nNow: ${turn.task}`].join("\n");
+  return [`Earlier in this conversation:\nUser: ${start.task}`, ...lines.slice(0, -1), `\nNow: ${turn.task}`].join(
+    "\n",
+  );
 }
 
-async function once<Data extends Json>(run: Run, key: string, name: string, produce: () => Data | Promise<Data>): Promise<Settled<Data>> {
+async function once<Data extends Json>(
+  run: Run,
+  key: string,
+  name: string,
+  produce: () => Data | Promise<Data>,
+): Promise<Settled<Data>> {
   if (!run.state.marks.has(key)) {
     let data: Json;
     try {
@@ -119,7 +127,8 @@ export async function delegate(run: Run, action: Action, loop: Loop): Promise<Ha
   const settled = await runChild(run, { key: callId, callId, member: tool, task }, loop);
   if (!("value" in settled)) return run.interruption ?? settled.halt;
   const { ms, sources, ...ending } = settled.value;
-  if (ending.status !== "done") return observe(run, action, { text: `${tool} gave no answer. ${ending.report}`, error: "failed", ms });
+  if (ending.status !== "done")
+    return observe(run, action, { text: `${tool} gave no answer. ${ending.report}`, error: "failed", ms });
   return observe(run, action, { text: asText(ending.answer), ms, ...(sources.length > 0 && { sources }) });
 }
 
@@ -127,7 +136,8 @@ async function runChild(parent: Run, order: Order, loop: Loop): Promise<Settled<
   const { state, journal } = parent;
   const { key, member, task, callId } = order;
   const setup = parent.setup.members.get(member);
-  if (!setup) throw new ThoughtloopError("agent-changed", `The agent "${parent.setup.name}" has no member "${member}".`);
+  if (!setup)
+    throw new ThoughtloopError("agent-changed", `The agent "${parent.setup.name}" has no member "${member}".`);
   const known = state.children.get(key);
   if (known?.status === "final") {
     const child = fold(known.runId, await journal.read(known.runId));
@@ -139,18 +149,33 @@ async function runChild(parent: Run, order: Order, loop: Loop): Promise<Settled<
   if (spent) return { halt: stopped(state, "limit", spent.why, spent.limit) };
 
   const runId = state.children.get(key)?.runId ?? `${parent.id}.${state.children.size + 1}`;
-  const announce = (): Promise<void> => parent.record([{ type: "child", key, runId, member, task: setup.redact(task), callId }]);
+  const announce = (): Promise<void> =>
+    parent.record([{ type: "child", key, runId, member, task: setup.redact(task), callId }]);
   if (!known) await announce();
   const exists = known !== undefined && (await journal.find(runId)) !== undefined;
   const child = parent.host.handBack
     ? await onWorkers(parent, setup, order, runId, exists, announce)
-    : await inProcess(parent, setup, order, await (exists ? Recorder.claim(journal, runId) : create(parent, setup, order, runId)), exists, loop);
+    : await inProcess(
+        parent,
+        setup,
+        order,
+        await (exists ? Recorder.claim(journal, runId) : create(parent, setup, order, runId)),
+        exists,
+        loop,
+      );
   if (!child.ending) return { halt: { status: "handoff", until: "children" } };
 
   const { ending } = child;
   const final = !(await cutsParentShort(parent, ending));
   const sources = [...child.sources.values()];
-  const end: EventBody = { type: "child-end", key, status: ending.status, usage: spentBy(child), ...(sources.length > 0 && { sources }), ...(final && { final }) };
+  const end: EventBody = {
+    type: "child-end",
+    key,
+    status: ending.status,
+    usage: spentBy(child),
+    ...(sources.length > 0 && { sources }),
+    ...(final && { final }),
+  };
   parent.liveChildren.delete(key);
   await parent.record([end]);
   return final ? { value: resultOf(child, ending) } : { halt: ending };
@@ -165,7 +190,13 @@ async function cutsParentShort(parent: Run, ending: Ending): Promise<boolean> {
   return (ending.limit === "tokens" || ending.limit === "usd") && (await budgetSpent(parent.budgets)) !== undefined;
 }
 
-async function create(parent: Run, setup: Setup, order: Order, runId: string, more: EventBody[] = []): Promise<Recorder> {
+async function create(
+  parent: Run,
+  setup: Setup,
+  order: Order,
+  runId: string,
+  more: EventBody[] = [],
+): Promise<Recorder> {
   const { journal, state } = parent;
   const { key, member, task, fork, seed = state.start.seed } = order;
   const above = state.start.parent;
@@ -183,9 +214,20 @@ function decisionsFor(parent: Run, child: State): Decision[] {
   return pendingOf(child).flatMap((call) => parent.state.handedDown.get(askingKey(call)) ?? []);
 }
 
-async function inProcess(parent: Run, setup: Setup, { key }: Order, recorder: Recorder, exists: boolean, loop: Loop): Promise<State> {
+async function inProcess(
+  parent: Run,
+  setup: Setup,
+  { key }: Order,
+  recorder: Recorder,
+  exists: boolean,
+  loop: Loop,
+): Promise<State> {
   const { state } = recorder;
-  const child = new Run(setup, { ...parent.host, signal: parent.signal, listeners: parent.listeners, budgets: parent.budgets }, recorder);
+  const child = new Run(
+    setup,
+    { ...parent.host, signal: parent.signal, listeners: parent.listeners, budgets: parent.budgets },
+    recorder,
+  );
   parent.liveChildren.set(key, child);
   await recorder.during(async () => {
     const decisions = decisionsFor(parent, state);
@@ -200,7 +242,14 @@ async function inProcess(parent: Run, setup: Setup, { key }: Order, recorder: Re
 }
 
 /** Queues the child if it is new or can go on, and gives its state as it stands. Its `end` wakes the parent. */
-async function onWorkers(parent: Run, setup: Setup, order: Order, runId: string, exists: boolean, announce: () => Promise<void>): Promise<State> {
+async function onWorkers(
+  parent: Run,
+  setup: Setup,
+  order: Order,
+  runId: string,
+  exists: boolean,
+  announce: () => Promise<void>,
+): Promise<State> {
   const { journal } = parent;
   const toWorker: EventBody = { type: "handoff", until: "worker" };
   if (!exists) return (await create(parent, setup, order, runId, [toWorker])).during(async ({ state }) => state);

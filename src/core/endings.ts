@@ -34,7 +34,9 @@ export function firstHalt(halts: readonly (Halt | undefined)[]): Halt | undefine
 }
 
 function report(state: State, why: string): string {
-  const found = state.steps.flatMap((step) => step.actions).filter(({ observation }) => observation && !observation.error);
+  const found = state.steps
+    .flatMap((step) => step.actions)
+    .filter(({ observation }) => observation && !observation.error);
   const lines = [...new Set(found.slice(-3).map((action) => `- ${describe(action, 200)}`))];
   return lines.length === 0 ? why : `${why}\nLast observations:\n${lines.join("\n")}`;
 }

@@ -19,7 +19,8 @@ export class Inbox {
       }
       this.#steers.push({ ...letter, letterId });
       // A pattern has no model to hear it, so its running children do. One that has just ended needs it no more.
-      if (run.setup.pattern) for (const { id } of run.liveChildren.values()) run.journal.post(id, letter).catch(() => {});
+      if (run.setup.pattern)
+        for (const { id } of run.liveChildren.values()) run.journal.post(id, letter).catch(() => {});
     });
     isStale = false;
   }
@@ -32,7 +33,12 @@ export class Inbox {
     const steers = this.#steers;
     this.#steers = [];
     await this.#run.record(
-      steers.map(({ text, by }) => ({ type: "message", text: this.#run.setup.redact(text), steer: true, ...(by && { by }) })),
+      steers.map(({ text, by }) => ({
+        type: "message",
+        text: this.#run.setup.redact(text),
+        steer: true,
+        ...(by && { by }),
+      })),
       { letterIds: steers.map(({ letterId }) => letterId) },
     );
   }

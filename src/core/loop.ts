@@ -56,7 +56,8 @@ async function next(run: Run): Promise<Halt | undefined> {
   if (!prompt || state.needsPrompt) return writePrompt(run);
 
   const open = openActions(state);
-  if (open.length > 0) return firstHalt(await Promise.all(together(run, open).map((action) => act(run, action, prompt))));
+  if (open.length > 0)
+    return firstHalt(await Promise.all(together(run, open).map((action) => act(run, action, prompt))));
   if (turn.proposed) return check(run, turn.proposed.answer ?? null);
   if (turn.accepted) return { status: "done", ...turn.accepted };
 
@@ -81,7 +82,10 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
 
   const reading = read(asked.reply, run.transcript.protocol, prompt);
   const usage = usageOf(asked.reply, reading.thought, prompt.info.price, () => JSON.stringify(request).length);
-  const calls = "calls" in reading ? reading.calls.map((call, index) => ({ callId: `${run.id}-${n}-${index + 1}`, ...call })) : undefined;
+  const calls =
+    "calls" in reading
+      ? reading.calls.map((call, index) => ({ callId: `${run.id}-${n}-${index + 1}`, ...call }))
+      : undefined;
   const verdicts = await run.consult("afterReply", (plugin) => plugin.afterReply?.(run, reading));
   await run.record([{ type: "step", n, ...asked, ...reading, calls, usage }, ...verdicts]);
   return undefined;
@@ -90,7 +94,8 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
 /** Action and observation: a call is validated, judged, approved if need be, put on record, and only then run. */
 async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | undefined> {
   const { callId, started } = action;
-  const invalid = (text: string): Promise<undefined> => observe(run, action, { text: `Error: ${text}`, error: "invalid" });
+  const invalid = (text: string): Promise<undefined> =>
+    observe(run, action, { text: `Error: ${text}`, error: "invalid" });
   const decided = outcomeOfDecision(action);
   if (decided) return observe(run, action, decided);
   if (action.fault) return invalid(action.fault);
@@ -98,7 +103,9 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
   const tool = prompt.tools.some(({ name }) => name === action.tool) ? run.tools.get(action.tool) : undefined;
   if (!tool) {
     const names = prompt.tools.map(({ name }) => name).join(", ");
-    return invalid(`there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`);
+    return invalid(
+      `there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`,
+    );
   }
   const input = await tool.input.validate(action.input, run.signal);
   if (run.interruption) return undefined;
@@ -106,14 +113,17 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
 
   const risk = riskOf(tool, input.value);
   const isNew = !started && !action.asked;
-  const verdicts = isNew ? await run.consult("beforeAction", (plugin) => plugin.beforeAction?.(run, action, risk), callId) : [];
+  const verdicts = isNew
+    ? await run.consult("beforeAction", (plugin) => plugin.beforeAction?.(run, action, risk), callId)
+    : [];
   if (run.interruption) return undefined;
   const refusal = verdicts.find(({ verdict }) => verdict.kind === "deny" || verdict.kind === "stop")?.verdict;
   if (refusal && "text" in refusal) return observe(run, action, { text: refusal.text, error: "denied" }, verdicts);
 
   if (!action.decision) {
     if (started && !tool.idempotent) return ask(run, action, "outcome-unknown");
-    const needsPerson = risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
+    const needsPerson =
+      risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
     if (!started && needsPerson) return ask(run, action, "approval", verdicts);
   }
   if (risk === "read") await run.record(verdicts);
@@ -143,20 +153,27 @@ async function check(run: Run, claimed: Json): Promise<undefined> {
   const answer = setup.output ? (JSON.parse(JSON.stringify(fit.value ?? null)) as Json) : claimed;
   let verdict: unknown = true;
   try {
-    if (setup.verify) verdict = await within(setup.verify(answer, { steps: stepsOf(state), task: state.turn.task, signal, context, run }), signal);
+    if (setup.verify)
+      verdict = await within(
+        setup.verify(answer, { steps: stepsOf(state), task: state.turn.task, signal, context, run }),
+        signal,
+      );
   } catch (error) {
     run.fail(error, "verify-error", "verify threw");
     return;
   }
   const by = setup.verify ? "verify" : setup.output ? "output" : "none";
   const problem = typeof verdict === "string" && verdict ? setup.redact(verdict) : "The answer did not pass its check.";
-  await run.record([verdict === true ? { type: "check", by, ...(setup.output && { answer }) } : { type: "check", by, problem }]);
+  await run.record([
+    verdict === true ? { type: "check", by, ...(setup.output && { answer }) } : { type: "check", by, problem },
+  ]);
 }
 
 /** A request failed for good. A server without tools gets the text protocol, and plugins may make room. */
 async function recover(run: Run, error: ModelError, prompt: Prompt): Promise<Ending | undefined> {
   const { state } = run;
-  if (error.code === "tools-unsupported" && run.setup.protocol === "auto" && prompt.protocol !== "text") return writePrompt(run, "text");
+  if (error.code === "tools-unsupported" && run.setup.protocol === "auto" && prompt.protocol !== "text")
+    return writePrompt(run, "text");
   const { mask, summary } = state;
   await run.record(await run.consult("onModelError", (plugin) => plugin.onModelError?.(run, error)));
   const shrank = JSON.stringify([mask, summary]) !== JSON.stringify([state.mask, state.summary]);
@@ -167,9 +184,14 @@ function outOfPatience({ state }: Run): Ending | undefined {
   const { turn } = state;
   const step = state.steps.at(-1);
   const last = step?.problem ?? step?.actions.at(-1)?.observation?.text;
-  if (turn.refusals >= PATIENCE.refusals) return stopped(state, "refused", `The model refused the task. It was told: ${last}`);
+  if (turn.refusals >= PATIENCE.refusals)
+    return stopped(state, "refused", `The model refused the task. It was told: ${last}`);
   if (turn.unverified >= PATIENCE.unverified) {
-    return stopped(state, "unverified", `No answer passed the check. The last one, ${asText(step?.answer)}, was sent back: ${last}`);
+    return stopped(
+      state,
+      "unverified",
+      `No answer passed the check. The last one, ${asText(step?.answer)}, was sent back: ${last}`,
+    );
   }
   if (turn.unusable < PATIENCE.unusable) return undefined;
   const message = `${turn.unusable} replies in a row could not be used. Try another protocol or model. The last fault: ${last}`;
@@ -204,7 +226,8 @@ async function close(run: Run, halt: Halt, inbox: Inbox): Promise<Halt> {
     await run.record([{ type: "handoff", until: halt.until }]);
     return halt;
   }
-  const verdicts = halt.status === "done" ? await run.consult("onDone", (plugin) => plugin.onDone?.(run, halt.answer)) : [];
+  const verdicts =
+    halt.status === "done" ? await run.consult("onDone", (plugin) => plugin.onDone?.(run, halt.answer)) : [];
   const ending = (halt.status === "done" && run.interruption) || halt;
   await run.record([...verdicts, { type: "end", ending }], { letterIds: inbox.cancelIds });
   return ending;

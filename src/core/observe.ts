@@ -16,7 +16,13 @@ const MAX_IMAGE_CHARS = 20_000_000;
 export type Outcome = Omit<Observation, "images" | "whole"> & { images?: Image[] };
 
 /** Gives nothing if the run was interrupted: the call stays open, since nobody knows how it ended. */
-export async function runTool(run: Run, tool: Tool, { callId }: Call, input: unknown, hasEffect: boolean): Promise<Outcome | undefined> {
+export async function runTool(
+  run: Run,
+  tool: Tool,
+  { callId }: Call,
+  input: unknown,
+  hasEffect: boolean,
+): Promise<Outcome | undefined> {
   const startedAt = Date.now();
   const controller = new AbortController();
   const context: ToolContext<never> = {
@@ -43,7 +49,8 @@ export async function runTool(run: Run, tool: Tool, { callId }: Call, input: unk
 }
 
 async function outcomeOf(value: unknown, context: { signal: AbortSignal }): Promise<Outcome> {
-  if (isObject(value) && Symbol.asyncIterator in value) return { text: await drain(value as AsyncIterable<unknown>, context.signal) };
+  if (isObject(value) && Symbol.asyncIterator in value)
+    return { text: await drain(value as AsyncIterable<unknown>, context.signal) };
   if (!isParts(value)) return { text: asText(value) };
   const { text = "", images = [], sources = [] } = value;
   if (images.reduce((chars, { data }) => chars + data.length, 0) > MAX_IMAGE_CHARS) {
@@ -56,9 +63,16 @@ function isParts(value: unknown): value is { text?: string; images?: Image[]; so
   if (!isObject(value)) return false;
   const { text, images, sources, ...rest } = value;
   const listOf = (list: unknown, ...keys: string[]): boolean =>
-    list === undefined || (Array.isArray(list) && list.every((item) => keys.every((key) => typeof item?.[key] === "string")));
+    list === undefined ||
+    (Array.isArray(list) && list.every((item) => keys.every((key) => typeof item?.[key] === "string")));
   const hasText = typeof text === "string" || (text === undefined && images !== undefined);
-  return hasText && Boolean(images || sources) && Object.keys(rest).length === 0 && listOf(images, "mediaType", "data") && listOf(sources, "url");
+  return (
+    hasText &&
+    Boolean(images || sources) &&
+    Object.keys(rest).length === 0 &&
+    listOf(images, "mediaType", "data") &&
+    listOf(sources, "url")
+  );
 }
 
 async function drain(stream: AsyncIterable<unknown>, signal: AbortSignal): Promise<string> {
@@ -76,7 +90,12 @@ async function drain(stream: AsyncIterable<unknown>, signal: AbortSignal): Promi
 }
 
 /** Redacts an outcome, shows it to the plugins, and records it together with their verdicts. */
-export async function observe(run: Run, call: Call, { images, ...outcome }: Outcome, causes: EventBody[] = []): Promise<undefined> {
+export async function observe(
+  run: Run,
+  call: Call,
+  { images, ...outcome }: Outcome,
+  causes: EventBody[] = [],
+): Promise<undefined> {
   const { redact } = run.setup;
   const original = redact(outcome.text) || (images ? "" : "(no output)");
   const observation: Observation = { ...outcome, text: original };
@@ -87,9 +106,15 @@ export async function observe(run: Run, call: Call, { images, ...outcome }: Outc
     return hash;
   };
   if (outcome.sources) {
-    observation.sources = outcome.sources.map(({ title, url }) => ({ ...(title && { title: redact(String(title)) }), url: redact(url) }));
+    observation.sources = outcome.sources.map(({ title, url }) => ({
+      ...(title && { title: redact(String(title)) }),
+      url: redact(url),
+    }));
   }
-  if (images) observation.images = await Promise.all(images.map(async ({ mediaType, data }) => ({ mediaType, hash: await store(data) })));
+  if (images)
+    observation.images = await Promise.all(
+      images.map(async ({ mediaType, data }) => ({ mediaType, hash: await store(data) })),
+    );
 
   const verdicts = await run.consult(
     "afterAction",
@@ -105,7 +130,10 @@ export async function observe(run: Run, call: Call, { images, ...outcome }: Outc
   );
   if (observation.text !== original) observation.whole = await store(kept(original));
   observation.text = kept(observation.text);
-  await run.record([...causes, { type: "observation", callId: call.callId, observation }, ...verdicts], blobs.size > 0 ? { blobs } : undefined);
+  await run.record(
+    [...causes, { type: "observation", callId: call.callId, observation }, ...verdicts],
+    blobs.size > 0 ? { blobs } : undefined,
+  );
 }
 
 function kept(text: string): string {

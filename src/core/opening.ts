@@ -40,7 +40,12 @@ export function userText(text: unknown, what: string, redact: Redact): string {
   throw new ThoughtloopError("invalid-task", `The ${what} must be text that is not empty.`);
 }
 
-export function startEvent(setup: Setup, task: string, { limits, group, meta, seed }: StartOptions, parent?: Parent): Start {
+export function startEvent(
+  setup: Setup,
+  task: string,
+  { limits, group, meta, seed }: StartOptions,
+  parent?: Parent,
+): Start {
   return {
     type: "start",
     format: FORMAT,
@@ -51,11 +56,19 @@ export function startEvent(setup: Setup, task: string, { limits, group, meta, se
     parent,
     group,
     seed,
-    meta: meta && (JSON.parse(JSON.stringify(meta), (_, value) => (typeof value === "string" ? setup.redact(value) : value)) as JsonObject),
+    meta:
+      meta &&
+      (JSON.parse(JSON.stringify(meta), (_, value) =>
+        typeof value === "string" ? setup.redact(value) : value,
+      ) as JsonObject),
   };
 }
 
-export function reopenEvents(state: State, { decisions = [], message, limits }: Reopening, redact: Redact): EventBody[] {
+export function reopenEvents(
+  state: State,
+  { decisions = [], message, limits }: Reopening,
+  redact: Redact,
+): EventBody[] {
   const raised = checkLimits(limits);
   const pending = pendingOf(state);
   const events: EventBody[] = [
@@ -68,7 +81,8 @@ export function reopenEvents(state: State, { decisions = [], message, limits }: 
   const denials = pending
     .filter(({ callId }) => !isDecided(callId))
     .map(({ callId }): Decision => ({ callId, type: "deny", reason: "The user sent a message instead." }));
-  const isAnswered = ({ callId, decision }: Action): boolean => Boolean(decision) || pending.some((call) => call.callId === callId);
+  const isAnswered = ({ callId, decision }: Action): boolean =>
+    Boolean(decision) || pending.some((call) => call.callId === callId);
   const abandoned = openActions(state).filter((action) => !isAnswered(action));
   return [
     ...decisionEvents(pending, denials, redact),
@@ -101,7 +115,8 @@ export async function isSettled(run: Run): Promise<boolean> {
 export function checkSameAgent(setup: Setup, { id, start, prompt, needsPrompt }: State): void {
   const changed = (what: string): ThoughtloopError =>
     new ThoughtloopError("agent-changed", `Run ${id} ${what}. Resume it with the agent that started it, or fork it.`);
-  if (start.pattern !== setup.pattern?.name) throw changed(start.pattern ? `is a ${start.pattern} pattern` : "is not a pattern");
+  if (start.pattern !== setup.pattern?.name)
+    throw changed(start.pattern ? `is a ${start.pattern} pattern` : "is not a pattern");
   if (!prompt || needsPrompt) return;
   if (prompt.model !== setup.model.spec) throw changed(`used the model ${prompt.model}, not ${setup.model.spec}`);
   const today = new Map(toolSpecs(setup).map((spec) => [spec.name, JSON.stringify(spec)]));
@@ -112,16 +127,35 @@ export function checkSameAgent(setup: Setup, { id, start, prompt, needsPrompt }:
 }
 
 /** What belongs to a step itself. Whatever trails after the last of these is about the next step, or the ending. */
-const SHARED: ReadonlySet<RunEvent["type"]> = new Set(["start", "prompt", "fork", "step", "observation", "check", "verdict"]);
+const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
+  "start",
+  "prompt",
+  "fork",
+  "step",
+  "observation",
+  "check",
+  "verdict",
+]);
 
 /** The events that a fork takes over from `source`, and those that make it a run of its own. */
-export function forkEvents(setup: Setup, source: State, options: Forking, parent?: Parent): { copied: RunEvent[]; bodies: EventBody[] } {
+export function forkEvents(
+  setup: Setup,
+  source: State,
+  options: Forking,
+  parent?: Parent,
+): { copied: RunEvent[]; bodies: EventBody[] } {
   const { afterStep, message } = options;
   if (source.start.pattern || setup.pattern) {
-    throw new ThoughtloopError("invalid-fork", "A pattern has no steps of its own to fork at. Fork one of its children.");
+    throw new ThoughtloopError(
+      "invalid-fork",
+      "A pattern has no steps of its own to fork at. Fork one of its children.",
+    );
   }
   if (!Number.isInteger(afterStep) || afterStep < 0 || afterStep > source.steps.length) {
-    throw new ThoughtloopError("invalid-fork", `Run ${source.id} can be forked after step 0 to ${source.steps.length}, not ${afterStep}.`);
+    throw new ThoughtloopError(
+      "invalid-fork",
+      `Run ${source.id} can be forked after step 0 to ${source.steps.length}, not ${afterStep}.`,
+    );
   }
   const nextStep = source.events.findIndex((event) => event.type === "step" && event.n > afterStep);
   const before = nextStep < 0 ? source.events : source.events.slice(0, nextStep);

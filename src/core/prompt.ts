@@ -38,7 +38,13 @@ export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<En
     task: state.turn.task,
     instructions: setup.redact(instructions.filter(Boolean).join("\n\n")),
   });
-  const prompt: Prompt = { model: setup.model.spec, ...fixed, ...written, ...(mustFinish && { mustFinish }), ...(parallel && { parallel }) };
+  const prompt: Prompt = {
+    model: setup.model.spec,
+    ...fixed,
+    ...written,
+    ...(mustFinish && { mustFinish }),
+    ...(parallel && { parallel }),
+  };
   const rebased = state.prompt !== undefined && JSON.stringify(state.prompt) !== JSON.stringify(prompt);
   await run.record([{ type: "prompt", prompt, ...(rebased && { rebased }) }]);
   return undefined;

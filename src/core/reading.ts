@@ -8,7 +8,8 @@ const EMPTY = "Your reply was empty. Take an action, or give the answer.";
 /** What to tell the model, if no protocol should read this reply. */
 export function unusable({ stop, detail, text, calls }: Reply): string | undefined {
   const said = detail ? ` (${detail})` : "";
-  if (stop === "length") return "Your reply was cut off at the output limit, so nothing in it was used. Send a shorter one.";
+  if (stop === "length")
+    return "Your reply was cut off at the output limit, so nothing in it was used. Send a shorter one.";
   if (stop === "refusal") return `Your reply was a refusal${said}. If you can help with the task, go on.`;
   if (stop !== "end") return `The server could not use your reply${said}. Try again.`;
   return calls?.length || text.trim() ? undefined : EMPTY;

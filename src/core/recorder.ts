@@ -18,7 +18,12 @@ export class Recorder {
   }
 
   /** `copied` are events that a fork takes over, with their own times. */
-  static async create(journal: Journal, id: string, bodies: readonly EventBody[], copied: readonly RunEvent[] = []): Promise<Recorder> {
+  static async create(
+    journal: Journal,
+    id: string,
+    bodies: readonly EventBody[],
+    copied: readonly RunEvent[] = [],
+  ): Promise<Recorder> {
     const state = fold(id, [...copied, ...stamp(bodies, copied.length)]);
     return new Recorder(state, await journal.create(id, { events: [...state.events], summary: summaryOf(state) }));
   }

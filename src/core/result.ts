@@ -23,7 +23,12 @@ export type Result<Answer = Json> = Ending<Answer> & {
 export function stepsOf(state: State): StepResult[] {
   return state.steps.map((step) => ({
     ...step,
-    actions: step.actions.map(({ callId, tool, input, observation }) => ({ callId, tool, input, ...(observation && { observation }) })),
+    actions: step.actions.map(({ callId, tool, input, observation }) => ({
+      callId,
+      tool,
+      input,
+      ...(observation && { observation }),
+    })),
   }));
 }
 

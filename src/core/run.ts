@@ -121,7 +121,9 @@ export class Run implements RunView {
   /** For what a user's code throws. Our own errors already have a code and a mend. */
   fail(error: unknown, code: string, where: string): void {
     const cause = this.setup.redact(messageOf(error));
-    const failure = isThoughtloopError(error) ? { code: error.code, message: cause } : { code, message: `${where}: ${cause}` };
+    const failure = isThoughtloopError(error)
+      ? { code: error.code, message: cause }
+      : { code, message: `${where}: ${cause}` };
     this.interrupt(failed(this.state, failure));
   }
 

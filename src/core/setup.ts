@@ -24,9 +24,16 @@ export type Verify<Answer = Json, Context = unknown> = (
 ) => true | string | Promise<true | string>;
 
 /** A decision whose `callId` may be left out, since there is only one call that it could mean. */
-export type Approval = Decision extends infer Each ? (Each extends Decision ? Omit<Each, "callId"> & { callId?: string } : never) : never;
+export type Approval = Decision extends infer Each
+  ? Each extends Decision
+    ? Omit<Each, "callId"> & { callId?: string }
+    : never
+  : never;
 
-export type Approve = (pending: Pending, options: { signal: AbortSignal }) => Approval | undefined | Promise<Approval | undefined>;
+export type Approve = (
+  pending: Pending,
+  options: { signal: AbortSignal },
+) => Approval | undefined | Promise<Approval | undefined>;
 
 /** An agent, with its options checked and its defaults filled in. It holds nothing of any run. */
 export interface Setup {

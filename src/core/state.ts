@@ -235,8 +235,20 @@ function countTime(state: State, event: RunEvent): void {
 /** A fork shares its parent's history, and none of its spending, limits or children. */
 function applyFork(state: State, fork: EventOf<"fork">): void {
   const { n, task, proposed, accepted } = state.turn;
-  Object.assign(state, { fork, needsPrompt: true, limits: state.start.limits, turn: { ...newTurn(n, task), proposed, accepted } });
-  Object.assign(state, { usage: NO_USAGE, childUsage: NO_USAGE, ms: 0, ending: undefined, handoff: undefined, detached: false });
+  Object.assign(state, {
+    fork,
+    needsPrompt: true,
+    limits: state.start.limits,
+    turn: { ...newTurn(n, task), proposed, accepted },
+  });
+  Object.assign(state, {
+    usage: NO_USAGE,
+    childUsage: NO_USAGE,
+    ms: 0,
+    ending: undefined,
+    handoff: undefined,
+    detached: false,
+  });
   state.children.clear();
   state.openChildren.clear();
 }

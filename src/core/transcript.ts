@@ -36,7 +36,11 @@ export class Transcript {
     const state = this.#state;
     for (const entry of state.history.slice(this.#rendered)) this.#messages.push(...(await this.#render(entry)));
     this.#rendered = state.history.length;
-    const request: ModelRequest = { system: this.prompt.system, messages: this.#messages, ...this.protocol.request(state, this.prompt) };
+    const request: ModelRequest = {
+      system: this.prompt.system,
+      messages: this.#messages,
+      ...this.protocol.request(state, this.prompt),
+    };
     if (state.start.seed !== undefined) request.seed = state.start.seed;
     return request;
   }
@@ -55,11 +59,20 @@ export class Transcript {
 
     const turn: Turn = { step, results: [], task: this.#task, usedIds: this.#usedIds };
     for (const { tool, input, observation = { text: "" } } of step.actions) {
-      turn.results.push({ tool, input, isError: observation.error !== undefined, ...(await this.#shown(step.n, observation)) });
+      turn.results.push({
+        tool,
+        input,
+        isError: observation.error !== undefined,
+        ...(await this.#shown(step.n, observation)),
+      });
     }
     if (turn.results.length === 0) turn.problem = step.problem;
     if (prompt?.model === this.prompt.model && prompt.protocol === this.prompt.protocol) {
-      turn.own = { reply: event.reply, said: event.said ?? event.reply.text, rebased: step.n <= this.#state.rebasedThrough };
+      turn.own = {
+        reply: event.reply,
+        said: event.said ?? event.reply.text,
+        rebased: step.n <= this.#state.rebasedThrough,
+      };
     }
     return this.protocol.render(turn, this.prompt);
   }
@@ -68,7 +81,10 @@ export class Transcript {
     const { mask } = this.#compaction;
     if (mask && n <= mask.throughStep && (images || text.length > mask.text.length)) return { text: mask.text };
     if (!images) return { text };
-    const loaded = images.map(async ({ mediaType, hash }) => ({ mediaType, data: (await this.#journal.blob(hash)) ?? "" }));
+    const loaded = images.map(async ({ mediaType, hash }) => ({
+      mediaType,
+      data: (await this.#journal.blob(hash)) ?? "",
+    }));
     return { text, images: await Promise.all(loaded) };
   }
 }

@@ -33,7 +33,11 @@ export function isThenable<Value>(value: Value | PromiseLike<Value>): value is P
 }
 
 /** Settles as `work` does, unless the signal or the deadline comes first. `work` need not obey either. */
-export function within<Value>(work: Value | PromiseLike<Value>, signal: AbortSignal, ms = LONGEST_WAIT_MS): Value | Promise<Value> {
+export function within<Value>(
+  work: Value | PromiseLike<Value>,
+  signal: AbortSignal,
+  ms = LONGEST_WAIT_MS,
+): Value | Promise<Value> {
   if (!isThenable(work)) return work;
   return new Promise<Value>((resolve, reject) => {
     let unwatch = (): void => {};

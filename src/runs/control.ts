@@ -1,0 +1,87 @@
+// Reaching a run from any process. None of this needs the agent's code.
+import { decisionEvents, pendingOf } from "../core/approval.ts";
+import { stopped } from "../core/endings.ts";
+import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import type { Decision, EventBody, Pending } from "../core/events.ts";
+import type { Journal } from "../core/journal.ts";
+import { type Reopening, reopenEvents, userText } from "../core/opening.ts";
+import { Recorder } from "../core/recorder.ts";
+import { environmentSecrets, redactor } from "../support/secrets.ts";
+import { stateOf } from "./read.ts";
+
+const TO_WORKER: EventBody = { type: "handoff", until: "worker" };
+const redact = (text: string): string => redactor(environmentSecrets())(text);
+
+async function rootOf(journal: Journal, id: string): Promise<string> {
+  return (await stateOf(journal, id)).start.parent?.rootId ?? id;
+}
+
+export interface Decided {
+  /** The run to resume: the root, where the call is a child's. */
+  id: string;
+  /** The calls that still wait. */
+  pending: Pending[];
+  /** Whether workers go on with it. If not, `agent.resume(id)` does. */
+  queued: boolean;
+}
+
+/** Records decisions on a paused run, all or none. `id` may be the run that made the call, or any above it. */
+export async function decide(journal: Journal, id: string, decisions: readonly Decision[]): Promise<Decided> {
+  return (await Recorder.claim(journal, await rootOf(journal, id))).during(async (recorder) => {
+    const { state } = recorder;
+    const waiting = pendingOf(state);
+    const events = decisionEvents(waiting, decisions, redact);
+    const pending = waiting.filter((call) => !decisions.some(({ callId }) => callId === call.callId));
+    const queued = events.length > 0 && state.detached && journal.hasQueue === true;
+    if (events.length > 0) await recorder.record(queued ? [...events, TO_WORKER] : events, { sync: true });
+    return { id: state.id, pending, queued };
+  });
+}
+
+/** `agent.resume`, done by workers: records the decisions, the message or the limits, and queues the run. */
+export async function requeue(journal: Journal, id: string, options: Reopening = {}): Promise<void> {
+  if (!journal.hasQueue) {
+    throw new ThoughtloopError("no-queue", "Only a PostgreSQL journal has workers to leave a run to. Resume it here.");
+  }
+  await (await Recorder.claim(journal, await rootOf(journal, id))).during(async (recorder) => {
+    if (recorder.state.ending?.status === "done" && options.message === undefined && !options.decisions?.length) return;
+    await recorder.record([...reopenEvents(recorder.state, options, redact), TO_WORKER]);
+  });
+}
+
+/** Leaves a word for a run that has not finished. The model reads it before its next step. */
+export async function steer(journal: Journal, id: string, text: string, { by }: { by?: string } = {}): Promise<void> {
+  if ((await stateOf(journal, id)).ending?.status === "done") {
+    throw new ThoughtloopError(
+      "run-ended",
+      `Run ${id} is done, so it cannot be steered. Resume it with a message instead.`,
+    );
+  }
+  await journal.post(id, { type: "steer", text: userText(text, "message", redact), by });
+}
+
+/** Stops a run and its children: at once if nobody owns it, and otherwise as soon as its owner hears. */
+export async function cancel(journal: Journal, id: string, { by }: { by?: string } = {}): Promise<void> {
+  if (!(await cancelIfOpen(journal, id, by))) {
+    throw new ThoughtloopError("run-ended", `Run ${id} has already ended, so there is nothing to cancel.`);
+  }
+}
+
+async function cancelIfOpen(journal: Journal, id: string, by: string | undefined): Promise<boolean> {
+  let recorder: Recorder;
+  try {
+    recorder = await Recorder.claim(journal, id);
+  } catch (error) {
+    if (!hasCode(error, "run-owned")) throw error;
+    await journal.post(id, { type: "cancel", by });
+    return true;
+  }
+  const { state } = recorder;
+  if (state.ending && state.ending.status !== "paused") return recorder.during(async () => false);
+  const ending = stopped(state, "cancelled", by ? `Cancelled by ${by}.` : "Cancelled.");
+  await recorder.during(() => recorder.record([{ type: "end", ending }]));
+  for (const child of state.openChildren.values()) {
+    if (await journal.find(child.runId)) await cancelIfOpen(journal, child.runId, by);
+  }
+  return true;
+}

@@ -1,0 +1,83 @@
+import { ThoughtloopError } from "../core/errors.ts";
+import type { RunEvent } from "../core/events.ts";
+import type { Journal, RunSummary } from "../core/journal.ts";
+import type { ModelRequest } from "../core/model.ts";
+import { type Result, resultOf, type StepResult, stepsOf, summaryOf } from "../core/result.ts";
+import { fold, type State } from "../core/state.ts";
+import { Transcript } from "../core/transcript.ts";
+import { onAbort } from "../core/wait.ts";
+import { loadProtocol } from "../protocols/index.ts";
+
+export interface StoredRun {
+  summary: RunSummary;
+  events: RunEvent[];
+  steps: StepResult[];
+  /** Absent until the run ends or pauses. */
+  result?: Result;
+}
+
+export async function stateOf(journal: Pick<Journal, "read">, id: string): Promise<State> {
+  return fold(id, await journal.read(id));
+}
+
+export async function readRun(journal: Pick<Journal, "read">, id: string): Promise<StoredRun> {
+  const state = await stateOf(journal, id);
+  const result = state.ending && resultOf(state, state.ending);
+  return { summary: summaryOf(state), events: state.events, steps: result?.steps ?? stepsOf(state), result };
+}
+
+/** What the model was sent for a step, rebuilt from the events before it by the code that built it then. */
+export async function requestAt(
+  journal: Pick<Journal, "read" | "blob">,
+  id: string,
+  step: number,
+): Promise<ModelRequest> {
+  const events = await journal.read(id);
+  const index = events.findIndex((event) => event.type === "step" && event.n === step);
+  const state = index > 0 ? fold(id, events.slice(0, index)) : undefined;
+  if (!state?.prompt) throw new ThoughtloopError("step-not-found", `Run ${id} has no step ${step}.`);
+  return new Transcript(state, state.prompt, await loadProtocol(state.prompt.protocol), journal).request();
+}
+
+export interface FollowOptions {
+  afterSeq?: number;
+  signal?: AbortSignal;
+  /** Go on past an ending, for a run that may be resumed. Then only the signal ends it. */
+  forever?: boolean;
+}
+
+/** A run's stored events, then new ones as any process appends them, until the run has ended or paused. */
+export async function* follow(journal: Journal, id: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
+  const { signal, forever } = options;
+  let seq = options.afterSeq ?? 0;
+  let changed = true;
+  let wake = (): void => {};
+  const notice = (): void => {
+    changed = true;
+    wake();
+  };
+  const unwatch = journal.watch(id, notice);
+  const unabort = signal && onAbort(signal, notice);
+  // The journal's own watcher does not keep a process alive, but someone who waits here means to.
+  const keepAlive = setInterval(notice, 30_000);
+  try {
+    while (!signal?.aborted) {
+      if (!changed) {
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+        });
+      }
+      changed = false;
+      // One event of overlap tells whether the run stands at an ending, even when nothing is new.
+      const events = await journal.read(id, Math.max(0, seq - 1));
+      yield* events.filter((event) => event.seq > seq);
+      const last = events.at(-1);
+      seq = Math.max(seq, last?.seq ?? 0);
+      if (!forever && last?.type === "end") return;
+    }
+  } finally {
+    clearInterval(keepAlive);
+    unwatch();
+    unabort?.();
+  }
+}

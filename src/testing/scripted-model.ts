@@ -1,0 +1,59 @@
+import { ModelError } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { Model, ModelInfo, ModelRequest, Reply } from "../core/model.ts";
+import { sleep } from "../core/wait.ts";
+
+/** Text, or text with tool calls. An `Error` is thrown in place of a reply. */
+export type ScriptedReply =
+  string | Error | (Partial<Omit<Reply, "calls">> & { calls?: { name: string; input?: Json; id?: string }[] });
+
+export interface ScriptedModel extends Model {
+  /** Every request so far, as it stood when it was made. */
+  readonly requests: ModelRequest[];
+  /** How many replies of a list have not been given. */
+  readonly unused: number;
+}
+
+/**
+ * A model that is no model: it gives the replies of a list in turn, or what a function makes of each request.
+ * Its spec begins with `scripted:`, so that its runs cannot pass for a real model's. Each reply counts 10 tokens in
+ * and 5 out, unless it has a `usage`.
+ */
+export function scriptedModel(
+  script: readonly ScriptedReply[] | ((request: ModelRequest, index: number) => ScriptedReply | Promise<ScriptedReply>),
+  {
+    name = "model",
+    latencyMs = 0,
+    retries,
+    ...info
+  }: ModelInfo & { name?: string; latencyMs?: number; retries?: number } = {},
+): ScriptedModel {
+  const requests: ModelRequest[] = [];
+  return {
+    spec: `scripted:${name}`,
+    retries,
+    requests,
+    get unused() {
+      return typeof script === "function" ? 0 : Math.max(0, script.length - requests.length);
+    },
+    describe: async () => info,
+    async generate(live, { signal, onDelta }) {
+      const request = { ...live, messages: [...live.messages] };
+      const index = requests.push(request) - 1;
+      if (latencyMs > 0) await sleep(latencyMs, signal);
+      const given = typeof script === "function" ? await script(request, index) : script[index];
+      if (given === undefined) {
+        throw new ModelError(
+          "script-ended",
+          `The scripted model has no reply for request ${index + 1}. Add one to its script.`,
+        );
+      }
+      if (given instanceof Error) throw given;
+      const { calls, ...rest } = typeof given === "string" ? { text: given, calls: undefined } : given;
+      const reply: Reply = { text: "", stop: "end", usage: { inputTokens: 10, outputTokens: 5 }, ...rest };
+      if (calls) reply.calls = calls.map(({ input = {}, ...call }) => ({ ...call, arguments: JSON.stringify(input) }));
+      if (reply.text) onDelta?.("text", reply.text);
+      return reply;
+    },
+  };
+}
