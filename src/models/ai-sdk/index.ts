@@ -1,0 +1,125 @@
+import type { APICallError, LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
+import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
+import { isObject } from "../../core/json.ts";
+import type { Model, ModelCall, ModelInfo, ModelRequest, Reply } from "../../core/model.ts";
+import { TICKS_PER_IDLE } from "../../support/http.ts";
+import type { AiSdkModel, ModelOptions } from "../options.ts";
+import { listedInfo } from "../prices.ts";
+import { idleOf } from "../wire/client.ts";
+import { Draft } from "../wire/draft.ts";
+import { complaintOf, connectionError, lostReply, refusalError, rejectedCall, type Server } from "../wire/errors.ts";
+import { ServerFault } from "../wire/fault.ts";
+import type { Reader } from "../wire/format.ts";
+import { deadlines } from "../wire/receiver.ts";
+import { AiSdkReader } from "./reply.ts";
+import { callOptions } from "./request.ts";
+
+/** Any language model of the AI SDK, called below the SDK's own loop and retries. */
+export function aiSdkModel(model: AiSdkModel, options: ModelOptions): Pick<Model, "describe" | "generate"> {
+  let known: ModelInfo | undefined;
+  return {
+    generate: (request, call) => generate(model, options, request, call),
+    async describe() {
+      known ??= await listedInfo(model.modelId, { providerId: model.provider.split(".")[0] });
+      return known;
+    },
+  };
+}
+
+async function generate(
+  model: AiSdkModel,
+  options: ModelOptions,
+  request: ModelRequest,
+  call: ModelCall,
+): Promise<Reply> {
+  call.signal.throwIfAborted();
+  const server: Server = { name: "ai-sdk", id: model.modelId, address: `The provider ${model.provider}`, secrets: [] };
+  const draft = new Draft(call.onDelta);
+  const reader = new AiSdkReader(draft);
+  const watch = watchSilence(draft, idleOf(options), call.signal);
+  try {
+    const asked = { ...callOptions(request, options, model.specificationVersion), abortSignal: watch.signal };
+    const reading = read(model as LanguageModelV4, asked as LanguageModelV4CallOptions, options, reader, watch.heard);
+    // Raced, because a provider may ignore its signal.
+    await Promise.race([reading, watch.aborted]);
+  } catch (thrown) {
+    call.signal.throwIfAborted();
+    return recover(watch.signal.aborted ? watch.signal.reason : thrown, server);
+  } finally {
+    watch.stop();
+  }
+  if (!draft.stop) throw lostReply(server);
+  return draft.reply(reader.close());
+}
+
+async function read(
+  model: LanguageModelV4,
+  asked: LanguageModelV4CallOptions,
+  { stream = true }: ModelOptions,
+  reader: Reader,
+  heard: () => void,
+): Promise<void> {
+  if (!stream) return reader.whole(await model.doGenerate(asked));
+  for await (const part of (await model.doStream(asked)).stream) {
+    heard();
+    if (asked.abortSignal?.aborted || reader.event(part)) return;
+  }
+}
+
+interface Watch {
+  signal: AbortSignal;
+  aborted: Promise<never>;
+  heard(): void;
+  stop(): void;
+}
+
+function watchSilence(draft: Draft, idleMs: number, outer: AbortSignal): Watch {
+  const controller = new AbortController();
+  const { signal } = controller;
+  const abort = () => controller.abort(outer.reason);
+  const checkProgress = deadlines(draft, idleMs);
+  let quietTicks = 0;
+  const timer = setInterval(() => {
+    try {
+      if (++quietTicks > TICKS_PER_IDLE)
+        throw Object.assign(new Error(`nothing came for ${idleMs} ms`), { code: "ETIMEDOUT" });
+      checkProgress();
+    } catch (error) {
+      controller.abort(error);
+    }
+  }, idleMs / TICKS_PER_IDLE);
+  outer.addEventListener("abort", abort);
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  aborted.catch(() => {});
+  return {
+    signal,
+    aborted,
+    heard() {
+      quietTicks = 0;
+    },
+    stop() {
+      clearInterval(timer);
+      outer.removeEventListener("abort", abort);
+      if (!draft.stop) controller.abort();
+    },
+  };
+}
+
+/** Throws what the loop can act on, unless the error is a reply after all. */
+function recover(thrown: unknown, server: Server): Reply {
+  if (isModelError(thrown)) throw thrown;
+  const { statusCode = 200, responseBody, responseHeaders = {}, data, name } = (thrown ?? {}) as Partial<APICallError>;
+  if (thrown instanceof ServerFault || statusCode !== 200) {
+    const body = thrown instanceof ServerFault ? thrown.body : (data ?? responseBody ?? messageOf(thrown));
+    const complaint = complaintOf(statusCode, body);
+    const reply = rejectedCall(complaint);
+    if (reply) return reply;
+    throw refusalError(complaint, responseHeaders, server);
+  }
+  let root = thrown;
+  for (let depth = 0; depth < 5 && isObject(root) && root.cause; depth++) root = root.cause;
+  const broken =
+    /APICall|Parse|Validation|Response/.test(String(name)) || (isObject(root) && typeof root.code === "string");
+  if (broken) throw connectionError(root, server);
+  throw new ModelError("model-error", `${server.address} failed: ${messageOf(thrown)}`);
+}

@@ -1,0 +1,63 @@
+import type { ModelInfo as Listing } from "@anthropic-ai/sdk/resources/models";
+import type { Model, ModelInfo } from "../../core/model.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { listedInfo } from "../prices.ts";
+import { Client, probe } from "../wire/client.ts";
+import { AnthropicReader } from "./reply.ts";
+import { type Abilities, anthropicFields, anthropicMessages } from "./request.ts";
+
+const VERSION = "2026-10-21";
+/** The version that gateways and other vendors' copies of this API know. */
+const OLDER_VERSION = "2023-06-01";
+
+/** Anthropic's Messages API. */
+export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "generate"> {
+  const version = given.base.hostname === "api.anthropic.com" ? VERSION : OLDER_VERSION;
+  const headers = { "anthropic-version": version, "x-api-key": given.apiKey ?? "", ...given.headers };
+  const endpoint = { ...given, headers };
+  const interleaved = withBeta(headers, "interleaved-thinking-2025-05-14");
+  const abilities: Abilities = { thinking: "adaptive", maxTokens: Number.POSITIVE_INFINITY, caching: true };
+  const client = new Client(endpoint, {
+    path: "messages",
+    listName: "messages",
+    entries: anthropicMessages,
+    fields: (request) => anthropicFields(request, endpoint, abilities),
+    headers: ({ reasoning }) => (reasoning && abilities.thinking === "enabled" ? interleaved : headers),
+    optional: ["stop_sequences"],
+    learn: (complaint) => learn(complaint, abilities),
+    reader: (draft) => new AnthropicReader(draft),
+  });
+  let known: ModelInfo | undefined;
+  return {
+    generate: (request, call) => client.generate(request, call),
+    async describe(call) {
+      if (known) return known;
+      const [listing, listed] = await Promise.all([
+        probe<Listing>(endpoint, `models/${encodeURIComponent(endpoint.id)}`, call),
+        listedInfo(endpoint.id, { providerId: "anthropic" }),
+      ]);
+      const types = listing?.capabilities?.thinking?.types;
+      if (types) abilities.thinking = (["adaptive", "enabled"] as const).find((type) => types[type]?.supported);
+      if (listing?.max_tokens) abilities.maxTokens = listing.max_tokens;
+      const thinks = abilities.thinking && endpoint.options.effort !== "none";
+      const contextTokens = listing?.max_input_tokens;
+      known = { ...listed, protocol: thinks ? "thinking" : "native", ...(contextTokens && { contextTokens }) };
+      return known;
+    },
+  };
+}
+
+function withBeta(headers: Record<string, string>, beta: string): Record<string, string> {
+  return { ...headers, "anthropic-beta": [headers["anthropic-beta"], beta].filter(Boolean).join(",") };
+}
+
+/** For gateways that have no Models API to ask. */
+function learn(complaint: string, abilities: Abilities): boolean {
+  const cap = Number(/max_tokens: \d+ > (\d+)/.exec(complaint)?.[1]);
+  if (cap < abilities.maxTokens) abilities.maxTokens = cap;
+  else if (abilities.caching && /cache_control/.test(complaint)) abilities.caching = false;
+  else if (abilities.thinking === "adaptive" && /adaptive/i.test(complaint)) abilities.thinking = "enabled";
+  else if (abilities.thinking && /not support (extended )?thinking/i.test(complaint)) abilities.thinking = undefined;
+  else return false;
+  return true;
+}

@@ -1,0 +1,101 @@
+import type * as Anthropic from "@anthropic-ai/sdk/resources/messages";
+import type { Image, Message, ModelRequest } from "../../core/model.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { partsOf, type SentPart } from "../wire/draft.ts";
+
+/** What the Models API, or a refusal, has said about the model. */
+export interface Abilities {
+  thinking: "adaptive" | "enabled" | undefined;
+  maxTokens: number;
+  caching: boolean;
+}
+
+const DEFAULT_MAX_TOKENS = 32_000;
+const MIN_THINKING_TOKENS = 1024;
+
+export function anthropicFields(
+  request: Omit<ModelRequest, "messages">,
+  { id, options }: Endpoint,
+  abilities: Abilities,
+): Record<string, unknown> {
+  const { system, tools, parallel, reasoning, stop } = request;
+  const { effort, stream = true, maxOutputTokens = DEFAULT_MAX_TOKENS } = options;
+  const maxTokens = Math.min(maxOutputTokens, abilities.maxTokens);
+  const cache = abilities.caching ? ({ type: "ephemeral" } as const) : undefined;
+  const stops = stop?.filter((sequence) => sequence.trim());
+  return {
+    model: id,
+    max_tokens: maxTokens,
+    stream,
+    // Two breakpoints: this one is shared by all runs of an agent, and the one below moves with the conversation.
+    system: system ? [{ type: "text", text: system, cache_control: cache }] : undefined,
+    cache_control: cache,
+    tools: tools?.length ? tools.map(({ name, description, input }) => toolOf(name, description, input)) : undefined,
+    tool_choice: tools?.length && !parallel ? { type: "auto", disable_parallel_tool_use: true } : undefined,
+    thinking: reasoning ? thinkingOf(abilities, maxTokens) : undefined,
+    output_config: effort && effort !== "none" ? { effort: effort === "minimal" ? "low" : effort } : undefined,
+    stop_sequences: stops?.length ? stops : undefined,
+  } satisfies Omit<Anthropic.MessageCreateParams, "messages">;
+}
+
+function toolOf(name: string, description: string, input: object): Anthropic.Tool {
+  return { name, description, input_schema: { ...input, type: "object" } };
+}
+
+/** Unless a summary is asked for, newer models send a signature and no words. */
+function thinkingOf({ thinking }: Abilities, maxTokens: number): Anthropic.ThinkingConfigParam | undefined {
+  if (thinking === "adaptive") return { type: "adaptive", display: "summarized" };
+  if (!thinking || maxTokens <= MIN_THINKING_TOKENS) return undefined;
+  return { type: "enabled", budget_tokens: Math.max(MIN_THINKING_TOKENS, maxTokens >> 2) };
+}
+
+export function anthropicMessages(messages: readonly Message[], from: number): object[] {
+  const entries: Anthropic.MessageParam[] = [];
+  let results: Anthropic.ToolResultBlockParam[] | undefined;
+  for (const message of messages.slice(from)) {
+    if (message.role === "tool") {
+      if (!results) {
+        results = [];
+        entries.push({ role: "user", content: results });
+      }
+      const content = contentOf(message);
+      results.push({ type: "tool_result", tool_use_id: idOf(message.id), content, is_error: message.isError });
+      continue;
+    }
+    results = undefined;
+    const content = message.role === "user" ? contentOf(message) : partsOf(message).map(blockOf);
+    if (content.length > 0) entries.push({ role: message.role, content });
+  }
+  return entries;
+}
+
+/** Blank text is refused. */
+function contentOf({
+  text,
+  images = [],
+}: {
+  text: string;
+  images?: Image[];
+}): (Anthropic.TextBlockParam | Anthropic.ImageBlockParam)[] {
+  const pictures = images.map(({ mediaType, data }): Anthropic.ImageBlockParam | Anthropic.TextBlockParam =>
+    isViewable(mediaType)
+      ? { type: "image", source: { type: "base64", media_type: mediaType, data } }
+      : { type: "text", text: `[An image of type ${mediaType}, which this model cannot view.]` },
+  );
+  return text.trim() || pictures.length === 0
+    ? [{ type: "text", text: text.trim() ? text : "(empty)" }, ...pictures]
+    : pictures;
+}
+
+const isViewable = (type: string): type is Anthropic.Base64ImageSource["media_type"] =>
+  /^image\/(jpeg|png|gif|webp)$/.test(type);
+
+function blockOf(part: SentPart): Anthropic.ContentBlockParam {
+  if (part.kind === "reasoning") return part.extra as object as Anthropic.ThinkingBlockParam;
+  if (part.kind === "text") return { type: "text", text: part.text };
+  const { id, name, arguments: input } = part.call;
+  return { type: "tool_use", id: idOf(id), name, input: JSON.parse(input) };
+}
+
+/** An id inherited from another provider may hold characters that are refused here. */
+const idOf = (id: string): string => id.replace(/[^\w-]/g, (char) => `_${char.charCodeAt(0)}`);

@@ -1,0 +1,54 @@
+import type { Model, ModelCall, ModelInfo } from "../../core/model.ts";
+import { isLoopback } from "../../support/http.ts";
+import { addressOf, type Endpoint } from "../endpoint.ts";
+import type { Quirk } from "../providers.ts";
+import { Client } from "../wire/client.ts";
+import { ChatReader } from "./reply.ts";
+import { chatFields, chatMessages } from "./request.ts";
+
+/** What a server's complaint says about it. The first rule that matches, and is not known yet, applies. */
+const LESSONS: [RegExp, Quirk][] = [
+  [/max_completion_tokens/, "completion-tokens"],
+  [/reasoning_content.{0,80}(passed back|missing|required)|missing.{0,20}reasoning_content/is, "reasoning-required"],
+  [/reasoning_(content|details)|(property|messages\W[^ ]*\W|field) ?\W?reasoning\b/i, "reasoning-refused"],
+  [/call.id.{0,80}length (of )?9/is, "short-ids"],
+  [/role 'user' after role 'tool'/i, "no-user-after-tool"],
+  [/unknown name.{0,400}function_?declarations/is, "plain-schemas"],
+  [/missing a .?thought_signature/i, "signed-calls"],
+];
+
+/** Chat Completions, as the many compatible servers speak it. */
+export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generate"> {
+  const quirks = new Set(endpoint.provider.quirks);
+  const client = new Client(endpoint, {
+    path: "chat/completions",
+    listName: "messages",
+    entries: (messages, from, system) => chatMessages(messages, from, system, quirks),
+    fields: (request) => chatFields(request, endpoint, quirks),
+    optional: ["stop", "stream_options", "parallel_tool_calls", "seed", "response_format"],
+    learn(complaint) {
+      const lesson = LESSONS.find(([clue]) => clue.test(complaint))?.[1];
+      return lesson !== undefined && !quirks.has(lesson) && Boolean(quirks.add(lesson));
+    },
+    reader: (draft) => new ChatReader(draft),
+  });
+  let known: ModelInfo | undefined;
+  return {
+    generate: (request, call) => client.generate(request, call),
+    async describe(call) {
+      known ??= await describeServer(endpoint, call);
+      return known ?? {};
+    },
+  };
+}
+
+/** Undefined when the server did not answer, so that it is asked again by the next run. */
+async function describeServer(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
+  const { name, id, base, provider } = endpoint;
+  if (name === "llamacpp") return (await import("./probes.ts")).describeLlamaCpp(endpoint, call);
+  if (name === "ollama") return (await import("./probes.ts")).describeOllama(endpoint, call);
+  if (name === "vllm") return (await import("./probes.ts")).describeVllm(endpoint, call);
+  if (!provider.hosted && (base.protocol === "http:" || isLoopback(base))) return {};
+  const { listedInfo } = await import("../prices.ts");
+  return listedInfo(id, provider.hosted ? { providerId: provider.hosted } : { providerApiUrl: addressOf(endpoint) });
+}

@@ -1,0 +1,83 @@
+import type { ModelCall, ModelInfo } from "../../core/model.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { probe } from "../wire/client.ts";
+
+interface ModelList {
+  data?: { id?: string; max_model_len?: number; meta?: { n_params?: number } }[];
+}
+
+interface LlamaCppProps {
+  default_generation_settings?: { n_ctx?: number };
+  chat_template?: string;
+  chat_template_caps?: { supports_tools?: boolean; supports_tool_calls?: boolean };
+}
+
+/** A template without tool support drops `tools` in silence, so the server has to be asked. */
+export async function describeLlamaCpp(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
+  const [props, list] = await Promise.all([
+    probe<LlamaCppProps>(endpoint, "../props", call),
+    probe<ModelList>(endpoint, "models", call),
+  ]);
+  if (!props) return undefined;
+  const { chat_template: template, chat_template_caps: abilities } = props;
+  const stated = abilities?.supports_tools ?? abilities?.supports_tool_calls;
+  const takesTools = stated ?? (typeof template === "string" ? /\btools\b/.test(template) : true);
+  return infoOf(takesTools, props.default_generation_settings?.n_ctx, entryOf(list, endpoint.id)?.meta?.n_params);
+}
+
+export async function describeVllm(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
+  const list = await probe<ModelList>(endpoint, "models", call);
+  return list && infoOf(true, entryOf(list, endpoint.id)?.max_model_len, undefined);
+}
+
+interface OllamaModel {
+  capabilities?: string[];
+  parameters?: string;
+  model_info?: { "general.parameter_count"?: number };
+}
+
+/** What Ollama gives a model on a small machine, whatever the model could take. */
+const OLLAMA_DEFAULT_CONTEXT = 4096;
+
+/** Ollama cuts a long prompt in silence, so what counts is the window that it has given the model. */
+export async function describeOllama(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
+  const { id, options } = endpoint;
+  const shown = await probe<OllamaModel>(endpoint, "../api/show", call, { model: id });
+  if (!shown) return undefined;
+  const takesTools = !Array.isArray(shown.capabilities) || shown.capabilities.includes("tools");
+  const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(shown.parameters))?.[1]);
+  const window = options.contextTokens || configured || (await loadedWindow(endpoint, call));
+  const info = infoOf(takesTools, window, shown.model_info?.["general.parameter_count"]);
+  if (window && window > OLLAMA_DEFAULT_CONTEXT) return info;
+  const size = window ? `gives ${id} only ${window}` : `may give ${id} as few as ${OLLAMA_DEFAULT_CONTEXT}`;
+  const mend = "For longer runs, start it with OLLAMA_CONTEXT_LENGTH=32768.";
+  return { ...info, notice: `Ollama ${size} tokens of context, and cuts longer prompts in silence. ${mend}` };
+}
+
+async function loadedWindow(endpoint: Endpoint, call: ModelCall): Promise<number | undefined> {
+  const ask = async () => {
+    const loaded = await probe<{ models?: { name?: string; context_length?: number }[] }>(endpoint, "../api/ps", call);
+    const models = Array.isArray(loaded?.models) ? loaded.models : [];
+    return models.find((model) => [endpoint.id, `${endpoint.id}:latest`].includes(model?.name ?? ""))?.context_length;
+  };
+  const window = await ask();
+  if (window) return window;
+  // A request without a prompt loads the model, as the first step would have to.
+  call.onProgress?.({ label: `Loading ${endpoint.id}` });
+  await probe(endpoint, "../api/generate", call, { model: endpoint.id, stream: false }, Number.POSITIVE_INFINITY);
+  return ask();
+}
+
+function entryOf(list: ModelList | undefined, id: string): NonNullable<ModelList["data"]>[number] | undefined {
+  const models = Array.isArray(list?.data) ? list.data : [];
+  return models.length === 1 ? models[0] : models.find((model) => model?.id === id);
+}
+
+function infoOf(takesTools: boolean, contextTokens: unknown, parameters: unknown): ModelInfo {
+  const isCount = (value: unknown): value is number => typeof value === "number" && value > 0;
+  return {
+    protocol: takesTools ? "native" : "structured",
+    ...(isCount(contextTokens) && { contextTokens }),
+    ...(isCount(parameters) && { parameters }),
+  };
+}

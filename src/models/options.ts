@@ -1,0 +1,81 @@
+import { ThoughtloopError } from "../core/errors.ts";
+import { isObject, type JsonObject } from "../core/json.ts";
+import type { Price } from "../core/model.ts";
+
+export interface ModelOptions {
+  /** The server's address, with its `/v1`. */
+  baseUrl?: string | undefined;
+  /** Default: the provider's usual environment variable. */
+  apiKey?: string | undefined;
+  /** Default true. */
+  stream?: boolean | undefined;
+  /** The context window, where we cannot know it. */
+  contextTokens?: number | undefined;
+  /** The longest silence before an attempt is given up. Default 5 minutes, or 10 without streaming. */
+  idleMs?: number | undefined;
+  /** Attempts after the first. Default 3. */
+  retries?: number | undefined;
+  /** Overrides the price list. */
+  price?: Price | undefined;
+  /** The most tokens in one reply, reasoning included. */
+  maxOutputTokens?: number | undefined;
+  /** How hard a reasoning model thinks. Each model takes some of these. */
+  effort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | undefined;
+  /** Added to every request, over ours. */
+  headers?: Readonly<Record<string, string>> | undefined;
+  /** Added to every request's body, over ours: `{ temperature: 0 }`, for example. */
+  extraBody?: JsonObject | undefined;
+}
+
+/** A language model of the AI SDK, of specification v2, v3 or v4. */
+export interface AiSdkModel {
+  readonly specificationVersion: string;
+  readonly provider: string;
+  readonly modelId: string;
+  doGenerate(options: never): PromiseLike<unknown>;
+  doStream(options: never): PromiseLike<unknown>;
+}
+
+const MAX_TIMER_MS = 2 ** 31 - 1;
+const isText = (value: unknown): boolean => typeof value === "string";
+const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) > 0;
+const isAmount = (value: unknown): boolean => Number.isFinite(value) && (value as number) >= 0;
+const isHeader = ([name, value]: [string, unknown]): boolean =>
+  /^[\w!#$%&'*+.^`|~-]+$/.test(name) && typeof value === "string" && /^[\t -~]*$/.test(value);
+
+export const PRICE_SHAPE = '{ "input": 3, "output": 15 }, in US dollars for a million tokens';
+
+export function isPrice(value: unknown): value is Price {
+  if (!isObject(value)) return false;
+  const { input, output, cachedInput = 0, cacheWrite = 0, above, ...unknown } = value;
+  if (Object.keys(unknown).length > 0 || ![input, output, cachedInput, cacheWrite].every(isAmount)) return false;
+  return above === undefined || (isObject(above) && isCount(above.tokens) && isPrice(above.price));
+}
+
+const RULES: Record<keyof ModelOptions, [accepts: (value: unknown) => boolean, expected: string]> = {
+  baseUrl: [isText, "an address such as http://localhost:8000/v1"],
+  apiKey: [isText, "a string"],
+  stream: [(value) => typeof value === "boolean", "true or false"],
+  contextTokens: [isCount, "a whole number above 0"],
+  idleMs: [(value) => isCount(value) && (value as number) <= MAX_TIMER_MS, `a whole number from 1 to ${MAX_TIMER_MS}`],
+  retries: [(value) => value === 0 || isCount(value), "a whole number, 0 or more"],
+  price: [isPrice, `like ${PRICE_SHAPE}`],
+  maxOutputTokens: [isCount, "a whole number above 0"],
+  effort: [isText, 'a level such as "low" or "high"'],
+  headers: [(value) => isObject(value) && Object.entries(value).every(isHeader), "names with one line of ASCII each"],
+  extraBody: [isObject, "an object"],
+};
+
+/** Values are left out of the messages, since one may be a key. */
+export function checkOptions(options: ModelOptions): void {
+  if (!isObject(options)) throw invalidOption("The model's options must be an object, such as { baseUrl }.");
+  for (const [name, value] of Object.entries(options)) {
+    if (!Object.hasOwn(RULES, name)) {
+      throw invalidOption(`There is no model option "${name}". The options are ${Object.keys(RULES).join(", ")}.`);
+    }
+    const [accepts, expected] = RULES[name as keyof ModelOptions];
+    if (value !== undefined && !accepts(value)) throw invalidOption(`The model option ${name} must be ${expected}.`);
+  }
+}
+
+export const invalidOption = (message: string): ThoughtloopError => new ThoughtloopError("invalid-option", message);

@@ -1,0 +1,41 @@
+import type { Model, ModelInfo } from "../../core/model.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { listedInfo } from "../prices.ts";
+import { Client } from "../wire/client.ts";
+import { ResponsesReader } from "./reply.ts";
+import { type Abilities, responsesFields, responsesInput } from "./request.ts";
+
+/** There is no API to ask, but this list is of the past and so cannot go stale. */
+const WITHOUT_REASONING = /^(ft:)?(gpt-[34]|chatgpt)|-chat\b/;
+
+/** OpenAI's Responses API, with nothing stored on the server. */
+export function responsesModel(endpoint: Endpoint): Pick<Model, "describe" | "generate"> {
+  const reasons = !WITHOUT_REASONING.test(endpoint.id);
+  const abilities: Abilities = { summaries: reasons, encrypts: reasons };
+  const client = new Client(endpoint, {
+    path: "responses",
+    listName: "input",
+    entries: responsesInput,
+    fields: (request) => responsesFields(request, endpoint, abilities),
+    optional: ["parallel_tool_calls", "prompt_cache_key"],
+    learn(complaint) {
+      // Summaries are refused to organisations that OpenAI has not verified.
+      if (abilities.summaries && /reasoning.summar|parameter: .reasoning\W /i.test(complaint))
+        abilities.summaries = false;
+      else if (abilities.encrypts && /encrypted.content is not supported|\binclude$/i.test(complaint.trim()))
+        abilities.encrypts = false;
+      else return false;
+      return true;
+    },
+    reader: (draft) => new ResponsesReader(draft),
+  });
+  let known: ModelInfo | undefined;
+  return {
+    generate: (request, call) => client.generate(request, call),
+    async describe() {
+      const protocol = reasons && endpoint.options.effort !== "none" ? "thinking" : "native";
+      known ??= { ...(await listedInfo(endpoint.id, { providerId: "openai" })), protocol };
+      return known;
+    },
+  };
+}

@@ -1,0 +1,35 @@
+import type { Json } from "../../core/json.ts";
+import type { Image, Message, ModelRequest } from "../../core/model.ts";
+import type { Draft } from "./draft.ts";
+
+/** All that differs between one provider's API and another's. */
+export interface WireFormat {
+  /** Under the base address. */
+  path: string;
+  /** The field of the body that holds the conversation. */
+  listName: string;
+  /** The entries for `messages[from]` and later. They must not depend on where earlier calls stopped. */
+  entries(messages: readonly Message[], from: number, system: string): object[];
+  /** The rest of the body. */
+  fields(request: Omit<ModelRequest, "messages">): Record<string, unknown>;
+  headers?(request: ModelRequest): Record<string, string>;
+  /** Fields that can be left out for a server that refuses them by name. */
+  optional: readonly string[];
+  /** Changes what is sent, if the server's complaint says how. Must return true only a few times in all. */
+  learn?(complaint: string): boolean;
+  reader(draft: Draft): Reader;
+}
+
+/** Fills a draft from parsed JSON. Both methods throw a `ServerFault` for an error in the body. */
+export interface Reader {
+  /** Returns true at the last event. */
+  event(data: unknown): boolean;
+  whole(data: unknown): void;
+  /** Called once the reply is complete. Returns what the provider needs back. */
+  close(): Json | undefined;
+}
+
+export const dataUrl = ({ mediaType, data }: Image): string => `data:${mediaType};base64,${data}`;
+
+/** Opens the user message that carries images, where a tool result cannot. */
+export const IMAGES_FOLLOW = "The images from the tool results above:";
