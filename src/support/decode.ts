@@ -18,6 +18,9 @@ const MARKS: [encoding: string, mark: number[]][] = [
   ["utf-16be", [0xfe, 0xff]],
 ];
 const SAMPLE_BYTES = 8192;
+const UNSURE = 10;
+/** Signs of the wrong encoding: unused codes, half-width kana, a capital or a foreign sign within a word, a heap of accents. */
+const ODDITY = /[\u0080-\u009f\ue000-\uf8ff\uff61-\uff9f\ufffd]|(?<=\p{Ll})(?![A-Z])\p{Lu}|(?<=[a-z])[\p{sc=Han}\p{Sc}](?=[a-z])|[¡-ÿ]{4}/gu;
 
 /**
  * Reads text as people save it, or throws `not-text`. A byte order mark decides; then valid UTF-8; then `declared`,
@@ -66,8 +69,19 @@ function guessLegacy(bytes: Uint8Array): string {
   // Loaded on use, yet synchronously: few files need it.
   const chardet = createRequire(import.meta.url)("chardet") as typeof import("chardet");
   const start = Math.max(0, bytes.findIndex((byte) => byte > 0x7f) - 200);
-  const guesses = chardet.analyse(bytes.subarray(start, start + SAMPLE_BYTES)).map(({ name }) => supported(name));
-  return guesses.find((name) => name && !name.startsWith("utf-")) ?? "windows-1252";
+  const sample = bytes.subarray(start, start + SAMPLE_BYTES);
+  const guesses = chardet.analyse(sample);
+  // On a few words chardet is unsure, and then the commonest encodings go before its guesses.
+  const sure = guesses.filter(({ confidence }) => confidence > UNSURE).map(({ name }) => name);
+  const names = [...sure, "windows-1252", "gb18030", "macintosh", ...guesses.map(({ name }) => name)];
+  let best = { encoding: "", oddities: Infinity };
+  for (const encoding of new Set(names.map(supported))) {
+    if (!encoding || encoding.startsWith("utf-")) continue;
+    const oddities = new TextDecoder(encoding).decode(sample, { stream: true }).match(ODDITY)?.length ?? 0;
+    if (oddities <= sample.filter((byte) => byte > 0x7f).length / 100) return encoding;
+    if (oddities < best.oddities) best = { encoding, oddities };
+  }
+  return best.encoding;
 }
 
 function supported(label: string): string | undefined {

@@ -36,8 +36,9 @@ export function foldText(text: string): string {
 /**
  * The terms to index a text by, or to look for, in order and with repeats. Each is folded, and has no ASCII but
  * letters and digits. Where a script has no spaces, every character and every pair of neighbours is a term.
+ * An index that matches phrases can do without the `pairs`.
  */
-export function searchTerms(text: string): string[] {
+export function searchTerms(text: string, { pairs = true }: { pairs?: boolean } = {}): string[] {
   const folded = foldText(text);
   if (!NOT_ASCII.test(folded)) return folded.match(/[a-z0-9]+/g) ?? [];
   const terms: string[] = [];
@@ -45,7 +46,7 @@ export function searchTerms(text: string): string[] {
     if (!unspaced) terms.push(run);
     let previous = "";
     for (const character of unspaced ?? "") {
-      if (previous) terms.push(previous + character);
+      if (pairs && previous) terms.push(previous + character);
       terms.push(character);
       previous = character;
     }

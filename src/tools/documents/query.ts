@@ -1,5 +1,5 @@
 import type { Database } from "../../journals/sqlite/driver.ts";
-import { searchTerms } from "../../support/words.ts";
+import { termsOf } from "./store.ts";
 
 export interface Passage {
   id: number;
@@ -26,7 +26,7 @@ const PASSAGES =
 
 /** The best passages, by BM25. A document whose title is the query comes first, and others before its second passage. */
 export function findPassages(db: Database, query: string, limit: number): Passage[] {
-  const terms = searchTerms(query);
+  const terms = termsOf(query);
   if (terms.length === 0) return [];
   const titled = db.all<Passage>(`${PASSAGES} WHERE title_terms = ? ORDER BY p.id LIMIT 1`, terms.join(" "));
   const best = `SELECT rowid, bm25(terms, ${TITLE_WEIGHT}, 1) AS score FROM terms WHERE terms MATCH ? ORDER BY score LIMIT ${CANDIDATES}`;
@@ -42,10 +42,10 @@ export function findPassages(db: Database, query: string, limit: number): Passag
 
 /** Any of the words, and more for neighbours that stay together. Terms hold no quotes, so none can act as syntax. */
 function matchExpression(query: string): string {
-  const telling = searchTerms(
+  const telling = termsOf(
     query.normalize("NFC").replace(/[\p{L}\p{M}]+/gu, (word) => (COMMON_WORDS.has(word.toLowerCase()) ? "" : word)),
   );
-  const terms = (telling.length > 0 ? telling : searchTerms(query)).slice(0, MAX_TERMS);
+  const terms = (telling.length > 0 ? telling : termsOf(query)).slice(0, MAX_TERMS);
   const pairs = terms.slice(1).map((term, at) => `${terms[at]} ${term}`);
   return [...new Set([...terms, ...pairs])].map((phrase) => `"${phrase}"`).join(" OR ");
 }

@@ -7,10 +7,10 @@ import { sentencesOf } from "../text/sentences.ts";
 import type { Document } from "./read.ts";
 
 /** Raise it when the tables change, or the way that text is read, split or folded. Old indexes are then left unused. */
-const VERSION = 1;
+const VERSION = 3;
 const PASSAGE_CHARS = 700;
 
-// Terms come from `searchTerms`, joined by spaces, so the tokenizer has only to stem the English ones.
+// Terms come from `termsOf`, joined by spaces, so the tokenizer has only to stem the English ones.
 export const SCHEMA = `
   CREATE TABLE IF NOT EXISTS files (path TEXT PRIMARY KEY, stamp TEXT NOT NULL, problem TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS documents (id INTEGER PRIMARY KEY, path TEXT, url TEXT, title TEXT, title_terms TEXT);
@@ -21,6 +21,9 @@ export const SCHEMA = `
   CREATE INDEX IF NOT EXISTS passages_by_document ON passages (document);
   CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (title, body, content='', contentless_delete=1, tokenize='porter ascii');
 `;
+
+/** Queries ask for neighbours as phrases, which finds Chinese words with a far smaller index than pairs would. */
+export const termsOf = (text: string): string[] => searchTerms(text, { pairs: false });
 
 export function indexPath(roots: readonly string[]): string {
   const name = createHash("sha256").update(JSON.stringify(roots)).digest("hex").slice(0, 32);
@@ -41,14 +44,14 @@ export function removeFile(db: Database, path: string): void {
 
 /** Yields after each passage, so that the caller can let other work run. */
 export function* addDocument(db: Database, path: string, { url, title, parts }: Document): Generator<void> {
-  const titleTerms = searchTerms(title).join(" ");
+  const titleTerms = termsOf(title).join(" ");
   let id: number | undefined;
   for (const { page = 0, text } of parts) {
     for (const sentences of passagesOf(text)) {
       id ??= insertDocument(db, [path, url, title, titleTerms]);
       db.run("INSERT INTO passages (document, page, sentences) VALUES (?, ?, ?)", id, page, sentences);
       const sql = "INSERT INTO terms (rowid, title, body) VALUES (last_insert_rowid(), ?, ?)";
-      db.run(sql, titleTerms, searchTerms(sentences).join(" "));
+      db.run(sql, titleTerms, termsOf(sentences).join(" "));
       yield;
     }
   }

@@ -1,3 +1,5 @@
+import { stripVTControlCharacters } from "node:util";
+
 const MAX_SENTENCE_CHARS = 600;
 /** A line at least this wide was probably broken by its margin, not by its writer. */
 const WRAPPED_COLUMNS = 50;
@@ -8,7 +10,7 @@ const ABBREVIATION = /(?:^|[ .(])(?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Lt
 
 /** Splits text into sentences, list items and headings. None has a line break, or more than 600 characters. */
 export function sentencesOf(text: string): string[] {
-  return blocksOf(text).flatMap(splitBlock).flatMap(shorten);
+  return blocksOf(stripVTControlCharacters(text)).flatMap(splitBlock).flatMap(shorten);
 }
 
 /** Puts sentences back together. What has no full stop, such as a heading or a row, keeps a line to itself. */
@@ -27,7 +29,8 @@ function blocksOf(text: string): string[] {
     const line = raw.replace(/[\s\p{Cc}]{2,}|[^\S ]|\p{Cc}/gu, " ").trim();
     const wide = WIDE.test(previous.at(-1) ?? "");
     const wrapped = previous.length * (wide ? 2 : 1) >= WRAPPED_COLUMNS && !/^(?:#|\|)/.test(previous);
-    if (line && wrapped && !OWN_LINE.test(line)) blocks[blocks.length - 1] += wide ? line : ` ${line}`;
+    const gap = wide && WIDE.test(line[0] ?? "") ? "" : " ";
+    if (line && wrapped && !OWN_LINE.test(line)) blocks[blocks.length - 1] += gap + line;
     else if (line) blocks.push(line);
     previous = line;
   }
