@@ -15,14 +15,16 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
   const version = given.base.hostname === "api.anthropic.com" ? VERSION : OLDER_VERSION;
   const headers = { "anthropic-version": version, "x-api-key": given.apiKey ?? "", ...given.headers };
   const endpoint = { ...given, headers };
-  const interleaved = withBeta(headers, "interleaved-thinking-2025-05-14");
   const abilities: Abilities = { thinking: "adaptive", maxTokens: Number.POSITIVE_INFINITY, caching: true };
   const client = new Client(endpoint, {
     path: "messages",
     listName: "messages",
     entries: anthropicMessages,
     fields: (request) => anthropicFields(request, endpoint, abilities),
-    headers: ({ reasoning }) => (reasoning && abilities.thinking === "enabled" ? interleaved : headers),
+    headers: ({ reasoning }) => withBetas(headers, [
+      reasoning && abilities.thinking === "enabled" && "interleaved-thinking-2025-05-14",
+      abilities.unbinding && "thinking-binding-controls-2026-08-01",
+    ]),
     optional: ["stop_sequences"],
     learn: (complaint) => learn(complaint, abilities),
     reader: (draft) => new AnthropicReader(draft),
@@ -47,14 +49,16 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
   };
 }
 
-function withBeta(headers: Record<string, string>, beta: string): Record<string, string> {
-  return { ...headers, "anthropic-beta": [headers["anthropic-beta"], beta].filter(Boolean).join(",") };
+function withBetas(headers: Record<string, string>, betas: (string | false | undefined)[]): Record<string, string> {
+  if (!betas.some(Boolean)) return headers;
+  return { ...headers, "anthropic-beta": [headers["anthropic-beta"], ...betas].filter(Boolean).join(",") };
 }
 
-/** For gateways that have no Models API to ask. */
+/** Mostly for gateways, which have no Models API to ask. */
 function learn(complaint: string, abilities: Abilities): boolean {
   const cap = Number(/max_tokens: \d+ > (\d+)/.exec(complaint)?.[1]);
   if (cap < abilities.maxTokens) abilities.maxTokens = cap;
+  else if (!abilities.unbinding && /bound to a different conversation/.test(complaint)) abilities.unbinding = true;
   else if (abilities.caching && /cache_control/.test(complaint)) abilities.caching = false;
   else if (abilities.thinking === "adaptive" && /adaptive/i.test(complaint)) abilities.thinking = "enabled";
   else if (abilities.thinking && /not support (extended )?thinking/i.test(complaint)) abilities.thinking = undefined;

@@ -8,6 +8,8 @@ export interface Abilities {
   thinking: "adaptive" | "enabled" | undefined;
   maxTokens: number;
   caching: boolean;
+  /** Reasoning was refused because what came before it had changed, so the server is told to drop such blocks. */
+  unbinding?: true;
 }
 
 const DEFAULT_MAX_TOKENS = 32_000;
@@ -32,7 +34,7 @@ export function anthropicFields(
     cache_control: cache,
     tools: tools?.length ? tools.map(({ name, description, input }) => toolOf(name, description, input)) : undefined,
     tool_choice: tools?.length && !parallel ? { type: "auto", disable_parallel_tool_use: true } : undefined,
-    thinking: reasoning ? thinkingOf(abilities, maxTokens) : undefined,
+    thinking: reasoning || abilities.unbinding ? thinkingOf(abilities, maxTokens) : undefined,
     output_config: effort && effort !== "none" ? { effort: effort === "minimal" ? "low" : effort } : undefined,
     stop_sequences: stops?.length ? stops : undefined,
   } satisfies Omit<Anthropic.MessageCreateParams, "messages">;
@@ -43,10 +45,11 @@ function toolOf(name: string, description: string, input: object): Anthropic.Too
 }
 
 /** Unless a summary is asked for, newer models send a signature and no words. */
-function thinkingOf({ thinking }: Abilities, maxTokens: number): Anthropic.ThinkingConfigParam | undefined {
-  if (thinking === "adaptive") return { type: "adaptive", display: "summarized" };
+function thinkingOf({ thinking, unbinding }: Abilities, maxTokens: number): Anthropic.ThinkingConfigParam | undefined {
+  const binding = unbinding && ({ block_binding: { prefix_mismatch_behavior: "drop_block" } } as const);
+  if (thinking === "adaptive") return { type: "adaptive", display: "summarized", ...binding };
   if (!thinking || maxTokens <= MIN_THINKING_TOKENS) return undefined;
-  return { type: "enabled", budget_tokens: Math.max(MIN_THINKING_TOKENS, maxTokens >> 2) };
+  return { type: "enabled", budget_tokens: Math.max(MIN_THINKING_TOKENS, maxTokens >> 2), ...binding };
 }
 
 export function anthropicMessages(messages: readonly Message[], from: number): object[] {

@@ -1,0 +1,45 @@
+import { isThoughtloopError } from "../core/errors.ts";
+import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName } from "../core/model.ts";
+import type { Finding } from "./finding.ts";
+import { checkProtocols } from "./protocols.ts";
+import { ask, checkLongPrompts, checkToolsArrive } from "./server.ts";
+import { checkTools } from "./tools.ts";
+
+export type { Finding };
+
+export interface Patient {
+  model: Model;
+  /** The one that its runs use. */
+  protocol?: ProtocolName | "auto" | undefined;
+  tools?: readonly ModelTool[] | undefined;
+}
+
+/** Tries a model with real requests, and reads an agent's tools without running any. */
+export async function* examine({ model, protocol = "auto", tools }: Patient, call: ModelCall): AsyncGenerator<Finding> {
+  let info: ModelInfo = {};
+  try {
+    info = (await model.describe?.(call)) ?? {};
+    const startedAt = performance.now();
+    const greeting = await ask(model, call);
+    yield* introduce(model, info, performance.now() - startedAt);
+    const chosen = protocol === "auto" ? (info.protocol ?? "native") : protocol;
+    const isEmbedded = model.spec.startsWith("local:");
+    if (!isEmbedded) yield* checkToolsArrive(model, greeting, chosen, call);
+    yield* checkProtocols(model, chosen, call.signal);
+    if (!isEmbedded) yield await checkLongPrompts(model, info, greeting, call);
+  } catch (error) {
+    if (call.signal.aborted || !isThoughtloopError(error)) throw error;
+    yield { topic: "model", level: "problem", message: error.message };
+  }
+  if (tools) yield* checkTools(tools, info);
+}
+
+function* introduce({ spec }: Model, { contextTokens, price, notice }: ModelInfo, ms: number): Generator<Finding> {
+  const facts = [
+    `${spec} answered in ${(ms / 1000).toFixed(1)} s.`,
+    contextTokens ? `Its context is ${contextTokens.toLocaleString("en")} tokens.` : "Its context size is unknown.",
+    price ? `A million tokens cost $${price.input} in and $${price.output} out.` : "Its price is unknown.",
+  ];
+  yield { topic: "model", level: "ok", message: facts.join(" ") };
+  if (notice) yield { topic: "model", level: "warning", message: notice };
+}
