@@ -1,0 +1,59 @@
+import { userInfo } from "node:os";
+import type { Decision, Pending } from "../core/events.ts";
+import { clip } from "../core/json.ts";
+import { revealHidden } from "../support/visible.ts";
+import { askChoice, askLine } from "./ask.ts";
+import { wrap } from "./layout.ts";
+import { columnsOf, oneLine, paint, tell } from "./terminal.ts";
+import { exactCall } from "./trace/rows.ts";
+
+/** Who decides, steers or cancels from this process. */
+export function whoAmI(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return process.env.USER ?? "unknown"; // A container's user may have no name.
+  }
+}
+
+/** The model's claim comes first and is cut short, so that the exact call stands next to the question. */
+export function pendingLines(pending: Pending, colour = paint, columns = columnsOf(process.stderr)): string[] {
+  const title =
+    pending.why === "approval"
+      ? "Approval needed"
+      : "Outcome unknown: this call was started, and no result was recorded";
+  const claim =
+    pending.thought?.trim() && `The model's claim, unchecked: “${clip(revealHidden(oneLine(pending.thought)), 400)}”`;
+  const prose = (text: string) => wrap(text, columns - 3);
+  const [tool = "", ...input] = exactCall(pending);
+  const lines = [
+    colour(["yellow", "bold"], title),
+    ...(claim ? prose(claim).map((line) => colour(["dim", "italic"], line)) : []),
+    ...(pending.flags ?? [])
+      .flatMap((flag) => prose(`Warning: ${revealHidden(oneLine(flag))}`))
+      .map((line) => colour("yellow", line)),
+    "",
+    colour(["cyan", "bold"], tool),
+    ...input,
+  ];
+  return ["", ...lines.map((line) => `${colour("yellow", "┃")} ${line}`.trimEnd())];
+}
+
+/** Asks the person at the terminal. Nothing means that the call stays pending. */
+export async function askDecision(pending: Pending): Promise<Decision | undefined> {
+  const { callId } = pending;
+  const by = whoAmI();
+  tell(pendingLines(pending).join("\n"));
+  const choice =
+    pending.why === "approval"
+      ? await askChoice("Run it?", ["yes", "no", "later"])
+      : await askChoice("Find out whether it took effect. Then:", ["again", "record", "skip", "later"]);
+  if (choice === "yes" || choice === "again") return { callId, type: "approve", by };
+  if (choice === "record") {
+    const observation = await askLine("What happened? The model will be told: ");
+    return observation ? { callId, type: "record", observation, by } : undefined;
+  }
+  if (choice !== "no" && choice !== "skip") return undefined;
+  const reason = await askLine("A reason for the model (optional): ");
+  return reason === undefined ? undefined : { callId, type: "deny", ...(reason && { reason }), by };
+}

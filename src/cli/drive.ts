@@ -1,0 +1,53 @@
+import type { Decision, LiveEvent } from "../core/events.ts";
+import type { Journal } from "../core/journal.ts";
+import type { Agent, Result } from "../index.ts";
+import { askDecision } from "./approval.ts";
+import { askLine } from "./ask.ts";
+import { printEnding } from "./ending.ts";
+import { interruptible } from "./interrupt.ts";
+import { LivePrinter } from "./live.ts";
+import type { JournalFlags } from "./options.ts";
+import { isInteractive, paint, tell } from "./terminal.ts";
+
+export interface Drive {
+  agent: Agent;
+  flags: JournalFlags & { interactive?: boolean };
+  /** Calls `run`, `resume` or `fork` with these options. */
+  begin(options: { signal: AbortSignal; onEvent(event: LiveEvent): void }): Promise<Result>;
+  /** The run that is taken up again, if it is no new one. */
+  resumes?: { journal: Journal; id: string };
+}
+
+/** Takes a run to its ending at the command line: live steps, Ctrl-C, approvals, the ending and its exit code. */
+export async function drive({ agent, flags, begin, resumes }: Drive): Promise<Result> {
+  const printer = new LivePrinter();
+  if (resumes) await printer.catchUp(resumes.journal, resumes.id);
+  const watched = (work: Drive["begin"]) =>
+    interruptible((signal) => printer.watch((onEvent) => work({ signal, onEvent })));
+  const typed: string[] = [];
+  let result = await watched(begin);
+  for (;;) {
+    const { id } = result;
+    // The run is paused while a person thinks, so it holds no lease and loses nothing if they never answer.
+    const asking = result.status === "paused" && isInteractive() ? result.pending[0] : undefined;
+    const decision: Decision | undefined = asking && (await askDecision(asking));
+    if (decision) {
+      result = await watched((options) => agent.resume(id, { ...options, decisions: [decision] }));
+      continue;
+    }
+    printEnding(result, flags, { pendingShown: asking !== undefined });
+    const message = flags.interactive && result.status !== "paused" ? await askMessage(typed) : undefined;
+    if (message === undefined) return result;
+    result = await watched((options) => agent.resume(id, { ...options, message }));
+  }
+}
+
+/** The user's next turn, or nothing when they leave. */
+export async function askMessage(history: string[] = []): Promise<string | undefined> {
+  tell("");
+  for (;;) {
+    const line = await askLine(paint(["cyan", "bold"], "› "), history);
+    if (line === undefined || /^\/(exit|quit)$/.test(line)) return undefined;
+    if (line) return line;
+  }
+}

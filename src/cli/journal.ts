@@ -1,0 +1,48 @@
+import { resolve } from "node:path";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Journal, ListedRun } from "../core/journal.ts";
+import { dataFolder } from "../support/paths.ts";
+import { type JournalFlags, wrongCall } from "./options.ts";
+import { hideCredentials, shellWord } from "./terminal.ts";
+
+/** A path or a URL, which may hold a password: print it only through `hideCredentials`. */
+export function journalLocation(flags: JournalFlags): string {
+  if (flags.journal === "") throw wrongCall("--journal is empty. Give a file or a PostgreSQL URL, or leave it out.");
+  const location = flags.journal ?? (process.env.THOUGHTLOOP_JOURNAL || dataFolder("journal.db"));
+  // A resume moves to the folder where its run began.
+  return /^([a-z][\w+.-]+:|:memory:$)/i.test(location) ? location : resolve(location);
+}
+
+export async function withJournal<Value>(
+  flags: JournalFlags,
+  work: (journal: Journal) => Promise<Value>,
+): Promise<Value> {
+  const { openJournal } = await import("../journals/open.ts");
+  const journal = await openJournal(journalLocation(flags));
+  try {
+    return await work(journal);
+  } finally {
+    await journal.close();
+  }
+}
+
+/** The run with this id, or the only one whose id starts so. */
+export async function findRun(journal: Journal, prefix: string): Promise<ListedRun> {
+  if (!prefix) throw wrongCall("The run's id is empty. `thoughtloop runs` lists the ids.");
+  const exact = await journal.find(prefix);
+  if (exact) return exact;
+  const [first, ...others] = await journal.list({ idPrefix: prefix, limit: 4 });
+  if (!first) {
+    const message = `No run has an id that starts with ${prefix}. \`thoughtloop runs\` lists them; is --journal the same as before?`;
+    throw new ThoughtloopError("run-not-found", message);
+  }
+  if (others.length === 0) return first;
+  const ids = [first, ...others].map((run) => run.id).join(", ");
+  throw new ThoughtloopError("ambiguous-id", `Several runs start with ${prefix}, such as ${ids}. Give more of the id.`);
+}
+
+/** A command for the user to paste, with the same journal. */
+export function commandLine(flags: JournalFlags, ...words: string[]): string {
+  const journal = flags.journal ? ["--journal", hideCredentials(flags.journal)] : [];
+  return ["thoughtloop", ...words, ...journal].map(shellWord).join(" ");
+}

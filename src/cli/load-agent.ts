@@ -1,0 +1,66 @@
+import { Console } from "node:console";
+import { statSync } from "node:fs";
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import { type Agent, createAgent, isAgent } from "../agent.ts";
+import { messageOf, ThoughtloopError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import type { AgentOptions } from "../options.ts";
+import { cacheFolder } from "../support/paths.ts";
+import { chooseModel } from "./choose-model.ts";
+import { defined, type ModelFlags } from "./options.ts";
+
+/**
+ * The agent that a TypeScript or JavaScript module exports, as its default or as `agent`. The module may also export
+ * just the options for `createAgent`, and leave the model out. `flags` and `overrides` win over what it says.
+ */
+export async function loadAgent(
+  file: string,
+  flags: ModelFlags = {},
+  overrides: Partial<AgentOptions> = {},
+): Promise<Agent> {
+  const exported = await exportOf(resolve(file));
+  const own = (isAgent(exported) ? exported.options : exported).model;
+  const changesModel = (flags.model ?? flags.baseUrl ?? flags.contextTokens) !== undefined;
+  const needsModel = changesModel || (own === undefined && !isAgent(exported));
+  const model = needsModel ? await chooseModel({ ...flags, model: flags.model ?? specOf(own) }) : undefined;
+  const changes = defined({ model, ...overrides });
+  return isAgent(exported) ? exported.with(changes) : createAgent({ ...exported, ...changes } as AgentOptions);
+}
+
+function specOf(model: AgentOptions["model"] | undefined): string | undefined {
+  return typeof model === "object" ? ("spec" in model ? model.spec : undefined) : model;
+}
+
+async function exportOf(path: string): Promise<Agent | Partial<AgentOptions>> {
+  const invalid = (cause: string, options?: ErrorOptions) => new ThoughtloopError("invalid-agent-file", cause, options);
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile())
+    throw invalid(`There is no agent file at ${path}. Check the path.`);
+  // Standard output is the result's alone, whatever the module and its tools log.
+  globalThis.console = new Console(process.stderr);
+  const { createJiti } = await import("jiti");
+  const jiti = createJiti(import.meta.url, {
+    alias: ownExports(),
+    fsCache: cacheFolder("agent-files"),
+    interopDefault: false,
+  });
+  const module = await jiti.import<Record<string, unknown>>(path).catch((cause: unknown) => {
+    throw invalid(`${path} did not load: ${messageOf(cause).replace(/\nRequire stack:.*/s, "")}`, { cause });
+  });
+  const exported = await (module.default ?? module.agent ?? module);
+  if (isObject(exported) && ["with", "model", "tools", "instructions"].some((key) => key in exported)) return exported;
+  throw invalid(`${path} exports no agent. End it with: export default createAgent({ … })`);
+}
+
+/** Lets a lone file import "thoughtloop" with nothing installed beside it. */
+function ownExports(): Record<string, string> {
+  const { exports } = createRequire(import.meta.url)("../../package.json") as {
+    exports: Record<string, { default?: string }>;
+  };
+  return Object.fromEntries(
+    Object.entries(exports).flatMap(([name, { default: file }]) =>
+      file ? [[`thoughtloop${name.slice(1)}`, fileURLToPath(new URL(`../../${file}`, import.meta.url))]] : [],
+    ),
+  );
+}

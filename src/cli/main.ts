@@ -1,0 +1,75 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+import { hasCode, isThoughtloopError, messageOf } from "../core/errors.ts";
+import { COMMANDS } from "./commands/index.ts";
+import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
+
+/** Errors of the surroundings. Any other `ThoughtloopError` is a wrong call. */
+const FAILURE = /^(journal-(?!not-|invalid)|lease-lost|download)/;
+
+async function main(args: string[]): Promise<void> {
+  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+  const program = new Command("thoughtloop")
+    .description("A ReAct agent runtime: it thinks, acts and observes, with every step on the record.")
+    .version(version)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} })
+    .addHelpText("after", '\nTry: thoughtloop run "What is 17*23+456?" --tools calculate');
+  // Only help and a misspelt name need every command loaded.
+  const named = COMMANDS.filter(({ name }) => name === args[0]);
+  for (const { name, group, load } of named.length ? named : COMMANDS) {
+    (await load()).define(program.command(name).helpGroup(`${group}:`));
+  }
+  await program.parseAsync(args.length ? args : ["--help"], { from: "user" });
+}
+
+function report(error: unknown, args: string[]): void {
+  if (error instanceof CommanderError && (error.exitCode === 0 || error.code === "commander.help")) {
+    process.exitCode = error.exitCode && 2;
+    return;
+  }
+  const { code, message, exitCode } = explain(error, args);
+  const line = hideCredentials(oneLine(message));
+  tell(`${paint(["red", "bold"], "error:")} ${line}`);
+  if (args.includes("--json")) printJson({ error: { code, message: line } });
+  if (process.env.THOUGHTLOOP_DEBUG) console.error(error);
+  process.exitCode = exitCode;
+}
+
+function explain(error: unknown, [first]: string[]): { code: string; message: string; exitCode: number } {
+  if (error instanceof CommanderError) {
+    const command = COMMANDS.some(({ name }) => name === first) ? `${first} ` : "";
+    // What follows the = of an unknown option may be a key.
+    const cause = error.message.replace(/^error: /, "").replace(/(unknown option '[^=']*)=.*'/, "$1'");
+    const mend = error.code === "commander.excessArguments" ? " Put quotes around text with spaces." : "";
+    const message = `${cause.replace(/(?<![.)])$/, ".")}${mend} See: thoughtloop ${command}--help`;
+    return { code: "wrong-call", message, exitCode: 2 };
+  }
+  if (!isThoughtloopError(error)) {
+    return { code: "unexpected", message: `${messageOf(error)} (THOUGHTLOOP_DEBUG=1 shows where)`, exitCode: 1 };
+  }
+  const failed = error.name === "ModelError" || FAILURE.test(error.code);
+  return { code: error.code, message: error.message, exitCode: failed ? 1 : 2 };
+}
+
+// A reader that has gone, as `head` does, must not cut a run short: the journal still gets all of it.
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error) => {
+    if (hasCode(error, "EPIPE") || stream === process.stderr) return;
+    tell(`error: Cannot write to standard output: ${messageOf(error)}`);
+    process.exitCode = 1;
+  });
+}
+
+const args = process.argv.slice(2);
+process.on("uncaughtException", (error) => {
+  report(error, args);
+  process.exit();
+});
+await main(args).catch((error: unknown) => report(error, args));
+
+// A command's action lasts as long as its work does. What an agent file or a tool left open must not outlast it.
+const flushed = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write("", resolve));
+await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
+setTimeout(() => process.exit(), 200).unref();

@@ -1,0 +1,99 @@
+// Options that several commands share. Each `…Options` adds them to a command, and its `…Flags` is what they parse to.
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Limits } from "../core/events.ts";
+import type { ProtocolName } from "../core/model.ts";
+
+/** Ends the command with one line and exit code 2. */
+export const wrongCall = (message: string): ThoughtloopError => new ThoughtloopError("wrong-call", message);
+
+export function wholeNumber(least: number): (text: string) => number {
+  return (text) => {
+    if (/^\d{1,15}$/.test(text) && Number(text) >= least) return Number(text);
+    throw new InvalidArgumentError(`Give a whole number, ${least} or more.`);
+  };
+}
+
+export function dollars(text: string): number {
+  const value = Number(text.replace(/^\$/, ""));
+  if (value > 0 && Number.isFinite(value)) return value;
+  throw new InvalidArgumentError("Give an amount in US dollars above 0, such as 0.50.");
+}
+
+const UNIT_MS: Record<string, number> = { ms: 1, s: 1e3, m: 60e3, min: 60e3, h: 3600e3, d: 86400e3, w: 604800e3 };
+
+/** In milliseconds. */
+export function duration(text: string): number {
+  const [, amount, unit = ""] = /^(\d+(?:\.\d+)?) ?(ms|s|min|m|h|d|w)$/.exec(text) ?? [];
+  const ms = Math.round(Number(amount) * (UNIT_MS[unit] ?? Number.NaN));
+  if (ms >= 0) return ms;
+  throw new InvalidArgumentError("Give a time with its unit, such as 90s, 10m, 2h or 30d.");
+}
+
+/** For `--flag a,b` and `--flag a --flag b` alike. */
+export function commaList(text: string, earlier: string[] = []): string[] {
+  const names = text.split(",").map((name) => name.trim());
+  return [...new Set([...earlier, ...names.filter(Boolean)])];
+}
+
+export interface JournalFlags {
+  journal?: string;
+  json?: boolean;
+}
+
+export function journalOptions(command: Command): Command {
+  return command
+    .option("--journal <file>", "a SQLite file or PostgreSQL URL (default: THOUGHTLOOP_JOURNAL, else the data folder)")
+    .option("--json", "print the result as JSON, and nothing else, on standard output");
+}
+
+export interface ModelFlags {
+  model?: string;
+  baseUrl?: string;
+  contextTokens?: number;
+}
+
+export function modelOptions(command: Command): Command {
+  return command
+    .option(
+      "-m, --model <spec>",
+      "provider:id, such as ollama:qwen3 (default: THOUGHTLOOP_MODEL, else what is at hand)",
+    )
+    .option("--base-url <url>", "the model server's address, with its /v1")
+    .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1));
+}
+
+export interface ProtocolFlags {
+  protocol?: ProtocolName | "auto";
+}
+
+export const PROTOCOLS = ["auto", "text", "structured", "native", "thinking", "act"] as const;
+
+export function protocolOptions(command: Command): Command {
+  return command.addOption(new Option("--protocol <name>", "how the model acts").choices(PROTOCOLS));
+}
+
+export interface LimitFlags {
+  maxSteps?: number;
+  maxTokens?: number;
+  maxUsd?: number;
+  maxTime?: number;
+}
+
+export function limitOptions(command: Command): Command {
+  return command
+    .option("--max-steps <n>", "steps for each turn (20 unless set)", wholeNumber(1))
+    .option("--max-tokens <n>", "input plus output tokens, over the run and its children", wholeNumber(1))
+    .option("--max-usd <dollars>", "cost, over the run and its children", dollars)
+    .option("--max-time <time>", "working time for each turn, such as 90s or 10m", duration);
+}
+
+/** Only the limits that were given, so that they can be laid over others. */
+export function limitsOf(flags: LimitFlags): Limits {
+  return defined({ steps: flags.maxSteps, tokens: flags.maxTokens, usd: flags.maxUsd, timeMs: flags.maxTime });
+}
+
+/** Without the keys whose value is undefined. */
+export function defined<Values extends object>(values: Values): Values {
+  return Object.fromEntries(Object.entries(values).filter(([, value]) => value !== undefined)) as Values;
+}

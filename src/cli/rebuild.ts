@@ -1,0 +1,64 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Journal } from "../core/journal.ts";
+import { revealHidden } from "../support/visible.ts";
+import { askChoice } from "./ask.ts";
+import { defined, type ModelFlags, modelOptions } from "./options.ts";
+import { isTrusted, type Recipe, recipeIn, type StoredRecipe, trust } from "./recipe.ts";
+import { isInteractive, tell } from "./terminal.ts";
+
+export interface RebuildFlags extends ModelFlags {
+  agent?: string;
+  trust?: boolean;
+}
+
+export function rebuildOptions(command: Command): Command {
+  return modelOptions(command)
+    .option("--agent <file>", "the module that exports the run's agent (default: the one that the run began with)")
+    .option("--trust", "build the agent as the run says, though the run was made elsewhere");
+}
+
+const noAgent = (message: string) => new ThoughtloopError("agent-needed", message);
+
+/**
+ * The recipe for a stored run's agent, with `flags` laid over it. It moves this process to the folder where the run
+ * began. Rejects as `agent-needed` where it takes more from the user.
+ */
+export async function recipeFor(journal: Journal, id: string, flags: RebuildFlags): Promise<Recipe> {
+  const [start] = await journal.read(id);
+  const stored = recipeIn(start?.type === "start" ? start.meta : undefined);
+  const given = defined({
+    file: flags.agent && resolve(flags.agent),
+    model: flags.model,
+    baseUrl: flags.baseUrl,
+    contextTokens: flags.contextTokens,
+  });
+  const standsAlone = stored?.kind !== "run" || !(flags.trust || isTrusted(stored));
+  if (flags.agent && standsAlone) return { kind: "run", ...given };
+  if (!stored) throw noAgent(`Run ${id} was not started from the command line. Give its agent with --agent FILE.`);
+  if (!isTrusted(stored)) await earnTrust(id, stored, flags);
+
+  const { baseUrl, baseUrlWithheld, contextTokens, ...rest } = stored;
+  // One provider's key must not go to another's server.
+  const sameProvider = !flags.model || !stored.model || flags.model.split(":")[0] === stored.model.split(":")[0];
+  if (baseUrlWithheld && sameProvider && !flags.baseUrl) {
+    throw noAgent(`The base URL of run ${id} held credentials, so it was not stored. Give --base-url again.`);
+  }
+  if (existsSync(stored.cwd)) process.chdir(stored.cwd);
+  else if (!flags.agent)
+    tell(`The folder where the run began is gone, so it goes on in ${revealHidden(process.cwd())}.`);
+  return { ...rest, ...(sameProvider && defined({ baseUrl, contextTokens })), ...given };
+}
+
+async function earnTrust(id: string, recipe: StoredRecipe, flags: RebuildFlags): Promise<void> {
+  if (!flags.trust) {
+    tell(`Run ${id} was made elsewhere. Its agent would be built from this, which may run code and send your API key:`);
+    tell(revealHidden(JSON.stringify(recipe, null, 2)));
+    if (!isInteractive() || (await askChoice("Trust it?", ["yes", "no"], "no")) !== "yes") {
+      throw noAgent("Nothing of it was run. Give your own agent with --agent FILE, or accept that one with --trust.");
+    }
+  }
+  trust(recipe);
+}

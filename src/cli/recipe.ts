@@ -1,0 +1,90 @@
+// A recipe says how the command line built a run's agent, so that a later process can build it again.
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Journal } from "../core/journal.ts";
+import { isObject, type JsonObject } from "../core/json.ts";
+import type { Agent } from "../index.ts";
+import { dataFolder } from "../support/paths.ts";
+import { environmentSecrets, redactor } from "../support/secrets.ts";
+import { type ModelFlags, type ProtocolFlags, wrongCall } from "./options.ts";
+
+/** Plain JSON without secrets. A kind adds its own fields; `fork` may change the ones here. */
+export interface Recipe extends ModelFlags, ProtocolFlags {
+  kind: string;
+  instructions?: string;
+}
+
+export interface Built {
+  agent: Agent;
+  /** Ends what the agent started, such as MCP servers. */
+  close?(): Promise<void>;
+}
+
+/** A method, so that each kind may declare its own type of recipe. */
+interface Kind {
+  build(recipe: Recipe, journal: Journal): Promise<Built>;
+}
+
+const KINDS: Record<string, () => Promise<Kind>> = {
+  run: () => import("./run-recipe.ts"),
+};
+
+/** As it stands in a run's `meta`. */
+export interface StoredRecipe extends Recipe {
+  /** Where the run began. Relative paths in the recipe, and in the tools' inputs, start there. */
+  cwd: string;
+  /** The base URL held credentials, and was left out. */
+  baseUrlWithheld?: true;
+}
+
+export async function withAgent<Value>(
+  recipe: Recipe,
+  journal: Journal,
+  work: (agent: Agent) => Promise<Value>,
+): Promise<Value> {
+  const load = Object.hasOwn(KINDS, recipe.kind) ? KINDS[recipe.kind] : undefined;
+  if (!load)
+    throw wrongCall(
+      `This version cannot build an agent of the kind "${recipe.kind}". Upgrade thoughtloop, or give --agent FILE.`,
+    );
+  const built = await (await load()).build(recipe, journal);
+  try {
+    return await work(built.agent);
+  } finally {
+    await built.close?.();
+  }
+}
+
+/** The `meta` for a new run. Its recipe is trusted from now on, by this user on this machine. */
+export function recipeMeta(recipe: Recipe): JsonObject {
+  const withheld = /[@?#]/.test(recipe.baseUrl ?? "");
+  const address = withheld ? { baseUrl: undefined, baseUrlWithheld: true } : { baseUrlWithheld: undefined };
+  const redact = redactor(environmentSecrets()); // As the journal would, so that the hash is of what it stores.
+  const stored = JSON.parse(redact(JSON.stringify({ ...recipe, cwd: process.cwd(), ...address })));
+  trust(stored);
+  return { recipe: stored };
+}
+
+export function recipeIn(meta: JsonObject | undefined): StoredRecipe | undefined {
+  const recipe: unknown = meta?.recipe;
+  const fits = isObject(recipe) && typeof recipe.kind === "string" && typeof recipe.cwd === "string";
+  return fits ? (recipe as unknown as StoredRecipe) : undefined;
+}
+
+// A recipe names code to run, files to read and a server to send a key to, and a journal or an export may come from
+// anyone. So trust is kept outside the journal: an empty file in the data folder, named by the recipe's hash.
+const trustFile = (recipe: StoredRecipe): string =>
+  dataFolder("trusted-recipes", createHash("sha256").update(JSON.stringify(recipe)).digest("hex"));
+
+export const isTrusted = (recipe: StoredRecipe): boolean => existsSync(trustFile(recipe));
+
+export function trust(recipe: StoredRecipe): void {
+  const file = trustFile(recipe);
+  try {
+    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+    writeFileSync(file, "");
+  } catch {
+    // With no data folder to write to, the run still works, and a later process asks.
+  }
+}

@@ -1,0 +1,31 @@
+// The agent that `run` builds from its flags.
+import type { Journal } from "../core/journal.ts";
+import type { Json } from "../core/json.ts";
+import { type Agent, createAgent } from "../index.ts";
+import { chooseModel } from "./choose-model.ts";
+import { loadAgent } from "./load-agent.ts";
+import { defined } from "./options.ts";
+import type { Built, Recipe } from "./recipe.ts";
+import { openTools, type ToolChoice } from "./tools.ts";
+
+export interface RunRecipe extends Recipe, ToolChoice {
+  /** A module that exports an agent. The other fields override it. */
+  file?: string;
+  aids?: false;
+}
+
+export async function build(recipe: RunRecipe, journal: Journal): Promise<Built> {
+  const { file, protocol, instructions, aids } = recipe;
+  const overrides = defined({ journal, protocol, instructions, aids });
+  const base: Agent =
+    file === undefined
+      ? createAgent<Json>({ model: await chooseModel(recipe), ...overrides })
+      : await loadAgent(file, recipe, overrides);
+  const { tools, close } = await openTools(recipe, base.options.tools);
+  try {
+    return { agent: tools ? base.with({ tools }) : base, close };
+  } catch (error) {
+    await close?.();
+    throw error;
+  }
+}

@@ -1,0 +1,57 @@
+// Results go to standard output, and all else to standard error. Text from outside passes through `plain` first.
+import { styleText } from "node:util";
+import { environmentSecrets, redactor } from "../support/secrets.ts";
+import { revealControls } from "../support/visible.ts";
+
+export type Style = "bold" | "dim" | "italic" | "red" | "green" | "yellow" | "blue" | "magenta" | "cyan";
+export type Paint = (style: Style | Style[], text: string) => string;
+
+export const plain = revealControls;
+
+/** `plain`, on one line. */
+export const oneLine = (text: string): string => plain(text).replace(/\s+/g, " ").trim();
+
+/** Whether the stream's cursor can be moved. */
+export const isScreen = (stream: NodeJS.WriteStream): boolean => stream.isTTY === true && process.env.TERM !== "dumb";
+
+/** Whether a person is there to be asked. */
+export const isInteractive = (): boolean => process.stdin.isTTY === true && process.stderr.isTTY === true;
+
+/** The width to wrap at. Files and pipes are not wrapped. */
+export const columnsOf = (stream: NodeJS.WriteStream): number => (stream.isTTY && stream.columns) || Infinity;
+
+export function painter(stream: NodeJS.WriteStream): Paint {
+  const { NO_COLOR, FORCE_COLOR } = process.env;
+  const coloured = !NO_COLOR && (FORCE_COLOR ? !["0", "false"].includes(FORCE_COLOR) : isScreen(stream));
+  if (!coloured) return (_style, text) => text;
+  return (style, text) => [style].flat().reduce((inner, one) => styleText(one, inner, { validateStream: false }), text);
+}
+
+/** For standard error. */
+export const paint: Paint = painter(process.stderr);
+
+export function print(line: string): void {
+  process.stdout.write(`${line}\n`);
+}
+
+export function tell(line: string): void {
+  process.stderr.write(`${line}\n`);
+}
+
+/** Exact, yet safe on a terminal: JSON itself leaves some control characters raw. */
+export function printJson(value: unknown): void {
+  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  print(JSON.stringify(value, null, 2).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped));
+}
+
+/** Takes the environment's secrets out of a text, and the credentials out of its URLs. */
+export function hideCredentials(text: string): string {
+  return redactor(environmentSecrets())(
+    text.replace(/(\b[a-z][\w+.-]*:\/\/)\S*@/gi, "$1").replace(/([?&]\w*(?:password|key|token)=)[^&\s'"]*/gi, "$1…"),
+  );
+}
+
+/** One word of a command that the user may paste into a shell. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${plain(word).replaceAll("'", `'\\''`)}'`;
+}

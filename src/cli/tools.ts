@@ -1,0 +1,72 @@
+import type { Tool } from "../core/tool.ts";
+import { counted } from "./format.ts";
+import { interruptible } from "./interrupt.ts";
+import { wrongCall } from "./options.ts";
+import { withProgress } from "./screen.ts";
+import { oneLine, paint, tell } from "./terminal.ts";
+
+type Tools = Record<string, Tool<unknown>>;
+
+export interface ToolChoice {
+  /** The only tools to take: built-in ones, or an agent file's own. */
+  tools?: string[];
+  docs?: string[];
+  mcp?: string;
+}
+
+const UNREADABLE_SHOWN = 5;
+
+/** The tools that the flags ask for, in place of or beside an agent's `own`. No `tools` means no change. */
+export async function openTools(
+  choice: ToolChoice,
+  own: Tools = {},
+): Promise<{ tools?: Tools; close?(): Promise<void> }> {
+  if (!choice.tools && !choice.docs && !choice.mcp) return {};
+  const documents = choice.docs ? await documentTools(choice.docs) : {};
+  const named = choice.tools ? await namedTools(choice.tools, { ...own, ...documents }) : own;
+  return { tools: joined(named, documents) };
+}
+
+async function namedTools(names: string[], atHand: Tools): Promise<Tools> {
+  const { calculate, fetchUrl, webSearch, wikipedia } = await import("../tools/index.ts");
+  const builtIn: Record<string, () => Tools> = {
+    calculate: () => ({ calculate }),
+    wikipedia: () => ({ ...wikipedia() }),
+    search: () => ({ ...wikipedia() }),
+    lookup: () => ({ ...wikipedia() }),
+    fetch_url: () => ({ fetch_url: fetchUrl() }),
+    web_search: () => ({ web_search: webSearch() }),
+    none: () => ({}),
+  };
+  const sets = names.map((name) => {
+    if (Object.hasOwn(atHand, name)) return { [name]: atHand[name] };
+    if (Object.hasOwn(builtIn, name)) return builtIn[name]?.();
+    const known = [...new Set([...Object.keys(atHand), ...Object.keys(builtIn)])].join(", ");
+    throw wrongCall(`There is no tool "${name}". --tools takes: ${known}.`);
+  });
+  return Object.assign({}, ...sets);
+}
+
+async function documentTools(paths: string[]): Promise<Tools> {
+  const { documents, indexDocuments } = await import("../tools/index.ts");
+  const { unreadable } = await interruptible((signal) =>
+    withProgress((show) =>
+      indexDocuments(paths, {
+        signal,
+        onProgress: (done, total) => total > 1 && show({ label: "Indexing", done, total }),
+      }),
+    ),
+  );
+  for (const { path, reason } of unreadable.slice(0, UNREADABLE_SHOWN)) {
+    tell(`${paint("yellow", "Left out:")} ${oneLine(path)}. ${oneLine(reason)}`);
+  }
+  const more = unreadable.length - UNREADABLE_SHOWN;
+  if (more > 0) tell(`${paint("yellow", "Left out:")} ${counted(more, "more file")}.`);
+  return { ...documents(paths, { onUnreadable: () => {} }) };
+}
+
+function joined(tools: Tools, more: Tools): Tools {
+  const twice = Object.keys(more).find((name) => Object.hasOwn(tools, name) && tools[name] !== more[name]);
+  if (twice) throw wrongCall(`Two tools are named "${twice}". Leave one of them out of --tools, --docs or --mcp.`);
+  return { ...tools, ...more };
+}

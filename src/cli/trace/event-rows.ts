@@ -1,0 +1,78 @@
+import type { Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/events.ts";
+import { asText } from "../../core/json.ts";
+import { formatDuration } from "../format.ts";
+import { callText, type Row } from "./rows.ts";
+
+/** What one event says. `step` is the run's latest. Starts, children, plans and endings are the transcript's. */
+export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[] {
+  switch (event.type) {
+    case "step":
+      return stepRows(event);
+    case "observation":
+      return [observationRow(event.observation, step?.calls?.length === 1 ? undefined : toolOf(event.callId, step))];
+    case "verdict":
+      return verdictRows(event.verdict, event.plugin);
+    case "check":
+      if (event.problem === undefined) return event.by === "verify" ? [{ label: "Check", text: "Passed." }] : [];
+      return [{ label: "Check", text: `The answer ${JSON.stringify(step?.answer)} was sent back: ${event.problem}` }];
+    case "message":
+      return [{ label: "User", text: event.text }];
+    case "decision":
+      return [{ label: "Decision", text: decisionText(event.decision, event.at) }];
+    case "model-error":
+      if (event.waitMs === undefined) return [];
+      return [{ label: "Retry", text: `${event.message} Trying again in ${formatDuration(event.waitMs)}.` }];
+    case "fork": {
+      const effects = event.effects.map((call) => `Done there afterwards, and not undone: ${callText(call)}`);
+      const origin: Row = { label: "Note", text: `Forked from run ${event.from} after step ${event.afterStep}.` };
+      return [origin, ...effects.map((text): Row => ({ label: "Flag", text, whole: true }))];
+    }
+    case "mark":
+      return [{ label: "Note", text: `${event.name}: ${asText(event.data)}` }];
+    default:
+      return [];
+  }
+}
+
+function stepRows({ n, thought, calls = [], fault }: EventOf<"step">): Row[] {
+  const rows: Row[] = thought.trim() ? [{ label: "Thought", text: thought }] : [];
+  for (const call of calls) rows.push({ label: "Action", text: callText(call) });
+  if (fault !== undefined) rows.push({ label: "Unusable", text: fault });
+  if (rows[0]) rows[0].step = n;
+  return rows;
+}
+
+function toolOf(callId: string, step: EventOf<"step"> | undefined): string | undefined {
+  return step?.calls?.find((call) => call.callId === callId)?.tool;
+}
+
+function observationRow({ text, error, images = [] }: Observation, tool: string | undefined): Row {
+  const label = error === undefined ? "Observation" : error === "denied" ? "Denied" : "Error";
+  const shown = [text, ...images.map((image) => `[${image.mediaType}]`)].filter(Boolean).join("\n") || "(empty)";
+  return { label, text: tool ? `${tool}: ${shown}` : shown };
+}
+
+function verdictRows(verdict: Verdict, plugin: string): Row[] {
+  switch (verdict.kind) {
+    case "flag":
+    case "ask":
+    case "reject":
+      return [{ label: "Flag", text: verdict.text }];
+    case "note":
+      return [{ label: "Note", text: `${plugin}: ${verdict.text}` }];
+    case "mask":
+      return [
+        { label: "Note", text: `To make room, the observations of steps 1 to ${verdict.throughStep} are masked.` },
+      ];
+    case "summary":
+      return [{ label: "Note", text: `To make room, steps 1 to ${verdict.throughStep} give way to a summary.` }];
+    default:
+      return []; // The observation or the ending that follows says it.
+  }
+}
+
+function decisionText(decision: Decision, at: number): string {
+  const verb = { approve: "Approved", deny: "Denied", record: "Outcome recorded" }[decision.type];
+  const when = `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`;
+  return `${verb}${decision.by ? ` by ${decision.by}` : ""} at ${when}.`;
+}

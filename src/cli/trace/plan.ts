@@ -1,0 +1,35 @@
+import type { Ending, EventOf } from "../../core/events.ts";
+import { isObject } from "../../core/json.ts";
+
+export interface PlanTask {
+  id: string;
+  task: string;
+  needs: string[];
+  /** How the key of the task's child run ends. */
+  keyEnd: string;
+  status?: Ending["status"] | "running";
+}
+
+const SIGNS = { running: "▸", done: "✔", failed: "✘", stopped: "✘", paused: "‖" };
+
+/** The tasks of a mark that holds a plan. */
+export function readPlan({ name, data }: EventOf<"mark">): PlanTask[] | undefined {
+  if (name !== "plan" || !isObject(data) || !Array.isArray(data.tasks)) return undefined;
+  return data.tasks.flatMap((task) => {
+    if (!isObject(task)) return [];
+    const needs = Array.isArray(task.needs) ? task.needs.map(String) : [];
+    return [{ id: String(task.id), task: String(task.task), needs, keyEnd: `task-${data.round}-${task.id}` }];
+  });
+}
+
+export function planText(plan: readonly PlanTask[]): string {
+  const lineOf = ({ id, task, needs }: PlanTask) =>
+    `${id}. ${task}${needs.length ? ` (after ${needs.join(", ")})` : ""}`;
+  return plan.map(lineOf).join("\n");
+}
+
+export function planProgress(plan: readonly PlanTask[]): string {
+  const done = plan.filter((task) => task.status === "done").length;
+  const signs = plan.map(({ id, status }) => `${status ? SIGNS[status] : "○"} ${id}`);
+  return `${done} of ${plan.length} done   ${signs.join("  ")}`;
+}

@@ -1,0 +1,116 @@
+import type { Ending, EventOf, Parent, RunEvent } from "../../core/events.ts";
+import type { Journal } from "../../core/journal.ts";
+import { asText } from "../../core/json.ts";
+import { fit } from "../layout.ts";
+import { oneLine } from "../terminal.ts";
+import { rowsOf } from "./event-rows.ts";
+import { type PlanTask, planProgress, planText, readPlan } from "./plan.ts";
+import { type Look, layOut, marginOf, type Row } from "./rows.ts";
+
+export type TreeEvent = RunEvent & { runId: string };
+
+export interface Thread {
+  depth: number;
+  /** What a child is called in its heading. */
+  name: string;
+  step?: EventOf<"step">;
+  plan?: PlanTask[];
+}
+
+/** Turns the events of a run and its children into lines, as they come or from the journal. */
+export class Transcript {
+  readonly #look: Look;
+  readonly #threads = new Map<string, Thread>();
+  readonly #said = new Set<string>();
+  /** Whose lines came last. Children that run side by side get their heading again at each change. */
+  #speaker: Thread | undefined;
+
+  constructor(look: Look) {
+    this.#look = look;
+  }
+
+  thread(runId: string): Thread {
+    const thread = this.#threads.get(runId) ?? { depth: 0, name: "" };
+    this.#threads.set(runId, thread);
+    return thread;
+  }
+
+  add(event: TreeEvent): string[] {
+    const thread = this.thread(event.runId);
+    if (event.type === "step") thread.step = event;
+    if (event.type === "start" && event.parent) return this.#child(thread, event.parent, event.task);
+    const rows = this.#rows(thread, event);
+    if (rows.length === 0) return [];
+    const lines = rows.flatMap((row) => layOut(row, thread.depth, this.#look));
+    const returns = thread !== this.#speaker && thread.depth > 0;
+    this.#speaker = thread;
+    if (returns) return [this.#heading(thread, "continued"), ...lines];
+    return thread.depth === 0 && (event.type === "step" || event.type === "message") ? ["", ...lines] : lines;
+  }
+
+  #rows(thread: Thread, event: RunEvent): Row[] {
+    if (event.type === "prompt") {
+      const text = event.prompt.info.notice;
+      return text && this.#isNew(text) ? [{ label: "Note", text, whole: true }] : [];
+    }
+    // A decision is recorded again in each run on its way down.
+    if (event.type === "decision" && !this.#isNew(`${event.decision.callId} ${event.asked}`)) return [];
+    if (event.type === "end") return thread.depth > 0 ? endingRows(event.ending) : [];
+    if (event.type === "child-end") {
+      const task = taskOf(thread, event.key);
+      if (!task || task.status === event.status) return [];
+      task.status = event.status;
+      return [{ label: "Plan", text: planProgress(thread.plan ?? []) }];
+    }
+    const plan = event.type === "mark" ? readPlan(event) : undefined;
+    if (!plan) return rowsOf(event, thread.step);
+    thread.plan = plan;
+    return [{ label: "Plan", text: planText(plan), whole: true }];
+  }
+
+  #isNew(saying: string): boolean {
+    const isNew = !this.#said.has(saying);
+    this.#said.add(saying);
+    return isNew;
+  }
+
+  #child(thread: Thread, { runId, key, path }: Parent, about: string): string[] {
+    const parent = this.#threads.get(runId);
+    if (!parent) return []; // It is shown by itself.
+    const task = taskOf(parent, key);
+    if (task) task.status = "running";
+    const name = task ? `task ${task.id}` : parent.step ? (path.at(-1) ?? key) : key;
+    this.#speaker = Object.assign(thread, { depth: parent.depth + 1, name });
+    return [...(parent.depth === 0 ? [""] : []), this.#heading(thread, task?.task ?? about)];
+  }
+
+  #heading({ depth, name }: Thread, about: string): string {
+    const { paint, columns } = this.#look;
+    const title = fit(oneLine(name), 40);
+    const room = Math.max(16, Math.min(160, columns - depth * 2 - title.length - 3));
+    return `${marginOf(depth - 1, paint)}${paint("dim", "╭")} ${paint("blue", title)}  ${paint("dim", fit(oneLine(about), room))}`;
+  }
+}
+
+const taskOf = (thread: Thread, key: string): PlanTask | undefined =>
+  thread.plan?.find((task) => key.endsWith(task.keyEnd));
+
+export function endingRows(ending: Ending): Row[] {
+  if (ending.status === "done") return [{ label: "Answer", text: asText(ending.answer) }];
+  if (ending.status === "paused") return [{ label: "Ended", text: "Paused for a decision." }];
+  return [{ label: "Ended", text: ending.status === "failed" ? ending.error.message : ending.report }];
+}
+
+/** A stored run's events, each child's after the event that started it. */
+export async function* treeEvents(
+  journal: Journal,
+  runId: string,
+  seen = new Set<string>(),
+): AsyncGenerator<TreeEvent> {
+  seen.add(runId);
+  for (const event of await journal.read(runId)) {
+    yield { ...event, runId };
+    const unread = event.type === "child" && !seen.has(event.runId) && (await journal.find(event.runId));
+    if (unread) yield* treeEvents(journal, event.runId, seen);
+  }
+}
