@@ -17,7 +17,10 @@ const BARE_KEY = /[\p{L}\p{N}_$-]{1,200}/uy;
 const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f", "\n": "" };
 const CODE_POINT = /u([\da-fA-F]{4})|x([\da-fA-F]{2})|U(000[\da-fA-F]{5})/y;
 
-export function readLiteral(cursor: Cursor, budget = { values: MAX_VALUES }, depth = 0): Json {
+/** The values that one call may still hold. */
+export const newBudget = (): { values: number } => ({ values: MAX_VALUES });
+
+export function readLiteral(cursor: Cursor, budget = newBudget(), depth = 0): Json {
   if (depth > MAX_DEPTH || budget.values-- <= 0) throw TOO_BIG;
   const first = cursor.skipSpace();
   const readValue = () => readLiteral(cursor, budget, depth + 1);

@@ -2,7 +2,7 @@
 import { createHash } from "node:crypto";
 import type { Call, Prompt, ToolSpec } from "../../core/events.ts";
 import { asText, clip, isObject, type Json, type JsonSchema } from "../../core/json.ts";
-import { Unreadable } from "./cursor.ts";
+import { attempt, CUT, Unreadable } from "./cursor.ts";
 import { parseLiteral } from "./literal.ts";
 import { Shape, typed, typedBare } from "./typing.ts";
 
@@ -70,7 +70,8 @@ export class Toolbox {
   }
 
   /** The answer in a call of `finish`. */
-  answerIn(input: Json): { answer: Json } | { fault: string } {
+  answerIn({ input, fault }: ReadCall): { answer: Json } | { fault: string } {
+    if (fault !== undefined) return { fault };
     const answer = isObject(input) ? input.answer : undefined;
     if (answer === undefined || (!this.#output && (answer === null || asText(answer).trim() === ""))) {
       return { fault: 'The answer is missing. Give it to finish as "answer".' };
@@ -93,6 +94,16 @@ export function toolboxOf(prompt: Prompt): Toolbox {
   const toolbox = toolboxes.get(prompt) ?? new Toolbox(prompt.tools, prompt.output);
   toolboxes.set(prompt, toolbox);
   return toolbox;
+}
+
+/** A call whose arguments cannot be read keeps its name, and gets a fault. */
+export function callOf(tool: Signature, readInput: () => Json): ReadCall {
+  const input = attempt(readInput);
+  if (!(input instanceof Unreadable)) return { tool: tool.name, input };
+  // That there is no such tool is the first thing to mend, and the loop says so.
+  return tool.known || input === CUT
+    ? { tool: tool.name, input: {}, fault: input.fault }
+    : { tool: tool.name, input: {} };
 }
 
 function legalName(name: string, taken: ReadonlySet<string>): string {

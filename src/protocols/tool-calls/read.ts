@@ -1,9 +1,10 @@
 import type { Prompt } from "../../core/events.ts";
 import type { Reply } from "../../core/model.ts";
 import type { Reading } from "../../core/protocol.ts";
-import { attempt, Unreadable } from "../reading/cursor.ts";
 import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
-import { FINISH, inputOf, type ReadCall, type Toolbox, toolboxOf } from "../reading/toolbox.ts";
+import { callOf, FINISH, inputOf, type ReadCall, type Toolbox, toolboxOf } from "../reading/toolbox.ts";
+import { findLabel } from "../text/labels.ts";
+import { type Found, type Scanned, scanReply, thoughtOf } from "../text/scan.ts";
 
 const NO_TEXT = "The reply held only reasoning. Call a tool, or give the answer.";
 const MUST_FINISH = "A reply without a call is not an answer here. Call finish with the answer, or call another tool.";
@@ -14,31 +15,55 @@ export function readReply(reply: Reply, prompt: Prompt): Reading {
   const toolbox = toolboxOf(prompt);
   const parted = partReasoning(withoutEndTokens(reply.text));
   const reasoning = reply.reasoning?.trim() || parted.reasoning;
-  const spoken = (words: string) => ({
-    thought: prompt.protocol === "thinking" ? reasoning || words : words.replace(/^Thought: */, "") || reasoning,
-    ...(words !== reply.text.trim() && { said: words }),
+  const spoken = (words: string, said: string) => ({
+    thought: prompt.protocol === "thinking" ? reasoning || words : words || reasoning,
+    ...(said !== reply.text.trim() && { said }),
   });
 
   if (reply.calls?.length) {
-    const calls = reply.calls.map((call) => readCall(call.name, call.arguments, toolbox));
-    return { ...spoken(parted.text), ...outcomeOf(calls, toolbox) };
+    const calls = reply.calls.map(({ name, arguments: json }) => {
+      const tool = toolbox.find(name);
+      return callOf(tool, () => inputOf(json, tool.shape));
+    });
+    return { ...spoken(parted.text.replace(/^Thought: */, ""), parted.text), ...outcomeOf(calls, toolbox) };
   }
-  const plain = { ...spoken(parted.text), thought: reasoning };
-  if (!parted.text) return { ...plain, fault: NO_TEXT };
-  return prompt.mustFinish ? { ...plain, fault: MUST_FINISH } : { ...plain, answer: parted.text };
+
+  const scanned = scanReply(reply.text, toolbox);
+  const { step } = scanned;
+  if (step && isLeak(step, scanned, prompt)) {
+    const thought = thoughtOf(scanned);
+    if ("calls" in step) {
+      const outcome = outcomeOf(step.calls, toolbox);
+      return { ...spoken(thought, "calls" in outcome ? thought : scanned.text.slice(0, step.end)), ...outcome };
+    }
+    const fault = "fault" in step ? step.fault : prompt.mustFinish && MUST_FINISH;
+    if (fault) return { ...spoken(thought, parted.text), fault };
+    if ("answer" in step) return { ...spoken(thought, scanned.text.slice(0, step.end)), answer: step.answer };
+  }
+  if (!parted.text) return { ...spoken("", ""), fault: NO_TEXT };
+  return { ...spoken("", parted.text), ...(prompt.mustFinish ? { fault: MUST_FINISH } : { answer: parted.text }) };
 }
 
-function readCall(name: string, json: string, toolbox: Toolbox): ReadCall {
-  const { name: tool, shape } = toolbox.find(name);
-  const input = attempt(() => inputOf(json, shape));
-  return input instanceof Unreadable ? { tool, input: {}, fault: input.fault } : { tool, input };
+/** Whether a step in the text was meant as one. An answer may also show a call, or have a line that starts "Action:". */
+function isLeak(step: Found, { text }: Scanned, prompt: Prompt): boolean {
+  const label = findLabel(text, 0);
+  const opensAsStep = label?.start === 0 && (label.kind === "thought" || label.kind === "answer");
+  if ("answer" in step) return opensAsStep;
+  if (prompt.tools.length === 0 && !prompt.mustFinish) return false;
+  if (step.form === "tag" && !step.fenced) return true;
+
+  const name = "calls" in step ? step.calls[0]?.tool : step.tool;
+  const isKnown = name !== undefined && toolboxOf(prompt).find(name).known;
+  const standsFirst = step.start === 0;
+  const standsLast = /^\s*(?:`{3,}\s*)?(?:$|Observation|<tool_response>)/.test(text.slice(step.end, step.end + 100));
+  if (step.form === "label") return step.fenced ? opensAsStep : opensAsStep || isKnown;
+  if (step.form === "bare") return standsFirst && standsLast;
+  return standsLast && (isKnown || (standsFirst && "calls" in step));
 }
 
 /** An answer that comes beside other calls was written before their results, so it does not count. */
 function outcomeOf(calls: ReadCall[], toolbox: Toolbox): { calls: ReadCall[] } | ReturnType<Toolbox["answerIn"]> {
   const [first] = calls;
-  if (first && calls.every(({ tool }) => tool === FINISH)) {
-    return first.fault === undefined ? toolbox.answerIn(first.input) : { fault: first.fault };
-  }
+  if (first && calls.every(({ tool }) => tool === FINISH)) return toolbox.answerIn(first);
   return { calls: calls.map((call) => (call.tool === FINISH ? { ...call, fault: TOO_EARLY } : call)) };
 }

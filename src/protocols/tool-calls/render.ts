@@ -1,12 +1,11 @@
 // A step as provider messages. Whatever the model sent, every call has a legal name, an unused id, an object as its
 // arguments, and exactly one result: one bad message in the history would make every later request fail.
-import { asText, clip, isObject, type Json } from "../../core/json.ts";
+import { asText, isObject, type Json } from "../../core/json.ts";
 import type { Message } from "../../core/model.ts";
 import type { Turn } from "../../core/protocol.ts";
+import { NO_REPLY, ownWords } from "../own-words.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH, type Toolbox } from "../reading/toolbox.ts";
-
-const MAX_BROKEN_REPLY_CHARS = 2000;
 
 export interface Setting {
   toolbox: Toolbox;
@@ -25,12 +24,10 @@ export function renderStep(turn: Turn, setting: Setting): Message[] {
   const carried = native === undefined ? {} : { native, ...(own?.rebased && { rebased: true as const }) };
 
   if (results.length === 0) {
-    const said = own?.said ?? (step.answer === undefined ? step.thought : asText(step.answer));
-    const text = own && !trusted ? clip(said, MAX_BROKEN_REPLY_CHARS) : said;
-    // Servers refuse an empty message, and some refuse two of the user's in a row.
+    const text = own ? ownWords(own) : step.answer === undefined ? step.thought : asText(step.answer);
     const reply: Message = text.trim()
       ? { role: "assistant", text, ...carried }
-      : { role: "assistant", text: "(no reply)" };
+      : { role: "assistant", text: NO_REPLY };
     return problem === undefined ? [reply] : [reply, { role: "user", text: problem }];
   }
 

@@ -1,0 +1,78 @@
+// `text`: the paper's Thought, Action and Observation, for any model that can write.
+import type { Prompt } from "../../core/events.ts";
+import type { Message, Reply } from "../../core/model.ts";
+import type { Protocol, Reading, Turn } from "../../core/protocol.ts";
+import { renderExamples } from "../examples.ts";
+import { NO_REPLY, ownWords } from "../own-words.ts";
+import { CUT } from "../reading/cursor.ts";
+import { FINISH, toolboxOf } from "../reading/toolbox.ts";
+import { systemPrompt } from "../wording.ts";
+import { findLabel } from "./labels.ts";
+import { scanReply, thoughtOf } from "./scan.ts";
+import { writeAnswer, writeCall, writeObservation, writeTool } from "./write.ts";
+
+const STOP = ["\nObservation:"];
+const NO_STEP =
+  'The reply has no action and no answer. Write a line Action: tool(name="value"), or a line Final Answer: the answer.';
+
+export const textProtocol: Protocol = {
+  prompt(brief) {
+    const tools = brief.tools.length > 0 ? ["Tools:", ...brief.tools.map(writeTool)].join("\n") : "There are no tools.";
+    const output = brief.output ? `The answer must be JSON that fits this schema: ${JSON.stringify(brief.output)}` : "";
+    return {
+      system: systemPrompt(brief, tools, brief.wording.text, output),
+      examples: renderExamples(brief.examples, render),
+    };
+  },
+
+  render,
+
+  // The stop sequence may itself be what cut the last call, if an argument held it.
+  request(state) {
+    const last = state.steps.at(-1);
+    return (last?.problem ?? last?.actions[0]?.fault) === CUT.fault ? {} : { stop: STOP };
+  },
+
+  read,
+};
+
+function read(reply: Reply, prompt: Prompt): Reading {
+  const toolbox = toolboxOf(prompt);
+  // Some servers lift a tagged call out of the text, although they were offered no tools.
+  const [lifted] = reply.calls ?? [];
+  const written = lifted ? `${reply.text}\nAction: ${lifted.name}(${lifted.arguments})` : reply.text;
+  const scanned = scanReply(written, toolbox);
+  const { text, step } = scanned;
+  const [call] = step && "calls" in step ? step.calls : [];
+
+  const isWhole = step && !("fault" in step) && call?.fault === undefined;
+  const end = isWhole ? step.end : findLabel(text, step?.start ?? 0, "observation")?.start;
+  const said = text.slice(0, end).trim();
+  const thought = thoughtOf(scanned) || reply.reasoning?.trim() || scanned.reasoning;
+  const spoken = said === reply.text ? { thought } : { thought, said };
+
+  if (step && "answer" in step) return { ...spoken, answer: toolbox.typedAnswer(step.answer) };
+  if (!call) return { ...spoken, fault: step && "fault" in step ? step.fault : NO_STEP };
+  if (call.tool !== FINISH) return { ...spoken, calls: [call] };
+  return { ...spoken, ...toolbox.answerIn(call) };
+}
+
+function render({ step, results, problem, own }: Turn): Message[] {
+  const thought = step.thought ? `Thought: ${step.thought.replace(/\s+/g, " ")}\n` : "";
+  const words = own && ownWords(own);
+  const assistant = (text: string): Message => {
+    const native = own?.reply.stop === "end" && own.said === own.reply.text ? own.reply.native : undefined;
+    if (native === undefined) return { role: "assistant", text: text.trim() ? text : NO_REPLY };
+    return { role: "assistant", text, native, ...(own?.rebased && { rebased: true }) };
+  };
+
+  if (results.length === 0) {
+    const reply = assistant(words ?? (thought + (step.answer === undefined ? "" : writeAnswer(step.answer))).trim());
+    return problem === undefined ? [reply] : [reply, { role: "user", text: writeObservation(problem) }];
+  }
+  // A step of another protocol may have had several calls. Here each is a step.
+  return results.flatMap(({ tool, input, text, images }, index): Message[] => [
+    assistant(words ?? `${index === 0 ? thought : ""}Action: ${writeCall(tool, input)}`),
+    { role: "user", text: writeObservation(text), ...(images?.length ? { images } : {}) },
+  ]);
+}

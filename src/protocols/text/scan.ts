@@ -1,0 +1,168 @@
+// Finds the step in a reply, in one pass. The rules:
+// 1. The first action or answer wins, and what follows it is not read.
+// 2. An action starts at an `Action:` label, at a template's tag, or at a JSON call that begins a line.
+// 3. Reasoning between <think> tags is skipped. Labels in a code fence, and a call on a line of its own with no
+//    label, count only if the reply has no other step. A fence under `Observation:` never counts.
+// 4. Whatever was opened must be closed. Nothing is completed, and no name is guessed.
+import { isObject, type Json } from "../../core/json.ts";
+import { attempt, Cursor, Unreadable } from "../reading/cursor.ts";
+import { readLiteral } from "../reading/literal.ts";
+import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
+import type { ReadCall, Toolbox } from "../reading/toolbox.ts";
+import { readAction, readKnownName } from "./action.ts";
+import { readAnswer } from "./answer.ts";
+import { FENCE_SOURCE, fenceAfter, findLabel, LABEL_SOURCE, type Label, labelOf, MAX_MARKS } from "./labels.ts";
+import { callsIn, OBJECT_SOURCE, readTagged, TAG_SOURCE } from "./tagged.ts";
+
+const MARK = new RegExp(
+  [
+    LABEL_SOURCE,
+    FENCE_SOURCE,
+    "(?<think>^ {0,8}<think>)",
+    "(?<response><tool_response>)",
+    `(?<tag>(?<!\`)(?:${TAG_SOURCE}))`,
+    `^[ \\t]{0,16}(?:\`{3}(?:json)? ?)?(?=(?<object>${OBJECT_SOURCE}))`,
+    "^(?=(?<bare>[\\w.*`-]{1,80}[([（【]))",
+  ].join("|"),
+  "gim",
+);
+const NAMED_TOOL = /["']?(?:action|name|tool|tool_name)["']?\s{0,4}:\s{0,4}["']([^"'\n]{1,200})/;
+
+export type Outcome = { calls: ReadCall[] } | { answer: string } | { fault: string; tool?: string };
+
+export type Found = Outcome & {
+  form: "label" | "tag" | "object" | "bare";
+  start: number;
+  end: number;
+  /** Whether it stands in a code fence. */
+  fenced: boolean;
+  thought?: string;
+};
+
+export interface Scanned {
+  /** The reply without its reasoning. The places in `step` refer to this. */
+  text: string;
+  reasoning: string;
+  step: Found | undefined;
+}
+
+export function scanReply(reply: string, toolbox: Toolbox): Scanned {
+  const whole = withoutEndTokens(reply.includes("\r") ? reply.split("\r\n").join("\n") : reply);
+  const { text, reasoning, lone } = partReasoning(whole);
+  if (lone !== undefined) {
+    // The tag may be part of an argument.
+    const step = scan(whole, toolbox);
+    const isClosed = step && "calls" in step && !step.calls[0]?.fault && /[)\]}>]/.test(whole.charAt(step.end - 1));
+    if (isClosed && step.start < lone && lone < step.end && !text.includes("\nAction"))
+      return { text: whole, reasoning: "", step };
+  }
+  return { text, reasoning, step: scan(text, toolbox) };
+}
+
+function scan(text: string, toolbox: Toolbox): Found | undefined {
+  const cursor = new Cursor(text);
+  let fence = { open: "", start: 0 };
+  let observationBody = -1;
+  /** The first label in a fence, or call without a label, and where its text ends. */
+  let reserve: { at: number; label?: Label; end?: number } | undefined;
+
+  for (let marks = 0; marks < MAX_MARKS; marks++) {
+    const match = cursor.take(MARK);
+    if (!match?.groups) break;
+    const { groups, index: start } = match;
+    const label = labelOf(match);
+    const isQuoted = fence.open !== "" && fence.start === observationBody;
+    let found: Found | undefined;
+    if (groups.fence) {
+      const open = fenceAfter(fence.open, groups);
+      if (!open && reserve?.label) reserve.end ??= start;
+      if (open !== fence.open) fence = { open, start };
+    } else if (isQuoted) cursor.at++;
+    else if (groups.think) cursor.at = endOf(text, "</think>", start);
+    else if (groups.response) cursor.at = endOf(text, "</tool_response>", start);
+    else if (label?.kind === "observation" && !fence.open) {
+      if (reserve) break;
+      observationBody = label.end + 1;
+    } else if (label?.kind === "action" || label?.kind === "answer") {
+      if (fence.open) reserve ??= { at: start, label };
+      else found = readLabelled(cursor, label, toolbox);
+    } else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
+    else if (groups.object) found = readObject(cursor, toolbox);
+    else if (groups.bare) {
+      if (readKnownName(new Cursor(text, start), toolbox)) reserve ??= { at: start };
+      cursor.at++;
+    }
+    if (found) return { ...found, start: fence.open ? fence.start : start, fenced: fence.open !== "" };
+  }
+  return reserve && readReserve(new Cursor(text.slice(0, reserve.end), reserve.at), reserve.label, toolbox);
+}
+
+function endOf(text: string, closer: string, from: number): number {
+  const at = text.indexOf(closer, from);
+  return at < 0 ? text.length : at + closer.length;
+}
+
+function readReserve(cursor: Cursor, label: Label | undefined, toolbox: Toolbox): Found | undefined {
+  const start = cursor.at;
+  if (label) {
+    const found = readLabelled(cursor, label, toolbox);
+    return found && { ...found, fenced: true };
+  }
+  const found = located("bare", cursor, () => readAction(cursor, toolbox));
+  return found && cursor.peek(/[*`]{0,3}[^\S\n]*(?:\n|$)/y) ? { ...found, start } : undefined;
+}
+
+function readLabelled(cursor: Cursor, label: Label, toolbox: Toolbox): Found | undefined {
+  const { start } = label;
+  cursor.at = label.end;
+  if (label.kind === "answer")
+    return { ...readAnswer(cursor, label), form: "label", start, end: cursor.at, fenced: false };
+  const found = located("label", cursor, () => readAction(cursor, toolbox));
+  if (found) cursor.skip(/[*`]{1,3}/y);
+  return found && { ...found, start, end: cursor.at };
+}
+
+/** Tags that follow one another directly are several calls of one step. */
+function readTags(cursor: Cursor, toolbox: Toolbox): Found | undefined {
+  const another = new RegExp(`\\s*(?=${TAG_SOURCE})`, "iy");
+  return located("tag", cursor, () => {
+    const calls = readTagged(cursor, toolbox);
+    while (calls.length < MAX_MARKS && !calls.at(-1)?.fault && cursor.skip(another)) {
+      const more = attempt(() => readTagged(cursor, toolbox));
+      if (more instanceof Unreadable) break;
+      calls.push(...more);
+    }
+    return calls;
+  });
+}
+
+/** JSON that is no call is passed over, so nothing in its strings can be taken for a step. */
+function readObject(cursor: Cursor, toolbox: Toolbox): Found | undefined {
+  const start = cursor.at;
+  const value = attempt((): Json => readLiteral(cursor));
+  if (value instanceof Unreadable) {
+    const tool = NAMED_TOOL.exec(cursor.text.slice(start, start + 2000))?.[1];
+    return { fault: value.fault, tool, form: "object", start, end: cursor.text.length, fenced: false };
+  }
+  const calls = callsIn(value, toolbox);
+  if (calls.length > 0) cursor.skip(/\s*`{3,99}(?!\w)/y);
+  const found = located("object", cursor, () => calls);
+  return found && isObject(value) && typeof value.thought === "string" ? { ...found, thought: value.thought } : found;
+}
+
+function located(form: Found["form"], cursor: Cursor, read: () => ReadCall[]): Found | undefined {
+  const start = cursor.at;
+  const calls = attempt(read);
+  const place = { form, start, end: cursor.at, fenced: false };
+  if (calls instanceof Unreadable) return { ...place, fault: calls.fault };
+  return calls.length > 0 ? { ...place, calls } : undefined;
+}
+
+/** What the model wrote before its step: the text under `Thought:`, or else all of it. */
+export function thoughtOf({ text, step }: Scanned): string {
+  if (step?.thought !== undefined) return step.thought;
+  const before = text.slice(0, step?.start);
+  const label = findLabel(before, 0, "thought");
+  const from = label?.end ?? 0;
+  return before.slice(from, findLabel(before, from)?.start).trim();
+}
