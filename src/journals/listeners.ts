@@ -4,6 +4,7 @@ import type { Letter } from "../core/journal.ts";
 export class Watchers {
   readonly #byRun = new Map<string, Set<() => void>>();
   readonly #due = new Set<string>();
+  #seqs = new Map<string, number>();
 
   get size(): number {
     return this.#byRun.size;
@@ -26,6 +27,12 @@ export class Watchers {
     if (!this.#byRun.has(id)) return;
     if (this.#due.size === 0) queueMicrotask(() => this.#flush());
     this.#due.add(id);
+  }
+
+  /** Takes the last `seq` of each followed run, and notifies where it is not what it was. */
+  compare(seqs: Map<string, number>): void {
+    for (const id of this.#byRun.keys()) if (seqs.get(id) !== this.#seqs.get(id)) this.notify(id);
+    this.#seqs = seqs;
   }
 
   #flush(): void {

@@ -4,7 +4,7 @@ import { comparable, DEFAULT_LIMIT, searchable } from "./rows.ts";
 /** Where a run stands in listings. */
 export interface Position {
   started_at: number;
-  key: number;
+  key: number | string;
 }
 
 /** What follows `FROM runs` in a listing, with `?` for each value. `find` is the database's name for finding text. */

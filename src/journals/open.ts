@@ -17,6 +17,7 @@ export async function openJournal(location: string): Promise<Journal> {
 }
 
 async function journalAt(location: string): Promise<Journal> {
+  if (isPostgresUrl(location)) return (await import("./postgres/index.ts")).postgresJournal(location);
   const scheme = /^([a-z][\w+.-]+):\/\//i.exec(location)?.[1];
   if (scheme && scheme !== "file") {
     // Only the scheme is named: the rest may hold a password.

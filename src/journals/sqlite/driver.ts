@@ -56,8 +56,8 @@ export function openDatabase(path: string, driver?: DriverName): Database {
   return {
     exec: (sql) => native.exec(sql),
     run: (sql, ...values) => Number(call("run", sql, values).changes),
-    get: <Row>(sql: string, ...values: SqlValue[]) => call("get", sql, values) as Row | undefined,
-    all: <Row>(sql: string, ...values: SqlValue[]) => call("all", sql, values) as Row[],
+    get: <Row>(sql: string, ...values: SqlValue[]) => decoded(call("get", sql, values)) as Row | undefined,
+    all: <Row>(sql: string, ...values: SqlValue[]) => call("all", sql, values).map(decoded) as Row[],
     transaction(work) {
       native.exec("BEGIN IMMEDIATE");
       try {
@@ -78,6 +78,20 @@ export function openDatabase(path: string, driver?: DriverName): Database {
       native.close();
     },
   };
+}
+
+/** Selects a column of text that a bad disk may have spoiled: libsql aborts the process on text that is not UTF-8. */
+export const text = (column: string): string => `CAST(ifnull(${column}, '') AS BLOB) AS ${column}`;
+
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+function decoded(row: unknown): unknown {
+  const columns = row as Record<string, unknown>;
+  for (const name in columns) {
+    const value = columns[name];
+    if (value instanceof ArrayBuffer || value instanceof Uint8Array) columns[name] = utf8.decode(value);
+  }
+  return row;
 }
 
 /** SQLite's primary result code, if the error has one. */

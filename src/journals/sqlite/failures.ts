@@ -31,6 +31,7 @@ const FAILURES: Record<number | string, Failure> = {
   EROFS: READ_ONLY,
   ENOSPC: FULL,
   EDQUOT: FULL,
+  ERR_ENCODING_INVALID_ENCODED_DATA: DAMAGED,
 };
 
 function failure(path: string, [code, explanation]: Failure, cause?: unknown): ThoughtloopError {

@@ -5,13 +5,15 @@ import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write }
 import { leaseLost, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
 import { parseStored } from "../rows.ts";
-import type { Database } from "./driver.ts";
+import { type Database, text } from "./driver.ts";
 import { JournalFile, type SqliteOptions } from "./file.ts";
 import { sqliteMemories } from "./memories.ts";
-import { describeOwner, HEARTBEAT_MS, isAlive, newOwner } from "./owner.ts";
+import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import * as tables from "./tables.ts";
 
 const POLL_MS = 50;
+const HEARTBEAT_MS = 5_000;
+const SILENCE_MS = 20_000;
 
 interface Held extends tables.Claim {
   mailbox: Mailbox;
@@ -33,7 +35,6 @@ class SqliteJournal implements Journal {
   readonly #held = new Map<string, Held>();
   /** Leases that were given up, though the file could not be told yet. */
   readonly #unreleased = new Map<string, Held>();
-  #watchedSeqs = new Map<string, number>();
   #dataVersion: number | undefined;
   #poller: NodeJS.Timeout | undefined;
   #polling = false;
@@ -71,7 +72,7 @@ class SqliteJournal implements Journal {
   }
 
   async blob(hash: string): Promise<string | undefined> {
-    const row = await this.#file.use((db) => db.get<{ body: string }>("SELECT body FROM blobs WHERE hash = ?", hash));
+    const row = await this.#file.use((db) => db.get<{ body: string }>(`SELECT ${text("body")} FROM blobs WHERE hash = ?`, hash));
     return row && parseStored<string>(row.body, `Blob ${hash}`);
   }
 
@@ -117,7 +118,9 @@ class SqliteJournal implements Journal {
   }
 
   #isOwned(row: tables.RunRow): boolean {
-    return this.#held.has(row.owner) || (!this.#unreleased.has(row.owner) && isAlive(row.owner, row.seen_at));
+    if (this.#held.has(row.owner)) return true;
+    const liveness = this.#unreleased.has(row.owner) ? "dead" : livenessOf(row.owner);
+    return liveness === "unknown" ? Date.now() - row.seen_at < SILENCE_MS : liveness === "alive";
   }
 
   #refuseIfOwned(row: tables.RunRow): void {
@@ -186,10 +189,7 @@ class SqliteJournal implements Journal {
     const version = db.get<{ data_version: number }>("PRAGMA data_version")?.data_version;
     if (version === this.#dataVersion) return;
     deliverLetters(db, this.#held.values());
-    const ids = this.#watchers.ids();
-    const seqs = new Map(tables.lastSeqs(db, ids));
-    for (const id of ids) if (seqs.get(id) !== this.#watchedSeqs.get(id)) this.#watchers.notify(id);
-    this.#watchedSeqs = seqs;
+    this.#watchers.compare(new Map(tables.lastSeqs(db, this.#watchers.ids())));
     this.#dataVersion = version;
   }
 
@@ -220,7 +220,7 @@ function commit<Result>(db: Database, { sync }: Write, work: () => Result): Resu
 function deliverLetters(db: Database, leases: Iterable<Held>): void {
   const byKey = new Map([...leases].map((held) => [held.key, held]));
   if (byKey.size === 0) return;
-  const sql = `SELECT letters.id, run, owner, body FROM letters CROSS JOIN runs ON key = run
+  const sql = `SELECT letters.id, run, ${text("owner")}, ${text("body")} FROM letters CROSS JOIN runs ON key = run
     WHERE owner <> '' ORDER BY letters.id`;
   for (const row of db.all<{ id: number; run: number; owner: string; body: string }>(sql)) {
     const held = byKey.get(row.run);

@@ -1,11 +1,12 @@
 import type { Memory, MemoryStore } from "../../core/journal.ts";
 import { type MemoryIndex, recall, termsOf } from "../recall.ts";
 import { parseStored } from "../rows.ts";
-import type { Database } from "./driver.ts";
+import { type Database, text } from "./driver.ts";
 import type { JournalFile } from "./file.ts";
 
 // Users and ids are compared as JSON, in which no two strings look alike.
 const exact = JSON.stringify;
+const BODY = text("body");
 const parse = (row: { body: string }): Memory => parseStored(row.body, "A memory");
 
 export function sqliteMemories(file: JournalFile): MemoryStore {
@@ -14,7 +15,7 @@ export function sqliteMemories(file: JournalFile): MemoryStore {
     search: (user, query, limit) => recall(indexOf(file, user), query, limit),
     list: (user, { kind, limit = -1 } = {}) =>
       file.use((db) => {
-        const sql = "SELECT body FROM memories WHERE user = ? AND kind IN (?, ?) ORDER BY at DESC, id LIMIT ?";
+        const sql = `SELECT ${BODY} FROM memories WHERE user = ? AND kind IN (?, ?) ORDER BY at DESC, id LIMIT ?`;
         const kinds = [kind ?? "preference", kind ?? "conclusion"];
         return db.all<{ body: string }>(sql, exact(user), ...kinds, Number.isFinite(limit) ? limit : -1).map(parse);
       }),
@@ -28,15 +29,15 @@ export function sqliteMemories(file: JournalFile): MemoryStore {
 }
 
 function find(db: Database, user: string, id: string): { key: number; body: string } | undefined {
-  return db.get("SELECT key, body FROM memories WHERE user = ? AND id = ?", exact(user), exact(id));
+  return db.get(`SELECT key, ${BODY} FROM memories WHERE user = ? AND id = ?`, exact(user), exact(id));
 }
 
 function put(db: Database, memory: Memory): void {
-  const { user, id, kind, at, text } = memory;
+  const { user, id, kind, at } = memory;
   remove(db, user, id);
   db.run("INSERT INTO memories VALUES (NULL, ?, ?, ?, ?, ?)", exact(user), exact(id), kind, at, exact(memory));
   const sql = "INSERT OR IGNORE INTO memory_terms SELECT ?, value, last_insert_rowid() FROM json_each(?)";
-  db.run(sql, exact(user), exact(termsOf(text)));
+  db.run(sql, exact(user), exact(termsOf(memory.text)));
 }
 
 function remove(db: Database, user: string, id: string): boolean {
@@ -50,7 +51,7 @@ function remove(db: Database, user: string, id: string): boolean {
 function indexOf(file: JournalFile, user: string): MemoryIndex {
   const latest = "SELECT key FROM memory_terms WHERE user = ? AND term = ? ORDER BY key DESC LIMIT ?";
   const keysSql = `SELECT json_group_array(key) AS keys FROM (${latest})`;
-  const loadSql = "SELECT body FROM json_each(?) CROSS JOIN memories ON memories.key = value WHERE user = ?";
+  const loadSql = `SELECT ${BODY} FROM json_each(?) CROSS JOIN memories ON memories.key = value WHERE user = ?`;
   return {
     keysWith: (terms, cap) =>
       file.use((db) =>

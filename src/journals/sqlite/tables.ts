@@ -4,7 +4,7 @@ import type { RunFilter, RunSummary, Write } from "../../core/journal.ts";
 import { leaseLost, runExists, runNotFound } from "../errors.ts";
 import { listingClause } from "../listing.ts";
 import { columnsOf, lastSeqAfter, parseEvents, sameColumns } from "../rows.ts";
-import type { Database } from "./driver.ts";
+import { type Database, text } from "./driver.ts";
 
 export interface RunRow {
   key: number;
@@ -26,7 +26,7 @@ export interface Claim {
   summary?: RunSummary;
 }
 
-const RUN_ROW = "SELECT key, id, started_at, seq, owner, seen_at, summary FROM runs";
+const RUN_ROW = `SELECT key, ${text("id")}, started_at, seq, ${text("owner")}, seen_at, ${text("summary")} FROM runs`;
 // An event's key is its run's key, then its `seq`: one tree holds the events in order, and needs no index.
 const EVENTS_OF_RUN = "key > (? << 32) + ? AND key < (? + 1) << 32";
 
@@ -47,7 +47,7 @@ export function listRuns(db: Database, filter: RunFilter): RunRow[] {
 export function readEvents(db: Database, id: string, afterSeq: number): RunEvent[] {
   const { key, seq } = getRun(db, id);
   if (seq <= afterSeq) return [];
-  const rows = db.all<{ body: string }>(`SELECT body FROM events WHERE ${EVENTS_OF_RUN}`, key, afterSeq, key);
+  const rows = db.all<{ body: string }>(`SELECT ${text("body")} FROM events WHERE ${EVENTS_OF_RUN}`, key, afterSeq, key);
   const bodies = rows.map((row) => row.body);
   if (rows.length === 0) getRun(db, id); // Deleted since the first statement, which is no damage.
   return parseEvents(id, bodies, afterSeq, seq);

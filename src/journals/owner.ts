@@ -1,10 +1,8 @@
 // Who owns a run, and whether they still live. An owner is written as `pid start scope lease`.
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
-import { hasCode } from "../../core/errors.ts";
+import { hasCode } from "../core/errors.ts";
 
-export const HEARTBEAT_MS = 5_000;
-const SILENCE_MS = 4 * HEARTBEAT_MS;
 const UNKNOWN = "-";
 
 let self: { start: string; scope: string } | undefined;
@@ -35,20 +33,20 @@ export function newOwner(): string {
 
 export const describeOwner = (owner: string): string => `process ${Number.parseInt(owner, 10)}`;
 
-/** Asks the system where it can, so that a dead owner is replaced at once. Elsewhere a heartbeat decides. */
-export function isAlive(owner: string, seenAt: number): boolean {
-  if (owner === "") return false;
+/** What the system says of an owner, so that a dead one is replaced at once. Where it cannot say, a heartbeat decides. */
+export function livenessOf(owner: string): "alive" | "dead" | "unknown" {
+  if (owner === "") return "dead";
   const [pid, start, scope] = owner.split(" ");
-  const heardLately = Date.now() - seenAt < SILENCE_MS;
-  if (scope !== thisProcess().scope) return heardLately;
+  if (scope !== thisProcess().scope) return "unknown";
   try {
     process.kill(Number(pid), 0);
   } catch (error) {
-    if (hasCode(error, "ESRCH")) return false;
+    if (hasCode(error, "ESRCH")) return "dead";
   }
+  if (start === UNKNOWN) return "unknown";
   try {
-    return start === UNKNOWN ? heardLately : start === startOf(Number(pid));
+    return start === startOf(Number(pid)) ? "alive" : "dead";
   } catch {
-    return heardLately;
+    return "unknown";
   }
 }

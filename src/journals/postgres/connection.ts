@@ -1,0 +1,136 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type pg from "pg";
+import { loadOptional } from "../../support/optional.ts";
+import { journalClosed } from "../errors.ts";
+import { explain, placeOf } from "./failures.ts";
+import { isCurrent, migrate, type Query } from "./schema.ts";
+
+export interface PostgresOptions {
+  /** The size of the pool. One more connection listens for changes. Default 10. */
+  connections?: number;
+  /** How long to ride out a restart of the database before giving up. Default 60,000. */
+  outageMs?: number;
+}
+
+export const PACKAGES = { for: "A PostgreSQL journal", install: "pg@8 pg-boss@12" };
+
+// A process that freezes inside a transaction must not keep its locks.
+const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'";
+
+/** A pool that opens at first use, brings the schema up to date, rides out restarts and explains failures. */
+export class Connection {
+  readonly where: string;
+  readonly #config: pg.PoolConfig;
+  readonly #outageMs: number;
+  #pool: Promise<pg.Pool> | undefined;
+  #closed = false;
+
+  constructor(url: string, { connections = 10, outageMs = 60_000 }: PostgresOptions) {
+    this.where = placeOf(url);
+    this.#outageMs = outageMs;
+    this.#config = {
+      connectionString: url,
+      fallback_application_name: "thoughtloop",
+      max: connections,
+      connectionTimeoutMillis: 10_000,
+      query_timeout: 60_000,
+      keepAlive: true,
+      allowExitOnIdle: true,
+    };
+  }
+
+  /** One attempt, which rejects with the driver's own error. */
+  async raw(sql: string, values?: unknown[]): Promise<pg.QueryResult> {
+    return (await this.#open()).query(sql, values);
+  }
+
+  /** Tries `work` until the database is back, so it must be safe to repeat. `again` says that it may have committed. */
+  async patiently<Result>(work: (query: Query, again: boolean) => Promise<Result>): Promise<Result> {
+    let deadline: number | undefined;
+    for (let waitMs = 50; ; waitMs = Math.min(2 * waitMs, 1000)) {
+      const pool = await this.#open();
+      try {
+        return await work(queryOn(pool), deadline !== undefined);
+      } catch (thrown) {
+        const error = explain(this.where, thrown);
+        deadline ??= performance.now() + this.#outageMs;
+        const passing = error.code === "journal-unavailable" || error.code === "journal-locked";
+        if (!passing || performance.now() >= deadline) throw error;
+        await sleep(waitMs);
+      }
+    }
+  }
+
+  query: Query = (sql, values) => this.patiently((query) => query(sql, values));
+
+  /** One attempt: call it inside `patiently`. */
+  async transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
+    return inTransaction(await this.#open(), work);
+  }
+
+  /** A connection of its own, not yet made. */
+  async newClient(): Promise<pg.Client> {
+    return new (await loadDriver()).Client(this.#config);
+  }
+
+  async close(): Promise<void> {
+    if (this.#closed) return;
+    this.#closed = true;
+    await this.#pool?.then((pool) => pool.end()).catch(() => {});
+  }
+
+  #open(): Promise<pg.Pool> {
+    if (this.#closed) return Promise.reject(journalClosed());
+    this.#pool ??= this.#connect().catch((error) => {
+      this.#pool = undefined;
+      throw explain(this.where, error);
+    });
+    return this.#pool;
+  }
+
+  async #connect(): Promise<pg.Pool> {
+    const pool = new (await loadDriver()).Pool(this.#config);
+    // A broken connection also fails the query that is using it, and that is where it is handled.
+    pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
+    try {
+      if (!(await isCurrent(queryOn(pool), this.where))) await inTransaction(pool, (query) => migrate(query, this.where));
+      return pool;
+    } catch (error) {
+      await pool.end();
+      throw error;
+    }
+  }
+}
+
+const loadDriver = async (): Promise<typeof pg> => (await loadOptional(() => import("pg"), PACKAGES)).default;
+
+const preparedNames = new Map<string, string>();
+
+/** Marks a statement on the hot path, so that each connection plans it once. */
+export function prepared(name: string, sql: string): string {
+  preparedNames.set(sql, `thoughtloop-${name}`);
+  return sql;
+}
+
+function queryOn(target: pg.Pool | pg.PoolClient): Query {
+  return async (text, values) => (await target.query({ text, values, name: preparedNames.get(text) })).rows;
+}
+
+async function inTransaction<Result>(pool: pg.Pool, work: (query: Query) => Promise<Result>): Promise<Result> {
+  const client = await pool.connect();
+  let broken = false;
+  try {
+    await client.query(BEGIN);
+    const result = await work(queryOn(client));
+    await client.query("COMMIT");
+    return result;
+  } catch (error) {
+    broken = await client.query("ROLLBACK").then(
+      () => false,
+      () => true,
+    );
+    throw error;
+  } finally {
+    client.release(broken);
+  }
+}

@@ -1,0 +1,2 @@
+export type { PostgresOptions } from "./connection.ts";
+export { postgresJournal } from "./journal.ts";

@@ -1,0 +1,68 @@
+import { ThoughtloopError } from "../../core/errors.ts";
+import { journalTooNew } from "../errors.ts";
+
+export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
+
+/**
+ * Entry n takes a journal from schema n to n + 1. Add entries; never edit one.
+ * JSON is kept as text, since `jsonb` refuses a NUL and reorders keys.
+ */
+const MIGRATIONS = [
+  `CREATE TABLE thoughtloop.version (version integer NOT NULL);
+  INSERT INTO thoughtloop.version VALUES (0);
+  CREATE TABLE thoughtloop.runs (
+    key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id text COLLATE "C" NOT NULL UNIQUE,
+    parent_id text COLLATE "C" NOT NULL, group_id text NOT NULL, started_at double precision NOT NULL,
+    status text NOT NULL, agent text NOT NULL, model text NOT NULL, task text NOT NULL,
+    seq integer NOT NULL, owner text NOT NULL, seen_at timestamptz NOT NULL, summary text NOT NULL
+  ) WITH (fillfactor = 70);
+  CREATE INDEX runs_by_parent ON thoughtloop.runs (parent_id, started_at, key);
+  CREATE INDEX runs_by_status ON thoughtloop.runs (status, started_at, key);
+  CREATE INDEX runs_by_group ON thoughtloop.runs (group_id, started_at, key) WHERE group_id <> '';
+  CREATE TABLE thoughtloop.events (run bigint, seq integer, body text NOT NULL, PRIMARY KEY (run, seq));
+  CREATE TABLE thoughtloop.blobs (hash text PRIMARY KEY, body text NOT NULL);
+  CREATE TABLE thoughtloop.blob_uses (run bigint, hash text, PRIMARY KEY (run, hash));
+  CREATE INDEX blob_uses_by_hash ON thoughtloop.blob_uses (hash);
+  CREATE TABLE thoughtloop.letters (
+    id bigint GENERATED ALWAYS AS IDENTITY, run bigint REFERENCES thoughtloop.runs ON DELETE CASCADE,
+    body text NOT NULL, PRIMARY KEY (run, id));
+  CREATE TABLE thoughtloop.memories (
+    key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, "user" text COLLATE "C" NOT NULL, id text COLLATE "C" NOT NULL,
+    kind text NOT NULL, at double precision NOT NULL, body text NOT NULL, UNIQUE ("user", id));
+  CREATE INDEX memories_by_time ON thoughtloop.memories ("user", at);
+  CREATE TABLE thoughtloop.memory_terms (
+    "user" text COLLATE "C", term text COLLATE "C", key bigint, PRIMARY KEY ("user", term, key));`,
+];
+
+/** Advisory locks are shared by the whole database, so ours have a first half of their own: "TLOP". */
+export const lock = (name: string): string => `SELECT pg_advisory_xact_lock(1414287184, hashtext(${name}))`;
+
+export async function isCurrent(query: Query, where: string): Promise<boolean> {
+  return (await versionOf(query, where)) === MIGRATIONS.length;
+}
+
+/** Inside a transaction. Processes that start together take turns, and all but the first find nothing to do. */
+export async function migrate(query: Query, where: string): Promise<void> {
+  await query(lock("'schema'"));
+  const version = await versionOf(query, where);
+  // An administrator may have made the schema for a role that cannot.
+  const schemas = await query("SELECT FROM pg_namespace WHERE nspname = 'thoughtloop'");
+  if (schemas.length === 0) await query("CREATE SCHEMA thoughtloop");
+  for (const migration of MIGRATIONS.slice(version)) await query(migration);
+  await query("UPDATE thoughtloop.version SET version = $1", [MIGRATIONS.length]);
+}
+
+async function versionOf(query: Query, where: string): Promise<number> {
+  const [{ tables, encoding }] = (await query(
+    `SELECT ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = 'thoughtloop') AS tables,
+      current_setting('server_encoding') AS encoding`,
+  )) as [{ tables: string[]; encoding: string }];
+  const unfit = (why: string): Error => new ThoughtloopError("journal-invalid", `The database ${where} ${why}.`);
+  if (!["UTF8", "SQL_ASCII"].includes(encoding)) throw unfit(`is in ${encoding}. Create one with ENCODING 'UTF8'`);
+  if (tables.length === 0) return 0;
+  if (!tables.includes("version")) throw unfit("has a schema thoughtloop that is not a journal. Use another database");
+  const [row] = await query<{ version: number }>("SELECT version FROM thoughtloop.version");
+  const version = row?.version ?? 0;
+  if (version > MIGRATIONS.length) throw journalTooNew(where, version, MIGRATIONS.length);
+  return version;
+}
