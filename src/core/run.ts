@@ -135,7 +135,9 @@ export class Run implements RunView {
     if (await budgetSpent(this.budgets)) return undefined;
     const asked = await askModel(this, { system: "", messages: [{ role: "user", text: request }] });
     if (!asked || isModelError(asked)) return undefined;
-    const usage = usageOf(asked.reply, "", this.state.prompt?.info.price, () => request.length);
+    // A pattern has no prompt on record to hold the price.
+    const info = this.state.prompt?.info ?? (await this.setup.model.describe?.({ signal: this.signal }));
+    const usage = usageOf(asked.reply, "", info?.price, () => request.length);
     await this.record([{ type: "aside", purpose, request, ...asked, usage }]);
     return textOf(asked);
   }

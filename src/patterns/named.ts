@@ -1,0 +1,25 @@
+import type { Agent } from "../agent.ts";
+import { ThoughtloopError } from "../core/errors.ts";
+import { planAndExecute } from "./plan.ts";
+import { reflect } from "./reflect.ts";
+import { treeSearch } from "./search.ts";
+import { chainOfThought, reactThenVote, vote } from "./vote.ts";
+
+/** The patterns at their defaults, by the names that `--pattern` takes. */
+export const PATTERNS: Record<string, <Answer, Context>(agent: Agent<Answer, Context>) => Agent<Answer, Context>> = {
+  plan: planAndExecute,
+  reflect,
+  search: treeSearch,
+  vote,
+  cot: chainOfThought,
+  hybrid: reactThenVote,
+};
+
+export function withPattern<Answer, Context>(name: string, agent: Agent<Answer, Context>): Agent<Answer, Context> {
+  const wrap = Object.hasOwn(PATTERNS, name) ? PATTERNS[name] : undefined;
+  if (wrap) return wrap(agent);
+  throw new ThoughtloopError(
+    "invalid-pattern",
+    `There is no pattern "${name}". Use ${Object.keys(PATTERNS).join(", ")}.`,
+  );
+}

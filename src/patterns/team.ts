@@ -1,0 +1,17 @@
+// A team is agents used as tools. The loop runs such a call as a child run: see `delegate` in core/children.ts.
+import { type Agent, setupOf } from "../agent.ts";
+import { type Tool, tool } from "../core/tool.ts";
+import { MEMBER } from "../options.ts";
+
+/** The agent keeps its own tools and history: it sees only the task that it is given, and gives back only its answer. */
+export function asTool<Answer, Context>(agent: Agent<Answer, Context>, description: string): Tool<Context> {
+  const task = { type: "string", description: "The whole task. The agent sees nothing else." };
+  const made = tool<{ task: string }, Context>({
+    description,
+    input: { type: "object", properties: { task }, required: ["task"] },
+    // Handing over a task has no effect of its own. The member's calls are each judged by their own risk.
+    risk: "read",
+    run: (input, { signal, context }) => agent.run(input.task, { signal, context }),
+  });
+  return Object.freeze({ ...made, [MEMBER]: setupOf(agent) });
+}

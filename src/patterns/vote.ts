@@ -1,0 +1,93 @@
+// Reasoning without tools, a vote over samples, and the ReAct paper's hybrid of the two with acting.
+import { type Agent, createAgent, setupOf } from "../agent.ts";
+import type { Scope } from "../core/children.ts";
+import type { Ending } from "../core/events.ts";
+import { asText, type Json } from "../core/json.ts";
+import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";
+
+export interface VoteOptions {
+  /** Default 5. */
+  samples?: number;
+}
+
+/** The same model and instructions, with no tools. Its answer is kept apart from its reasoning. */
+export function chainOfThought<Answer, Context>(agent: Agent<Answer, Context>): Agent<Answer, Context> {
+  const { prompts, output = { type: "string" } } = agent.options;
+  const role = "Reason step by step, then give the answer alone, in the language of the task.";
+  return createAgent({ ...agent.options, tools: {}, examples: [], output, prompts: { ...prompts, role, native: "" } });
+}
+
+/** Self-consistency: the answer that most samples give. A tie goes to the earliest. */
+export function vote<Answer, Context>(
+  agent: Agent<Answer, Context>,
+  options: VoteOptions = {},
+): Agent<Answer, Context> {
+  const { samples = 5 } = options;
+  checkCounts("vote", { samples });
+  refuseEffects("vote", setupOf(agent));
+
+  async function conduct(scope: Scope): Promise<Ending> {
+    const results = await Promise.all(
+      Array.from({ length: samples }, (_, index) =>
+        scope.child(`sample-${index + 1}`, "voter", scope.task, { seed: index + 1 }),
+      ),
+    );
+    const tally = new Map<string, { answer: Json; verified: boolean; votes: number }>();
+    for (const result of results) {
+      if (result.status !== "done") continue;
+      const key = comparable(result.answer);
+      const { answer, verified, votes } = tally.get(key) ?? { ...result, votes: 0 };
+      tally.set(key, { answer, verified, votes: votes + 1 });
+    }
+    const ranked = [...tally.values()].sort((a, b) => b.votes - a.votes);
+    await scope.once("vote", "vote", () => ({
+      samples,
+      tally: ranked.map(({ answer, votes }) => ({ answer, votes })),
+    }));
+    const [winner] = ranked;
+    return winner
+      ? { status: "done", answer: winner.answer, verified: winner.verified }
+      : endingOf(results[0] as (typeof results)[number]);
+  }
+
+  return pattern(agent, {
+    name: "vote",
+    members: { voter: agent },
+    conduct,
+    around: (changed) => vote(changed, options),
+  });
+}
+
+/** ReAct first. If it stops without an answer, a vote over reasoning without tools. */
+export function reactThenVote<Answer, Context>(
+  agent: Agent<Answer, Context>,
+  options: VoteOptions = {},
+): Agent<Answer, Context> {
+  return pattern(agent, {
+    name: "hybrid",
+    members: { actor: agent, voters: vote(chainOfThought(agent), options) },
+    async conduct(scope) {
+      const acted = await scope.child("react", "actor", scope.task);
+      const foundNothing = acted.status === "stopped" && acted.reason !== "refused";
+      return endingOf(foundNothing ? await scope.child("vote", "voters", scope.task) : acted);
+    },
+    around: (changed) => reactThenVote(changed, options),
+  });
+}
+
+/** Answers agree whatever their case, spacing, closing full stop or order of keys. */
+function comparable(answer: Json): string {
+  if (typeof answer !== "object" || answer === null) {
+    return asText(answer)
+      .normalize("NFKC")
+      .toLowerCase()
+      .replace(/\s+/g, " ")
+      .trim()
+      .replace(/[.。!]$/, "");
+  }
+  return JSON.stringify(
+    Object.entries(answer)
+      .map(([key, value]) => [key, comparable(value ?? null)])
+      .sort(),
+  );
+}
