@@ -1,8 +1,11 @@
 import type { Plugin } from "../core/plugin.ts";
+import { contextGuard } from "./context.ts";
 import { floodGuard } from "./flood.ts";
+import { longThoughtsGuard } from "./long-thoughts.ts";
 import { loopGuard } from "./loop.ts";
+import { mismatchGuard } from "./mismatch.ts";
 
 /** The guards of every agent. A plugin of the same name takes the place of one. */
 export function defaultGuards(): Plugin[] {
-  return [floodGuard(), loopGuard()];
+  return [floodGuard(), loopGuard(), longThoughtsGuard(), mismatchGuard(), contextGuard()];
 }

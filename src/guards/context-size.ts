@@ -1,0 +1,117 @@
+// How large the next request will be, kept up to date event by event.
+import type { RunEvent } from "../core/events.ts";
+import { derived } from "../core/plugin.ts";
+import type { State } from "../core/state.ts";
+import { estimateTokens } from "../core/usage.ts";
+
+const MESSAGE_TOKENS = 8;
+const IMAGE_TOKENS = 1000;
+/** What a masked observation still takes. */
+const MASKED_TOKENS = 20;
+
+interface Ledger {
+  prompt: number;
+  /** The user's messages, which are never compacted. */
+  user: number;
+  /** Running totals by step, from 0: of what stays under a mask, and of what a mask removes. */
+  lasting: number[];
+  maskable: number[];
+  /** The server's count for the latest request, less our estimate of it. */
+  correction: number;
+  masked: number;
+  summarised: number;
+  summary: number;
+  /** Our estimate of the smallest request that the server found too long. */
+  overflowedAt: number;
+}
+
+const ledgerOf = derived<Ledger>(
+  () => ({
+    prompt: 0,
+    user: 0,
+    lasting: [0],
+    maskable: [0],
+    correction: 0,
+    masked: 0,
+    summarised: 0,
+    summary: 0,
+    overflowedAt: Number.POSITIVE_INFINITY,
+  }),
+  enter,
+);
+
+export interface ContextSize {
+  tokens: number;
+  overflowedAt: number;
+  /** The last step that is masked or summarised, and the last that is summarised. */
+  hidden: number;
+  summarised: number;
+  /** The tokens that a mask, or a summary, through that step would remove. */
+  maskSaves(throughStep: number): number;
+  summarySaves(throughStep: number): number;
+}
+
+export function contextSize(state: State): ContextSize {
+  const ledger = ledgerOf(state);
+  const { overflowedAt, summarised } = ledger;
+  const hidden = Math.max(ledger.masked, summarised);
+  const maskSaves = (throughStep: number) => between(ledger.maskable, hidden, throughStep);
+  const summarySaves = (throughStep: number) =>
+    maskSaves(throughStep) + between(ledger.lasting, summarised, throughStep);
+  return { tokens: estimate(ledger) + ledger.correction, overflowedAt, hidden, summarised, maskSaves, summarySaves };
+}
+
+/** About four characters a token for ASCII. Other scripts take more bytes, and more tokens in step with them. */
+export function tokensIn(text: string): number {
+  return estimateTokens(Buffer.byteLength(text)) + MESSAGE_TOKENS;
+}
+
+function between(totals: readonly number[], afterStep: number, throughStep: number): number {
+  return Math.max(0, (totals[throughStep] ?? 0) - (totals[afterStep] ?? 0));
+}
+
+function estimate({ prompt, user, summary, lasting, maskable, masked, summarised }: Ledger): number {
+  const last = lasting.length - 1;
+  return (
+    prompt + user + summary + between(lasting, summarised, last) + between(maskable, Math.max(masked, summarised), last)
+  );
+}
+
+function addToLast(totals: number[], tokens: number): void {
+  totals[totals.length - 1] = (totals.at(-1) ?? 0) + tokens;
+}
+
+function enter(ledger: Ledger, event: RunEvent): void {
+  const { lasting, maskable } = ledger;
+  if (event.type === "start" || event.type === "message") {
+    ledger.user += tokensIn(event.type === "start" ? event.task : event.text);
+  } else if (event.type === "prompt") {
+    const { system, examples, tools, protocol } = event.prompt;
+    const listed = protocol === "text" || protocol === "structured" ? [] : tools;
+    ledger.prompt = tokensIn(system + JSON.stringify([examples, listed]));
+    Object.assign(ledger, { correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
+  } else if (event.type === "step") {
+    const { reply, said = reply.text } = event;
+    // Only upwards: a server that cuts a long prompt silently reports too few.
+    ledger.correction = Math.max(0, (reply.usage?.inputTokens ?? 0) - estimate(ledger));
+    const calls = reply.calls?.map((call) => call.name + call.arguments).join() ?? "";
+    lasting.push((lasting.at(-1) ?? 0) + tokensIn(said + calls + (event.fault ?? "")));
+    maskable.push(maskable.at(-1) ?? 0);
+  } else if (event.type === "observation") {
+    const { text, images = [] } = event.observation;
+    const tokens = tokensIn(text) + images.length * IMAGE_TOKENS;
+    addToLast(lasting, Math.min(tokens, MASKED_TOKENS));
+    addToLast(maskable, Math.max(0, tokens - MASKED_TOKENS));
+  } else if (event.type === "model-error" && event.code === "context-overflow") {
+    ledger.overflowedAt = Math.min(ledger.overflowedAt, estimate(ledger) + ledger.correction);
+  } else if (event.type === "verdict") {
+    const { verdict } = event;
+    const before = estimate(ledger);
+    if (verdict.kind === "note") addToLast(lasting, tokensIn(verdict.text));
+    else if (verdict.kind === "mask") ledger.masked = verdict.throughStep;
+    else if (verdict.kind === "summary")
+      Object.assign(ledger, { summarised: verdict.throughStep, summary: tokensIn(verdict.text) });
+    // What was miscounted shrinks with the text that it belonged to.
+    ledger.correction *= Math.min(1, estimate(ledger) / before);
+  }
+}

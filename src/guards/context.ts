@@ -1,0 +1,89 @@
+import type { Verdict } from "../core/events.ts";
+import type { Plugin, RunView } from "../core/plugin.ts";
+import { type ContextSize, contextSize } from "./context-size.ts";
+import { summaryOf } from "./context-summary.ts";
+import { checkCount } from "./options.ts";
+
+export interface ContextOptions {
+  /** The latest steps whose observations are never masked to save money. Default 3. */
+  keepSteps?: number;
+  /** The tokens that a mask must remove to be worth a cache miss. Default: 3% of the window, and at least 8,000. */
+  batchTokens?: number;
+}
+
+type Compaction = Extract<Verdict, { kind: "mask" | "summary" }>;
+
+const MASK = "[masked to save space]";
+/** Where a model does not say. If it has less, its first overflow error teaches us. */
+const ASSUMED_WINDOW = 128_000;
+const BATCH = { share: 0.03, tokens: 8000, steps: 8 };
+/** However many steps that is, this much of the latest output stays. */
+const KEPT_TOKENS = 3000;
+/** Shares of the window: where it counts as full, where compaction aims, and the least that is worth a summary. */
+const FULL = 0.75;
+const ROOMY = 0.5;
+const WORTH_A_SUMMARY = 0.15;
+
+/** Masks old observations in batches, restarts from a summary when that is not enough, and recovers from an overflow. */
+export function contextGuard({ keepSteps = 3, batchTokens }: ContextOptions = {}): Plugin {
+  checkCount("contextGuard", { keepSteps, batchTokens });
+  return {
+    name: "context",
+
+    beforeRequest(run) {
+      const size = contextSize(run.state);
+      const window = windowOf(run, size);
+      const last = run.state.steps.length;
+      if (size.tokens > window * FULL) return makeRoom(run, size, window, keepSteps);
+
+      const worthIt = batchTokens ?? Math.max(BATCH.tokens, window * BATCH.share);
+      if (size.maskSaves(last) < worthIt + KEPT_TOKENS) return undefined;
+      let through = last - keepSteps;
+      while (through > size.hidden && size.maskSaves(last) - size.maskSaves(through) < KEPT_TOKENS) through--;
+      const isBatch = through - size.hidden >= BATCH.steps && size.maskSaves(through) >= worthIt;
+      return isBatch ? { kind: "mask", throughStep: through, text: MASK } : undefined;
+    },
+
+    onModelError(run, { code }) {
+      if (code !== "context-overflow") return undefined;
+      const size = contextSize(run.state);
+      const window = Math.min(windowOf(run, size), size.tokens);
+      const last = run.state.steps.length;
+      // Every answer removes something, so the retries end: at the latest when no step is left.
+      return (
+        makeRoom(run, size, window, keepSteps) ?? (size.summarised < last ? summary(run, last, window) : undefined)
+      );
+    },
+  };
+}
+
+function windowOf({ state }: RunView, { overflowedAt }: ContextSize): number {
+  return Math.min(state.prompt?.info.contextTokens ?? ASSUMED_WINDOW, overflowedAt);
+}
+
+/** The mildest compaction that makes room. The latest step stays, since the model has not seen what came of it. */
+function makeRoom(
+  run: RunView,
+  size: ContextSize,
+  window: number,
+  keepSteps: number,
+): Compaction | Promise<Compaction> | undefined {
+  const last = run.state.steps.length;
+  const excess = size.tokens - window * ROOMY;
+  const choices = [last - keepSteps, last - 1];
+  const maskThrough = choices.find((step) => size.maskSaves(step) >= excess);
+  if (maskThrough !== undefined) return { kind: "mask", throughStep: maskThrough, text: MASK };
+
+  const through = choices.find((step) => size.summarySaves(step) >= excess + window * WORTH_A_SUMMARY) ?? last - 1;
+  const saving = size.summarySaves(through);
+  // Where the prompt itself is what fills the window, a summary would gain little over a mask.
+  const beyondMask = saving - size.maskSaves(through);
+  if (beyondMask >= window * WORTH_A_SUMMARY) return summary(run, through, window);
+  return size.maskSaves(last - 1) >= window * WORTH_A_SUMMARY
+    ? { kind: "mask", throughStep: last - 1, text: MASK }
+    : undefined;
+}
+
+async function summary(run: RunView, throughStep: number, window: number): Promise<Compaction> {
+  return { kind: "summary", throughStep, text: await summaryOf(run, throughStep, window * 0.4) };
+}

@@ -1,0 +1,38 @@
+import { derived, type Plugin } from "../core/plugin.ts";
+import { checkCount } from "./options.ts";
+
+const NAME = "long-thoughts";
+/** Chinese and Japanese have no spaces, and about two characters to a word. */
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]{1,2}|[\p{L}\p{N}][^\s\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]*/gu;
+
+const memoryOf = derived(
+  () => ({ reminded: false }),
+  (memory, event) => {
+    if (event.type === "verdict" && event.plugin === NAME) memory.reminded = true;
+  },
+);
+
+/** Reminds the model, once in a run, to keep its thoughts short. Its own reasoning is not ours to shorten. */
+export function longThoughtsGuard({ maxWords = 50 }: { maxWords?: number } = {}): Plugin {
+  checkCount("longThoughtsGuard", { maxWords });
+  return {
+    name: NAME,
+    beforeRequest({ state }) {
+      const entry = state.history.at(-1);
+      if (entry?.type !== "step" || entry.step.actions.length === 0 || memoryOf(state).reminded) return undefined;
+      const { thought, reply, said = reply.text } = entry.event;
+      const isReasoning =
+        thought === reply.reasoning?.trim() || (reply.text.includes(thought) && !said.includes(thought));
+      if (isReasoning || !hasMoreWords(thought, maxWords)) return undefined;
+      return { kind: "note", text: `Keep each thought to ${maxWords} words or fewer. Go on with the task.` };
+    },
+  };
+}
+
+function hasMoreWords(text: string, maxWords: number): boolean {
+  if (text.length <= maxWords) return false;
+  let words = 0;
+  for (const _word of text.matchAll(WORD)) if (++words > maxWords) return true;
+  return false;
+}

@@ -1,0 +1,86 @@
+import type { ToolSpec } from "../core/events.ts";
+import { derived, type Plugin } from "../core/plugin.ts";
+
+const NAME = "mismatch";
+/** What a model is about to do stands at the end of its thought. */
+const TAIL_CHARS = 1000;
+const SENTENCE_END = /[.!?;]\s|[\n。！？；]/;
+const ADVERB = "(?:(?:now|first|just|simply|only|next|also|instead) )?";
+const INTENT = new RegExp(
+  `(?:\\b(?:will|ll|let me|let s|going to|need to|should|must|i can) ${ADVERB}|^(?:now |first |next )?)$`,
+);
+const USE = /(?:\b(?:use|using|call|calling|run|running|invoke|invoking|try|with|via) (?:the )?|(?:使用|调用|用) )$/;
+const NOT_NOW =
+  /\b(?:not|never|t|no|without|instead of|rather than|avoid|then|later|afterwards?|before|if|unless|once|already|tried)\b|不|然后|之后|如果/;
+
+const memoryOf = derived(
+  () => ({ steps: 0, heldStep: -1 }),
+  (memory, event) => {
+    if (event.type === "step") memory.steps = event.n;
+    if (event.type === "verdict" && event.plugin === NAME && event.verdict.kind === "reject")
+      memory.heldStep = memory.steps;
+  },
+);
+
+/**
+ * Flags a step whose thought announces one tool while its action calls another. With `hold`, the action does not run
+ * and the model is asked again. If it insists, the action runs, flagged.
+ */
+export function mismatchGuard({ hold = false }: { hold?: boolean } = {}): Plugin {
+  return {
+    name: NAME,
+    afterReply({ state }, reading) {
+      if (!("calls" in reading) || reading.calls.some(({ fault }) => fault !== undefined)) return undefined;
+      const called = reading.calls.map(({ tool }) => tool);
+      const announced = announcedInstead(reading.thought, called, state.prompt?.tools ?? []);
+      if (announced === undefined) return undefined;
+      const text = `The thought names ${announced}, but the action calls ${called.join(" and ")}.`;
+      if (!hold || memoryOf(state).heldStep === state.steps.length) return { kind: "flag", text };
+      return [
+        { kind: "flag", text },
+        { kind: "reject", text: `${text} Nothing ran. Say which you mean, and call that one.` },
+      ];
+    },
+  };
+}
+
+/** The tool that `thought` announces, if it names none of those that were `called`. */
+export function announcedInstead(
+  thought: string,
+  called: readonly string[],
+  tools: readonly Pick<ToolSpec, "name">[],
+): string | undefined {
+  if (!thought || tools.length < 2) return undefined;
+  const tail = thought.slice(-TAIL_CHARS);
+  // Loosely, so that "looking up" and "searching" count for lookup and search.
+  const letters = wordsOf(tail).replace(/ing\b| /g, "");
+  if (called.some((name) => letters.includes(wordsOf(name).replace(/ing\b|e$| /g, "")))) return undefined;
+
+  for (const sentence of tail.split(SENTENCE_END)) {
+    const words = `${wordsOf(sentence)} `;
+    const found = tools.find(({ name }) => announces(words, name, sentence));
+    if (found) return found.name;
+  }
+  return undefined;
+}
+
+/** A name such as `put` is also a plain verb. After "Next", that is the next goal, which may be several actions away. */
+function announces(words: string, name: string, sentence: string): boolean {
+  const spelled = wordsOf(name);
+  const at = spelled ? ` ${words}`.indexOf(` ${spelled} `) : -1;
+  if (at < 0) return false;
+  const before = words.slice(0, at);
+  if (NOT_NOW.test(before)) return false;
+  if (USE.test(before)) return true;
+  const isName = spelled.includes(" ") || sentence.includes(`\`${name}`) || sentence.includes(`${name}(`);
+  return INTENT.test(before) && (isName || (before !== "" && !before.startsWith("next ")));
+}
+
+/** `readFile`, `read_file` and "Read file" are the same words. */
+function wordsOf(text: string): string {
+  const parted = text.replace(/([a-z])([A-Z])|(\p{sc=Han})(?=[a-z])|([a-z])(?=\p{sc=Han})/gu, "$1$3$4 $2");
+  return parted
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, " ")
+    .trim();
+}
