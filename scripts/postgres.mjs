@@ -37,7 +37,8 @@ function unprivileged() {
 
 export async function startPostgres() {
   const programs = postgresPrograms();
-  if (!programs) throw new Error("PostgreSQL is not installed. Run: apt install postgresql, or brew install postgresql");
+  if (!programs)
+    throw new Error("PostgreSQL is not installed. Run: apt install postgresql, or brew install postgresql");
   const folder = mkdtempSync(join(tmpdir(), "thoughtloop-postgres-"));
   const [data, passwordFile] = [join(folder, "data"), join(folder, "password")];
   const [password, port, user] = [randomBytes(12).toString("hex"), await freePort(), unprivileged()];

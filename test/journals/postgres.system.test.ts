@@ -113,7 +113,10 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("PostgreSQL", () => {
     ["journal-too-new", "UPDATE thoughtloop.version SET version = 99"],
     ["journal-invalid", "DROP TABLE thoughtloop.version"],
     ["journal-damaged", "DELETE FROM thoughtloop.events"],
-    ["journal-read-only", "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_read_only = on', current_database()); END $$"],
+    [
+      "journal-read-only",
+      "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_read_only = on', current_database()); END $$",
+    ],
   ])("%s", async (code, spoil) => {
     const url = await newDatabase();
     await seed(open(url), "a");

@@ -93,7 +93,8 @@ export class Connection {
     // A broken connection also fails the query that is using it, and that is where it is handled.
     pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     try {
-      if (!(await isCurrent(queryOn(pool), this.where))) await inTransaction(pool, (query) => migrate(query, this.where));
+      if (!(await isCurrent(queryOn(pool), this.where)))
+        await inTransaction(pool, (query) => migrate(query, this.where));
       return pool;
     } catch (error) {
       await pool.end();

@@ -24,7 +24,12 @@ export function postgresMemories(connection: Connection): MemoryStore {
     put: (memory) => change((query) => put(query, memory)),
     search: (user, query, limit) => recall(indexOf(user), query, limit),
     list: (user, { kind, limit } = {}) =>
-      select(user, "kind = coalesce($2, kind) ORDER BY at DESC, id LIMIT $3", kind, Number.isFinite(limit) ? limit : null),
+      select(
+        user,
+        "kind = coalesce($2, kind) ORDER BY at DESC, id LIMIT $3",
+        kind,
+        Number.isFinite(limit) ? limit : null,
+      ),
     get: async (user, id) => (await select(user, "id = $2", exact(id)))[0],
     delete: (user, id) => change((query) => remove(query, user, id)),
   };

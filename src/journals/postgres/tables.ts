@@ -62,7 +62,13 @@ export async function writeRun(query: Query, claim: Claim, write: Write): Promis
   const hashes = [...(write.blobs?.keys() ?? [])].sort();
   const used = [...hashes, ...events.flatMap(blobsOf)];
   const full = used.length + letterIds.length > 0;
-  if (full) values.push(hashes, hashes.map((hash) => JSON.stringify(write.blobs?.get(hash))), used, letterIds);
+  if (full)
+    values.push(
+      hashes,
+      hashes.map((hash) => JSON.stringify(write.blobs?.get(hash))),
+      used,
+      letterIds,
+    );
   const [written] = await query<{ key: string }>((key ? APPEND : CREATE)[full ? "full" : "plain"], values);
   return written?.key;
 }

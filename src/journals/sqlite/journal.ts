@@ -4,11 +4,11 @@ import type { RunEvent } from "../../core/events.ts";
 import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/journal.ts";
 import { leaseLost, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
+import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import { parseStored } from "../rows.ts";
 import { type Database, text } from "./driver.ts";
 import { JournalFile, type SqliteOptions } from "./file.ts";
 import { sqliteMemories } from "./memories.ts";
-import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import * as tables from "./tables.ts";
 
 const POLL_MS = 50;
@@ -72,7 +72,9 @@ class SqliteJournal implements Journal {
   }
 
   async blob(hash: string): Promise<string | undefined> {
-    const row = await this.#file.use((db) => db.get<{ body: string }>(`SELECT ${text("body")} FROM blobs WHERE hash = ?`, hash));
+    const row = await this.#file.use((db) =>
+      db.get<{ body: string }>(`SELECT ${text("body")} FROM blobs WHERE hash = ?`, hash),
+    );
     return row && parseStored<string>(row.body, `Blob ${hash}`);
   }
 

@@ -47,7 +47,12 @@ export function listRuns(db: Database, filter: RunFilter): RunRow[] {
 export function readEvents(db: Database, id: string, afterSeq: number): RunEvent[] {
   const { key, seq } = getRun(db, id);
   if (seq <= afterSeq) return [];
-  const rows = db.all<{ body: string }>(`SELECT ${text("body")} FROM events WHERE ${EVENTS_OF_RUN}`, key, afterSeq, key);
+  const rows = db.all<{ body: string }>(
+    `SELECT ${text("body")} FROM events WHERE ${EVENTS_OF_RUN}`,
+    key,
+    afterSeq,
+    key,
+  );
   const bodies = rows.map((row) => row.body);
   if (rows.length === 0) getRun(db, id); // Deleted since the first statement, which is no damage.
   return parseEvents(id, bodies, afterSeq, seq);
