@@ -26,7 +26,7 @@ export async function* examine({ model, protocol = "auto", tools }: Patient, cal
     const isEmbedded = model.spec.startsWith("local:");
     if (!isEmbedded) yield* checkToolsArrive(model, greeting, chosen, call);
     yield* checkProtocols(model, chosen, call.signal);
-    if (!isEmbedded) yield await checkLongPrompts(model, info, greeting, call);
+    if (!isEmbedded) yield await checkLongPrompts(model, info, call);
   } catch (error) {
     if (call.signal.aborted || !isThoughtloopError(error)) throw error;
     yield { topic: "model", level: "problem", message: error.message };

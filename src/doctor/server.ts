@@ -44,12 +44,13 @@ export async function* checkToolsArrive(model: Model, greeting: Reply, chosen: P
   yield { topic: "model", level: needed ? "warning" : "ok", message };
 }
 
-export async function checkLongPrompts(model: Model, info: ModelInfo, greeting: Reply, call: ModelCall): Promise<Finding> {
+export async function checkLongPrompts(model: Model, info: ModelInfo, call: ModelCall): Promise<Finding> {
   const found = (level: Finding["level"], message: string): Finding => ({ topic: "context", level, message });
   const window = info.contextTokens;
-  const short = await recall(model, SHORT_LINES, call);
+  const bare = await recall(model, 0, call);
+  const short = isModelError(bare) ? bare : await recall(model, SHORT_LINES, call);
   if (isModelError(short)) return found("warning", `Long prompts could not be tried. ${short.message}`);
-  const added = (short.counted ?? 0) - (greeting.usage?.inputTokens ?? 0);
+  const added = (short.counted ?? 0) - ((bare as Recall).counted ?? 0);
   const tokens = window && window <= SMALL_WINDOW ? Math.round(window * 1.5) : LONG_TOKENS;
   const sent = `a prompt of about ${tokens.toLocaleString("en")} tokens`;
   const long = await recall(model, Math.ceil(tokens / (added > 0 ? added / SHORT_LINES : LINE.length / 4)), call);
@@ -59,9 +60,9 @@ export async function checkLongPrompts(model: Model, info: ModelInfo, greeting: 
     return found("ok", `The server refuses ${sent} openly, so a run can compact its history and go on.`);
   }
   if (long.counted !== undefined && added > 0) {
-    // The question around the lines makes them seem up to a fifth dearer than they are.
-    if (long.counted > tokens * 0.75) return found("ok", `The server read all of ${sent}.`);
+    if (long.counted > tokens * 0.9) return found("ok", `The server read all of ${sent}.`);
     const cut = `The server cuts long prompts in silence: it read ${long.counted.toLocaleString("en")} tokens of ${sent}.`;
+    // Ollama keeps only half of its window when it cuts.
     if (window && long.counted >= window * 0.45 && window <= SMALL_WINDOW) {
       return found("warning", `${cut} Runs compact their history to stay within its window.`);
     }
@@ -76,8 +77,10 @@ export async function checkLongPrompts(model: Model, info: ModelInfo, greeting: 
 const widen = ({ spec }: Model): string =>
   spec.startsWith("ollama:") ? "Start Ollama with OLLAMA_CONTEXT_LENGTH=32768" : "Give the server a larger window";
 
+type Recall = { counted: number | undefined; recalled: boolean };
+
 /** The number is new each time, which also keeps a prefix cache from lowering the count. */
-async function recall(model: Model, lines: number, call: ModelCall): Promise<{ counted?: number; recalled: boolean } | ModelError> {
+async function recall(model: Model, lines: number, call: ModelCall): Promise<Recall | ModelError> {
   const code = String(randomInt(1000, 10_000));
   const reply = await orError(ask(model, call, `The code is ${code}.\n${LINE.repeat(lines)}What is the code?`));
   return isModelError(reply) ? reply : { counted: reply.usage?.inputTokens, recalled: reply.text.includes(code) };
