@@ -1,7 +1,13 @@
 // Questions for a person. Ask only where `isInteractive()`: piped text must never pass for an answer.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { paint, tell } from "./terminal.ts";
+import { wrongCall } from "./options.ts";
+import { isInteractive, paint, tell } from "./terminal.ts";
+
+export function checkInteractive(flags: { interactive?: boolean }): void {
+  if (!flags.interactive || isInteractive()) return;
+  throw wrongCall("--interactive needs a terminal. From a script, add turns with: thoughtloop resume ID --message TEXT");
+}
 
 /** One line, or nothing after Ctrl-C or Ctrl-D. */
 export function askLine(prompt: string, history: string[] = []): Promise<string | undefined> {

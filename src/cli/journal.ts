@@ -3,7 +3,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import type { Journal, ListedRun } from "../core/journal.ts";
 import { dataFolder } from "../support/paths.ts";
 import { type JournalFlags, wrongCall } from "./options.ts";
-import { hideCredentials, shellWord } from "./terminal.ts";
+import { hideCredentials, oneLine, print, printJson, shellWord, tell } from "./terminal.ts";
 
 /** A path or a URL, which may hold a password: print it only through `hideCredentials`. */
 export function journalLocation(flags: JournalFlags): string {
@@ -45,4 +45,16 @@ export async function findRun(journal: Journal, prefix: string): Promise<ListedR
 export function commandLine(flags: JournalFlags, ...words: string[]): string {
   const journal = flags.journal ? ["--journal", hideCredentials(flags.journal)] : [];
   return ["thoughtloop", ...words, ...journal].map(shellWord).join(" ");
+}
+
+/** The run at the top of the tree that `run` is in. */
+export async function rootOf(journal: Journal, run: ListedRun): Promise<ListedRun> {
+  const parent = run.parentId === undefined ? undefined : await journal.find(run.parentId);
+  return parent ? rootOf(journal, parent) : run;
+}
+
+export function printQueued(id: string, flags: JournalFlags): void {
+  if (flags.json) printJson({ id, status: "queued" });
+  else print(oneLine(id));
+  tell(`Queued for the workers. To watch: ${commandLine(flags, "show", id, "--follow")}`);
 }

@@ -36,6 +36,9 @@ export function commaList(text: string, earlier: string[] = []): string[] {
   return [...new Set([...earlier, ...names.filter(Boolean)])];
 }
 
+/** Whose memory it is, without `--user`. */
+export const DEFAULT_USER = "default";
+
 export interface JournalFlags {
   journal?: string;
   json?: boolean;

@@ -17,7 +17,7 @@ import {
 } from "../options.ts";
 import type { RunRecipe } from "../run-recipe.ts";
 import { readTask } from "../task.ts";
-import { isInteractive } from "../terminal.ts";
+import { checkInteractive } from "../ask.ts";
 
 interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   agent?: string;
@@ -50,11 +50,7 @@ export function define(command: Command): void {
 }
 
 async function run(argument: string | undefined, flags: RunFlags): Promise<void> {
-  if (flags.interactive && !isInteractive()) {
-    throw wrongCall(
-      "--interactive needs a terminal. From a script, add turns with: thoughtloop resume ID --message TEXT",
-    );
-  }
+  checkInteractive(flags);
   const given = await readTask(argument);
   if (given === undefined ? !flags.interactive : !given.trim()) {
     throw wrongCall('There is no task. Give one, as in: thoughtloop run "What is 17*23+456?"');

@@ -20,11 +20,14 @@ export interface Look {
   columns: number;
   /** Whether long texts are cut to a few lines. */
   brief: boolean;
+  /** Whether thoughts are left out. */
+  thoughtless?: boolean;
 }
 
 /** The styles of each label, and of its text. */
 const LABELS = {
   Task: ["bold", "bold"],
+  Model: ["dim", "dim"],
   User: ["bold", "bold"],
   Thought: ["magenta", []],
   Thinking: ["dim", "dim"],

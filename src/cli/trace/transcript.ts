@@ -1,6 +1,6 @@
-import type { Ending, EventOf, Parent, RunEvent } from "../../core/events.ts";
+import type { Ending, EventOf, Parent, Prompt, RunEvent } from "../../core/events.ts";
 import type { Journal } from "../../core/journal.ts";
-import { asText } from "../../core/json.ts";
+import { asText, clip } from "../../core/json.ts";
 import { fit } from "../layout.ts";
 import { oneLine } from "../terminal.ts";
 import { rowsOf } from "./event-rows.ts";
@@ -49,10 +49,7 @@ export class Transcript {
   }
 
   #rows(thread: Thread, event: RunEvent): Row[] {
-    if (event.type === "prompt") {
-      const text = event.prompt.info.notice;
-      return text && this.#isNew(text) ? [{ label: "Note", text, whole: true }] : [];
-    }
+    if (event.type === "prompt") return promptRows(event.prompt, thread).filter(({ text }) => this.#isNew(text));
     // A decision is recorded again in each run on its way down.
     if (event.type === "decision" && !this.#isNew(`${event.decision.callId} ${event.asked}`)) return [];
     if (event.type === "end") return thread.depth > 0 ? endingRows(event.ending) : [];
@@ -63,7 +60,8 @@ export class Transcript {
       return [{ label: "Plan", text: planProgress(thread.plan ?? []) }];
     }
     const plan = event.type === "mark" ? readPlan(event) : undefined;
-    if (!plan) return rowsOf(event, thread.step);
+    const isSilenced = event.type === "step" && this.#look.thoughtless;
+    if (!plan) return rowsOf(isSilenced ? { ...event, thought: "" } : event, thread.step);
     thread.plan = plan;
     return [{ label: "Plan", text: planText(plan), whole: true }];
   }
@@ -95,22 +93,26 @@ export class Transcript {
 const taskOf = (thread: Thread, key: string): PlanTask | undefined =>
   thread.plan?.find((task) => key.endsWith(task.keyEnd));
 
-export function endingRows(ending: Ending): Row[] {
+function promptRows({ model, protocol, tools, info }: Prompt, { depth }: Thread): Row[] {
+  const names = clip(tools.map(({ name }) => name).join(", "), 200) || "none";
+  const rows: Row[] = depth > 0 ? [] : [{ label: "Model", text: `${model} · ${protocol} · tools: ${names}` }];
+  return info.notice ? [...rows, { label: "Note", text: info.notice, whole: true }] : rows;
+}
+
+function endingRows(ending: Ending): Row[] {
   if (ending.status === "done") return [{ label: "Answer", text: asText(ending.answer) }];
   if (ending.status === "paused") return [{ label: "Ended", text: "Paused for a decision." }];
   return [{ label: "Ended", text: ending.status === "failed" ? ending.error.message : ending.report }];
 }
 
-/** A stored run's events, each child's after the event that started it. */
-export async function* treeEvents(
-  journal: Journal,
-  runId: string,
-  seen = new Set<string>(),
-): AsyncGenerator<TreeEvent> {
-  seen.add(runId);
-  for (const event of await journal.read(runId)) {
+/** A stored run's events, each child's after the event that started it. `read` keeps each run's last `seq`, to go on from. */
+export async function* treeEvents(journal: Journal, runId: string, read = new Map<string, number>()): AsyncGenerator<TreeEvent> {
+  if (!(await journal.find(runId))) return; // A parent records a child just before it is created.
+  for (const event of await journal.read(runId, read.get(runId))) {
+    read.set(runId, event.seq);
     yield { ...event, runId };
-    const unread = event.type === "child" && !seen.has(event.runId) && (await journal.find(event.runId));
-    if (unread) yield* treeEvents(journal, event.runId, seen);
+    if (event.type !== "child" || read.has(event.runId)) continue;
+    read.set(event.runId, 0);
+    yield* treeEvents(journal, event.runId, read);
   }
 }

@@ -1,0 +1,22 @@
+import type { Command } from "commander";
+import { findRun, withJournal } from "../journal.ts";
+import { type JournalFlags, journalOptions, wrongCall } from "../options.ts";
+import { oneLine, printJson, tell } from "../terminal.ts";
+
+export function define(command: Command): void {
+  command.description("Delete runs, with their children").argument("<id...>", "each run, or the start of its id");
+  journalOptions(command).action((prefixes: string[], flags: JournalFlags) =>
+    withJournal(flags, async (journal) => {
+      // All are found before any is deleted, so that a slip in one deletes nothing.
+      const runs = await Promise.all(prefixes.map((prefix) => findRun(journal, prefix)));
+      const child = runs.find((run) => run.parentId !== undefined);
+      if (child) throw wrongCall(`Run ${child.id} is a child, and goes with its parent. Delete ${child.parentId} instead.`);
+      const tasks = new Map(runs.map(({ id, task }) => [id, task]));
+      for (const [id, task] of tasks) {
+        await journal.delete(id);
+        tell(`Deleted run ${oneLine(id)}: ${oneLine(task)}`);
+      }
+      if (flags.json) printJson({ deleted: [...tasks.keys()] });
+    }),
+  );
+}

@@ -1,0 +1,40 @@
+import type { Command } from "commander";
+import type { Journal } from "../../core/journal.ts";
+import { checkInteractive } from "../ask.ts";
+import { findRun, rootOf, withJournal } from "../journal.ts";
+import { defined, type JournalFlags, journalOptions, type LimitFlags, limitOptions, limitsOf, type ProtocolFlags, protocolOptions, wholeNumber } from "../options.ts";
+import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
+import { recipeMeta, withAgent } from "../recipe.ts";
+
+interface ForkFlags extends JournalFlags, RebuildFlags, ProtocolFlags, LimitFlags {
+  afterStep: number;
+  message?: string;
+  instructions?: string;
+  interactive?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Start a new run from a step of another, with another message, model or prompt")
+    .argument("<id>", "the run, or the start of its id")
+    .requiredOption("--after-step <n>", "the last step that the two share; 0 shares only the task", wholeNumber(0))
+    .option("--message <text>", "a new turn from you, after that step")
+    .option("--instructions <text>", "other instructions")
+    .option("-i, --interactive", "go on as a conversation");
+  journalOptions(limitOptions(protocolOptions(rebuildOptions(command)))).action((id: string, flags: ForkFlags) => {
+    checkInteractive(flags);
+    return withJournal(flags, (journal) => fork(journal, id, flags));
+  });
+}
+
+async function fork(journal: Journal, prefix: string, flags: ForkFlags): Promise<void> {
+  const { afterStep, message, protocol, instructions } = flags;
+  const source = await findRun(journal, prefix);
+  const root = await rootOf(journal, source);
+  const recipe = { ...(await recipeFor(journal, root.id, flags)), ...defined({ protocol, instructions }) };
+  const { drive } = await import("../drive.ts");
+  await withAgent(recipe, journal, (agent) => {
+    const forking = { afterStep, message, limits: limitsOf(flags), meta: recipeMeta(recipe) };
+    return drive({ agent, flags, begin: (options) => agent.fork(source.id, { ...options, ...forking }) });
+  });
+}

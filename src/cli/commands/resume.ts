@@ -1,0 +1,41 @@
+import type { Command } from "commander";
+import type { Journal } from "../../core/journal.ts";
+import { checkInteractive } from "../ask.ts";
+import { findRun, printQueued, rootOf, withJournal } from "../journal.ts";
+import { type JournalFlags, journalOptions, type LimitFlags, limitOptions, limitsOf } from "../options.ts";
+import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
+import { withAgent } from "../recipe.ts";
+
+interface ResumeFlags extends JournalFlags, RebuildFlags, LimitFlags {
+  message?: string;
+  interactive?: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Go on with a run after a crash, Ctrl-C, a limit or an outage, or add a turn")
+    .argument("<id>", "the run, or the start of its id")
+    .option("--message <text>", "a new turn from you; it denies the calls that wait")
+    .option("-i, --interactive", "go on as a conversation");
+  journalOptions(limitOptions(rebuildOptions(command))).action((id: string, flags: ResumeFlags) => {
+    checkInteractive(flags);
+    return withJournal(flags, (journal) => resume(journal, id, flags));
+  });
+}
+
+async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Promise<void> {
+  const { id, status, detached } = await rootOf(journal, await findRun(journal, prefix));
+  const { readRun, requeue } = await import("../../runs/index.ts");
+  const reopening = { message: flags.message, limits: limitsOf(flags) };
+  const isOver = status === "done" && flags.message === undefined && !flags.interactive;
+  const result = isOver ? (await readRun(journal, id)).result : undefined;
+  if (result) return (await import("../ending.ts")).printEnding(result, flags);
+  if (detached && journal.hasQueue && !flags.agent) {
+    await requeue(journal, id, reopening);
+    return printQueued(id, flags);
+  }
+  const { drive } = await import("../drive.ts");
+  await withAgent(await recipeFor(journal, id, flags), journal, (agent) =>
+    drive({ agent, flags, resumes: { journal, id }, begin: (options) => agent.resume(id, { ...options, ...reopening }) }),
+  );
+}

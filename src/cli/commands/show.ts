@@ -1,0 +1,33 @@
+import { type Command, Option } from "commander";
+import type { Journal } from "../../core/journal.ts";
+import { findRun, withJournal } from "../journal.ts";
+import { type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";
+import { printJson } from "../terminal.ts";
+
+interface ShowFlags extends JournalFlags {
+  step?: number;
+  follow?: boolean;
+  html?: string;
+  reasoning: boolean;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Show a run, step by step")
+    .argument("[id]", "the run, or the start of its id (default: the newest)")
+    .addOption(new Option("--step <n>", "show the exact request that led to this step").argParser(wholeNumber(1)).conflicts(["follow", "html"]))
+    .addOption(new Option("-f, --follow", "go on showing steps until the run ends").conflicts("html"))
+    .option("--html <file>", "write one self-contained page instead")
+    .addOption(new Option("--no-reasoning", "leave out thoughts and reasoning").conflicts(["step", "json"]));
+  journalOptions(command).action((id: string | undefined, flags: ShowFlags) => withJournal(flags, (journal) => show(journal, id, flags)));
+}
+
+async function show(journal: Journal, prefix: string | undefined, flags: ShowFlags): Promise<void> {
+  const run = prefix === undefined ? (await journal.list({ limit: 1 }))[0] : await findRun(journal, prefix);
+  if (!run) throw wrongCall('There is no run to show yet. Start one: thoughtloop run "…"');
+  const { printRequest, printStored } = await import("../trace/stored.ts");
+  if (flags.step === undefined) return printStored(journal, run.id, flags);
+  const { requestAt } = await import("../../runs/index.ts");
+  const request = await requestAt(journal, run.id, flags.step);
+  return flags.json ? printJson(request) : printRequest(request);
+}

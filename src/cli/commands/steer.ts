@@ -1,0 +1,21 @@
+import type { Command } from "commander";
+import { whoAmI } from "../approval.ts";
+import { findRun, withJournal } from "../journal.ts";
+import { type JournalFlags, journalOptions } from "../options.ts";
+import { oneLine, printJson, tell } from "../terminal.ts";
+
+export function define(command: Command): void {
+  command
+    .description("Leave a word for a run that has not finished")
+    .argument("<id>", "the run, or the start of its id")
+    .argument("<text>", "what the model reads before its next step");
+  journalOptions(command).action((prefix: string, text: string, flags: JournalFlags) =>
+    withJournal(flags, async (journal) => {
+      const { id, owned } = await findRun(journal, prefix);
+      const { steer } = await import("../../runs/index.ts");
+      await steer(journal, id, text, { by: whoAmI() });
+      if (flags.json) printJson({ id, steered: true });
+      tell(`Run ${oneLine(id)} will read it ${owned ? "before its next step" : "when it goes on"}.`);
+    }),
+  );
+}
