@@ -1,5 +1,6 @@
 // Writes GGUF, version 3: a header of metadata and tensor positions, then the tensors.
 import { open } from "node:fs/promises";
+import { BLOCK_VALUES, type Encoding, F32 } from "./numbers.ts";
 
 /** A number is an unsigned integer, unless it is wrapped. */
 export type Value = string | number | boolean | { float: number } | { strings: string[] } | { integers: number[] };
@@ -13,11 +14,17 @@ export interface Tensor {
   values(): AsyncIterable<Float32Array> | Iterable<Float32Array>;
 }
 
+export interface Contents {
+  metadata: Metadata;
+  tensors: Tensor[];
+  /** Norms stay F32, and so does a matrix whose rows are no whole number of blocks. */
+  matrices: Encoding;
+}
+
+type Encoded = Tensor & { encoding: Encoding };
+
 const VALUE_TYPE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
-const TENSOR_TYPE = { F32: 0, Q8_0: 8 };
 const ALIGNMENT = 32;
-const BLOCK_VALUES = 32;
-const BLOCK_BYTES = 34;
 
 const uint32 = (value: number): Buffer => Buffer.from(Uint32Array.of(value).buffer);
 const uint64 = (value: number): Buffer => Buffer.from(BigUint64Array.of(BigInt(value)).buffer);
@@ -25,23 +32,24 @@ const string = (text: string): Buffer => Buffer.concat([uint64(Buffer.byteLength
 const padding = (bytes: number): Buffer => Buffer.alloc((ALIGNMENT - (bytes % ALIGNMENT)) % ALIGNMENT);
 
 export const valueCount = ({ shape }: Tensor): number => shape.reduce((product, side) => product * side, 1);
-const isQuantised = ({ shape }: Tensor): boolean => shape.length === 2 && (shape[1] as number) % BLOCK_VALUES === 0;
-const byteCount = (tensor: Tensor): number =>
-  isQuantised(tensor) ? (valueCount(tensor) / BLOCK_VALUES) * BLOCK_BYTES : valueCount(tensor) * 4;
+const byteCount = (tensor: Encoded): number => valueCount(tensor) * tensor.encoding.bytesPerValue;
 
-/** Matrices become Q8_0 and the rest stays F32. `onWritten` gets a count of values, and may throw to stop. */
+/** `onWritten` gets a count of values, and may throw to stop. */
 export async function writeGguf(
   path: string,
-  metadata: Metadata,
-  tensors: Tensor[],
+  { metadata, tensors, matrices }: Contents,
   onWritten: (values: number) => void,
 ): Promise<void> {
+  const encoded = tensors.map((tensor) => {
+    const [, width] = tensor.shape;
+    return { ...tensor, encoding: width !== undefined && width % BLOCK_VALUES === 0 ? matrices : F32 };
+  });
   const file = await open(path, "w");
   try {
-    await file.writeFile(header(metadata, tensors));
-    for (const tensor of tensors) {
+    await file.writeFile(header({ ...metadata, "general.file_type": matrices.fileType }, encoded));
+    for (const tensor of encoded) {
       for await (const values of tensor.values()) {
-        const { buffer, byteOffset, byteLength } = isQuantised(tensor) ? quantise(values) : values;
+        const { buffer, byteOffset, byteLength } = tensor.encoding.encode(values);
         await file.writeFile(new Uint8Array(buffer, byteOffset, byteLength));
         onWritten(values.length);
       }
@@ -53,7 +61,7 @@ export async function writeGguf(
   }
 }
 
-function header(metadata: Metadata, tensors: Tensor[]): Buffer {
+function header(metadata: Metadata, tensors: Encoded[]): Buffer {
   const entries = Object.entries(metadata).flatMap(([key, value]) =>
     value === undefined ? [] : [Buffer.concat([string(key), ...encode(value)])],
   );
@@ -61,7 +69,7 @@ function header(metadata: Metadata, tensors: Tensor[]): Buffer {
   let offset = 0;
   for (const tensor of tensors) {
     const { name, shape } = tensor;
-    const type = isQuantised(tensor) ? TENSOR_TYPE.Q8_0 : TENSOR_TYPE.F32;
+    const { type } = tensor.encoding;
     parts.push(string(name), uint32(shape.length), ...shape.toReversed().map(uint64), uint32(type), uint64(offset));
     offset += byteCount(tensor) + padding(byteCount(tensor)).length;
   }
@@ -79,26 +87,4 @@ function encode(value: Value): Buffer[] {
       ? [VALUE_TYPE.string, value.strings.map(string)]
       : [VALUE_TYPE.int32, value.integers.map(uint32)];
   return [uint32(VALUE_TYPE.array), uint32(type), uint64(items.length), Buffer.concat(items)];
-}
-
-/** Q8_0: each block is a half-precision scale, then 32 signed bytes. */
-function quantise(values: Float32Array): Int8Array {
-  const blocks = new Int8Array((values.length / BLOCK_VALUES) * BLOCK_BYTES);
-  for (let from = 0, to = 0; from < values.length; from += BLOCK_VALUES, to += BLOCK_BYTES) {
-    let largest = 0;
-    for (let i = 0; i < BLOCK_VALUES; i++) largest = Math.max(largest, Math.abs(values[from + i] as number));
-    const scale = toHalf(largest / 127);
-    const inverse = largest && 127 / largest;
-    blocks[to] = scale;
-    blocks[to + 1] = scale >> 8;
-    for (let i = 0; i < BLOCK_VALUES; i++)
-      blocks[to + 2 + i] = Math.floor((values[from + i] as number) * inverse + 0.5);
-  }
-  return blocks;
-}
-
-/** For a number that is not negative. A fraction that rounds up to 1024 carries into the exponent, as it should. */
-function toHalf(value: number): number {
-  const exponent = Math.max(-14, Math.floor(Math.log2(value)));
-  return ((exponent + 14) << 10) + Math.round(value * 2 ** (10 - exponent));
 }

@@ -1,4 +1,4 @@
-// A folder of Llama safetensors, as transformers saves it, becomes one Q8_0 GGUF file.
+// A folder of Llama safetensors, as transformers saves it, becomes one GGUF file.
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
@@ -7,6 +7,7 @@ import { isObject } from "../../../core/json.ts";
 import type { ModelCall } from "../../../core/model.ts";
 import { type Metadata, valueCount, writeGguf } from "./gguf.ts";
 import { type LlamaConfig, llamaMetadata, llamaTensors, type Refuse } from "./llama.ts";
+import { F16, Q8_0 } from "./numbers.ts";
 import { damaged, listTensors } from "./safetensors.ts";
 import { type Tokenizer, type TokenizerConfig, tokenizerMetadata } from "./tokenizer.ts";
 
@@ -25,11 +26,13 @@ export async function convert(
   const tensors = llamaTensors(config, await listTensors(folder), refusal(name));
   const total = tensors.reduce((sum, tensor) => sum + valueCount(tensor), 0);
   let done = 0;
-  await writeGguf(target, metadata, tensors, (values) => {
+  // Quantising saves a small model little, and is enough to change which token it picks.
+  const matrices = total < 1e9 ? F16 : Q8_0;
+  const bytes = (values: number): number => Math.round(values * matrices.bytesPerValue);
+  await writeGguf(target, { metadata, tensors, matrices }, (values) => {
     signal.throwIfAborted();
     done += values;
-    // About a byte a value is written.
-    onProgress?.({ label: `Converting ${name}`, done, total, unit: "bytes" });
+    onProgress?.({ label: `Converting ${name}`, done: bytes(done), total: bytes(total), unit: "bytes" });
   });
 }
 

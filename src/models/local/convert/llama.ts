@@ -42,7 +42,6 @@ interface Rope {
   original_max_position_embeddings?: number;
 }
 
-const MOSTLY_Q8_0 = 7;
 const CHUNK_VALUES = 1 << 20;
 
 function derive(config: LlamaConfig): {
@@ -76,7 +75,6 @@ export function llamaMetadata(config: LlamaConfig, refuse: Refuse): Metadata {
   if (scaling !== "default" && scaling !== "llama3") throw refuse(`its rope scaling is ${scaling}`);
   return {
     "general.architecture": "llama",
-    "general.file_type": MOSTLY_Q8_0,
     "general.quantization_version": 2,
     "llama.vocab_size": config.vocab_size,
     "llama.context_length": config.max_position_embeddings,

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { open, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { ModelError, messageOf } from "../../../core/errors.ts";
+import { fromHalf } from "./numbers.ts";
 
 export const WEIGHTS = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";
@@ -94,11 +95,4 @@ export async function readValues(
   if (dtype === "BF16") for (let i = 0; i < count; i++) bits[i] = (halves[i] as number) << 16;
   else for (let i = 0; i < count; i++) values[i] = fromHalf(halves[i] as number);
   return values;
-}
-
-export function fromHalf(half: number): number {
-  const exponent = (half >> 10) & 31;
-  const fraction = half & 1023;
-  const magnitude = (exponent === 0 ? fraction : (1024 + fraction) * (1 << (exponent - 1))) / 2 ** 24;
-  return half & 0x8000 ? -magnitude : magnitude;
 }
