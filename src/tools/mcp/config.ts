@@ -1,0 +1,167 @@
+// MCP files as people write them, and as other clients want them.
+import { existsSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
+import type { Risk } from "../../core/events.ts";
+import { isObject } from "../../core/json.ts";
+import { decodeText } from "../../support/decode.ts";
+
+export interface McpServerConfig {
+  /** For a server over stdio. */
+  command?: string;
+  args?: string[];
+  env?: Record<string, string>;
+  cwd?: string;
+  /** For a server over HTTP. */
+  url?: string;
+  headers?: Record<string, string>;
+  /** `sse` is the older form of HTTP. */
+  type?: string;
+  disabled?: boolean;
+  /** Believe the server's annotations on what its tools do. */
+  trust?: boolean;
+  /** For all its tools, or by the server's own names for them. It outranks `trust`. */
+  risk?: Risk | Record<string, Risk>;
+  /** For each call. Default 60,000. */
+  timeoutMs?: number;
+}
+
+export type McpConfig = { mcpServers: Record<string, McpServerConfig> } | { servers: Record<string, McpServerConfig> };
+
+export type Server = Pick<McpServerConfig, "trust" | "risk" | "timeoutMs"> & { name: string; secrets: string[] } & (
+    | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
+    | { url: URL; headers: Record<string, string>; sse: boolean }
+  );
+
+const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
+const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie/i;
+
+export async function readServers(source: string | McpConfig): Promise<Server[]> {
+  try {
+    const config: unknown = typeof source === "string" ? await parseFile(source) : source;
+    const root = isObject(config) && isObject(config.mcp) ? config.mcp : config;
+    const lists = isObject(root) ? [root.mcpServers, root.servers].filter((list) => list !== undefined) : [];
+    if (lists.length === 0 || !lists.every(isObject)) {
+      throw new Error('it needs "mcpServers", as in { "mcpServers": { "files": { "command": "…" } } }');
+    }
+    return Object.entries(Object.assign({}, ...lists)).flatMap(([name, entry]) => serverOf(name, entry) ?? []);
+  } catch (cause) {
+    const subject = typeof source === "string" ? `The MCP file ${source}` : "The MCP configuration";
+    const why = hasCode(cause, "ENOENT") ? "there is no such file" : messageOf(cause).replace(/\.$/, "");
+    throw new ThoughtloopError("invalid-mcp-config", `${subject} cannot be used: ${why}.`, { cause });
+  }
+}
+
+async function parseFile(path: string): Promise<unknown> {
+  const { text } = decodeText(readFileSync(path));
+  if (!text.trim()) throw new Error("it is empty");
+  const { parse, printParseErrorCode, visit } = await import("jsonc-parser");
+  const names: Set<string>[] = [];
+  const onError = (
+    code: Parameters<typeof printParseErrorCode>[0],
+    _at: number,
+    _length: number,
+    line: number,
+    column: number,
+  ) => {
+    const what = printParseErrorCode(code)
+      .replace(/\B[A-Z]/g, " $&")
+      .toLowerCase();
+    throw new Error(`line ${line + 1}, column ${column + 1} is not JSON (${what})`);
+  };
+  visit(
+    text,
+    {
+      onError,
+      onObjectBegin: () => void names.push(new Set()),
+      onObjectEnd: () => void names.pop(),
+      onObjectProperty(name, _at, _length, line) {
+        if (names.at(-1)?.has(name))
+          throw new Error(`line ${line + 1} gives "${name}" a second time; rename or remove one`);
+        names.at(-1)?.add(name);
+      },
+    },
+    { allowTrailingComma: true },
+  );
+  return parse(text, [], { allowTrailingComma: true });
+}
+
+function serverOf(name: string, entry: unknown): Server | undefined {
+  const needs = (what: string) => new Error(`the server "${name}" needs ${what}`);
+  if (!isObject(entry)) throw needs('an object with "command" or "url"');
+  const given = Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null));
+  for (const key of ["disabled", "enabled", "trust"]) {
+    if (typeof (given[key] ?? false) !== "boolean") throw needs(`true or false as its "${key}"`);
+  }
+  if (given.disabled || given.enabled === false) return undefined;
+  const { trust, risk, timeoutMs } = given as McpServerConfig;
+  if (!(isObject(risk) ? Object.values(risk) : [risk ?? "read"]).every((tier) => RISKS.includes(tier))) {
+    throw needs('"read", "reversible" or "irreversible" as a "risk"');
+  }
+  if (timeoutMs !== undefined && !(typeof timeoutMs === "number" && timeoutMs > 0))
+    throw needs('a number above 0 as its "timeoutMs"');
+
+  const text = (value: unknown, key: string): string => {
+    if (["string", "number", "boolean"].includes(typeof value)) return expand(String(value), needs);
+    throw needs(`text in "${key}"`);
+  };
+  const table = (key: string): Record<string, string> => {
+    const value = given[key] ?? {};
+    if (!isObject(value)) throw needs(`names and values in "${key}", as in { "NAME": "value" }`);
+    return Object.fromEntries(Object.entries(value).map(([inner, item]) => [inner, text(item, key)]));
+  };
+  const [env, headers] = [table("env"), table("headers")];
+  const common = { name, trust, risk, timeoutMs, secrets: secretsIn({ ...env, ...headers }) };
+  const address = given.url ?? given.serverUrl ?? given.httpUrl;
+  if (Boolean(address) === Boolean(given.command)) throw needs('either "command" or "url"');
+  if (address) {
+    const url = URL.parse(text(address, "url").trim());
+    if (!url || !/^https?:$/.test(url.protocol)) throw needs('a "url" that starts with http:// or https://');
+    if (url.username || url.password) throw needs('its credentials in "headers", not in its "url"');
+    const sse = given.type === "sse" || (given.type === undefined && url.pathname.endsWith("/sse"));
+    return {
+      ...common,
+      secrets: [...common.secrets, ...secretsIn(Object.fromEntries(url.searchParams))],
+      url,
+      headers,
+      sse,
+    };
+  }
+  if (!Array.isArray(given.args ?? [])) throw needs('a list as its "args", as in ["--port", "1"]');
+  const args = ((given.args ?? []) as unknown[]).map((arg) => text(arg, "args"));
+  const [command = "", ...leading] = Array.isArray(given.command)
+    ? given.command.map((word) => text(word, "command"))
+    : wordsOf(text(given.command, "command"));
+  return {
+    ...common,
+    command,
+    args: [...leading, ...args],
+    env,
+    cwd: given.cwd ? resolve(text(given.cwd, "cwd")) : undefined,
+  };
+}
+
+/** People put the whole command line in "command". A path with spaces stays whole. */
+function wordsOf(command: string): string[] {
+  if (existsSync(command)) return [command];
+  return (command.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? []).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
+}
+
+function expand(text: string, needs: (what: string) => Error): string {
+  const known: NodeJS.ProcessEnv = { ...process.env, workspaceFolder: process.cwd(), userHome: homedir() };
+  return text
+    .replace(/^~(?=\/)/, homedir)
+    .replace(/\$\{(?:(env|input):)?([\w-]+?)(?::-([^}]*))?\}/g, (whole, kind, name, fallback) => {
+      if (kind === "input") throw needs(`a variable such as \${env:NAME} in place of ${whole}, since nobody is asked`);
+      const value = known[name] || (fallback ?? known[name]);
+      if (value === undefined) throw needs(`the environment variable ${name}, which is not set`);
+      return value;
+    });
+}
+
+function secretsIn(values: Record<string, string>): string[] {
+  return Object.entries(values).flatMap(([name, value]) =>
+    SECRET_NAME.test(name) ? [value.replace(/^(Bearer|Basic) /i, "")] : [],
+  );
+}
