@@ -1,0 +1,42 @@
+import { clip } from "../core/json.ts";
+import type { WorkingCopy } from "./copy/working-copy.ts";
+import { readText } from "./tools/text-file.ts";
+import type { TestSetup } from "./verify/judge.ts";
+
+const MAX_GUIDE_CHARS = 32_000;
+const MAX_NESTED_GUIDES = 20;
+
+export function workspaceInstructions(
+  copy: WorkingCopy,
+  { readOnly, tests }: { readOnly: boolean; tests?: TestSetup },
+): string {
+  const checked = tests && !readOnly;
+  const rules = [
+    readOnly ? "You can read the project, but not change it." : "You work on a copy of the project.",
+    "Paths are relative to its folder.",
+    checked && "Finish when the tests pass: that is checked.",
+    checked &&
+      !tests.allowTestEdits &&
+      "You may add tests, but not edit, delete or skip existing ones, or change how they are run.",
+  ];
+  return [rules.filter(Boolean).join(" "), ...guides(copy)].join("\n\n");
+}
+
+function guides(copy: WorkingCopy): string[] {
+  const paths = [...copy.store.files.keys()].filter((path) => /(^|\/)agents\.md$/i.test(path));
+  const nested = paths.filter((path) => path.includes("/")).slice(0, MAX_NESTED_GUIDES);
+  return [
+    ...paths.filter((path) => !path.includes("/")).flatMap((path) => guide(copy, path)),
+    ...(nested.length > 0 ? [`Before you work in the folder of one of these, read it: ${nested.join(", ")}`] : []),
+  ];
+}
+
+function guide(copy: WorkingCopy, path: string): string[] {
+  try {
+    const text = readText(copy, copy.resolve(path)).text.replaceAll("\r\n", "\n").trim();
+    const rest = text.length > MAX_GUIDE_CHARS ? `\n[The rest is in ${path}.]` : "";
+    return text ? [`The project's ${path} says:\n${clip(text, MAX_GUIDE_CHARS)}${rest}`] : [];
+  } catch {
+    return [`The project's ${path} could not be read.`];
+  }
+}

@@ -1,0 +1,144 @@
+// Ties a working copy to a run: it is made or restored when the run is taken up, and each change is journaled.
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Observation, Verdict } from "../core/events.ts";
+import { clip } from "../core/json.ts";
+import type { Plugin, RunView } from "../core/plugin.ts";
+import type { Verify } from "../core/setup.ts";
+import type { State } from "../core/state.ts";
+import type { Tool } from "../core/tool.ts";
+import { createCopy, lastMark, markVerdict, restoreCopy, type SnapshotMark } from "./copy/locate.ts";
+import type { WorkingCopy } from "./copy/working-copy.ts";
+import { workspaceInstructions } from "./instructions.ts";
+import type { Sandbox } from "./sandbox/index.ts";
+import { commandTool, testTool } from "./tools/commands.ts";
+import { pushTool } from "./tools/push.ts";
+import { readingTools } from "./tools/read.ts";
+import { writingTools } from "./tools/write.ts";
+import { Judge, PASSED, type TestSetup } from "./verify/judge.ts";
+
+interface Settings {
+  folder: string;
+  sandbox: Sandbox;
+  timeoutMs: number;
+  readOnly: boolean;
+  tests: TestSetup | undefined;
+}
+
+/** Only means to an end: all of it is made again from the journal's last mark. */
+interface Desk {
+  copy: WorkingCopy;
+  mark: SnapshotMark;
+  judge: Judge | undefined;
+}
+
+type AfterAction = Extract<Verdict, { kind: "mark" | "flag" | "reshape" }>;
+
+const CHANGING = ["edit_file", "write_file", "delete_file", "run_command"];
+
+export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: Verify<unknown> } {
+  const { readOnly, tests } = settings;
+  const desks = new WeakMap<State, Desk>();
+  const deskOf = (run: RunView): Desk => {
+    const desk = desks.get(run.state);
+    if (desk) return desk;
+    throw new ThoughtloopError(
+      "no-working-copy",
+      "This run has no working copy. Add the workspace's plugin to the agent's plugins.",
+    );
+  };
+  const judgeOf = (run: RunView): Judge => deskOf(run).judge as Judge;
+  const plugin: Plugin = {
+    name: "workspace",
+    tools: toolsFor(settings, (run) => deskOf(run).copy, judgeOf),
+    open(run) {
+      const earlier = lastMark(run.state.events);
+      const { copy, mark } = openCopy(run, settings.folder, earlier);
+      desks.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests) });
+      return earlier ? undefined : markVerdict(mark);
+    },
+    instructions: (run) => workspaceInstructions(deskOf(run).copy, { readOnly, tests }),
+    beforeAction: (run, call) => (call.tool === "git_push" ? describePush(deskOf(run).copy) : undefined),
+    afterAction: (run, call, observation) =>
+      CHANGING.includes(call.tool) ? snapshot(deskOf(run), observation) : undefined,
+  };
+  if (readOnly || !tests) return { plugin };
+  if (settings.sandbox.name === "none") return { plugin, verify: (_, { run }) => passedWithApproval(run) };
+  return {
+    plugin,
+    async verify(_, { run, signal }) {
+      const { passed, text } = await judgeOf(run).judge(signal);
+      return passed || text;
+    },
+  };
+}
+
+function toolsFor(
+  settings: Settings,
+  copyOf: (run: RunView) => WorkingCopy,
+  judgeOf: (run: RunView) => Judge,
+): Record<string, Tool> {
+  const { tests, sandbox, timeoutMs } = settings;
+  const reading = { ...readingTools(copyOf), ...(tests && { run_tests: testTool(judgeOf, tests) }) };
+  if (settings.readOnly) return reading;
+  return {
+    ...reading,
+    ...writingTools(copyOf),
+    run_command: commandTool(copyOf, sandbox, timeoutMs),
+    git_push: pushTool(copyOf),
+  };
+}
+
+function openCopy(
+  { id, state }: RunView,
+  folder: string,
+  mark: SnapshotMark | undefined,
+): { copy: WorkingCopy; mark: SnapshotMark } {
+  if (state.detached) {
+    throw new ThoughtloopError(
+      "copy-detached",
+      "A working copy stays on one machine, so workers cannot take this run. Run it where the project is.",
+    );
+  }
+  if (!mark) return createCopy(folder, id, `${id}@${state.start.at}`);
+  const copy = restoreCopy(mark, id);
+  const { project } = copy.store.manifest;
+  if (project === folder) return { copy, mark };
+  throw new ThoughtloopError(
+    "agent-changed",
+    `Run ${id} works on ${project}, not ${folder}. Give the agent that folder.`,
+  );
+}
+
+/** An action that changes existing tests is undone at once: the model could not be relied on to put them back. */
+function snapshot(desk: Desk, observation: Observation): AfterAction[] {
+  const { copy, judge, mark } = desk;
+  const changes = copy.changes();
+  const objections = judge?.protection?.objections(changes) ?? [];
+  if (objections.length > 0) {
+    copy.restore(copy.store.changes(mark.snapshot));
+    const what = clip(objections.join("; "), 600);
+    const text = `This action was undone, because ${what}. Fix the code, not the tests. It had said:\n${observation.text}`;
+    return [
+      { kind: "reshape", text },
+      { kind: "flag", text: `Undone: ${what}.` },
+    ];
+  }
+  desk.mark = { ...mark, snapshot: copy.store.save(changes) };
+  return desk.mark.snapshot === mark.snapshot ? [] : [markVerdict(desk.mark)];
+}
+
+/** The approver sees the call's input, which does not say what would be pushed. */
+function describePush(copy: WorkingCopy): Extract<Verdict, { kind: "flag" }> {
+  const paths = clip([...copy.changes().keys()].join(", "), 600) || "no file";
+  return { kind: "flag", text: `It pushes your checked-out commit, and a new one on top that changes ${paths}.` };
+}
+
+/** Without a sandbox, the runtime may not run the agent's code unasked. An approved test run after the last change stands in. */
+function passedWithApproval({ state }: RunView): true | string {
+  const latest = state.steps
+    .flatMap((step) => step.actions)
+    .findLast(({ tool, started }) => started && (tool === "run_tests" || CHANGING.includes(tool)));
+  const passed =
+    latest?.tool === "run_tests" && latest.decision?.type !== "record" && latest.observation?.text.startsWith(PASSED);
+  return passed || "The tests have not passed since your last change. Use run_tests, and finish when they pass.";
+}

@@ -1,0 +1,68 @@
+// Backends that cannot mount: commands run at the copy's own path, and reach dependencies through links.
+import * as fs from "node:fs";
+import { createRequire } from "node:module";
+import { homedir, tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { remove } from "../copy/disk.ts";
+import { type Backend, cacheOf, clearPlaces, type Site, supportOf } from "./backend.ts";
+import { shellQuote } from "./process.ts";
+import type { Toolchains } from "./toolchains.ts";
+
+const RUNTIME = "@anthropic-ai/sandbox-runtime";
+
+/** No sandbox at all. The environment is still free of secrets. */
+export const unconfined: Backend = (command, site, env) => {
+  const launch = { cwd: site.folder, env: linkBorrowed(site, env) };
+  if (process.platform === "win32")
+    return { ...launch, file: "powershell.exe", args: ["-NoProfile", "-Command", command] };
+  return { ...launch, file: "/bin/sh", args: ["-c", command] };
+};
+
+/** Through its command line, since its library keeps one configuration for the whole process. */
+export function sandboxRuntime(toolchains: Toolchains): Backend | string {
+  if (process.platform === "win32") return "there is no sandbox for Windows (use WSL 2)";
+  let main: string;
+  try {
+    main = createRequire(import.meta.url).resolve(RUNTIME);
+  } catch {
+    return `the optional sandbox is not installed (npm install ${RUNTIME})`;
+  }
+  return (command, site, env) => {
+    const temporary = join(site.home, "tmp");
+    remove(temporary);
+    fs.mkdirSync(temporary);
+    const allowWrite = [site.folder, cacheOf(site), temporary];
+    const borrowed = site.borrowed.map((path) => join(site.project, path));
+    const filesystem = {
+      denyRead: [homedir(), site.project, fs.realpathSync(tmpdir()), ...toolchains.hidden],
+      allowRead: [
+        ...allowWrite,
+        supportOf(site),
+        ...borrowed,
+        ...toolchains.programs,
+        ...toolchains.packages,
+        fs.realpathSync(join(main, "../..")),
+      ],
+      allowWrite,
+      denyWrite: [],
+    };
+    const settings = join(site.home, "sandbox.json");
+    fs.writeFileSync(settings, JSON.stringify({ network: { allowedDomains: [], deniedDomains: [] }, filesystem }));
+    // The launcher runs outside the sandbox, so it starts away from the copy and gets no variable that points into it.
+    const { PATH, HOME, ...inner } = { ...linkBorrowed(site, env), TMPDIR: temporary } as NodeJS.ProcessEnv;
+    const assignments = Object.entries(inner).map(([name, value]) => shellQuote(`${name}=${value}`));
+    const script = `cd ${shellQuote(site.folder)} && exec env ${assignments.join(" ")} /bin/sh -c ${shellQuote(command)}`;
+    const args = [join(main, "../cli.js"), "--settings", settings, "-c", script];
+    return { file: process.execPath, args, cwd: supportOf(site), env: { PATH, HOME } };
+  };
+}
+
+function linkBorrowed(site: Site, env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
+  for (const { source, inCopy } of clearPlaces(site, site.borrowed)) fs.symlinkSync(source, inCopy, "junction");
+  if (!env.VIRTUAL_ENV && !env.CONDA_PREFIX) return env;
+  // An editable install points at the original, so the copy must come first.
+  return {
+    ...env,
+    PYTHONPATH: [join(site.folder, "src"), site.folder, env.PYTHONPATH].filter(Boolean).join(delimiter),
+  };
+}

@@ -1,0 +1,142 @@
+// Tells the code under repair from what judges it: the tests, their data, and the runner's configuration.
+import { posix } from "node:path";
+import { isObject } from "../../core/json.ts";
+import type { Content } from "../copy/disk.ts";
+import type { Change, Changes, Store, Version } from "../copy/store.ts";
+import { textOf } from "../patch.ts";
+
+const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)\//i;
+const TEST_FILE =
+  /^(tests?|spec)([._-].*)?\.\w+$|[._-](tests?|spec)\.\w+$|[a-z\d](Tests?|Spec)\.\w+$|^test[A-Z].*\.\w+$|\.(snap|feature|bats)$/;
+const RUNNER_FILE =
+  /^(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|(site|user)customize\.py|.*\.pth|\.coveragerc|\.python-version|(jest|vitest|vite|babel|karma|playwright|ava)\.(config|conf|setup|workspace)\..*|setupTests\..*|\.(mocharc|babelrc|nycrc|c8rc|taprc|npmrc|yarnrc|rspec).*|(GNUm|[Mm])akefile|[Jj]ustfile|Rakefile|phpunit\.xml.*|go\.work|build\.rs|pom\.xml|build\.gradle.*|CMakeLists\.txt)$/;
+const RUNNER_FOLDER = /(^|\/)(\.cargo|[^/]*\.(dist|egg)-info)\//;
+const MIXED_SETTINGS = /^(pyproject\.toml|setup\.cfg|Cargo\.toml)$/;
+const PACKAGE_KEYS = ["scripts", "config", "workspaces", "jest", "mocha", "ava", "tap", "nyc", "c8", "babel"];
+/** A new file with such a name is imported in place of the real one. */
+const SHADOWING = /^(_?pytest|unittest|pluggy|doctest)(\.py$|\/)/;
+const SKIPPING =
+  /\b(pytest\.(mark\.)?(skip|skipif|xfail|importorskip|exit)|unittest\.(skip\w*|expectedFailure|SkipTest)|skipTest|__test__|(it|test|describe|suite|context|t|this)\.(skip\w*|only|todo|fails|failing)|[xf](it|describe|test)\(|t\.Skip\w*)|@(skip|Ignore|Disabled)|#\[(ignore|should_panic)|go:build|\b(skip|todo|only): *true/;
+/** Where tests begin in a file that also holds the code: everything from there on is a test. */
+const TESTS_BEGIN = /^#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{/m;
+const SCRIPT_TESTS_BEGIN =
+  /^((const|let|var|function|async function|def) +(test|check)|(console\.)?assert\b|(test|it|describe)\(|if __name__)/m;
+const TEST_LINE = /^\s*(#\[(test|cfg\(test\))\]|mod tests?;).*|^\s*>>> .*(\n(?!\s*("""|'''|$)).*)*/gm;
+
+export class Protection {
+  readonly #store: Store;
+  readonly #named: Set<string>;
+
+  /** `words` are those of the test command. */
+  constructor(store: Store, words: readonly string[]) {
+    this.#store = store;
+    this.#named = new Set(words.map((word) => posix.normalize(word.replace(/::.*/, ""))));
+  }
+
+  /** How `changes` harm the existing tests. Adding to them is no harm. */
+  objections(changes: Changes): string[] {
+    return this.#store.compare(changes).flatMap((change) => this.#objection(change) ?? []);
+  }
+
+  #objection({ path, before, after }: Change): string | undefined {
+    if (!before) return undefined;
+    const isTest = this.#isTest(path);
+    const [old, now] = [before, after].map((content) => (isTest ? linesOf(content) : this.#testsWithin(path, content)));
+    if (!isTest && !old?.length) return undefined;
+    if (!after) return `${path} holds tests or their data, and was deleted`;
+    if (before.bytes.equals(after.bytes)) return undefined;
+    const added = old && now && addedLines(old, now);
+    if (!added) return `existing tests or their data were edited in ${path}`;
+    return added.some((line) => SKIPPING.test(line)) ? `tests were skipped in ${path}` : undefined;
+  }
+
+  /** The same changes to the code, with the tests and their configuration as they were. `undone` is where that differs. */
+  withOriginalTests(changes: Changes): { changes: Changes; undone: string[] } {
+    const kept = new Map<string, Version | null>(changes);
+    const undone: string[] = [];
+    for (const change of this.#store.compare(changes)) {
+      const spliced = this.#withOriginalTail(change);
+      if (this.#isTest(change.path) || this.#configures(change)) kept.delete(change.path);
+      else if (spliced) kept.set(change.path, this.#store.put(spliced));
+      else continue;
+      undone.push(change.path);
+    }
+    return { changes: kept, undone };
+  }
+
+  #isTest(path: string): boolean {
+    const name = posix.basename(path);
+    if (RUNNER_FILE.test(name)) return false;
+    return (
+      TEST_FOLDER.test(path) ||
+      TEST_FILE.test(name) ||
+      (this.#named.has(path) && /test|spec|check|verify|^[^.]*$|\.(ba)?sh$/i.test(name))
+    );
+  }
+
+  #configures({ path, before, after }: Change): boolean {
+    const name = posix.basename(path);
+    if (RUNNER_FILE.test(name) || RUNNER_FOLDER.test(path) || (!before && SHADOWING.test(path))) return true;
+    const settingsOf = name === "package.json" ? packageSettings : MIXED_SETTINGS.test(name) ? testSections : undefined;
+    return settingsOf !== undefined && settingsOf(textIn(before)) !== settingsOf(textIn(after));
+  }
+
+  /** Rust's test modules, doctests, and the checks at the end of a script that the test command runs. */
+  #testsWithin(path: string, content: Content | undefined): string[] {
+    const text = textIn(content);
+    const start = this.#tailStart(path, text);
+    const code = start < 0 ? text : text.slice(0, start);
+    const runsDoctests = [...this.#named].some((word) => word.includes("doctest"));
+    const scattered = path.endsWith(".rs") || runsDoctests ? (code.match(TEST_LINE) ?? []) : [];
+    return meaningful([...scattered, start < 0 ? "" : text.slice(start)].join("\n"));
+  }
+
+  #tailStart(path: string, text: string): number {
+    if (path.endsWith(".rs")) return text.search(TESTS_BEGIN);
+    return this.#named.has(path) ? text.search(SCRIPT_TESTS_BEGIN) : -1;
+  }
+
+  #withOriginalTail({ path, before, after }: Change): Content | undefined {
+    if (!before || !after) return undefined;
+    const [old, now] = [before.bytes.toString("latin1"), after.bytes.toString("latin1")];
+    const [oldStart, newStart] = [this.#tailStart(path, old), this.#tailStart(path, now)];
+    if (oldStart < 0 || newStart < 0 || old.slice(oldStart) === now.slice(newStart)) return undefined;
+    return { mode: after.mode, bytes: Buffer.from(now.slice(0, newStart) + old.slice(oldStart), "latin1") };
+  }
+}
+
+const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
+const meaningful = (text: string): string[] =>
+  text
+    .split("\n")
+    .map((line) => line.trimEnd())
+    .filter(Boolean);
+
+/** Nothing for binary data. */
+function linesOf(content: Content | undefined): string[] | undefined {
+  const text = content && textOf(content.bytes);
+  return text === undefined ? undefined : meaningful(text);
+}
+
+/** Nothing, unless every old line is still there, in order. */
+function addedLines(old: readonly string[], now: readonly string[]): string[] | undefined {
+  let found = 0;
+  const added = now.filter((line) => line !== old[found] || !++found);
+  return found === old.length ? added : undefined;
+}
+
+function packageSettings(text: string): string {
+  try {
+    const settings: unknown = JSON.parse(text || "{}");
+    return isObject(settings) ? JSON.stringify(PACKAGE_KEYS.map((key) => settings[key])) : text;
+  } catch {
+    return text;
+  }
+}
+
+function testSections(text: string): string {
+  return text
+    .split(/^(?=\s*\[)/m)
+    .filter((section) => /test|coverage|tox|harness|workspace/i.test(section))
+    .join("");
+}

@@ -1,0 +1,70 @@
+// Reads a runner's own count. An exit code alone does not show tests that were skipped, or never reached.
+
+export interface Tally {
+  passed: number;
+  failed: number;
+}
+
+/** Each finds the summary lines of one runner. A command may run several, or one several times. */
+const RUNNERS: ((output: string) => Tally[])[] = [
+  summaries(/^=* ?(?:\d+ [a-z ]+,? )+in [\d.]+ ?s.*$/gm, /(\d+) x?passed/g, /(\d+) failed/g), // pytest
+  summaries(/^\s*Tests:? +\d+ (?:passed|failed|skipped|todo).*$/gm, /(\d+) passed/g, /(\d+) failed/g), // Jest, Vitest
+  summaries(/^[#ℹ] pass +\d+\n(?:[#ℹ] fail +\d+)?/gm, /pass +(\d+)/g, /fail +(\d+)/g), // node --test, TAP
+  summaries(/^ {2}\d+ passing \(.*(?:\n {2}\d+ \w+)*/gm, /(\d+) passing/g, /(\d+) failing/g), // Mocha
+  summaries(/^test result: .*$/gm, /(\d+) passed/g, /(\d+) failed/g), // Cargo
+  unittest,
+  (output) =>
+    [...output.matchAll(/^(ok|FAIL)[ \t]+\S+\t(?:[\d.]+s|\(cached\))(?!.*no tests to run)/gm)].map(([, word]) =>
+      one(word === "ok"),
+    ), // Go, by package
+  summaries(/^console\.assert: .*$/gm, /(\d+) passed/g, /(\d+) failed/g), // ASSERT_COUNTER
+];
+
+/** Nothing, if no runner that we know has spoken. */
+export function tallyOf(output: string): Tally | undefined {
+  const text = output.replaceAll("\r\n", "\n");
+  const tallies = RUNNERS.map((read) => read(text)).find((found) => found.length > 0);
+  return tallies?.reduce((sum, { passed, failed }) => ({ passed: sum.passed + passed, failed: sum.failed + failed }));
+}
+
+/** Preloaded into Node while tests run, because a failed `console.assert` prints a line and then exits with 0. */
+export const ASSERT_COUNTER = `"use strict";
+const tally = { passed: 0, failed: 0 };
+const say = (line) => require("node:fs").writeSync(2, line + "\\n");
+function assert(condition, ...message) {
+  tally[condition ? "passed" : "failed"]++;
+  if (condition) return;
+  const place = String(new Error().stack).split("\\n")[2] || "";
+  const words = message.length ? ": " + require("node:util").format(...message) : "";
+  say("Assertion failed" + words + " " + place.trim());
+}
+console.assert = assert;
+process.on("exit", () => {
+  if (tally.passed + tally.failed > 0) say("console.assert: " + tally.passed + " passed, " + tally.failed + " failed");
+  if (tally.failed > 0) process.exitCode ||= 1;
+});
+`;
+
+function one(passed: boolean): Tally {
+  return { passed: Number(passed), failed: Number(!passed) };
+}
+
+function summaries(summary: RegExp, passed: RegExp, failed: RegExp): (output: string) => Tally[] {
+  return (output) =>
+    [...output.matchAll(summary)].map(([line]) => ({ passed: sum(line, passed), failed: sum(line, failed) }));
+}
+
+function unittest(output: string): Tally[] {
+  return [...output.matchAll(/^Ran (\d+) tests? in .*\n\n((?:OK|FAILED|NO TESTS RAN).*)/gm)].map(
+    ([, ran, verdict = ""]) => {
+      // Each failed subtest counts as a failure, so there can be more failures than tests.
+      const counted = Number(ran) - sum(verdict, /skipped=(\d+)/g);
+      const failed = Math.min(counted, sum(verdict, /(?<!expected )(?:failures|errors)=(\d+)/g));
+      return { passed: counted - failed, failed };
+    },
+  );
+}
+
+function sum(text: string, pattern: RegExp): number {
+  return [...text.matchAll(pattern)].reduce((total, [, count]) => total + Number(count), 0);
+}
