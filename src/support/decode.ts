@@ -20,7 +20,8 @@ const MARKS: [encoding: string, mark: number[]][] = [
 const SAMPLE_BYTES = 8192;
 const UNSURE = 10;
 /** Signs of the wrong encoding: unused codes, half-width kana, a capital or a foreign sign within a word, a heap of accents. */
-const ODDITY = /[\u0080-\u009f\ue000-\uf8ff\uff61-\uff9f\ufffd]|(?<=\p{Ll})(?![A-Z])\p{Lu}|(?<=[a-z])[\p{sc=Han}\p{Sc}](?=[a-z])|[¡-ÿ]{4}/gu;
+const ODDITY =
+  /[\u0080-\u009f\ue000-\uf8ff\uff61-\uff9f\ufffd]|(?<=\p{Ll})(?![A-Z])\p{Lu}|(?<=[a-z])[\p{sc=Han}\p{Sc}](?=[a-z])|[\u00a1-\u017f]{4}/gu;
 
 /**
  * Reads text as people save it, or throws `not-text`. A byte order mark decides; then valid UTF-8; then `declared`,

@@ -10,6 +10,8 @@ export interface HttpRequest {
   signal?: AbortSignal | undefined;
   /** The longest silence, from the start of connecting to the last byte. Beyond it the error's code is `ETIMEDOUT`. */
   idleMs: number;
+  /** Decides where the connection goes. So no proxy is used, and no connection that is open already. */
+  lookup?: RequestOptions["lookup"];
 }
 
 /** Plain callbacks, since a promise for each chunk costs more than reading it. Whatever they throw ends the request. */
@@ -83,7 +85,7 @@ export function send(request: HttpRequest, receiver: HttpReceiver): Promise<void
         fail(error);
       }
     };
-    const connection = (route(request.url).proxied ? viaProxy : direct)(request, respond, fail);
+    const connection = (route(request.url).proxied && !request.lookup ? viaProxy : direct)(request, respond, fail);
     const watch = setInterval(tick, idleMs / TICKS_PER_IDLE);
     signal?.addEventListener("abort", abort);
   });
@@ -146,7 +148,11 @@ function route(url: URL): Route {
 
 const agents: { http?: Agent; https?: Agent } = {};
 
-function direct({ url, headers, body }: HttpRequest, respond: Respond, fail: (error: unknown) => void): Connection {
+function direct(
+  { url, headers, body, lookup }: HttpRequest,
+  respond: Respond,
+  fail: (error: unknown) => void,
+): Connection {
   const { secure, target } = route(url);
   // Not `import`: that reads every export of node:http, and one of them loads all of undici.
   const client = secure ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
@@ -158,7 +164,8 @@ function direct({ url, headers, body }: HttpRequest, respond: Respond, fail: (er
     path: target.path,
     method: body ? "POST" : "GET",
     headers: body ? { ...headers, "content-length": lengthOf(body) } : headers,
-    agent: agents[scheme],
+    agent: lookup ? false : agents[scheme],
+    lookup,
   });
   outgoing
     .on("error", fail)

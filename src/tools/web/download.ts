@@ -1,9 +1,12 @@
 import type { LookupAddress } from "node:dns";
-import type { IncomingMessage, RequestOptions } from "node:http";
+import type { IncomingHttpHeaders } from "node:http";
+import type { LookupFunction } from "node:net";
+import { unescape as percentDecode } from "node:querystring";
 import { promisify } from "node:util";
 import { brotliDecompress, gunzip, inflate } from "node:zlib";
-import { hasCode, messageOf } from "../../core/errors.ts";
+import { messageOf } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
+import { send } from "../../support/http.ts";
 
 export interface Download {
   /** After redirects, and without credentials. */
@@ -11,6 +14,12 @@ export interface Download {
   status: number;
   /** The Content-Type header, in lower case. */
   type: string;
+  bytes: Buffer;
+}
+
+interface Answer {
+  status: number;
+  headers: IncomingHttpHeaders;
   bytes: Buffer;
 }
 
@@ -23,6 +32,8 @@ interface DownloadOptions {
 }
 
 const MAX_MB = 10;
+const MAX_BYTES = MAX_MB * 2 ** 20;
+const IDLE_MS = 20_000;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = [301, 302, 303, 307, 308];
 const HEADERS = {
@@ -40,20 +51,15 @@ export async function download(first: URL, options: DownloadOptions): Promise<Do
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
     if (!/^https?:$/.test(url.protocol)) throw new Error(`Only http and https addresses are read, not ${url.protocol}`);
-    const response = await get(url, { ...options, headers: url.origin === first.origin ? options.headers : {} });
-    const { statusCode: status = 0, headers } = response;
-    if (!REDIRECTS.includes(status) || !headers.location || !URL.canParse(headers.location, url.href)) {
-      const shown = Object.assign(new URL(url), { username: "", password: "" });
-      return {
-        url: shown,
-        status,
-        type: headers["content-type"]?.toLowerCase() ?? "",
-        bytes: await readBody(response, url),
-      };
-    }
-    response.destroy();
+    const own = url.origin === first.origin ? { ...basicAuth(first), ...options.headers } : {};
+    const { status, headers, bytes } = await get(url, { ...options, headers: own });
     // Node reads headers as Latin-1, but servers that leave a path unescaped write UTF-8.
-    url = new URL(Buffer.from(headers.location, "latin1").toString(), url);
+    const location = Buffer.from(headers.location ?? "", "latin1").toString();
+    if (!REDIRECTS.includes(status) || !location || !URL.canParse(location, url.href)) {
+      const shown = Object.assign(new URL(url), { username: "", password: "" });
+      return { url: shown, status, type: headers["content-type"]?.toLowerCase() ?? "", bytes };
+    }
+    url = new URL(location, url);
   }
   throw new Error(`${first.host} redirected more than ${MAX_REDIRECTS} times.`);
 }
@@ -83,52 +89,41 @@ export async function downloadJson(
   return body;
 }
 
-async function get(url: URL, { signal, headers, addresses }: DownloadOptions): Promise<IncomingMessage> {
-  const pinned = await addresses?.(url);
-  const http = await (url.protocol === "https:" ? import("node:https") : import("node:http"));
-  const options = { signal, headers: { ...HEADERS, ...headers }, ...(pinned && connectOnlyTo(pinned)) };
-  return new Promise((resolve, reject) => {
-    http
-      .get(url, options, resolve)
-      .on("error", (cause) => reject(signal.aborted ? signal.reason : unreachable(url, cause)));
-  });
-}
-
-/** No pooled socket either: it could lead to an address that was never checked. */
-function connectOnlyTo(addresses: LookupAddress[]): RequestOptions {
-  const [{ address = "", family = 4 } = {}] = addresses;
-  return {
-    agent: false,
-    lookup: (_host, { all }, done) =>
-      process.nextTick(() => (all ? done(null, addresses) : done(null, address, family))),
-  };
-}
-
-function unreachable(url: URL, cause: unknown): Error {
-  const { code } = Object(cause);
-  return new Error(
-    `The connection to ${url.host} failed (${code ?? messageOf(cause)}). Check the address and the network.`,
-    { cause },
-  );
-}
-
-async function readBody(response: IncomingMessage, url: URL): Promise<Buffer> {
-  const maxBytes = MAX_MB * 2 ** 20;
-  const tooLarge = new Error(`The page is over the limit of ${MAX_MB} MB.`);
+async function get(url: URL, { signal, headers, addresses }: DownloadOptions): Promise<Answer> {
+  const lookup = addresses && answering(await addresses(url));
+  const answer: Answer = { status: 0, headers: {}, bytes: Buffer.alloc(0) };
   const chunks: Buffer[] = [];
   let size = 0;
+  const data = (chunk: Buffer): boolean => {
+    size += chunk.length;
+    if (Math.max(size, Number(answer.headers["content-length"] ?? 0)) > MAX_BYTES) throw new RangeError();
+    chunks.push(chunk);
+    return false;
+  };
   try {
-    if (Number(response.headers["content-length"]) > maxBytes) throw tooLarge;
-    for await (const chunk of response as AsyncIterable<Buffer>) {
-      size += chunk.length;
-      if (size > maxBytes) throw tooLarge;
-      chunks.push(chunk);
-    }
-    const unpack = UNPACKERS.get(response.headers["content-encoding"]?.toLowerCase() ?? "");
+    const request = { url, signal, headers: { ...HEADERS, ...headers }, idleMs: IDLE_MS, lookup };
+    await send(request, { head: (status, headers) => Object.assign(answer, { status, headers }), data });
+    const unpack = UNPACKERS.get(answer.headers["content-encoding"]?.toLowerCase() ?? "");
     const body = Buffer.concat(chunks);
-    return unpack && size > 0 ? await promisify(unpack)(body, { maxOutputLength: maxBytes }) : body;
+    return {
+      ...answer,
+      bytes: unpack && size > 0 ? await promisify(unpack)(body, { maxOutputLength: MAX_BYTES }) : body,
+    };
   } catch (cause) {
-    response.destroy();
-    throw cause === tooLarge || hasCode(cause, "ERR_BUFFER_TOO_LARGE") ? tooLarge : unreachable(url, cause);
+    signal.throwIfAborted();
+    // zlib throws one too, for a page that grows past the limit when unpacked.
+    if (cause instanceof RangeError) throw new Error(`The page is over the limit of ${MAX_MB} MB.`);
+    const reason = Object(cause).code ?? messageOf(cause);
+    throw new Error(`The connection to ${url.host} failed (${reason}). Check the address and the network.`, { cause });
   }
+}
+
+function answering(addresses: LookupAddress[]): LookupFunction {
+  const [{ address = "", family = 4 } = {}] = addresses;
+  return (_host, { all }, done) => setImmediate(() => (all ? done(null, addresses) : done(null, address, family)));
+}
+
+function basicAuth({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  return { authorization: `Basic ${Buffer.from(percentDecode(`${username}:${password}`)).toString("base64")}` };
 }

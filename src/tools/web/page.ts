@@ -21,7 +21,8 @@ export async function fetchPage(
   const page = await download(parseUrl(url), {
     signal,
     headers: { accept: ACCEPT },
-    addresses: (hop) => checkedAddresses(hop, options),
+    // With nothing to refuse, the system or the proxy may resolve the name.
+    addresses: options.allowPrivate === true && !options.resolve ? undefined : (hop) => checkedAddresses(hop, options),
   });
   if (page.status < 200 || page.status > 299) throw new Error(`${page.url.href} answered HTTP ${page.status}.`);
   const { title, text } = await readPage(page, options, signal);
