@@ -3,6 +3,7 @@ import { describe, expect, it } from "vitest";
 import { decodeText } from "../../src/support/decode.ts";
 import { searchTerms } from "../../src/support/words.ts";
 import { readHtml } from "../../src/tools/text/html.ts";
+import { restoreCharacters } from "../../src/tools/text/pdf.ts";
 import { sentencesOf } from "../../src/tools/text/sentences.ts";
 
 describe("decodeText", () => {
@@ -60,4 +61,8 @@ it("reads what a page shows, and keeps cells apart", () => {
     <p hidden>no</p><p style="color:red; DISPLAY: none">no</p><table><tr><td>1</td><td>2</td></tr></table>`;
   expect(readHtml(Buffer.from(html))).toEqual({ title: "A & B", text: "Tides\n\n| 1 | 2 |" });
   expect(() => readHtml(Buffer.from("<div>".repeat(6000)))).toThrow(/unclosed tags/);
+});
+
+it("turns the radicals in a PDF's text back into characters", () => {
+  expect(restoreCharacters("\u2f0b达岭\u2ed3城，\u2ec4边")).toBe("八达岭长城，西边");
 });

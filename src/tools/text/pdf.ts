@@ -1,8 +1,11 @@
 import { setImmediate } from "node:timers/promises";
-import { getDocumentProxy } from "unpdf";
+import { getDocumentProxy } from "unpdf"; // Pinned: 1.9 and later fail to load on Node 20.
 import { messageOf, ThoughtloopError } from "../../core/errors.ts";
 
 const MAX_PAGES = 10_000;
+// The radicals that Unicode does not normalise, and at the same places, the characters that they look like.
+const RADICALS = "⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻲";
+const CHARACTERS = "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙亀";
 
 /** The text of each page. */
 export async function readPdf(bytes: Uint8Array, signal?: AbortSignal): Promise<string[]> {
@@ -10,7 +13,7 @@ export async function readPdf(bytes: Uint8Array, signal?: AbortSignal): Promise<
     new ThoughtloopError("unreadable-document", message, { cause });
   let pages: string[];
   try {
-    pages = await readPages(bytes, signal);
+    pages = (await readPages(bytes, signal)).map(restoreCharacters);
   } catch (cause) {
     signal?.throwIfAborted();
     if (cause instanceof Error && cause.name === "PasswordException") {
@@ -39,4 +42,12 @@ async function readPages(bytes: Uint8Array, signal: AbortSignal | undefined): Pr
   } finally {
     await pdf.loadingTask.destroy();
   }
+}
+
+/** Where a font draws a Chinese character and a radical alike, PDF writers often record the radical, which no query has. */
+export function restoreCharacters(text: string): string {
+  return text.replace(
+    /[\u2e80-\u2fdf]/g,
+    (radical) => CHARACTERS[RADICALS.indexOf(radical)] ?? radical.normalize("NFKC"),
+  );
 }
