@@ -1,7 +1,7 @@
 import { ThoughtloopError } from "../core/errors.ts";
 
 export const runExists = (id: string): ThoughtloopError =>
-  new ThoughtloopError("run-exists", `There is already a run ${id}. Resume it, or choose another id.`);
+  new ThoughtloopError("run-exists", `There is already a run ${id}. Resume it, delete it, or choose another id.`);
 
 export const runNotFound = (id: string): ThoughtloopError =>
   new ThoughtloopError("run-not-found", `There is no run ${id} in this journal. List them with: thoughtloop runs`);

@@ -1,4 +1,5 @@
 import type { Clock, Db, Job, PgBoss } from "pg-boss";
+import { hasCode } from "../../core/errors.ts";
 import { loadOptional } from "../../support/optional.ts";
 import { type Connection, PACKAGES } from "./connection.ts";
 import { lock, type Query } from "./schema.ts";
@@ -13,6 +14,7 @@ export interface Wanted {
 export type RunJob = Job<Wanted>;
 
 const QUEUE = "runs";
+const UNIQUE_VIOLATION = "23505";
 const DAY = 86_400;
 const SETTINGS = {
   // One active job a run, and any number waiting. Merging the waiting ones could lose a wake-up that is not yet committed.
@@ -64,7 +66,8 @@ export class Queue {
       });
       boss.on("error", () => {}); // Its background work tries again, and an outage shows in our own calls.
       try {
-        await boss.start();
+        // Processes that start together would race to create its schema. The loser finds it there.
+        await boss.start().catch((error) => (hasCode(error, UNIQUE_VIOLATION) ? boss.start() : Promise.reject(error)));
         await boss.createQueue(QUEUE, SETTINGS);
         return new Queue(connection, boss);
       } catch (error) {
