@@ -6,7 +6,9 @@ import { isInteractive, paint, tell } from "./terminal.ts";
 
 export function checkInteractive(flags: { interactive?: boolean }): void {
   if (!flags.interactive || isInteractive()) return;
-  throw wrongCall("--interactive needs a terminal. From a script, add turns with: thoughtloop resume ID --message TEXT");
+  throw wrongCall(
+    "--interactive needs a terminal. From a script, add turns with: thoughtloop resume ID --message TEXT",
+  );
 }
 
 /** One line, or nothing after Ctrl-C or Ctrl-D. */

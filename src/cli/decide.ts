@@ -43,7 +43,12 @@ export function decideCall(id: string, call: string | undefined, choice: Choice,
         built = true;
         tell(paint("dim", `Run ${oneLine(root.id)}: ${oneLine(revealHidden(callText(pending)))}`));
         const resumes = { journal, id: root.id };
-        return drive({ agent, flags, resumes, begin: (options) => agent.resume(root.id, { ...options, decisions: [decision] }) });
+        return drive({
+          agent,
+          flags,
+          resumes,
+          begin: (options) => agent.resume(root.id, { ...options, decisions: [decision] }),
+        });
       });
     } catch (error) {
       // A decision needs no agent. But a flag that is wrong changes nothing.
@@ -54,7 +59,12 @@ export function decideCall(id: string, call: string | undefined, choice: Choice,
   });
 }
 
-async function pendingCall(journal: Journal, root: ListedRun, call: string | undefined, flags: JournalFlags): Promise<Pending> {
+async function pendingCall(
+  journal: Journal,
+  root: ListedRun,
+  call: string | undefined,
+  flags: JournalFlags,
+): Promise<Pending> {
   const { stateOf } = await import("../runs/read.ts");
   const { pendingOf } = await import("../core/approval.ts");
   const waiting = pendingOf(await stateOf(journal, root.id));
@@ -75,6 +85,8 @@ async function recordOnly(journal: Journal, id: string, decision: Decision, flag
   const { decide } = await import("../runs/index.ts");
   const { pending, queued } = await decide(journal, id, [decision]);
   if (flags.json) printJson({ id, status: queued ? "queued" : "paused", decided: decision.callId, pending });
-  const next = queued ? `Workers go on with it. To watch: ${commandLine(flags, "show", id, "--follow")}` : `To go on: ${commandLine(flags, "resume", id)}`;
+  const next = queued
+    ? `Workers go on with it. To watch: ${commandLine(flags, "show", id, "--follow")}`
+    : `To go on: ${commandLine(flags, "resume", id)}`;
   tell(`The decision is on record. ${next}`);
 }

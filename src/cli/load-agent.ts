@@ -26,7 +26,8 @@ export async function loadAgent(
   const needsModel = changesModel || (own === undefined && !isAgent(exported));
   const model = needsModel ? await chooseModel({ ...flags, model: flags.model ?? specOf(own) }) : undefined;
   const changes = defined({ model, ...overrides });
-  return isAgent(exported) ? exported.with(changes) : createAgent({ ...exported, ...changes } as AgentOptions);
+  if (isAgent(exported)) return exported.with(changes);
+  return createAgent({ ...exported, ...changes, limits: { ...exported.limits, ...changes.limits } } as AgentOptions);
 }
 
 function specOf(model: AgentOptions["model"] | undefined): string | undefined {

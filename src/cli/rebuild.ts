@@ -5,11 +5,11 @@ import { ThoughtloopError } from "../core/errors.ts";
 import type { Journal } from "../core/journal.ts";
 import { revealHidden } from "../support/visible.ts";
 import { askChoice } from "./ask.ts";
-import { defined, type ModelFlags, modelOptions } from "./options.ts";
+import { defined, type LimitFlags, limitsOf, type ModelFlags, modelOptions } from "./options.ts";
 import { isTrusted, type Recipe, recipeIn, type StoredRecipe, trust } from "./recipe.ts";
 import { isInteractive, tell } from "./terminal.ts";
 
-export interface RebuildFlags extends ModelFlags {
+export interface RebuildFlags extends ModelFlags, LimitFlags {
   agent?: string;
   trust?: boolean;
 }
@@ -36,7 +36,7 @@ export async function recipeFor(journal: Journal, id: string, flags: RebuildFlag
     contextTokens: flags.contextTokens,
   });
   const standsAlone = stored?.kind !== "run" || !(flags.trust || isTrusted(stored));
-  if (flags.agent && standsAlone) return { kind: "run", ...given };
+  if (flags.agent && standsAlone) return { kind: "run", ...given, limits: limitsOf(flags) };
   if (!stored) throw noAgent(`Run ${id} was not started from the command line. Give its agent with --agent FILE.`);
   if (!isTrusted(stored)) await earnTrust(id, stored, flags);
 
@@ -49,7 +49,8 @@ export async function recipeFor(journal: Journal, id: string, flags: RebuildFlag
   if (existsSync(stored.cwd)) process.chdir(stored.cwd);
   else if (!flags.agent)
     tell(`The folder where the run began is gone, so it goes on in ${revealHidden(process.cwd())}.`);
-  return { ...rest, ...(sameProvider && defined({ baseUrl, contextTokens })), ...given };
+  const server = sameProvider ? defined({ baseUrl, contextTokens }) : {};
+  return { ...rest, ...server, ...given, limits: { ...stored.limits, ...limitsOf(flags) } };
 }
 
 async function earnTrust(id: string, recipe: StoredRecipe, flags: RebuildFlags): Promise<void> {

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
+import type { Limits } from "../core/events.ts";
 import type { Journal } from "../core/journal.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { Agent } from "../index.ts";
@@ -13,6 +14,8 @@ import { type ModelFlags, type ProtocolFlags, wrongCall } from "./options.ts";
 export interface Recipe extends ModelFlags, ProtocolFlags {
   kind: string;
   instructions?: string;
+  /** On the agent, not only on the run, so that they reach the members of a pattern. */
+  limits?: Limits;
 }
 
 export interface Built {

@@ -12,20 +12,33 @@ export interface RunRecipe extends Recipe, ToolChoice {
   /** A module that exports an agent. The other fields override it. */
   file?: string;
   aids?: false;
+  pattern?: string;
+  /** Whose memory to use, if any. */
+  user?: string;
 }
 
 export async function build(recipe: RunRecipe, journal: Journal): Promise<Built> {
-  const { file, protocol, instructions, aids } = recipe;
-  const overrides = defined({ journal, protocol, instructions, aids });
+  const { file, protocol, instructions, aids, limits } = recipe;
+  const overrides = defined({ journal, protocol, instructions, aids, limits });
   const base: Agent =
     file === undefined
       ? createAgent<Json>({ model: await chooseModel(recipe), ...overrides })
       : await loadAgent(file, recipe, overrides);
   const { tools, close } = await openTools(recipe, base.options.tools);
   try {
-    return { agent: tools ? base.with({ tools }) : base, close };
+    return { agent: await wrapped(tools ? base.with({ tools }) : base, recipe), close };
   } catch (error) {
     await close?.();
     throw error;
   }
+}
+
+async function wrapped(base: Agent, { user, pattern }: RunRecipe): Promise<Agent> {
+  let agent = base;
+  if (user !== undefined) {
+    const { memory } = await import("../patterns/memory.ts");
+    const others = base.options.plugins?.filter(({ name }) => name !== "memory") ?? [];
+    agent = base.with({ plugins: [...others, memory({ user })] });
+  }
+  return pattern === undefined ? agent : (await import("../patterns/named.ts")).withPattern(pattern, agent);
 }

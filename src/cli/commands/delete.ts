@@ -10,7 +10,8 @@ export function define(command: Command): void {
       // All are found before any is deleted, so that a slip in one deletes nothing.
       const runs = await Promise.all(prefixes.map((prefix) => findRun(journal, prefix)));
       const child = runs.find((run) => run.parentId !== undefined);
-      if (child) throw wrongCall(`Run ${child.id} is a child, and goes with its parent. Delete ${child.parentId} instead.`);
+      if (child)
+        throw wrongCall(`Run ${child.id} is a child, and goes with its parent. Delete ${child.parentId} instead.`);
       const tasks = new Map(runs.map(({ id, task }) => [id, task]));
       for (const [id, task] of tasks) {
         await journal.delete(id);

@@ -2,11 +2,20 @@ import type { Command } from "commander";
 import type { Journal } from "../../core/journal.ts";
 import { checkInteractive } from "../ask.ts";
 import { findRun, rootOf, withJournal } from "../journal.ts";
-import { defined, type JournalFlags, journalOptions, type LimitFlags, limitOptions, limitsOf, type ProtocolFlags, protocolOptions, wholeNumber } from "../options.ts";
+import {
+  defined,
+  type JournalFlags,
+  journalOptions,
+  limitOptions,
+  limitsOf,
+  type ProtocolFlags,
+  protocolOptions,
+  wholeNumber,
+} from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
 import { recipeMeta, withAgent } from "../recipe.ts";
 
-interface ForkFlags extends JournalFlags, RebuildFlags, ProtocolFlags, LimitFlags {
+interface ForkFlags extends JournalFlags, RebuildFlags, ProtocolFlags {
   afterStep: number;
   message?: string;
   instructions?: string;

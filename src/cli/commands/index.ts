@@ -11,6 +11,18 @@ interface Entry {
 /** In the order of the help. */
 export const COMMANDS: readonly Entry[] = [
   { name: "run", group: "Run", load: () => import("./run.ts") },
+  { name: "resume", group: "Run", load: () => import("./resume.ts") },
+  { name: "fork", group: "Run", load: () => import("./fork.ts") },
+  { name: "steer", group: "Run", load: () => import("./steer.ts") },
+  { name: "cancel", group: "Run", load: () => import("./cancel.ts") },
+
+  { name: "approve", group: "Decide", load: () => import("./approve.ts") },
+  { name: "deny", group: "Decide", load: () => import("./deny.ts") },
+  { name: "record", group: "Decide", load: () => import("./record.ts") },
 
   { name: "runs", group: "Inspect", load: () => import("./runs.ts") },
+  { name: "show", group: "Inspect", load: () => import("./show.ts") },
+
+  { name: "delete", group: "Keep", load: () => import("./delete.ts") },
+  { name: "memory", group: "Keep", load: () => import("./memory.ts") },
 ];

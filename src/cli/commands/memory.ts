@@ -13,12 +13,18 @@ interface MemoryFlags extends JournalFlags {
   user: string;
 }
 
-const kindOption = (description: string) => new Option("--kind <kind>", description).choices(["preference", "conclusion"]);
+const kindOption = (description: string) =>
+  new Option("--kind <kind>", description).choices(["preference", "conclusion"]);
 
 export function define(command: Command): void {
   command.description("List, add, correct or delete what `run --memory` recalls");
   const verb = (name: string, description: string, isDefault = false) =>
-    journalOptions(command.command(name, { isDefault }).description(description).option("--user <name>", "whose memory", DEFAULT_USER));
+    journalOptions(
+      command
+        .command(name, { isDefault })
+        .description(description)
+        .option("--user <name>", "whose memory", DEFAULT_USER),
+    );
 
   verb("list", "List memories, newest first", true)
     .addOption(kindOption("only this kind").conflicts("search"))
@@ -29,7 +35,9 @@ export function define(command: Command): void {
     .argument("<text>", "what to remember")
     .addOption(kindOption("its kind").default("preference"))
     .action((text: string, flags: MemoryFlags & Pick<Memory, "kind">) =>
-      change(flags, "Added", (store) => put(store, { id: randomBytes(6).toString("hex"), user: flags.user, kind: flags.kind }, text)),
+      change(flags, "Added", (store) =>
+        put(store, { id: randomBytes(6).toString("hex"), user: flags.user, kind: flags.kind }, text),
+      ),
     );
   verb("correct", "Replace a memory's text")
     .argument("<id>", "the memory, or the start of its id")
@@ -51,7 +59,9 @@ export function define(command: Command): void {
 function list(flags: MemoryFlags & { kind?: Memory["kind"]; search?: string; limit: number }): Promise<void> {
   return withJournal(flags, async ({ memories }) => {
     const { user, kind, search, limit } = flags;
-    const found = await (search === undefined ? memories.list(user, { kind, limit }) : memories.search(user, search, limit));
+    const found = await (search === undefined
+      ? memories.list(user, { kind, limit })
+      : memories.search(user, search, limit));
     if (flags.json) return printJson(found);
     if (found.length === 0) return tell(`No memories found for the user "${oneLine(user)}".`);
     const heads = ["ID", "KIND", "SAVED", "FROM RUN", "TEXT"].map((head) => painter(process.stdout)("dim", head));
@@ -82,5 +92,8 @@ async function find(store: MemoryStore, user: string, prefix: string): Promise<M
   const [first, second] = all.filter(({ id }) => id.startsWith(prefix));
   if (first && !second) return first;
   if (first) throw new ThoughtloopError("ambiguous-id", `Several memories start with ${prefix}. Give more of the id.`);
-  throw new ThoughtloopError("memory-not-found", `The user "${user}" has no memory ${prefix}. \`thoughtloop memory list\` shows them.`);
+  throw new ThoughtloopError(
+    "memory-not-found",
+    `The user "${user}" has no memory ${prefix}. \`thoughtloop memory list\` shows them.`,
+  );
 }

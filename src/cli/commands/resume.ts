@@ -2,11 +2,11 @@ import type { Command } from "commander";
 import type { Journal } from "../../core/journal.ts";
 import { checkInteractive } from "../ask.ts";
 import { findRun, printQueued, rootOf, withJournal } from "../journal.ts";
-import { type JournalFlags, journalOptions, type LimitFlags, limitOptions, limitsOf } from "../options.ts";
+import { type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
 import { withAgent } from "../recipe.ts";
 
-interface ResumeFlags extends JournalFlags, RebuildFlags, LimitFlags {
+interface ResumeFlags extends JournalFlags, RebuildFlags {
   message?: string;
   interactive?: boolean;
 }
@@ -36,6 +36,11 @@ async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Pro
   }
   const { drive } = await import("../drive.ts");
   await withAgent(await recipeFor(journal, id, flags), journal, (agent) =>
-    drive({ agent, flags, resumes: { journal, id }, begin: (options) => agent.resume(id, { ...options, ...reopening }) }),
+    drive({
+      agent,
+      flags,
+      resumes: { journal, id },
+      begin: (options) => agent.resume(id, { ...options, ...reopening }),
+    }),
   );
 }

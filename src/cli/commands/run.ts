@@ -1,8 +1,11 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
-import { withJournal } from "../journal.ts";
+import { type Command, Option } from "commander";
+import type { Journal } from "../../core/journal.ts";
+import { checkInteractive } from "../ask.ts";
+import { printQueued, withJournal } from "../journal.ts";
 import {
   commaList,
+  DEFAULT_USER,
   defined,
   type JournalFlags,
   journalOptions,
@@ -15,9 +18,9 @@ import {
   protocolOptions,
   wrongCall,
 } from "../options.ts";
+import { recipeMeta, withAgent } from "../recipe.ts";
 import type { RunRecipe } from "../run-recipe.ts";
 import { readTask } from "../task.ts";
-import { checkInteractive } from "../ask.ts";
 
 interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   agent?: string;
@@ -25,7 +28,11 @@ interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   docs?: string[];
   mcp?: string;
   instructions?: string;
+  pattern?: string;
+  memory?: boolean;
+  user?: string;
   aids: boolean;
+  detach?: boolean;
   interactive?: boolean;
 }
 
@@ -40,13 +47,19 @@ export function define(command: Command): void {
       ...paths,
       path,
     ])
-    .option("--instructions <text>", "what the agent should know or keep to");
+    .option("--instructions <text>", "what the agent should know or keep to")
+    .option("--pattern <name>", "plan, reflect, search, vote, cot or hybrid")
+    .option("--memory", "recall earlier runs, and remember this one")
+    .addOption(new Option("--user <name>", `whose memory (default: "${DEFAULT_USER}")`).implies({ memory: true }));
   protocolOptions(modelOptions(command.optionsGroup("Model:"))).option(
     "--no-aids",
     "give a tiny model none of its crutches",
   );
   limitOptions(command.optionsGroup("Limits:"));
-  journalOptions(command.optionsGroup("Options:")).option("-i, --interactive", "go on as a conversation").action(run);
+  journalOptions(command.optionsGroup("Options:"))
+    .option("-i, --interactive", "go on as a conversation")
+    .addOption(new Option("--detach", "leave the run to workers, and print its id").conflicts("interactive"))
+    .action(run);
 }
 
 async function run(argument: string | undefined, flags: RunFlags): Promise<void> {
@@ -55,29 +68,48 @@ async function run(argument: string | undefined, flags: RunFlags): Promise<void>
   if (given === undefined ? !flags.interactive : !given.trim()) {
     throw wrongCall('There is no task. Give one, as in: thoughtloop run "What is 17*23+456?"');
   }
-  const [{ askMessage, drive }, { recipeMeta, withAgent }] = await Promise.all([
-    import("../drive.ts"),
-    import("../recipe.ts"),
-  ]);
-  await withJournal(flags, async (journal) => {
-    const recipe = await recipeOf(flags);
-    await withAgent(recipe, journal, async (agent) => {
-      const task = given ?? (await askMessage());
-      if (task === undefined) return;
-      const settings = { limits: limitsOf(flags), meta: recipeMeta(recipe) };
-      await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, ...settings }) });
-    });
+  await withJournal(flags, (journal) =>
+    flags.detach ? detach(journal, given ?? "", flags) : runHere(journal, given, flags),
+  );
+}
+
+async function runHere(journal: Journal, given: string | undefined, flags: RunFlags): Promise<void> {
+  const { askMessage, drive } = await import("../drive.ts");
+  const recipe = await recipeOf(flags);
+  await withAgent(recipe, journal, async (agent) => {
+    const task = given ?? (await askMessage());
+    if (task === undefined) return;
+    await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, meta: recipeMeta(recipe) }) });
   });
 }
 
+/** A worker runs its own agent, which it knows by name. So nothing here can shape it. */
+async function detach(journal: Journal, task: string, flags: RunFlags): Promise<void> {
+  if (!journal.hasQueue)
+    throw wrongCall("--detach needs workers, and so a PostgreSQL journal. Add --journal postgres://…");
+  if (flags.agent === undefined)
+    throw wrongCall("--detach needs --agent FILE: the agent that the workers were started with.");
+  const { tools, docs, mcp, instructions, protocol, pattern, memory } = flags;
+  const [shaping] = Object.keys(defined({ tools, docs, mcp, instructions, protocol, pattern, memory }));
+  if (shaping)
+    throw wrongCall(`Workers run their own agent, so --${shaping} would not reach them. Put it in the agent file.`);
+  const recipe = await recipeOf(flags);
+  printQueued(await withAgent(recipe, journal, (agent) => agent.start(task, { meta: recipeMeta(recipe) })), flags);
+}
+
 async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
-  const { agent, baseUrl, contextTokens, protocol, docs, mcp, instructions } = flags;
+  const { agent, baseUrl, contextTokens, protocol, docs, mcp, instructions, pattern } = flags;
   const { chooseSpec } = await import("../choose-model.ts");
   const model = agent === undefined ? await chooseSpec(flags) : flags.model;
-  const tools = flags.tools ?? ((agent ?? docs ?? mcp) === undefined ? await defaultTools(model) : undefined);
-  const aids = flags.aids ? undefined : false;
-  const file = agent === undefined ? undefined : resolve(agent);
-  return defined({ kind: "run", file, model, baseUrl, contextTokens, protocol, tools, docs, mcp, instructions, aids });
+  return defined({
+    kind: "run",
+    file: agent === undefined ? undefined : resolve(agent),
+    ...{ model, baseUrl, contextTokens, protocol, docs, mcp, instructions, pattern },
+    tools: flags.tools ?? ((agent ?? docs ?? mcp) === undefined ? await defaultTools(model) : undefined),
+    user: flags.memory ? (flags.user ?? DEFAULT_USER) : undefined,
+    aids: flags.aids ? undefined : false,
+    limits: limitsOf(flags),
+  });
 }
 
 /** They only read. The tiny model cannot choose among tools: given a search, it searches for sums. */

@@ -15,11 +15,17 @@ export function define(command: Command): void {
   command
     .description("Show a run, step by step")
     .argument("[id]", "the run, or the start of its id (default: the newest)")
-    .addOption(new Option("--step <n>", "show the exact request that led to this step").argParser(wholeNumber(1)).conflicts(["follow", "html"]))
+    .addOption(
+      new Option("--step <n>", "show the exact request that led to this step")
+        .argParser(wholeNumber(1))
+        .conflicts(["follow", "html"]),
+    )
     .addOption(new Option("-f, --follow", "go on showing steps until the run ends").conflicts("html"))
     .option("--html <file>", "write one self-contained page instead")
     .addOption(new Option("--no-reasoning", "leave out thoughts and reasoning").conflicts(["step", "json"]));
-  journalOptions(command).action((id: string | undefined, flags: ShowFlags) => withJournal(flags, (journal) => show(journal, id, flags)));
+  journalOptions(command).action((id: string | undefined, flags: ShowFlags) =>
+    withJournal(flags, (journal) => show(journal, id, flags)),
+  );
 }
 
 async function show(journal: Journal, prefix: string | undefined, flags: ShowFlags): Promise<void> {

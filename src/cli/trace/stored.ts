@@ -15,8 +15,17 @@ import { Transcript, treeEvents } from "./transcript.ts";
 
 const POLL_MS = 250;
 
-export async function printStored(journal: Journal, id: string, flags: JournalFlags & { follow?: boolean; reasoning: boolean }): Promise<void> {
-  const look = { paint: painter(process.stdout), columns: columnsOf(process.stdout), brief: false, thoughtless: !flags.reasoning };
+export async function printStored(
+  journal: Journal,
+  id: string,
+  flags: JournalFlags & { follow?: boolean; reasoning: boolean },
+): Promise<void> {
+  const look = {
+    paint: painter(process.stdout),
+    columns: columnsOf(process.stdout),
+    brief: false,
+    thoughtless: !flags.reasoning,
+  };
   const show = (lines: string[]) => flags.json || lines.length === 0 || print(lines.join("\n"));
   let run = await findRun(journal, id);
   const [start] = await journal.read(id);
@@ -30,7 +39,8 @@ export async function printStored(journal: Journal, id: string, flags: JournalFl
     for (const runId of read.keys()) {
       for await (const event of treeEvents(journal, runId, read)) show(transcript.add(event));
     }
-    const isAlive = run.status === "queued" || run.status === "waiting" || (run.status === "running" && (run.owned || run.detached));
+    const isAlive =
+      run.status === "queued" || run.status === "waiting" || (run.status === "running" && (run.owned || run.detached));
     if (!flags.follow || !isAlive) break;
     await sleep(POLL_MS);
     run = await findRun(journal, id);
@@ -40,9 +50,12 @@ export async function printStored(journal: Journal, id: string, flags: JournalFl
   if (flags.json) return printJson({ ...summary, task, owned: run.owned, ...result, steps, events });
   if (!result) {
     const interrupted = run.status === "running" && !run.owned;
-    return print(`\n${interrupted ? `Interrupted. To go on: ${commandLine(flags, "resume", id)}` : `It is ${run.status}.`}`);
+    return print(
+      `\n${interrupted ? `Interrupted. To go on: ${commandLine(flags, "resume", id)}` : `It is ${run.status}.`}`,
+    );
   }
-  if (result.status === "done") show(["", look.paint(["green", "bold"], "Answer"), ...wrap(answerText(result.answer), look.columns - 1)]);
+  if (result.status === "done")
+    show(["", look.paint(["green", "bold"], "Answer"), ...wrap(answerText(result.answer), look.columns - 1)]);
   for (const call of result.status === "paused" ? result.pending : []) {
     show(pendingLines(flags.reasoning ? call : { ...call, thought: undefined }, look.paint, look.columns));
   }
@@ -50,10 +63,12 @@ export async function printStored(journal: Journal, id: string, flags: JournalFl
 }
 
 export function printRequest({ system, messages, tools = [], ...settings }: ModelRequest): void {
-  const section = (title: string, text: string) => print(`${painter(process.stdout)("cyan", `── ${oneLine(title)}`)}\n${plain(text)}\n`);
+  const section = (title: string, text: string) =>
+    print(`${painter(process.stdout)("cyan", `── ${oneLine(title)}`)}\n${plain(text)}\n`);
   if (system) section("system", system);
   for (const tool of tools) section(`tool ${tool.name}`, `${tool.description}\n${JSON.stringify(tool.input)}`);
-  for (const message of messages) section(message.role === "tool" ? `result of ${message.name}` : message.role, messageText(message));
+  for (const message of messages)
+    section(message.role === "tool" ? `result of ${message.name}` : message.role, messageText(message));
   for (const [name, value] of Object.entries(settings)) if (value !== undefined) section(name, JSON.stringify(value));
 }
 

@@ -49,7 +49,7 @@ export class Transcript {
   }
 
   #rows(thread: Thread, event: RunEvent): Row[] {
-    if (event.type === "prompt") return promptRows(event.prompt, thread).filter(({ text }) => this.#isNew(text));
+    if (event.type === "prompt") return this.#promptRows(event.prompt, thread);
     // A decision is recorded again in each run on its way down.
     if (event.type === "decision" && !this.#isNew(`${event.decision.callId} ${event.asked}`)) return [];
     if (event.type === "end") return thread.depth > 0 ? endingRows(event.ending) : [];
@@ -64,6 +64,15 @@ export class Transcript {
     if (!plan) return rowsOf(isSilenced ? { ...event, thought: "" } : event, thread.step);
     thread.plan = plan;
     return [{ label: "Plan", text: planText(plan), whole: true }];
+  }
+
+  #promptRows({ model, protocol, tools, info }: Prompt, { depth }: Thread): Row[] {
+    const names = clip(tools.map(({ name }) => name).join(", "), 200) || "none";
+    const rows: Row[] = [];
+    if (this.#isNew(model) || depth === 0)
+      rows.push({ label: "Model", text: `${model} · ${protocol} · tools: ${names}` });
+    if (info.notice && this.#isNew(info.notice)) rows.push({ label: "Note", text: info.notice, whole: true });
+    return rows;
   }
 
   #isNew(saying: string): boolean {
@@ -93,12 +102,6 @@ export class Transcript {
 const taskOf = (thread: Thread, key: string): PlanTask | undefined =>
   thread.plan?.find((task) => key.endsWith(task.keyEnd));
 
-function promptRows({ model, protocol, tools, info }: Prompt, { depth }: Thread): Row[] {
-  const names = clip(tools.map(({ name }) => name).join(", "), 200) || "none";
-  const rows: Row[] = depth > 0 ? [] : [{ label: "Model", text: `${model} · ${protocol} · tools: ${names}` }];
-  return info.notice ? [...rows, { label: "Note", text: info.notice, whole: true }] : rows;
-}
-
 function endingRows(ending: Ending): Row[] {
   if (ending.status === "done") return [{ label: "Answer", text: asText(ending.answer) }];
   if (ending.status === "paused") return [{ label: "Ended", text: "Paused for a decision." }];
@@ -106,7 +109,11 @@ function endingRows(ending: Ending): Row[] {
 }
 
 /** A stored run's events, each child's after the event that started it. `read` keeps each run's last `seq`, to go on from. */
-export async function* treeEvents(journal: Journal, runId: string, read = new Map<string, number>()): AsyncGenerator<TreeEvent> {
+export async function* treeEvents(
+  journal: Journal,
+  runId: string,
+  read = new Map<string, number>(),
+): AsyncGenerator<TreeEvent> {
   if (!(await journal.find(runId))) return; // A parent records a child just before it is created.
   for (const event of await journal.read(runId, read.get(runId))) {
     read.set(runId, event.seq);
