@@ -19,6 +19,9 @@ export const WORDING: Wording = {
   checklist: "Before you act, consider:",
 };
 
+/** Stands for a reply with no text: servers refuse an empty message. */
+export const NO_REPLY = "(no reply)";
+
 /** The paragraphs of a system prompt: the role, the user's instructions, the protocol's own, then the checklist. */
 export function systemPrompt({ wording, instructions, checklist }: Brief, ...paragraphs: string[]): string {
   const list = checklist.length > 0 ? [wording.checklist, ...checklist.map((item) => `- ${item}`)].join("\n") : "";

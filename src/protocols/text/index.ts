@@ -3,10 +3,9 @@ import type { Prompt } from "../../core/events.ts";
 import type { Message, Reply } from "../../core/model.ts";
 import type { Protocol, Reading, Turn } from "../../core/protocol.ts";
 import { renderExamples } from "../examples.ts";
-import { NO_REPLY, ownWords } from "../own-words.ts";
 import { CUT } from "../reading/cursor.ts";
 import { FINISH, toolboxOf } from "../reading/toolbox.ts";
-import { systemPrompt } from "../wording.ts";
+import { NO_REPLY, systemPrompt } from "../wording.ts";
 import { findLabel } from "./labels.ts";
 import { scanReply, thoughtOf } from "./scan.ts";
 import { writeAnswer, writeCall, writeObservation, writeTool } from "./write.ts";
@@ -59,20 +58,19 @@ function read(reply: Reply, prompt: Prompt): Reading {
 
 function render({ step, results, problem, own }: Turn): Message[] {
   const thought = step.thought ? `Thought: ${step.thought.replace(/\s+/g, " ")}\n` : "";
-  const words = own && ownWords(own);
   const assistant = (text: string): Message => {
-    const native = own?.reply.stop === "end" && own.said === own.reply.text ? own.reply.native : undefined;
+    const native = own?.said === own?.reply.text ? own?.reply.native : undefined;
     if (native === undefined) return { role: "assistant", text: text.trim() ? text : NO_REPLY };
     return { role: "assistant", text, native, ...(own?.rebased && { rebased: true }) };
   };
 
   if (results.length === 0) {
-    const reply = assistant(words ?? (thought + (step.answer === undefined ? "" : writeAnswer(step.answer))).trim());
+    const reply = assistant(own?.said ?? (thought + (step.answer === undefined ? "" : writeAnswer(step.answer))).trim());
     return problem === undefined ? [reply] : [reply, { role: "user", text: writeObservation(problem) }];
   }
   // A step of another protocol may have had several calls. Here each is a step.
   return results.flatMap(({ tool, input, text, images }, index): Message[] => [
-    assistant(words ?? `${index === 0 ? thought : ""}Action: ${writeCall(tool, input)}`),
+    assistant(own?.said ?? `${index === 0 ? thought : ""}Action: ${writeCall(tool, input)}`),
     { role: "user", text: writeObservation(text), ...(images?.length ? { images } : {}) },
   ]);
 }

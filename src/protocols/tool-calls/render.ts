@@ -3,9 +3,9 @@
 import { asText, isObject, type Json } from "../../core/json.ts";
 import type { Message } from "../../core/model.ts";
 import type { Turn } from "../../core/protocol.ts";
-import { NO_REPLY, ownWords } from "../own-words.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH, type Toolbox } from "../reading/toolbox.ts";
+import { NO_REPLY } from "../wording.ts";
 
 export interface Setting {
   toolbox: Toolbox;
@@ -16,15 +16,14 @@ export interface Setting {
 
 export function renderStep(turn: Turn, setting: Setting): Message[] {
   const { step, own, problem } = turn;
-  const trusted = own?.reply.stop === "end";
-  const sent = (trusted && own.reply.calls) || [];
+  const sent = own?.reply.calls ?? [];
   const results = resultsOf(turn, sent.length, setting);
   // Signed reasoning goes back only with the very calls that it came with.
-  const native = trusted && results.length === sent.length ? own.reply.native : undefined;
+  const native = results.length === sent.length ? own?.reply.native : undefined;
   const carried = native === undefined ? {} : { native, ...(own?.rebased && { rebased: true as const }) };
 
   if (results.length === 0) {
-    const text = own ? ownWords(own) : step.answer === undefined ? step.thought : asText(step.answer);
+    const text = own?.said ?? (step.answer === undefined ? step.thought : asText(step.answer));
     const reply: Message = text.trim()
       ? { role: "assistant", text, ...carried }
       : { role: "assistant", text: NO_REPLY };
@@ -47,9 +46,9 @@ export function renderStep(turn: Turn, setting: Setting): Message[] {
 }
 
 /** A call of `finish` is no action, so its result is written here. */
-function resultsOf({ step, results, problem, own }: Turn, sent: number, { mustFinish }: Setting): Turn["results"] {
+function resultsOf({ step, results, problem }: Turn, sent: number, { mustFinish }: Setting): Turn["results"] {
   if (results.length > 0) return results;
-  const count = sent || (mustFinish && step.answer !== undefined && own?.reply.stop !== "length" ? 1 : 0);
+  const count = sent || (mustFinish && step.answer !== undefined ? 1 : 0);
   const input = step.answer === undefined ? {} : { answer: step.answer };
   const result = { tool: FINISH, input, text: problem ?? "The answer was given.", isError: problem !== undefined };
   return Array.from({ length: count }, () => result);

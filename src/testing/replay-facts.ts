@@ -1,0 +1,131 @@
+// What a replay compares: the events that follow from an agent's own code, written out as text, step by step.
+import type { Ending, EventBody, Prompt, RunEvent } from "../core/events.ts";
+import { asText } from "../core/json.ts";
+
+export interface Fact {
+  /** 0 for the prompt, and for a pattern. */
+  step: number;
+  /** Says what the fact is about, and is unique in its step. */
+  title: string;
+  text: string;
+  /** Calls that run side by side end in any order, so a step's facts are sorted by this. */
+  rank: number;
+}
+
+const RANK = { prompt: -2, reply: -1, rest: Number.MAX_SAFE_INTEGER };
+
+/** Whether the event came from people, or from a process starting or stopping. A replay takes these as given. */
+export function isFromOutside(event: RunEvent): boolean {
+  if (event.type === "observation") return event.observation.error === "skipped" || event.observation.error === "unknown";
+  return ["start", "fork", "message", "resume", "decision"].includes(event.type);
+}
+
+/** Whether the agent's code came to this ending by itself. A pause shows as the question that caused it. */
+export function isOwnEnding(ending: Ending): boolean {
+  if (ending.status === "stopped") return ending.reason !== "cancelled" && (ending.limit ?? "steps") === "steps";
+  return ending.status === "done" || (ending.status === "failed" && !ending.error.provider);
+}
+
+/** `step` is the latest step before `events`. Only the verdicts of `plugins` count. */
+export function factsOf(events: readonly EventBody[], step: number, counts: (plugin: string) => boolean): Fact[] {
+  const facts: Fact[] = [];
+  const repeats = new Map<string, number>();
+  let callIds: string[] = [];
+  for (const event of events) {
+    if (event.type === "step") [step, callIds] = [event.n, event.calls?.map(({ callId }) => callId) ?? []];
+    if (event.type === "verdict" && !counts(event.plugin)) continue;
+    const call = "callId" in event && event.callId ? callIds.indexOf(event.callId) : -1;
+    const ofCall = callIds.length > 1 && call >= 0 ? ` (call ${call + 1})` : "";
+    const rank = event.type === "prompt" ? RANK.prompt : event.type === "step" ? RANK.reply : call >= 0 ? call : RANK.rest;
+    for (const [subject, text] of statements(event)) {
+      const count = (repeats.get(`${step} ${subject}${ofCall}`) ?? 0) + 1;
+      repeats.set(`${step} ${subject}${ofCall}`, count);
+      facts.push({ step, title: `${subject}${ofCall}${count > 1 ? ` ${count}` : ""}`, text, rank });
+    }
+  }
+  return facts.sort((a, b) => a.step - b.step || a.rank - b.rank);
+}
+
+function statements(event: EventBody): [subject: string, text: string][] {
+  switch (event.type) {
+    case "prompt":
+      return promptStatements(event.prompt);
+    case "step": {
+      const calls = (event.calls ?? []).map(({ tool, input }): [string, string] => ["Action", `${tool} ${asText(input)}`]);
+      const outcome: [string, string] = event.fault === undefined ? ["Answer", asText(event.answer)] : ["Fault", event.fault];
+      return [["Thought", event.thought], ...(calls.length > 0 ? calls : [outcome])];
+    }
+    case "verdict": {
+      const { verdict } = event;
+      if (verdict.kind === "mark" || verdict.kind === "reshape") return [];
+      const through = "throughStep" in verdict ? `through step ${verdict.throughStep}, ` : "";
+      return [[`Plugin ${event.plugin}`, `${verdict.kind}: ${through}${verdict.text}`]];
+    }
+    case "ask":
+      return [["Waits for", event.why]];
+    case "action":
+      return [["Risk", event.risk]];
+    case "observation":
+      return [["Observation", event.observation.text]];
+    case "check":
+      return [["Check", event.problem ?? `passed${event.by === "none" ? "" : ` ${event.by}`}`]];
+    case "child":
+      // A team's child shows as its call. A child may be announced twice, when it is handed to workers again.
+      return event.callId ? [] : [[`Child ${event.key}`, `${event.member}: ${event.task}`]];
+    case "end":
+      return isOwnEnding(event.ending) ? [["Ending", endingText(event.ending)]] : [];
+    default:
+      return [];
+  }
+}
+
+function promptStatements({ protocol, system, examples, tools, output, parallel }: Prompt): [string, string][] {
+  const shown = (value: unknown) => JSON.stringify(value, null, 2);
+  return [
+    ["Protocol", `${protocol}${parallel ? ", parallel" : ""}`],
+    ["System prompt", system],
+    ...examples.map((message): [string, string] => ["Example", JSON.stringify(message)]),
+    ...tools.map(({ name, description, risk, input }): [string, string] => [`Tool ${name}`, `${description}\nrisk: ${risk}\ninput: ${shown(input)}`]),
+    ...(output ? [["Output", shown(output)] as [string, string]] : []),
+  ];
+}
+
+export const isOfPrompt = (fact: Fact): boolean => fact.rank === RANK.prompt;
+
+function endingText(ending: Ending): string {
+  if (ending.status === "done") return `done${ending.verified ? ", verified" : ""}: ${asText(ending.answer)}`;
+  if (ending.status === "failed") return `failed (${ending.error.code}): ${ending.error.message}`;
+  return ending.status === "stopped" ? `stopped (${ending.reason})` : ending.status;
+}
+
+export interface Mismatch {
+  step: number;
+  /** The title of the first fact that differs. */
+  subject: string;
+  recorded: string;
+  today: string;
+}
+
+/** The first step that differs. Where the record breaks off, what today's agent went on to do is no difference. */
+export function firstMismatch(recorded: readonly Fact[], today: readonly Fact[], breaksOff: boolean): Mismatch | undefined {
+  const [before, after] = [byStep(recorded), byStep(today)];
+  const last = recorded.at(-1)?.step ?? -1;
+  for (const step of [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => a - b)) {
+    const [old = new Map<string, string>(), now = new Map<string, string>()] = [before.get(step), after.get(step)];
+    const changed = [...old.keys()].find((title) => old.get(title) !== now.get(title));
+    const added = [...now.keys()].find((title) => !old.has(title) && (!breaksOff || step < last || step === 0 && old.has("Protocol")));
+    const subject = changed ?? added;
+    if (subject !== undefined) return { step, subject, recorded: written(old), today: written(now) };
+  }
+  return undefined;
+}
+
+function byStep(facts: readonly Fact[]): Map<number, Map<string, string>> {
+  const steps = new Map<number, Map<string, string>>();
+  for (const { step, title, text } of facts) steps.set(step, (steps.get(step) ?? new Map()).set(title, text));
+  return steps;
+}
+
+function written(facts: ReadonlyMap<string, string>): string {
+  return [...facts].map(([title, text]) => `${title}:${text.includes("\n") ? "\n" : " "}${text}\n`).join("");
+}

@@ -1,0 +1,207 @@
+// A stretch is the part of a run between two events from outside. It is played by the real loop, from the recorded
+// state before it, with the record in the place of the model, the tools and a pattern's children.
+import type { Scope } from "../core/children.ts";
+import { ModelError } from "../core/errors.ts";
+import type { EventOf, RunEvent } from "../core/events.ts";
+import type { Journal, Lease } from "../core/journal.ts";
+import type { Json } from "../core/json.ts";
+import { loop } from "../core/loop.ts";
+import type { Model, Reply } from "../core/model.ts";
+import { MAX_KEPT_CHARS } from "../core/observe.ts";
+import type { Plugin } from "../core/plugin.ts";
+import { Recorder } from "../core/recorder.ts";
+import { type Result, resultOf } from "../core/result.ts";
+import { Run } from "../core/run.ts";
+import type { Setup } from "../core/setup.ts";
+import { fold } from "../core/state.ts";
+import type { Tool } from "../core/tool.ts";
+import { memoryJournal } from "../journals/memory.ts";
+
+export type Recording = Pick<Journal, "read" | "blob">;
+
+export interface Stretch {
+  id: string;
+  source: Recording;
+  before: readonly RunEvent[];
+  recorded: readonly RunEvent[];
+}
+
+/** Stands for what plugins add to the instructions, which may come from outside the run. */
+export const PLUGIN_TEXT = "\u0000";
+
+/** A plugin with an `open` hook holds something outside the run, such as a working copy. */
+export const holdsResources = (plugin: Plugin): boolean => plugin.open !== undefined;
+
+/** Lets calls that run side by side finish, when one of them is not on record. */
+const SETTLE_MS = 20;
+const NO_LEASE: Lease = { append: async () => {}, onLetter: () => {}, release: async () => {} };
+
+/** The events that today's agent adds to `before`, and what it wanted that is not on record. */
+export async function play(
+  setup: Setup,
+  stretch: Stretch,
+  { context, recordedChecks }: { context?: unknown; recordedChecks?: boolean },
+): Promise<{ events: RunEvent[]; wanted: string | undefined }> {
+  const { id, source, before } = stretch;
+  const journal = new Proxy(memoryJournal(), {
+    get: (scratch, key) => (key === "create" ? async () => NO_LEASE : key === "blob" ? (hash: string) => source.blob(hash) : bound(scratch, key)),
+  });
+  const recorder = await Recorder.create(journal, id, [], before);
+  // The other limits depend on the clock and on other runs, so the record says where they struck.
+  recorder.state.limits = { steps: recorder.state.limits.steps };
+  const tape = new Tape(stretch, recorder);
+  const run = new Rerun(tape.standIn(setup, recordedChecks), { journal, context, listeners: [], budgets: [] }, recorder);
+  run.tape = tape;
+  tape.stop = () => run.cancel();
+  await loop(run);
+  return { events: recorder.state.events.slice(before.length), wanted: tape.wanted };
+}
+
+function bound(journal: Journal, key: string | symbol): unknown {
+  const value = Reflect.get(journal, key);
+  return typeof value === "function" ? value.bind(journal) : value;
+}
+
+class Rerun extends Run {
+  tape?: Tape;
+
+  override async aside(purpose: string, request: string): Promise<string | undefined> {
+    if (this.tape) this.tape.purpose = purpose;
+    return super.aside(purpose, request).finally(() => {
+      if (this.tape) this.tape.purpose = undefined;
+    });
+  }
+}
+
+class Tape {
+  /** Set while the request is an aside. */
+  purpose: string | undefined;
+  wanted: string | undefined;
+  stop: () => void = () => {};
+  readonly #stretch: Stretch;
+  readonly #recorder: Recorder;
+  /** What came of each request, in order. Attempts that were retried are left out. */
+  readonly #outcomes: EventOf<"step" | "aside" | "model-error">[];
+  readonly #observations: Map<string, EventOf<"observation">["observation"]>;
+
+  constructor(stretch: Stretch, recorder: Recorder) {
+    this.#stretch = stretch;
+    this.#recorder = recorder;
+    this.#outcomes = this.#all("step", "aside", "model-error").filter((event) => !("waitMs" in event && event.waitMs !== undefined));
+    this.#observations = new Map(this.#all("observation").map(({ callId, observation }) => [callId, observation]));
+  }
+
+  /** Today's agent, with every way out of the process closed. */
+  standIn(setup: Setup, recordedChecks = setup.plugins.some(holdsResources)): Setup {
+    const { pattern } = setup;
+    const checks = this.#all("check").filter(({ by }) => by === "verify");
+    const recordedCheck = async (): Promise<true | string> => {
+      const check = checks.shift() ?? (await this.#missing("the outcome of verify"));
+      return check.problem ?? true;
+    };
+    return {
+      ...setup,
+      model: this.#model(setup),
+      tools: new Map([...setup.tools].map(([name, tool]) => [name, this.#tool(name, tool)])),
+      plugins: this.#plugins(setup.plugins),
+      verify: setup.verify && (recordedChecks ? recordedCheck : setup.verify),
+      approve: undefined,
+      members: new Map(),
+      pattern: pattern && { name: pattern.name, conduct: (scope) => pattern.conduct(this.#scope(scope)) },
+    };
+  }
+
+  #all<Type extends RunEvent["type"]>(...types: Type[]): EventOf<Type>[] {
+    return this.#stretch.recorded.filter((event): event is EventOf<Type> => types.includes(event.type as Type));
+  }
+
+  /** Ends the stretch. The loop stops waiting, so this never has to settle. */
+  #missing(what: string): Promise<never> {
+    this.wanted ??= what;
+    setTimeout(this.stop, SETTLE_MS);
+    return new Promise(() => {});
+  }
+
+  #model({ model }: Setup): Model {
+    const prompts = this.#all("prompt").map(({ prompt }) => prompt);
+    const current = prompts[0] ?? this.#recorder.state.prompt;
+    return {
+      spec: current?.model ?? model.spec,
+      retries: 0,
+      describe: async () => current?.info ?? {},
+      generate: async () => this.#reply(),
+    };
+  }
+
+  #reply(): Reply | Promise<never> {
+    const outcomes = this.#outcomes;
+    while (this.purpose === undefined && outcomes[0]?.type === "aside") outcomes.shift();
+    const [next] = outcomes;
+    const fits = next?.type === "model-error" || (next?.type === "aside" ? next.purpose : undefined) === this.purpose;
+    if (!next || !fits) {
+      if (this.purpose === undefined) return this.#missing("another reply from the model");
+      throw new ModelError("not-recorded", `The record has no request for a ${this.purpose} here.`);
+    }
+    outcomes.shift();
+    if (next.type === "model-error") throw new ModelError(next.code, next.message);
+    return next.reply;
+  }
+
+  /** It gives the tool's own output, so that today's plugins shape it. */
+  #tool(name: string, tool: Tool): Tool {
+    const { source } = this.#stretch;
+    const run: Tool["run"] = async (_input, { callId }) => {
+      const observation = this.#observations.get(callId);
+      const ran = observation && observation.error !== "invalid" && observation.error !== "denied";
+      if (!ran) return this.#missing(`to run ${name}`);
+      const { whole, images = [], sources = [] } = observation;
+      const text = atFullLength((whole && (await source.blob(whole))) || observation.text);
+      const loaded = images.map(async ({ mediaType, hash }) => ({ mediaType, data: (await source.blob(hash)) ?? "" }));
+      return { text, images: await Promise.all(loaded), sources };
+    };
+    return { ...tool, run, timeoutMs: undefined };
+  }
+
+  #plugins(plugins: readonly Plugin[]): Plugin[] {
+    const record: Plugin = {
+      name: "replay",
+      instructions: () => (plugins.some((plugin) => plugin.instructions) ? PLUGIN_TEXT : undefined),
+      // A tool cannot return a failure with the very text on record, so the failure is put back here.
+      afterAction: (_run, { callId }, observation) => {
+        const { error } = this.#observations.get(callId) ?? {};
+        if (error === "failed" || error === "timeout") observation.error ??= error;
+        return undefined;
+      },
+    };
+    const outward = { instructions: undefined, onDone: undefined, onEvent: undefined };
+    const kept = plugins.filter((plugin) => !holdsResources(plugin));
+    return [record, ...kept.map((plugin): Plugin => Object.assign(Object.create(plugin), outward))];
+  }
+
+  /** A child answers from the record, and is replayed on its own. So does `once`, which may run the user's checks. */
+  #scope(scope: Scope): Scope {
+    const { id, source, before, recorded } = this.#stretch;
+    const { children, marks, turn } = fold(id, [...before, ...recorded]);
+    const child = async (shortKey: string, member: string, task: string): Promise<Result> => {
+      const key = `${turn.n}/${shortKey}`;
+      const known = children.get(key);
+      if (!this.#recorder.state.children.has(key)) {
+        await this.#recorder.record([{ type: "child", key, runId: known?.runId ?? "", member, task }]);
+      }
+      const state = known?.status === "final" ? fold(known.runId, await source.read(known.runId)) : undefined;
+      const end = state?.events.findLast((event) => event.type === "end");
+      return state && end ? resultOf(state, end.ending) : this.#missing(`the result of ${member}`);
+    };
+    const once = async <Data extends Json>(key: string, name: string): Promise<Data> =>
+      marks.has(`${turn.n}/${key}`) ? (marks.get(`${turn.n}/${key}`) as Data) : this.#missing(`its ${name}`);
+    return { ...scope, child, once };
+  }
+}
+
+/** The journal keeps only the ends of a very large output. Its length is put back, since guards report it. */
+function atFullLength(text: string): string {
+  if (text.length <= MAX_KEPT_CHARS) return text;
+  const half = MAX_KEPT_CHARS / 2;
+  const total = Number(/\n\[truncated, (\d{1,8}) chars total\]\n/.exec(text.slice(half - 2, half + 50))?.[1] ?? 0);
+  return total > text.length ? text.slice(0, half).padEnd(total - half) + text.slice(-half) : text;
+}

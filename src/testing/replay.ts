@@ -1,0 +1,150 @@
+// A recorded run as a regression test: today's agent gets the same replies and observations, and must do the same.
+import { type Agent, setupOf } from "../agent.ts";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { RunEvent } from "../core/events.ts";
+import { clip } from "../core/json.ts";
+import { memberAt, type Setup } from "../core/setup.ts";
+import { fold } from "../core/state.ts";
+import { type Fact, factsOf, firstMismatch, isFromOutside, isOfPrompt, isOwnEnding, type Mismatch } from "./replay-facts.ts";
+import { holdsResources, PLUGIN_TEXT, play, type Recording, type Stretch } from "./replay-stretch.ts";
+
+/** The path of an exported run, or a run in a journal. */
+export type ReplaySource = string | URL | { journal: Recording; id: string };
+
+export interface ReplayOptions<Context = unknown> {
+  /** For `verify` and plugins. A run's context is never recorded. */
+  context?: Context;
+  /** Compare only what the agent does, not the instructions and the tools that it shows the model. */
+  ignorePrompt?: boolean;
+  /** Take the outcomes of `verify` from the record, for a check that reaches outside the process. */
+  recordedChecks?: boolean;
+}
+
+export interface Difference {
+  /** The run, or the child of it, that differs. */
+  runId: string;
+  /** 0 for the prompt, and for a pattern. */
+  step: number;
+  /** One line that says where. */
+  summary: string;
+  /** A unified diff, from the record to today. */
+  diff: string;
+}
+
+export interface Replayed {
+  id: string;
+  /** The runs and the steps that came out the same, children's included. */
+  runs: number;
+  steps: number;
+  /** The first one. Absent if today's agent does just what was recorded. */
+  difference?: Difference;
+}
+
+const MAX_DIFF_CHARS = 20_000;
+
+/** No tool runs, no model is reached, nobody is asked for approval, and nothing is written. */
+export async function replay<Answer, Context>(
+  agent: Agent<Answer, Context>,
+  source: ReplaySource,
+  options: ReplayOptions<Context> = {},
+): Promise<Replayed> {
+  const root = setupOf(agent);
+  const { journal, id } = await opened(source);
+  const path = fold(id, await journal.read(id)).start.parent?.path ?? [];
+  const replayed: Replayed = { id, runs: 0, steps: 0 };
+  const difference = await replayRun(memberAt(root, path) ?? root, id, { ...options, source: journal, replayed });
+  return difference ? { ...replayed, difference } : replayed;
+}
+
+/** For any test runner: rejects with the first difference, as `replay-differs`. */
+export async function assertReplay<Answer, Context>(
+  agent: Agent<Answer, Context>,
+  source: ReplaySource,
+  options?: ReplayOptions<Context>,
+): Promise<void> {
+  const { difference } = await replay(agent, source, options);
+  if (difference) throw new ThoughtloopError("replay-differs", `${difference.summary}\n${difference.diff}`);
+}
+
+async function opened(source: ReplaySource): Promise<{ journal: Recording; id: string }> {
+  if (typeof source === "string" || source instanceof URL) return (await import("./replay-file.ts")).readExport(source);
+  if (typeof source?.journal?.read === "function" && typeof source.id === "string") return source;
+  throw new ThoughtloopError("invalid-replay", "A replay needs the path of an exported run, or { journal, id }.");
+}
+
+type Job = ReplayOptions & { source: Recording; replayed: Replayed };
+
+async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference | undefined> {
+  const { start, events, fork } = fold(id, await job.source.read(id));
+  if (start.pattern !== setup.pattern?.name) {
+    const [recorded = "", today = ""] = [start.pattern, setup.pattern?.name].map((name) => `Pattern: ${name ?? "none"}\n`);
+    return differenceOf(id, { step: 0, subject: "Pattern", recorded, today });
+  }
+  // The steps that a fork took over were another agent's.
+  const own = events.slice(fork?.seq ?? 0);
+  for (const [from, to] of stretchesOf(own)) {
+    const before = events.slice(0, events.length - own.length + from);
+    const mismatch = await replayStretch(setup, { id, source: job.source, before, recorded: own.slice(from, to) }, job);
+    if (mismatch) return differenceOf(id, mismatch);
+  }
+  job.replayed.runs++;
+  job.replayed.steps += own.filter(({ type }) => type === "step").length;
+
+  const children = new Map(own.flatMap((event) => (event.type === "child" ? [[event.runId, event.member]] : [])));
+  for (const [runId, name] of children) {
+    const member = setup.members.get(name);
+    const difference = member
+      ? await replayRun(member, runId, job)
+      : await differenceOf(id, { step: 0, subject: "Member", recorded: `Member: ${name}\n`, today: "" });
+    if (difference) return difference;
+  }
+  return undefined;
+}
+
+function* stretchesOf(events: readonly RunEvent[]): Generator<[from: number, to: number]> {
+  let from = 0;
+  for (const [index, event] of [...events, undefined].entries()) {
+    if (event && !isFromOutside(event)) continue;
+    if (index > from) yield [from, index];
+    from = index + 1;
+  }
+}
+
+async function replayStretch(setup: Setup, stretch: Stretch, job: Job): Promise<Mismatch | undefined> {
+  const leftOut = new Set(setup.plugins.filter(holdsResources).map(({ name }) => name));
+  const step = stretch.before.findLast((event) => event.type === "step")?.n ?? 0;
+  const announced = new Set(stretch.before.flatMap((event) => (event.type === "child" ? [event.key] : [])));
+  const compared = (events: readonly RunEvent[]): Fact[] =>
+    factsOf(
+      events.filter((event) => event.type !== "child" || !announced.has(event.key)),
+      step,
+      (plugin) => !leftOut.has(plugin),
+    ).filter((fact) => !(job.ignorePrompt && isOfPrompt(fact)));
+  const recorded = compared(stretch.recorded);
+  if (recorded.length === 0) return undefined;
+
+  const { events, wanted } = await play(setup, stretch, job);
+  const today = compared(events).map((fact) => withPluginText(fact, recorded));
+  if (wanted) today.push({ step: today.at(-1)?.step ?? step, title: "Wants, but is not on record", text: wanted, rank: 0 });
+  const breaksOff = !stretch.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
+  return firstMismatch(recorded, today, breaksOff);
+}
+
+/** Whatever the record has in the place of the plugins' instructions is taken as theirs. */
+function withPluginText(fact: Fact, recorded: readonly Fact[]): Fact {
+  if (!isOfPrompt(fact) || !fact.text.includes(PLUGIN_TEXT)) return fact;
+  const [head = "", tail = ""] = fact.text.split(PLUGIN_TEXT);
+  const old = recorded.find(({ step, title }) => step === fact.step && title === fact.title)?.text;
+  const fits = old?.startsWith(head.trimEnd()) && old.endsWith(tail.trimStart());
+  return { ...fact, text: fits && old ? old : head.trimEnd() + tail };
+}
+
+async function differenceOf(runId: string, { step, subject, recorded, today }: Mismatch): Promise<Difference> {
+  const { structuredPatch } = await import("diff");
+  const patch = structuredPatch("", "", recorded, today, "", "", { context: 3, maxEditLength: 2000 });
+  const whole = (sign: string, text: string) => text.trimEnd().replace(/^/gm, sign);
+  const hunks = patch?.hunks.map(({ lines }) => lines.join("\n")) ?? [`${whole("-", recorded)}\n${whole("+", today)}`];
+  const where = step === 0 ? "before its first step" : `at step ${step}`;
+  const summary = `Run ${runId} differs ${where}: ${subject}.`;
+  return { runId, step, summary, diff: clip(`--- recorded\n+++ today\n${hunks.join("\n@@\n")}`, MAX_DIFF_CHARS) };
+}
