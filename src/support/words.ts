@@ -16,6 +16,7 @@ const PLAIN: Record<string, string> = {
   æ: "ae",
   œ: "oe",
   ς: "σ",
+  戶: "户",
   "‘": "'",
   "’": "'",
   "“": '"',

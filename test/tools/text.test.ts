@@ -60,7 +60,11 @@ it("reads what a page shows, and keeps cells apart", () => {
   const html = `<title>A &amp; B</title><style>p{}</style><script>run()</script><nav>Menu</nav><h1>Tides</h1>
     <p hidden>no</p><p style="color:red; DISPLAY: none">no</p><table><tr><td>1</td><td>2</td></tr></table>`;
   expect(readHtml(Buffer.from(html))).toEqual({ title: "A & B", text: "Tides\n\n| 1 | 2 |" });
-  expect(() => readHtml(Buffer.from("<div>".repeat(6000)))).toThrow(/unclosed tags/);
+});
+
+it("gives up on a page that nests without end", () => {
+  expect(() => readHtml(Buffer.from("<b>".repeat(15_000)))).toThrow(/nest too deeply/);
+  expect(() => readHtml(Buffer.from("<li><dt>".repeat(200_000)), { timeLimitMs: 20 })).toThrow(/takes over/);
 });
 
 it("turns the radicals in a PDF's text back into characters", () => {

@@ -1,9 +1,11 @@
+import { runInNewContext } from "node:vm";
 import { compile, type FormatCallback, type HtmlToTextOptions } from "html-to-text";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { decodeText } from "../../support/decode.ts";
 
-const MAX_UNCLOSED_TAGS = 5000;
-const NEEDS_NO_END = /^(?:p|li|d[dt]|t[dhr]|option|[bhw]b?r|img|input|meta|link|area|col|source|track|embed|param)$/;
+const TIME_LIMIT_MS = 10_000;
+/** Below this, no page is slow, and a watchdog would cost more than the work. */
+const SMALL_CHARS = 50_000;
 const UNSEEN = [
   ...["title", "nav", "template", "svg", "img", "select", "hr", "[hidden]"],
   ...["display:none", "display: none", "visibility:hidden", "visibility: hidden"].map((rule) => `[style*="${rule}" i]`),
@@ -34,7 +36,6 @@ const link: FormatCallback = (element, walk, builder) => {
 
 const OPTIONS: HtmlToTextOptions = {
   wordwrap: false,
-  limits: { maxDepth: 500 },
   formatters: { cell, row, link },
   selectors: [
     ...UNSEEN.map((selector) => ({ selector, format: "skip" })),
@@ -56,31 +57,26 @@ const convert: (html: string, base?: string) => string = compile(OPTIONS);
 /** What a reader would see. `charset` is the header's, if there was one. With `url`, links keep their addresses. */
 export function readHtml(
   bytes: Uint8Array,
-  page: { charset?: string; url?: string } = {},
+  page: { charset?: string; url?: string; timeLimitMs?: number } = {},
 ): { title?: string; text: string } {
   const head = Buffer.from(bytes.subarray(0, 2048)).toString("latin1");
   const { text: html } = decodeText(bytes, page.charset ?? /<meta[^<>]+charset=["']?([\w-]+)/i.exec(head)?.[1]);
-  refuseDeepNesting(html);
   const title = /<title[^<>]{0,200}>([^<]{1,1000})</i.exec(html)?.[1];
-  return { title: title && convert(title).trim(), text: convert(html, page.url).trim() };
+  return { title: title && convert(title).trim(), text: convertInTime(html, page).trim() };
 }
 
-/** The parser's time grows with the square of the depth, and nothing can interrupt it. */
-function refuseDeepNesting(html: string): void {
-  const open = new Map<string, number>();
-  let depth = 0;
-  for (const [, slash, tag = ""] of html.matchAll(/<(\/?)([a-z][^\s/<>]*)(?:\s[^<>]*)?(?<!\/)>/gi)) {
-    const name = tag.toLowerCase();
-    const count = open.get(name) ?? 0;
-    if (NEEDS_NO_END.test(name) || (slash && count === 0)) continue;
-    open.set(name, count + (slash ? -1 : 1));
-    depth += slash ? -1 : 1;
-    if (depth > MAX_UNCLOSED_TAGS) {
-      throw new ThoughtloopError(
-        "unreadable-document",
-        `It has over ${MAX_UNCLOSED_TAGS} unclosed tags. Save it as text.`,
-      );
-    }
+/** The parser's time grows with the square of the nesting, and no signal can interrupt it. A script's timeout can. */
+function convertInTime(
+  html: string,
+  { url, timeLimitMs = TIME_LIMIT_MS }: { url?: string; timeLimitMs?: number },
+): string {
+  const work = () => convert(html, url);
+  try {
+    return html.length < SMALL_CHARS ? work() : runInNewContext("work()", { work }, { timeout: timeLimitMs });
+  } catch (cause) {
+    const fault =
+      cause instanceof RangeError ? "Its tags nest too deeply" : `It takes over ${timeLimitMs / 1000} s to read`;
+    throw new ThoughtloopError("unreadable-document", `${fault}. Save it as text.`, { cause });
   }
 }
 

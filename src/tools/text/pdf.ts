@@ -4,8 +4,8 @@ import { messageOf, ThoughtloopError } from "../../core/errors.ts";
 
 const MAX_PAGES = 10_000;
 // The radicals that Unicode does not normalise, and at the same places, the characters that they look like.
-const RADICALS = "⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻲";
-const CHARACTERS = "民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙亀";
+const RADICALS = "⺒⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻲";
+const CHARACTERS = "巳民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙亀";
 
 /** The text of each page. */
 export async function readPdf(bytes: Uint8Array, signal?: AbortSignal): Promise<string[]> {
