@@ -13,6 +13,8 @@ async function main(args: string[]): Promise<void> {
   const program = new Command("thoughtloop")
     .description("A ReAct agent runtime: it thinks, acts and observes, with every step on the record.")
     .version(version)
+    .helpCommand(false)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride()
     .configureOutput({ outputError: () => {} })
     .addHelpText("after", '\nTry: thoughtloop run "What is 17*23+456?" --tools calculate');
@@ -21,7 +23,9 @@ async function main(args: string[]): Promise<void> {
   for (const { name, group, load } of named.length ? named : COMMANDS) {
     (await load()).define(program.command(name).helpGroup(`${group}:`));
   }
-  await program.parseAsync(args.length ? args : ["--help"], { from: "user" });
+  await program.parseAsync(args.length === 0 || args[0] === "help" ? [...args.slice(1), "--help"] : args, {
+    from: "user",
+  });
 }
 
 function report(error: unknown, args: string[]): void {

@@ -6,8 +6,9 @@ import type { Journal } from "../core/journal.ts";
 import { revealHidden } from "../support/visible.ts";
 import { askChoice } from "./ask.ts";
 import { defined, type LimitFlags, limitsOf, type ModelFlags, modelOptions } from "./options.ts";
-import { isTrusted, type Recipe, recipeIn, type StoredRecipe, trust } from "./recipe.ts";
+import { type Recipe, recipeIn, type StoredRecipe } from "./recipe.ts";
 import { isInteractive, tell } from "./terminal.ts";
+import { isTrusted, trust } from "./trust.ts";
 
 export interface RebuildFlags extends ModelFlags, LimitFlags {
   agent?: string;
@@ -35,10 +36,10 @@ export async function recipeFor(journal: Journal, id: string, flags: RebuildFlag
     baseUrl: flags.baseUrl,
     contextTokens: flags.contextTokens,
   });
-  const standsAlone = stored?.kind !== "run" || !(flags.trust || isTrusted(stored));
+  const standsAlone = stored?.kind !== "run" || !(flags.trust || isTrusted(id, stored));
   if (flags.agent && standsAlone) return { kind: "run", ...given, limits: limitsOf(flags) };
   if (!stored) throw noAgent(`Run ${id} was not started from the command line. Give its agent with --agent FILE.`);
-  if (!isTrusted(stored)) await earnTrust(id, stored, flags);
+  if (!isTrusted(id, stored)) await earnTrust(id, stored, flags);
 
   const { baseUrl, baseUrlWithheld, contextTokens, ...rest } = stored;
   // One provider's key must not go to another's server.
@@ -55,11 +56,13 @@ export async function recipeFor(journal: Journal, id: string, flags: RebuildFlag
 
 async function earnTrust(id: string, recipe: StoredRecipe, flags: RebuildFlags): Promise<void> {
   if (!flags.trust) {
-    tell(`Run ${id} was made elsewhere. Its agent would be built from this, which may run code and send your API key:`);
+    tell(
+      `Run ${id} was imported or made elsewhere. Its agent would be built from this, which may run code and send your API key:`,
+    );
     tell(revealHidden(JSON.stringify(recipe, null, 2)));
     if (!isInteractive() || (await askChoice("Trust it?", ["yes", "no"], "no")) !== "yes") {
       throw noAgent("Nothing of it was run. Give your own agent with --agent FILE, or accept that one with --trust.");
     }
   }
-  trust(recipe);
+  trust(recipe, id);
 }

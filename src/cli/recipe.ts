@@ -1,14 +1,11 @@
 // A recipe says how the command line built a run's agent, so that a later process can build it again.
-import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
-import { dirname } from "node:path";
 import type { Limits } from "../core/events.ts";
 import type { Journal } from "../core/journal.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { Agent } from "../index.ts";
-import { dataFolder } from "../support/paths.ts";
 import { environmentSecrets, redactor } from "../support/secrets.ts";
 import { type ModelFlags, type ProtocolFlags, wrongCall } from "./options.ts";
+import { trust } from "./trust.ts";
 
 /** Plain JSON without secrets. A kind adds its own fields; `fork` may change the ones here. */
 export interface Recipe extends ModelFlags, ProtocolFlags {
@@ -73,21 +70,4 @@ export function recipeIn(meta: JsonObject | undefined): StoredRecipe | undefined
   const recipe: unknown = meta?.recipe;
   const fits = isObject(recipe) && typeof recipe.kind === "string" && typeof recipe.cwd === "string";
   return fits ? (recipe as unknown as StoredRecipe) : undefined;
-}
-
-// A recipe names code to run, files to read and a server to send a key to, and a journal or an export may come from
-// anyone. So trust is kept outside the journal: an empty file in the data folder, named by the recipe's hash.
-const trustFile = (recipe: StoredRecipe): string =>
-  dataFolder("trusted-recipes", createHash("sha256").update(JSON.stringify(recipe)).digest("hex"));
-
-export const isTrusted = (recipe: StoredRecipe): boolean => existsSync(trustFile(recipe));
-
-export function trust(recipe: StoredRecipe): void {
-  const file = trustFile(recipe);
-  try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileSync(file, "");
-  } catch {
-    // With no data folder to write to, the run still works, and a later process asks.
-  }
 }

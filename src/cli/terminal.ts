@@ -38,10 +38,14 @@ export function tell(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
-/** Exact, yet safe on a terminal: JSON itself leaves some control characters raw. */
-export function printJson(value: unknown): void {
+/** The same JSON, made safe for a terminal: `JSON.stringify` leaves some control characters raw. */
+export function safeJson(json: string): string {
   const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  print(JSON.stringify(value, null, 2).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped));
+  return json.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped);
+}
+
+export function printJson(value: unknown): void {
+  print(safeJson(JSON.stringify(value, null, 2)));
 }
 
 /** Takes the environment's secrets out of a text, and the credentials out of its URLs. */

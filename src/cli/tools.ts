@@ -14,17 +14,31 @@ export interface ToolChoice {
   mcp?: string;
 }
 
+interface OpenTools {
+  tools?: Tools;
+  close?(): Promise<void>;
+}
+
 const UNREADABLE_SHOWN = 5;
 
 /** The tools that the flags ask for, in place of or beside an agent's `own`. No `tools` means no change. */
-export async function openTools(
-  choice: ToolChoice,
-  own: Tools = {},
-): Promise<{ tools?: Tools; close?(): Promise<void> }> {
+export async function openTools(choice: ToolChoice, own: Tools = {}): Promise<OpenTools> {
   if (!choice.tools && !choice.docs && !choice.mcp) return {};
   const documents = choice.docs ? await documentTools(choice.docs) : {};
   const named = choice.tools ? await namedTools(choice.tools, { ...own, ...documents }) : own;
-  return { tools: joined(named, documents) };
+  const tools = joined(named, documents);
+  return choice.mcp ? withServers(tools, choice.mcp) : { tools };
+}
+
+async function withServers(tools: Tools, file: string): Promise<OpenTools> {
+  const { mcpTools } = await import("../tools/mcp/index.ts");
+  const servers = await interruptible((signal) => mcpTools(file, { signal }));
+  try {
+    return { tools: joined(tools, servers.tools as Tools), close: servers.close };
+  } catch (error) {
+    await servers.close();
+    throw error;
+  }
 }
 
 async function namedTools(names: string[], atHand: Tools): Promise<Tools> {

@@ -23,6 +23,9 @@ export const COMMANDS: readonly Entry[] = [
   { name: "runs", group: "Inspect", load: () => import("./runs.ts") },
   { name: "show", group: "Inspect", load: () => import("./show.ts") },
 
+  { name: "export", group: "Keep", load: () => import("./export.ts") },
+  { name: "import", group: "Keep", load: () => import("./import.ts") },
   { name: "delete", group: "Keep", load: () => import("./delete.ts") },
+  { name: "prune", group: "Keep", load: () => import("./prune.ts") },
   { name: "memory", group: "Keep", load: () => import("./memory.ts") },
 ];

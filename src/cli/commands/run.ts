@@ -47,6 +47,7 @@ export function define(command: Command): void {
       ...paths,
       path,
     ])
+    .option("--mcp <file>", "add the tools of the MCP servers in this file")
     .option("--instructions <text>", "what the agent should know or keep to")
     .option("--pattern <name>", "plan, reflect, search, vote, cot or hybrid")
     .option("--memory", "recall earlier runs, and remember this one")

@@ -1,11 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { ListedRun, RunFilter } from "../../core/journal.ts";
-import { tokensOf } from "../../core/usage.ts";
-import { formatAge, formatNumber, formatUsd } from "../format.ts";
+import type { RunFilter } from "../../core/journal.ts";
 import { findRun, withJournal } from "../journal.ts";
-import { fit, table } from "../layout.ts";
 import { defined, duration, type JournalFlags, journalOptions, wholeNumber } from "../options.ts";
-import { columnsOf, oneLine, paint, painter, print, printJson, type Style, tell } from "../terminal.ts";
+import { runsTable, STATUSES } from "../runs-table.ts";
+import { oneLine, paint, print, printJson, tell } from "../terminal.ts";
 
 interface RunsFlags extends JournalFlags, Pick<RunFilter, "status" | "model" | "group" | "search"> {
   name?: string;
@@ -16,20 +14,10 @@ interface RunsFlags extends JournalFlags, Pick<RunFilter, "status" | "model" | "
   limit: number;
 }
 
-const STATUS_STYLES: Record<ListedRun["status"], Style> = {
-  done: "green",
-  failed: "red",
-  stopped: "yellow",
-  paused: "magenta",
-  running: "cyan",
-  queued: "blue",
-  waiting: "blue",
-};
-
 export function define(command: Command): void {
   command
     .description("List runs, newest first")
-    .addOption(new Option("--status <status>", "only runs with this status").choices(Object.keys(STATUS_STYLES)))
+    .addOption(new Option("--status <status>", "only runs with this status").choices(STATUSES))
     .option("--search <text>", "only runs whose task has this text")
     .option("-m, --model <spec>", "only runs of this model")
     .option("--name <name>", "only runs of the agent with this name")
@@ -64,29 +52,4 @@ function list(flags: RunsFlags): Promise<void> {
     print(runsTable(runs).join("\n"));
     if (found.length > limit) tell(paint("dim", `For older ones, add: --after ${oneLine(runs.at(-1)?.id ?? "")}`));
   });
-}
-
-function runsTable(runs: readonly ListedRun[]): string[] {
-  const colour = painter(process.stdout);
-  const columns = columnsOf(process.stdout);
-  const wide = <Cell>(...cells: Cell[]): Cell[] => (columns >= 120 ? cells : []);
-  const heads = ["ID", "STATUS", "STARTED", "STEPS", "TOKENS", ...wide("COST", "MODEL")].map((head) =>
-    colour("dim", head),
-  );
-  const rows = runs.map((run) => [
-    oneLine(run.id),
-    run.status === "running" && !run.owned
-      ? colour("red", "interrupted")
-      : colour(STATUS_STYLES[run.status], run.status),
-    formatAge(run.startedAt),
-    formatNumber(run.steps),
-    formatNumber(tokensOf(run.usage)),
-    ...wide(
-      run.usage.usd === undefined ? "-" : formatUsd(run.usage.usd),
-      fit(oneLine(run.model ?? run.method ?? "-"), 28),
-    ),
-    oneLine(run.task),
-  ]);
-  const [head = "", ...lines] = table([[...heads, "TASK"], ...rows], columns);
-  return [head.replace("TASK", colour("dim", "TASK")), ...lines];
 }

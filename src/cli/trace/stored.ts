@@ -30,7 +30,12 @@ export async function printStored(
   let run = await findRun(journal, id);
   const [start] = await journal.read(id);
   const task = start?.type === "start" ? start.task : run.task;
-  show([look.paint("dim", oneLine(`Run ${id} · agent ${run.agent} · started ${formatAge(run.startedAt)}`))]);
+  show([
+    look.paint(
+      "dim",
+      oneLine(`Run ${id}${run.agent === "agent" ? "" : ` of ${run.agent}`}, started ${formatAge(run.startedAt)}`),
+    ),
+  ]);
   show(layOut({ label: "Task", text: task }, 0, look));
 
   const transcript = new Transcript(look);
