@@ -6,7 +6,13 @@ const ROWS = [
   { suite: "n100", title: "CPU ms per step, 100-step run", figure: "cpuPerStep", target: 3 },
   { suite: "n1000", title: "CPU ms per step, 1,000-step run", figure: "cpuPerStep", target: 6 },
   { suite: "paced", title: "CPU ms per step, token by token", figure: "cpuPerStep", target: 1.7 },
-  { suite: "crowd", title: "200 runs at once: steps per CPU second", figure: "cpuPerStep", target: 3, show: (ms) => 1000 / ms },
+  {
+    suite: "crowd",
+    title: "200 runs at once: steps per CPU second",
+    figure: "cpuPerStep",
+    target: 3,
+    show: (ms) => 1000 / ms,
+  },
   { suite: "crowd", title: "200 runs at once: peak MB", figure: "peakMb", target: 2.5 },
   { suite: "cold", title: "Cold start: CPU ms", figure: "processCpu", target: 2 },
   { suite: "cold", title: "Cold start: wall ms", figure: "processWall", target: 2 },
@@ -35,7 +41,11 @@ function cellsOf({ suite, title, figure, target, show = (value) => value }, samp
 export function table(samples, subjects) {
   const header = ["Measure", ...subjects, "Against the best peer", "Target"];
   const rows = ROWS.filter((row) => samples.some(({ suite }) => suite === row.suite));
-  const lines = [header, header.map((_, at) => (at ? "--:" : "---")), ...rows.map((row) => cellsOf(row, samples, subjects))];
+  const lines = [
+    header,
+    header.map((_, at) => (at ? "--:" : "---")),
+    ...rows.map((row) => cellsOf(row, samples, subjects)),
+  ];
   const note = samples.some(({ capped }) => capped) ? "\n\n\\* Stopped early at the time cap, which flatters it." : "";
   return lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n") + note;
 }

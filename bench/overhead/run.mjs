@@ -26,7 +26,9 @@ function quit(problem) {
 }
 
 function readFlags() {
-  const options = Object.fromEntries(["suites", "subjects", "repeat", "out", "profile"].map((name) => [name, { type: "string" }]));
+  const options = Object.fromEntries(
+    ["suites", "subjects", "repeat", "out", "profile"].map((name) => [name, { type: "string" }]),
+  );
   const among = (list, known) => {
     const wrong = list?.split(",").find((name) => !known.includes(name));
     if (wrong !== undefined) throw new Error(`There is no "${wrong}".`);
@@ -35,16 +37,23 @@ function readFlags() {
   try {
     const { suites, subjects, repeat = "3", ...rest } = parseArgs({ options }).values;
     if (!/^[1-9]\d*$/.test(repeat)) throw new Error("--repeat takes a whole number above 0.");
-    return { ...rest, suites: among(suites, Object.keys(SUITES)), subjects: among(subjects, SUBJECTS), repeat: Number(repeat) };
+    return {
+      ...rest,
+      suites: among(suites, Object.keys(SUITES)),
+      subjects: among(subjects, SUBJECTS),
+      repeat: Number(repeat),
+    };
   } catch (error) {
     quit(`${error.message}\nUsage: ${USAGE}`);
   }
 }
 
 function installPeers() {
-  if (Number.parseInt(process.versions.node, 10) < 22) quit(`The peers need Node 22 or later. To measure only us: --subjects ${OURS}`);
+  if (Number.parseInt(process.versions.node, 10) < 22)
+    quit(`The peers need Node 22 or later. To measure only us: --subjects ${OURS}`);
   const cwd = join(HERE, "peers");
-  const manifest = (folder) => existsSync(join(folder, "package.json")) && JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
+  const manifest = (folder) =>
+    existsSync(join(folder, "package.json")) && JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const wanted = Object.entries(manifest(cwd).dependencies);
   if (wanted.every(([name, version]) => manifest(join(cwd, "node_modules", name)).version === version)) return;
   execSync("npm install --ignore-scripts --no-package-lock --no-audit --no-fund", { cwd, stdio: ["ignore", 2, 2] });
@@ -54,11 +63,19 @@ async function measure(subject, suite, baseUrl, profile) {
   const home = mkdtempSync(join(tmpdir(), "thoughtloop-bench-"));
   const file = subject === OURS ? `./${OURS}.mjs` : `./peers/${subject}.mjs`;
   const profiling = profile
-    ? ["--cpu-prof", "--cpu-prof-interval=200", `--cpu-prof-dir=${resolve(profile)}`, `--cpu-prof-name=${subject}-${suite}.cpuprofile`]
+    ? [
+        "--cpu-prof",
+        "--cpu-prof-interval=200",
+        `--cpu-prof-dir=${resolve(profile)}`,
+        `--cpu-prof-name=${subject}-${suite}.cpuprofile`,
+      ]
     : [];
   const args = [...profiling, join(HERE, "sample.mjs"), file, baseUrl, JSON.stringify(SUITES[suite])];
   try {
-    const { stdout } = await promisify(execFile)(process.execPath, args, { env: { ...NO_TELEMETRY, HOME: home }, timeout: 300_000 });
+    const { stdout } = await promisify(execFile)(process.execPath, args, {
+      env: { ...NO_TELEMETRY, HOME: home },
+      timeout: 300_000,
+    });
     return { subject, suite, ...JSON.parse(stdout.trim().split("\n").at(-1)) };
   } finally {
     rmSync(home, { recursive: true, force: true });

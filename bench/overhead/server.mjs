@@ -35,7 +35,9 @@ function eventsFor({ read, steps, words, bytes }) {
     { choices: [], usage: { prompt_tokens: input, completion_tokens: text.length, total_tokens: input + text.length } },
   ];
   const common = { id: `chatcmpl-${read}`, object: "chat.completion.chunk", created: 1, model: "scripted" };
-  return [...chunks.map((chunk) => JSON.stringify({ ...common, ...chunk })), "[DONE]"].map((data) => `data: ${data}\n\n`);
+  return [...chunks.map((chunk) => JSON.stringify({ ...common, ...chunk })), "[DONE]"].map(
+    (data) => `data: ${data}\n\n`,
+  );
 }
 
 async function answer(body, response) {

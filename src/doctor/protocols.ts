@@ -10,7 +10,11 @@ import type { Finding } from "./finding.ts";
 const LIMITS = { steps: 4, timeMs: 120_000 };
 
 /** One real run for each protocol, whose answer cannot be guessed. Only a fault in the `chosen` one is a problem. */
-export async function* checkProtocols(model: Model, chosen: ProtocolName, signal: AbortSignal): AsyncGenerator<Finding> {
+export async function* checkProtocols(
+  model: Model,
+  chosen: ProtocolName,
+  signal: AbortSignal,
+): AsyncGenerator<Finding> {
   const working: ProtocolName[] = [];
   for (const protocol of PROTOCOL_NAMES) {
     const { works, outcome } = await tryProtocol(model, protocol, signal);
@@ -25,7 +29,11 @@ export async function* checkProtocols(model: Model, chosen: ProtocolName, signal
   yield { topic: "protocol", level: "problem", message: `Runs use ${chosen}, which did not work. ${mend}` };
 }
 
-async function tryProtocol(model: Model, protocol: ProtocolName, signal: AbortSignal): Promise<{ works: boolean; outcome: string }> {
+async function tryProtocol(
+  model: Model,
+  protocol: ProtocolName,
+  signal: AbortSignal,
+): Promise<{ works: boolean; outcome: string }> {
   const units = String(randomInt(100, 1000));
   let called = false;
   const stock = tool({

@@ -23,17 +23,28 @@ export async function ask(model: Model, call: ModelCall, text = GREETING, tools?
   const deadline = AbortSignal.timeout(WAIT_MS);
   const signal = AbortSignal.any([call.signal, deadline]);
   try {
-    return await model.generate({ system: "Be brief.", messages: [{ role: "user", text }], tools }, { ...call, signal });
+    return await model.generate(
+      { system: "Be brief.", messages: [{ role: "user", text }], tools },
+      { ...call, signal },
+    );
   } catch (error) {
     if (!deadline.aborted) throw error;
-    throw new ModelError("timeout", `${model.spec} gave no reply in ${WAIT_MS / 60_000} minutes. Check the server's log.`);
+    throw new ModelError(
+      "timeout",
+      `${model.spec} gave no reply in ${WAIT_MS / 60_000} minutes. Check the server's log.`,
+    );
   }
 }
 
 const orError = (reply: Promise<Reply>): Promise<Reply | ModelError> =>
   reply.catch((error: unknown) => (isModelError(error) ? error : Promise.reject(error)));
 
-export async function* checkToolsArrive(model: Model, greeting: Reply, chosen: ProtocolName, call: ModelCall): AsyncGenerator<Finding> {
+export async function* checkToolsArrive(
+  model: Model,
+  greeting: Reply,
+  chosen: ProtocolName,
+  call: ModelCall,
+): AsyncGenerator<Finding> {
   const reply = await orError(ask(model, call, GREETING, [PADDED_TOOL]));
   // An open refusal shows when the protocols are tried.
   if (isModelError(reply) || !reply.usage || !greeting.usage) return;
@@ -69,7 +80,8 @@ export async function checkLongPrompts(model: Model, info: ModelInfo, call: Mode
     return found("problem", `${cut} ${widen(model)}, or give --context-tokens ${long.counted}.`);
   }
   if (long.recalled) return found("ok", `The model recalled the first line of ${sent}.`);
-  if (!short.recalled) return found("warning", "Cannot tell whether long prompts are cut: the server counts no tokens.");
+  if (!short.recalled)
+    return found("warning", "Cannot tell whether long prompts are cut: the server counts no tokens.");
   const lost = `The model recalls the first line of a short prompt but not of ${sent}, so the server may cut it in silence.`;
   return found("problem", `${lost} ${widen(model)}, or give its size with --context-tokens.`);
 }

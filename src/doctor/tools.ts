@@ -25,7 +25,9 @@ const VAGUE_FIELD = /^(arg|args|data|input|obj|options|param|params|payload|str|
 
 function meaningOf(text: string): Set<string> {
   const words = searchTerms(text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")).map(stem);
-  return new Set(words.filter((word) => !FILLER.has(word) && word !== "up").map((word) => (SYNONYMS.has(word) ? "find" : word)));
+  return new Set(
+    words.filter((word) => !FILLER.has(word) && word !== "up").map((word) => (SYNONYMS.has(word) ? "find" : word)),
+  );
 }
 
 export function checkTools(tools: readonly ModelTool[], info: ModelInfo): Finding[] {
@@ -57,7 +59,10 @@ function overlaps(tools: readonly ModelTool[]): string[] {
     read
       .slice(at + 1)
       .filter((other) => similarity(one.meaning, other.meaning) >= OVERLAP)
-      .map((other) => `${one.name} and ${other.name} have nearly the same description. Say when to use which, or merge them.`),
+      .map(
+        (other) =>
+          `${one.name} and ${other.name} have nearly the same description. Say when to use which, or merge them.`,
+      ),
   );
   const more = pairs.length - MAX_PAIRS;
   return more > 0 ? [...pairs.slice(0, MAX_PAIRS), `${more} more pairs of descriptions overlap.`] : pairs;
@@ -75,7 +80,9 @@ function crowding(tools: readonly ModelTool[], { parameters, contextTokens }: Mo
   const tokens = estimateTokens(JSON.stringify(tools).length);
   const mend = "Drop some, or split them among a team of agents.";
   if (tools.length > most) {
-    return [`${tools.length} tools are too many: ${isSmall ? "a model this small" : "a model"} chooses best among ${most} or fewer. ${mend}`];
+    return [
+      `${tools.length} tools are too many: ${isSmall ? "a model this small" : "a model"} chooses best among ${most} or fewer. ${mend}`,
+    ];
   }
   if (!contextTokens || tokens <= contextTokens * CONTEXT_SHARE) return [];
   return [`The tools' definitions take about ${tokens} of the context's ${contextTokens} tokens. ${mend}`];

@@ -28,4 +28,5 @@ export const COMMANDS: readonly Entry[] = [
   { name: "delete", group: "Keep", load: () => import("./delete.ts") },
   { name: "prune", group: "Keep", load: () => import("./prune.ts") },
   { name: "memory", group: "Keep", load: () => import("./memory.ts") },
+  { name: "doctor", group: "Operate", load: () => import("./doctor.ts") },
 ];

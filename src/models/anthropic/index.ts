@@ -21,10 +21,11 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
     listName: "messages",
     entries: anthropicMessages,
     fields: (request) => anthropicFields(request, endpoint, abilities),
-    headers: ({ reasoning }) => withBetas(headers, [
-      reasoning && abilities.thinking === "enabled" && "interleaved-thinking-2025-05-14",
-      abilities.unbinding && "thinking-binding-controls-2026-08-01",
-    ]),
+    headers: ({ reasoning }) =>
+      withBetas(headers, [
+        reasoning && abilities.thinking === "enabled" && "interleaved-thinking-2025-05-14",
+        abilities.unbinding && "thinking-binding-controls-2026-08-01",
+      ]),
     optional: ["stop_sequences"],
     learn: (complaint) => learn(complaint, abilities),
     reader: (draft) => new AnthropicReader(draft),

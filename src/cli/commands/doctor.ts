@@ -1,0 +1,87 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import type { Progress } from "../../core/model.ts";
+import type { Finding } from "../../doctor/index.ts";
+import type { Agent } from "../../index.ts";
+import { wrap } from "../layout.ts";
+import { commaList, defined, type ModelFlags, modelOptions, type ProtocolFlags, protocolOptions } from "../options.ts";
+import { columnsOf, hideCredentials, oneLine, painter, print, printJson } from "../terminal.ts";
+
+interface DoctorFlags extends ModelFlags, ProtocolFlags {
+  agent?: string;
+  tools?: string[];
+  mcp?: string;
+  json?: boolean;
+}
+
+const COLOURS = { ok: "green", warning: "yellow", problem: "red" } as const;
+const MARGIN = "problem  protocol  ".length;
+
+export function define(command: Command): void {
+  command
+    .description("Check a model, its server and an agent's tools")
+    .option("--agent <file>", "check this agent's model and tools; none of its tools is run")
+    .option("--tools <a,b>", "check these built-in tools", commaList)
+    .option("--mcp <file>", "check the tools of these MCP servers");
+  protocolOptions(modelOptions(command))
+    .option("--json", "print the findings as JSON, and nothing else, on standard output")
+    .addHelpText(
+      "after",
+      "\nIt makes real requests, of about 20,000 tokens in all. It exits with 1 if it finds a problem.",
+    )
+    .action(doctor);
+}
+
+async function doctor({ agent: file, json, ...choices }: DoctorFlags): Promise<void> {
+  const [{ withAgent }, { memoryJournal }] = await Promise.all([
+    import("../recipe.ts"),
+    import("../../journals/memory.ts"),
+  ]);
+  const recipe = defined({ kind: "run", file: file && resolve(file), ...choices });
+  const findings = await withAgent(recipe, memoryJournal(), (agent) => findingsOn(agent, json ? () => {} : show));
+  const ok = !findings.some(({ level }) => level === "problem");
+  if (json) printJson({ ok, findings });
+  process.exitCode = ok ? 0 : 1;
+}
+
+async function findingsOn({ options }: Agent, onFinding: (finding: Finding) => void): Promise<Finding[]> {
+  const [{ examine }, { toModel }, { openScreen }] = await Promise.all([
+    import("../../doctor/index.ts"),
+    import("../../models/index.ts"),
+    import("../screen.ts"),
+  ]);
+  const tools = Object.entries(options.tools ?? {}).map(([name, { description, input }]) => ({
+    name,
+    description,
+    input: input.json,
+  }));
+  const patient = {
+    model: toModel(options.model),
+    protocol: options.protocol,
+    tools: tools.length ? tools : undefined,
+  };
+  const findings: Finding[] = [];
+  const wait = () => openScreen((spinner) => [`${spinner} Checking`]);
+  let screen = wait();
+  try {
+    const call = {
+      signal: new AbortController().signal,
+      onProgress: (progress: Progress) => screen.progress(progress),
+    };
+    for await (const finding of examine(patient, call)) {
+      screen.close();
+      findings.push(finding);
+      onFinding(finding);
+      screen = wait();
+    }
+  } finally {
+    screen.close();
+  }
+  return findings;
+}
+
+function show({ level, topic, message }: Finding): void {
+  const text = wrap(hideCredentials(oneLine(message)), Math.max(30, columnsOf(process.stdout) - MARGIN - 1));
+  const label = painter(process.stdout)(COLOURS[level], level.padEnd(9)) + topic.padEnd(10);
+  print(label + text.join(`\n${" ".repeat(MARGIN)}`));
+}
