@@ -22,11 +22,13 @@ export const COMMANDS: readonly Entry[] = [
 
   { name: "runs", group: "Inspect", load: () => import("./runs.ts") },
   { name: "show", group: "Inspect", load: () => import("./show.ts") },
+  { name: "view", group: "Inspect", load: () => import("./view.ts") },
 
   { name: "export", group: "Keep", load: () => import("./export.ts") },
   { name: "import", group: "Keep", load: () => import("./import.ts") },
   { name: "delete", group: "Keep", load: () => import("./delete.ts") },
   { name: "prune", group: "Keep", load: () => import("./prune.ts") },
   { name: "memory", group: "Keep", load: () => import("./memory.ts") },
+  { name: "serve", group: "Operate", load: () => import("./serve.ts") },
   { name: "doctor", group: "Operate", load: () => import("./doctor.ts") },
 ];

@@ -1,0 +1,79 @@
+// What `view` and `serve` share. They differ in whom they greet: a person with a browser, or a program.
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError } from "commander";
+import type { Agent } from "../agent.ts";
+import { hasCode, messageOf } from "../core/errors.ts";
+import type { Journal } from "../core/journal.ts";
+import type { Server } from "../server/serve.ts";
+import { untilInterrupted } from "./interrupt.ts";
+import {
+  defined,
+  type JournalFlags,
+  journalOptions,
+  type ModelFlags,
+  modelOptions,
+  wholeNumber,
+  wrongCall,
+} from "./options.ts";
+import { recipeMeta, withAgent } from "./recipe.ts";
+import { hideCredentials, oneLine, shellWord, tell } from "./terminal.ts";
+
+const DEFAULT_PORT = 7327;
+
+export interface ServerFlags extends JournalFlags, ModelFlags {
+  agent?: string;
+  port?: number;
+  maxRuns?: number;
+}
+
+export function serverOptions(command: Command): Command {
+  return journalOptions(modelOptions(command))
+    .option("--port <n>", `the port on 127.0.0.1; 0 takes any free one (default: ${DEFAULT_PORT})`, port)
+    .addHelpText("after", "\nThe token is THOUGHTLOOP_TOKEN, or else a new one each time.");
+}
+
+function port(text: string): number {
+  const value = wholeNumber(0)(text);
+  if (value > 65535) throw new InvalidArgumentError("Give a port from 0 to 65535.");
+  return value;
+}
+
+interface Serving {
+  /** Whether another port will do, when none was asked for and the usual one is taken. */
+  anyPort: boolean;
+  greet(server: Server): void;
+}
+
+export async function serveUntilInterrupted(
+  journal: Journal,
+  flags: ServerFlags,
+  { anyPort, greet }: Serving,
+): Promise<void> {
+  const { model, baseUrl, contextTokens, maxRuns } = flags;
+  const modelFlags = defined({ model, baseUrl, contextTokens });
+  const recipe = flags.agent === undefined ? undefined : { kind: "run", file: resolve(flags.agent), ...modelFlags };
+  if (!recipe && Object.keys(modelFlags).length > 0)
+    throw wrongCall("A model is of use only with an agent. Add --agent FILE.");
+  const { serve } = await import("../server/serve.ts");
+
+  async function listen(agent?: Agent): Promise<void> {
+    const options = {
+      journal,
+      agent,
+      maxRuns,
+      meta: recipe && recipeMeta(recipe),
+      token: process.env.THOUGHTLOOP_TOKEN || undefined,
+      journalFlag: flags.journal && `--journal ${shellWord(hideCredentials(flags.journal))}`,
+      onError: (error: unknown) => tell(`error: ${hideCredentials(oneLine(messageOf(error)))}`),
+    };
+    const server = await serve({ ...options, port: flags.port ?? DEFAULT_PORT }).catch((error: unknown) => {
+      if (anyPort && flags.port === undefined && hasCode(error, "port-in-use")) return serve(options);
+      throw error;
+    });
+    const interrupted = untilInterrupted();
+    greet(server);
+    await interrupted;
+    await server.close();
+  }
+  return recipe ? withAgent(recipe, journal, listen) : listen();
+}

@@ -1,0 +1,111 @@
+import type { JSX } from "preact";
+import { useContext, useState } from "preact/hooks";
+import type { ListedRun } from "../../src/core/journal.ts";
+import type { RunList } from "../../src/server/shapes.ts";
+import { get, post } from "../data/http.ts";
+import { Info } from "../data/info.ts";
+import { useLoad } from "../data/use-load.ts";
+import { href, runHref, useTitle } from "../route.ts";
+import { Command, DialogButton, TextForm } from "../ui/controls.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { Await, Empty } from "../ui/states.tsx";
+import { Filters } from "./filters.tsx";
+import { RunsTable } from "./runs-table.tsx";
+
+const PAGE = 50;
+
+/** Waiting runs are asked for apart, so that an old one is not buried under newer pages. */
+async function loadRuns(query: URLSearchParams): Promise<RunList & { waiting: ListedRun[] }> {
+  const { days, ...filter } = Object.fromEntries(query);
+  if (Number(days) > 0) filter.startedAfter = String(Math.round(Date.now() - Number(days) * 86_400_000));
+  const list = (more: Record<string, string>) => get<RunList>(`runs?${new URLSearchParams({ ...filter, ...more })}`);
+  const apart = !filter.status && !filter.cursor;
+  const [page, waiting] = await Promise.all([
+    list({ limit: String(PAGE) }),
+    apart ? list({ status: "paused", limit: "200" }).then(({ runs }) => runs) : [],
+  ]);
+  return { ...page, waiting, runs: page.runs.filter((run) => !waiting.some(({ id }) => id === run.id)) };
+}
+
+export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
+  const loaded = useLoad(() => loadRuns(query), [String(query)], 2000);
+  const [picked, setPicked] = useState<string[]>([]);
+  const pick = (id: string) =>
+    setPicked(picked.includes(id) ? picked.filter((other) => other !== id) : [...picked.slice(-1), id]);
+  const { runs = [], waiting = [] } = loaded.value ?? {};
+  useTitle(waiting.length ? `(${waiting.length}) Runs` : "Runs");
+  return (
+    <>
+      <div class="page-head">
+        <h1>Runs</h1>
+        <div class="buttons">
+          {picked.length === 1 && <span class="muted">Tick one more to compare</span>}
+          {picked.length === 2 && (
+            <a class="button" href={href(["compare", ...picked])}>
+              <Icon name="columns" /> Compare
+            </a>
+          )}
+          <NewRun />
+        </div>
+      </div>
+      <Filters query={query} runs={[...waiting, ...runs]} />
+      <Await loaded={loaded}>
+        {({ next }) => (
+          <>
+            {waiting.length > 0 && (
+              <RunsTable waiting title="Waiting for your decision" runs={waiting} picked={picked} onPick={pick} />
+            )}
+            {runs.length > 0 && (
+              <RunsTable title={waiting.length ? "Other runs" : undefined} runs={runs} picked={picked} onPick={pick} />
+            )}
+            {runs.length + waiting.length === 0 && <NoRuns filtered={query.size > 0} />}
+            <Pager query={query} next={next} />
+          </>
+        )}
+      </Await>
+    </>
+  );
+}
+
+function Pager({ query, next }: { query: URLSearchParams; next: string | undefined }): JSX.Element {
+  const { cursor, ...filter } = Object.fromEntries(query);
+  const link = (label: string, more = {}) => (
+    <a class="button" href={href([], new URLSearchParams({ ...filter, ...more }))} onClick={() => scrollTo(0, 0)}>
+      {label}
+    </a>
+  );
+  return (
+    <div class="buttons pager">
+      {cursor && link("Newest")}
+      {next && link("Older runs", { cursor: next })}
+    </div>
+  );
+}
+
+function NewRun(): JSX.Element | null {
+  const { agent } = useContext(Info);
+  if (!agent) return null;
+  const start = async (task: string) => location.assign(runHref((await post("runs", { task })).id));
+  return (
+    <DialogButton class="primary" icon="plus" label="New run" title={`Give ${agent.name} a task`}>
+      {() => <TextForm label="Task" action="Start" onSubmit={start} />}
+    </DialogButton>
+  );
+}
+
+function NoRuns({ filtered }: { filtered: boolean }): JSX.Element {
+  const { journalFlag } = useContext(Info);
+  if (filtered) {
+    return (
+      <Empty icon="search" title="No run matches">
+        <a href={href([])}>Clear the search and filters</a>
+      </Empty>
+    );
+  }
+  return (
+    <Empty icon="loop" title="No runs yet">
+      <p>Start one in a terminal. It shows up here as it runs, step by step.</p>
+      <Command text={`thoughtloop run "What is 17% of 2,340?" ${journalFlag ?? ""}`.trim()} />
+    </Empty>
+  );
+}

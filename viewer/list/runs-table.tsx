@@ -1,0 +1,87 @@
+import type { JSX } from "preact";
+import type { ListedRun } from "../../src/core/journal.ts";
+import { tokensOf } from "../../src/core/usage.ts";
+import { listedStatus } from "../data/trace.ts";
+import { ago, compact, count, dateTime, duration, money, shortModel } from "../format.ts";
+import { runHref } from "../route.ts";
+import { Icon } from "../ui/icon.tsx";
+import { StatusPill } from "../ui/status.tsx";
+
+interface Picking {
+  picked: string[];
+  onPick(id: string): void;
+}
+
+export function RunsTable(props: Picking & { title?: string; waiting?: boolean; runs: ListedRun[] }): JSX.Element {
+  return (
+    <section class={props.waiting ? "runs waiting" : "runs"}>
+      {props.title && <h2>{props.title}</h2>}
+      <div class="card">
+        <table>
+          <thead>
+            <tr>
+              <th class="pick">
+                <span class="unseen">Compare</span>
+              </th>
+              <th>Task</th>
+              <th class="status">Status</th>
+              {["Steps", "Tokens", "Cost", "Time"].map((name) => (
+                <th key={name} class="number wide-only">
+                  {name}
+                </th>
+              ))}
+              <th class="number when wide-only">Started</th>
+            </tr>
+          </thead>
+          <tbody>
+            {props.runs.map((run) => (
+              <Row key={run.id} run={run} picked={props.picked} onPick={props.onPick} />
+            ))}
+          </tbody>
+        </table>
+      </div>
+    </section>
+  );
+}
+
+function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element {
+  const { id, usage } = run;
+  const about = [run.agent, run.model && shortModel(run.model), run.method].filter(Boolean);
+  const brief = [ago(run.startedAt), duration(run.ms), usage.usd !== undefined && money(usage.usd)].filter(Boolean);
+  return (
+    <tr>
+      <td class="pick">
+        <input
+          type="checkbox"
+          aria-label={`Compare run ${id}`}
+          checked={picked.includes(id)}
+          onChange={() => onPick(id)}
+        />
+      </td>
+      <td>
+        <a class="row-link" href={runHref(id)} dir="auto">
+          {run.task}
+        </a>
+        <span class="about wide-only">
+          {run.forkOf && (
+            <span class="tag">
+              <Icon name="fork" /> Fork
+            </span>
+          )}
+          {[...new Set(about)].join(" · ")}
+        </span>
+        <span class="about narrow-only">{brief.join(" · ")}</span>
+      </td>
+      <td class="status">
+        <StatusPill status={listedStatus(run)} />
+      </td>
+      <td class="number wide-only">{count(run.steps)}</td>
+      <td class="number wide-only">{compact(tokensOf(usage))}</td>
+      <td class="number wide-only">{money(usage.usd)}</td>
+      <td class="number wide-only">{duration(run.ms)}</td>
+      <td class="number muted wide-only" title={dateTime(run.startedAt)}>
+        {ago(run.startedAt)}
+      </td>
+    </tr>
+  );
+}

@@ -1,0 +1,85 @@
+import type { JSX } from "preact";
+import { clip } from "../../src/core/json.ts";
+import { spentBy } from "../../src/core/result.ts";
+import { tokensOf } from "../../src/core/usage.ts";
+import { bundle } from "../data/source.ts";
+import { isOver, statusOf, type Trace } from "../data/trace.ts";
+import { ago, compact, count, dateTime, duration, money, shortModel } from "../format.ts";
+import { href, runHref } from "../route.ts";
+import { Fold } from "../ui/controls.tsx";
+import { Icon } from "../ui/icon.tsx";
+import { StatusPill } from "../ui/status.tsx";
+import { Text } from "../ui/text.tsx";
+import { type Act, CancelButton, ExportButton } from "./commands.tsx";
+
+export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element {
+  const { id, start, fork } = trace.state;
+  const title = clip(start.task.trim().split("\n")[0] ?? "", 220);
+  const parent = start.parent?.runId;
+  return (
+    <div class="run-head">
+      {parent && id !== bundle?.id && (
+        <a class="back" href={runHref(parent)}>
+          <Icon name="left" /> Parent run
+        </a>
+      )}
+      <div class="page-head">
+        <h1 dir="auto">{title}</h1>
+        {!bundle && (
+          <div class="buttons">
+            {fork && (
+              <a class="button" href={href(["compare", fork.from, id])}>
+                <Icon name="columns" /> Compare with original
+              </a>
+            )}
+            {!isOver(statusOf(trace)) && !parent && <CancelButton act={act} />}
+            <ExportButton id={id} />
+          </div>
+        )}
+      </div>
+      {title !== start.task.trim() && (
+        <Fold summary="The whole task">
+          <Text text={start.task} whole />
+        </Fold>
+      )}
+      <Facts trace={trace} />
+    </div>
+  );
+}
+
+export function Facts({ trace }: { trace: Trace }): JSX.Element {
+  const { start, prompt, steps, children, ms } = trace.state;
+  const usage = spentBy(trace.state);
+  const facts: [name: string, value: string | undefined, more?: string][] = [
+    ["Agent", start.agent === start.pattern ? undefined : start.agent],
+    ["Model", prompt && shortModel(prompt.model), prompt?.model],
+    [start.pattern ? "Pattern" : "Protocol", start.pattern ?? prompt?.protocol],
+    start.pattern ? ["Runs", count(children.size)] : ["Steps", count(steps.length)],
+    [
+      "Tokens",
+      `${usage.estimated ? "≈ " : ""}${compact(tokensOf(usage))}`,
+      `${count(usage.inputTokens)} in, ${count(usage.outputTokens)} out`,
+    ],
+    ["Cost", usage.usd === undefined ? undefined : money(usage.usd)],
+    ["Time", duration(ms)],
+    ["Started", ago(trace.run.startedAt), dateTime(trace.run.startedAt)],
+  ];
+  return (
+    <div class="facts">
+      <span role="status">
+        <StatusPill status={statusOf(trace)} />
+      </span>
+      <dl>
+        {facts.map(
+          ([name, value, more]) =>
+            value && (
+              <div key={name} title={more}>
+                <dt>{name}</dt>
+                <dd>{value}</dd>
+              </div>
+            ),
+        )}
+      </dl>
+    </div>
+  );
+}

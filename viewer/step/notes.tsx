@@ -1,0 +1,172 @@
+// Everything in a run that is not a thought, an action or an observation, each shown where it happened.
+import type { ComponentChildren, JSX } from "preact";
+import type { Decision, EventOf, RunEvent, Verdict } from "../../src/core/events.ts";
+import { bundle } from "../data/source.ts";
+import { duration, plural } from "../format.ts";
+import { runHref } from "../route.ts";
+import { Fold } from "../ui/controls.tsx";
+import { Icon, type IconName } from "../ui/icon.tsx";
+import { STATUSES, type Tone } from "../ui/status.tsx";
+import { Input, Text } from "../ui/text.tsx";
+
+interface NoteProps {
+  icon: IconName;
+  tone?: Tone;
+  title: ComponentChildren;
+  by?: string;
+  text?: string;
+  children?: ComponentChildren;
+}
+
+export function Note({ icon, tone = "plain", title, by, text, children }: NoteProps): JSX.Element {
+  return (
+    <div class={`note ${tone}`}>
+      <Icon name={icon} />
+      <div>
+        <strong>{title}</strong>
+        {by && <span class="by">{by}</span>}
+        {text && <Text text={text} />}
+        {children}
+      </div>
+    </div>
+  );
+}
+
+export function Notes({ events }: { events: readonly RunEvent[] }): JSX.Element {
+  return <>{events.map(noteOf)}</>;
+}
+
+export function noteOf(event: RunEvent): JSX.Element | null {
+  const note = describe(event);
+  return note ? <Note key={event.seq} {...note} /> : null;
+}
+
+function describe(event: RunEvent): NoteProps | undefined {
+  switch (event.type) {
+    case "message":
+      return {
+        icon: "user",
+        tone: "live",
+        title: event.steer ? "Steered" : "New message",
+        by: event.by,
+        text: event.text,
+      };
+    case "model-error": {
+      const retry = event.waitMs === undefined ? "" : `; trying again in ${duration(event.waitMs)}`;
+      return {
+        icon: "retry",
+        tone: "warn",
+        title: `Attempt ${event.attempt} failed${retry}`,
+        by: event.code,
+        text: event.message,
+      };
+    }
+    case "verdict":
+      return describeVerdict(event.verdict, event.plugin);
+    case "ask":
+      return {
+        icon: "paused",
+        tone: "warn",
+        title: event.why === "approval" ? "Asked for approval" : "Outcome unknown after a crash",
+      };
+    case "decision":
+      return describeDecision(event.decision);
+    case "check":
+      if (event.by === "none") return undefined;
+      if (event.problem !== undefined)
+        return { icon: "failed", tone: "bad", title: "Check failed", by: event.by, text: event.problem };
+      return {
+        icon: "done",
+        tone: "good",
+        title: event.by === "verify" ? "Check passed" : "The answer fits its schema",
+      };
+    case "aside":
+      return { icon: "info", title: "A request on the side", by: event.purpose, children: <Aside event={event} /> };
+    case "fork":
+      return {
+        icon: "fork",
+        tone: "live",
+        title: `Forked after step ${event.afterStep}`,
+        children: <Origin event={event} />,
+      };
+    case "prompt":
+      return describePrompt(event);
+    case "mark":
+      return {
+        icon: "flag",
+        title: event.name.replace(/^./, (first) => first.toUpperCase()),
+        children: <Input input={event.data} />,
+      };
+    case "end": {
+      const { ending } = event;
+      if (ending.status === "done" || ending.status === "paused") return undefined;
+      const { icon, tone, label } = STATUSES[ending.status];
+      return ending.status === "failed"
+        ? { icon, tone, title: label, by: ending.error.code, text: ending.error.message }
+        : { icon, tone, title: label, by: [ending.reason, ending.limit].filter(Boolean).join(": ") };
+    }
+    default:
+      return undefined;
+  }
+}
+
+function describePrompt({ prompt, rebased }: EventOf<"prompt">): NoteProps | undefined {
+  if (rebased) return { icon: "info", title: "The prompt changed", by: `${prompt.model} · ${prompt.protocol}` };
+  return undefined;
+}
+
+function describeDecision(decision: Decision): NoteProps {
+  const { by } = decision;
+  if (decision.type === "approve") return { icon: "done", tone: "good", title: "Approved", by };
+  if (decision.type === "deny") return { icon: "failed", tone: "bad", title: "Denied", by, text: decision.reason };
+  return { icon: "user", title: "A person recorded the outcome", by };
+}
+
+function describeVerdict(verdict: Verdict, by: string): NoteProps | undefined {
+  const guard = (title: string, tone: Tone, text?: string): NoteProps => ({ icon: "shield", tone, title, by, text });
+  switch (verdict.kind) {
+    case "note":
+      return guard("Note to the model", "warn", verdict.text);
+    case "flag":
+    case "ask":
+      return { ...guard("Flagged", "warn", verdict.text), icon: "flag" };
+    case "reject":
+      return guard("Reply sent back", "bad", verdict.text);
+    case "deny":
+      return guard("Action blocked", "bad", verdict.text);
+    case "stop":
+      return guard("A guard stopped the run", "bad", verdict.text);
+    case "mask":
+      return guard(`Observations up to step ${verdict.throughStep} are hidden from the model`, "plain");
+    case "summary":
+      return guard(`Steps 1 to ${verdict.throughStep} gave way to a summary`, "plain", verdict.text);
+    case "mark":
+      // Other marks are a plugin's bookkeeping.
+      return verdict.name === "memory" && verdict.data
+        ? { icon: "info", title: "Memory", children: <Input input={verdict.data} /> }
+        : undefined;
+    default:
+      return undefined;
+  }
+}
+
+function Aside({ event }: { event: EventOf<"aside"> }): JSX.Element | null {
+  if (!event.request) return null;
+  return (
+    <Fold summary="Request and reply">
+      <Text text={event.request} mono />
+      <hr />
+      <Text text={event.reply.text} mono />
+    </Fold>
+  );
+}
+
+function Origin({ event: { from, afterStep, effects } }: { event: EventOf<"fork"> }): JSX.Element {
+  const tools = [...new Set(effects.map((call) => call.tool))].join(", ");
+  return (
+    <p>
+      From {bundle ? from : <a href={runHref(from, "steps", afterStep)}>{from}</a>}.
+      {effects.length > 0 && ` ${plural(effects.length, "later action")} there had effects that stay: ${tools}.`}
+    </p>
+  );
+}

@@ -1,0 +1,99 @@
+// Text from users, models and tools. It only ever becomes text nodes.
+import type { ComponentChildren, JSX } from "preact";
+import { useState } from "preact/hooks";
+import type { Source } from "../../src/core/events.ts";
+import { clip, isObject, type Json } from "../../src/core/json.ts";
+import { revealHidden } from "../../src/support/visible.ts";
+import { count } from "../format.ts";
+import { Icon } from "./icon.tsx";
+
+const SHORT = { lines: 14, chars: 1400 };
+
+const shorten = (text: string): string => text.slice(0, SHORT.chars).split("\n").slice(0, SHORT.lines).join("\n");
+
+export function Text({ text, mono, whole }: { text: string; mono?: boolean; whole?: boolean }): JSX.Element {
+  const [open, setOpen] = useState(false);
+  const short = whole ? text : shorten(text);
+  const long = text.length - short.length > 100;
+  return (
+    <>
+      <div class={mono ? "text mono" : "text"} dir={mono ? undefined : "auto"}>
+        {long && !open ? clip(text, short.length + 1) : text || <span class="muted">(empty)</span>}
+      </div>
+      {long && (
+        <button type="button" class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
+          {open ? "Show less" : `Show all ${count(text.length)} characters`}
+        </button>
+      )}
+    </>
+  );
+}
+
+/** A call's input, field by field, with invisible characters made visible. With `whole`, nothing is folded away. */
+export function Input({ input, whole }: { input: Json; whole?: boolean }): JSX.Element {
+  if (!isObject(input)) return <Value value={input} whole={whole} />;
+  const fields = Object.entries(input);
+  if (fields.length === 0) return <p class="muted">No input</p>;
+  return (
+    <dl class="fields">
+      {fields.map(([name, value]) => (
+        <div key={name}>
+          <dt>{revealHidden(JSON.stringify(name).slice(1, -1))}</dt>
+          <dd>
+            <Value value={value} whole={whole} />
+          </dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+/** Strings keep their quotes, so that edges and types show; one of several lines gets a box instead. */
+function Value({ value, whole }: { value: unknown; whole: boolean | undefined }): JSX.Element {
+  const boxed = typeof value === "string" && value.includes("\n");
+  const compact = JSON.stringify(value) ?? "";
+  const text = boxed ? value : compact.length > 60 ? JSON.stringify(value, null, 2) : compact;
+  return (
+    <div class={boxed ? "boxed" : undefined}>
+      <Text text={revealHidden(text)} mono whole={whole} />
+    </div>
+  );
+}
+
+export const hasHidden = (input: Json): boolean => {
+  const text = JSON.stringify(input);
+  return revealHidden(text) !== text;
+};
+
+export function Sources({ sources }: { sources: readonly Source[] }): JSX.Element | null {
+  if (sources.length === 0) return null;
+  return (
+    <ul class="sources" aria-label="Sources">
+      {sources.map(({ url, title }) => (
+        <li key={`${url} ${title}`} title={url}>
+          <WebLink url={url}>{title || url}</WebLink>
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+function WebLink({ url, children }: { url: string; children: ComponentChildren }): JSX.Element {
+  if (!/^https?:\/\//i.test(url)) {
+    return (
+      <span>
+        <Icon name="file" /> {children}
+      </span>
+    );
+  }
+  return (
+    <a href={url} target="_blank" rel="noopener noreferrer">
+      <Icon name="link" /> {children}
+    </a>
+  );
+}
+
+export function Picture({ mediaType, data, alt }: { mediaType: string; data: string; alt: string }): JSX.Element {
+  const type = /^image\/[\w.+-]+$/.test(mediaType) ? mediaType : "image/png";
+  return <img class="picture" src={`data:${type};base64,${data}`} alt={alt} />;
+}
