@@ -27,7 +27,7 @@ const noAgent = (message: string) => new ThoughtloopError("agent-needed", messag
  * The recipe for a stored run's agent, with `flags` laid over it. It moves this process to the folder where the run
  * began. Rejects as `agent-needed` where it takes more from the user.
  */
-export async function recipeFor(journal: Journal, id: string, flags: RebuildFlags): Promise<Recipe> {
+export async function recipeFor(journal: Pick<Journal, "read">, id: string, flags: RebuildFlags): Promise<Recipe> {
   const [start] = await journal.read(id);
   const stored = recipeIn(start?.type === "start" ? start.meta : undefined);
   const given = defined({

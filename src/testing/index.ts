@@ -1,2 +1,9 @@
+export {
+  assertReplay,
+  type Difference,
+  type Replayed,
+  type ReplayOptions,
+  type ReplaySource,
+  replay,
+} from "./replay.ts";
 export { type ScriptedModel, type ScriptedReply, scriptedModel } from "./scripted-model.ts";
-export { assertReplay, type Difference, type Replayed, type ReplayOptions, type ReplaySource, replay } from "./replay.ts";

@@ -1,5 +1,5 @@
 // What a replay compares: the events that follow from an agent's own code, written out as text, step by step.
-import type { Ending, EventBody, Prompt, RunEvent } from "../core/events.ts";
+import type { Ending, EventOf, Prompt, RunEvent } from "../core/events.ts";
 import { asText } from "../core/json.ts";
 
 export interface Fact {
@@ -16,7 +16,8 @@ const RANK = { prompt: -2, reply: -1, rest: Number.MAX_SAFE_INTEGER };
 
 /** Whether the event came from people, or from a process starting or stopping. A replay takes these as given. */
 export function isFromOutside(event: RunEvent): boolean {
-  if (event.type === "observation") return event.observation.error === "skipped" || event.observation.error === "unknown";
+  if (event.type === "observation")
+    return event.observation.error === "skipped" || event.observation.error === "unknown";
   return ["start", "fork", "message", "resume", "decision"].includes(event.type);
 }
 
@@ -26,17 +27,22 @@ export function isOwnEnding(ending: Ending): boolean {
   return ending.status === "done" || (ending.status === "failed" && !ending.error.provider);
 }
 
-/** `step` is the latest step before `events`. Only the verdicts of `plugins` count. */
-export function factsOf(events: readonly EventBody[], step: number, counts: (plugin: string) => boolean): Fact[] {
+/** `latest` is the last step before `events`. `counts` says whose verdicts are compared. */
+export function factsOf(
+  events: readonly RunEvent[],
+  latest: EventOf<"step"> | undefined,
+  counts: (plugin: string) => boolean,
+): Fact[] {
   const facts: Fact[] = [];
   const repeats = new Map<string, number>();
-  let callIds: string[] = [];
   for (const event of events) {
-    if (event.type === "step") [step, callIds] = [event.n, event.calls?.map(({ callId }) => callId) ?? []];
+    if (event.type === "step") latest = event;
+    const { n: step = 0, calls = [] } = latest ?? {};
     if (event.type === "verdict" && !counts(event.plugin)) continue;
-    const call = "callId" in event && event.callId ? callIds.indexOf(event.callId) : -1;
-    const ofCall = callIds.length > 1 && call >= 0 ? ` (call ${call + 1})` : "";
-    const rank = event.type === "prompt" ? RANK.prompt : event.type === "step" ? RANK.reply : call >= 0 ? call : RANK.rest;
+    const call = "callId" in event ? calls.findIndex(({ callId }) => callId === event.callId) : -1;
+    const ofCall = calls.length > 1 && call >= 0 ? ` (call ${call + 1})` : "";
+    const rank =
+      event.type === "prompt" ? RANK.prompt : event.type === "step" ? RANK.reply : call >= 0 ? call : RANK.rest;
     for (const [subject, text] of statements(event)) {
       const count = (repeats.get(`${step} ${subject}${ofCall}`) ?? 0) + 1;
       repeats.set(`${step} ${subject}${ofCall}`, count);
@@ -46,13 +52,17 @@ export function factsOf(events: readonly EventBody[], step: number, counts: (plu
   return facts.sort((a, b) => a.step - b.step || a.rank - b.rank);
 }
 
-function statements(event: EventBody): [subject: string, text: string][] {
+function statements(event: RunEvent): [subject: string, text: string][] {
   switch (event.type) {
     case "prompt":
       return promptStatements(event.prompt);
     case "step": {
-      const calls = (event.calls ?? []).map(({ tool, input }): [string, string] => ["Action", `${tool} ${asText(input)}`]);
-      const outcome: [string, string] = event.fault === undefined ? ["Answer", asText(event.answer)] : ["Fault", event.fault];
+      const calls = (event.calls ?? []).map(({ tool, input }): [string, string] => [
+        "Action",
+        `${tool} ${asText(input)}`,
+      ]);
+      const outcome: [string, string] =
+        event.fault === undefined ? ["Answer", asText(event.answer)] : ["Fault", event.fault];
       return [["Thought", event.thought], ...(calls.length > 0 ? calls : [outcome])];
     }
     case "verdict": {
@@ -85,7 +95,10 @@ function promptStatements({ protocol, system, examples, tools, output, parallel 
     ["Protocol", `${protocol}${parallel ? ", parallel" : ""}`],
     ["System prompt", system],
     ...examples.map((message): [string, string] => ["Example", JSON.stringify(message)]),
-    ...tools.map(({ name, description, risk, input }): [string, string] => [`Tool ${name}`, `${description}\nrisk: ${risk}\ninput: ${shown(input)}`]),
+    ...tools.map(({ name, description, risk, input }): [string, string] => [
+      `Tool ${name}`,
+      `${description}\nrisk: ${risk}\ninput: ${shown(input)}`,
+    ]),
     ...(output ? [["Output", shown(output)] as [string, string]] : []),
   ];
 }
@@ -107,13 +120,19 @@ export interface Mismatch {
 }
 
 /** The first step that differs. Where the record breaks off, what today's agent went on to do is no difference. */
-export function firstMismatch(recorded: readonly Fact[], today: readonly Fact[], breaksOff: boolean): Mismatch | undefined {
+export function firstMismatch(
+  recorded: readonly Fact[],
+  today: readonly Fact[],
+  breaksOff: boolean,
+): Mismatch | undefined {
   const [before, after] = [byStep(recorded), byStep(today)];
   const last = recorded.at(-1)?.step ?? -1;
   for (const step of [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => a - b)) {
     const [old = new Map<string, string>(), now = new Map<string, string>()] = [before.get(step), after.get(step)];
     const changed = [...old.keys()].find((title) => old.get(title) !== now.get(title));
-    const added = [...now.keys()].find((title) => !old.has(title) && (!breaksOff || step < last || step === 0 && old.has("Protocol")));
+    const added = [...now.keys()].find(
+      (title) => !old.has(title) && (!breaksOff || step < last || (step === 0 && old.has("Protocol"))),
+    );
     const subject = changed ?? added;
     if (subject !== undefined) return { step, subject, recorded: written(old), today: written(now) };
   }

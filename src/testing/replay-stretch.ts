@@ -43,23 +43,23 @@ export async function play(
   { context, recordedChecks }: { context?: unknown; recordedChecks?: boolean },
 ): Promise<{ events: RunEvent[]; wanted: string | undefined }> {
   const { id, source, before } = stretch;
-  const journal = new Proxy(memoryJournal(), {
-    get: (scratch, key) => (key === "create" ? async () => NO_LEASE : key === "blob" ? (hash: string) => source.blob(hash) : bound(scratch, key)),
+  const journal = Object.assign(memoryJournal(), {
+    create: async () => NO_LEASE,
+    blob: (hash: string) => source.blob(hash),
   });
   const recorder = await Recorder.create(journal, id, [], before);
   // The other limits depend on the clock and on other runs, so the record says where they struck.
   recorder.state.limits = { steps: recorder.state.limits.steps };
   const tape = new Tape(stretch, recorder);
-  const run = new Rerun(tape.standIn(setup, recordedChecks), { journal, context, listeners: [], budgets: [] }, recorder);
+  const run = new Rerun(
+    tape.standIn(setup, recordedChecks),
+    { journal, context, listeners: [], budgets: [] },
+    recorder,
+  );
   run.tape = tape;
   tape.stop = () => run.cancel();
   await loop(run);
   return { events: recorder.state.events.slice(before.length), wanted: tape.wanted };
-}
-
-function bound(journal: Journal, key: string | symbol): unknown {
-  const value = Reflect.get(journal, key);
-  return typeof value === "function" ? value.bind(journal) : value;
 }
 
 class Rerun extends Run {
@@ -87,7 +87,9 @@ class Tape {
   constructor(stretch: Stretch, recorder: Recorder) {
     this.#stretch = stretch;
     this.#recorder = recorder;
-    this.#outcomes = this.#all("step", "aside", "model-error").filter((event) => !("waitMs" in event && event.waitMs !== undefined));
+    this.#outcomes = this.#all("step", "aside", "model-error").filter(
+      (event) => !("waitMs" in event && event.waitMs !== undefined),
+    );
     this.#observations = new Map(this.#all("observation").map(({ callId, observation }) => [callId, observation]));
   }
 
@@ -175,7 +177,23 @@ class Tape {
     };
     const outward = { instructions: undefined, onDone: undefined, onEvent: undefined };
     const kept = plugins.filter((plugin) => !holdsResources(plugin));
-    return [record, ...kept.map((plugin): Plugin => Object.assign(Object.create(plugin), outward))];
+    const standIns = plugins.filter(holdsResources).map(({ name }) => this.#recordedPlugin(name));
+    return [record, ...kept.map((plugin): Plugin => Object.assign(Object.create(plugin), outward)), ...standIns];
+  }
+
+  /** Does to each call what the plugin of this name did then. */
+  #recordedPlugin(name: string): Plugin {
+    const given = this.#all("verdict").filter(({ plugin }) => plugin === name);
+    const on = (callId: string) => given.flatMap((event) => (event.callId === callId ? [event.verdict] : []));
+    return {
+      name,
+      beforeAction: (_run, { callId }) =>
+        on(callId).filter((verdict) => verdict.kind === "deny" || verdict.kind === "ask"),
+      afterAction: (_run, { callId }) => {
+        const text = this.#observations.get(callId)?.text ?? "";
+        return on(callId).some(({ kind }) => kind === "reshape") ? { kind: "reshape", text } : undefined;
+      },
+    };
   }
 
   /** A child answers from the record, and is replayed on its own. So does `once`, which may run the user's checks. */

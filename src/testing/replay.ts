@@ -1,11 +1,21 @@
 // A recorded run as a regression test: today's agent gets the same replies and observations, and must do the same.
+import { fileURLToPath } from "node:url";
 import { type Agent, setupOf } from "../agent.ts";
-import { ThoughtloopError } from "../core/errors.ts";
+import { hasCode, ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import { clip } from "../core/json.ts";
 import { memberAt, type Setup } from "../core/setup.ts";
 import { fold } from "../core/state.ts";
-import { type Fact, factsOf, firstMismatch, isFromOutside, isOfPrompt, isOwnEnding, type Mismatch } from "./replay-facts.ts";
+import { readArchive } from "../runs/archive.ts";
+import {
+  type Fact,
+  factsOf,
+  firstMismatch,
+  isFromOutside,
+  isOfPrompt,
+  isOwnEnding,
+  type Mismatch,
+} from "./replay-facts.ts";
 import { holdsResources, PLUGIN_TEXT, play, type Recording, type Stretch } from "./replay-stretch.ts";
 
 /** The path of an exported run, or a run in a journal. */
@@ -67,7 +77,10 @@ export async function assertReplay<Answer, Context>(
 }
 
 async function opened(source: ReplaySource): Promise<{ journal: Recording; id: string }> {
-  if (typeof source === "string" || source instanceof URL) return (await import("./replay-file.ts")).readExport(source);
+  if (typeof source === "string" || source instanceof URL) {
+    const archive = await readArchive(source instanceof URL ? fileURLToPath(source) : source);
+    return { journal: archive, id: archive.id };
+  }
   if (typeof source?.journal?.read === "function" && typeof source.id === "string") return source;
   throw new ThoughtloopError("invalid-replay", "A replay needs the path of an exported run, or { journal, id }.");
 }
@@ -77,7 +90,9 @@ type Job = ReplayOptions & { source: Recording; replayed: Replayed };
 async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference | undefined> {
   const { start, events, fork } = fold(id, await job.source.read(id));
   if (start.pattern !== setup.pattern?.name) {
-    const [recorded = "", today = ""] = [start.pattern, setup.pattern?.name].map((name) => `Pattern: ${name ?? "none"}\n`);
+    const [recorded = "", today = ""] = [start.pattern, setup.pattern?.name].map(
+      (name) => `Pattern: ${name ?? "none"}\n`,
+    );
     return differenceOf(id, { step: 0, subject: "Pattern", recorded, today });
   }
   // The steps that a fork took over were another agent's.
@@ -92,6 +107,8 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
 
   const children = new Map(own.flatMap((event) => (event.type === "child" ? [[event.runId, event.member]] : [])));
   for (const [runId, name] of children) {
+    // A crash may have come between a child's announcement and its start.
+    if (!(await isOnRecord(job.source, runId))) continue;
     const member = setup.members.get(name);
     const difference = member
       ? await replayRun(member, runId, job)
@@ -99,6 +116,13 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
     if (difference) return difference;
   }
   return undefined;
+}
+
+function isOnRecord(source: Recording, id: string): Promise<boolean> {
+  return source.read(id).then(
+    () => true,
+    (error) => (hasCode(error, "run-not-found") ? false : Promise.reject(error)),
+  );
 }
 
 function* stretchesOf(events: readonly RunEvent[]): Generator<[from: number, to: number]> {
@@ -112,12 +136,12 @@ function* stretchesOf(events: readonly RunEvent[]): Generator<[from: number, to:
 
 async function replayStretch(setup: Setup, stretch: Stretch, job: Job): Promise<Mismatch | undefined> {
   const leftOut = new Set(setup.plugins.filter(holdsResources).map(({ name }) => name));
-  const step = stretch.before.findLast((event) => event.type === "step")?.n ?? 0;
+  const latest = stretch.before.findLast((event) => event.type === "step");
   const announced = new Set(stretch.before.flatMap((event) => (event.type === "child" ? [event.key] : [])));
   const compared = (events: readonly RunEvent[]): Fact[] =>
     factsOf(
       events.filter((event) => event.type !== "child" || !announced.has(event.key)),
-      step,
+      latest,
       (plugin) => !leftOut.has(plugin),
     ).filter((fact) => !(job.ignorePrompt && isOfPrompt(fact)));
   const recorded = compared(stretch.recorded);
@@ -125,7 +149,13 @@ async function replayStretch(setup: Setup, stretch: Stretch, job: Job): Promise<
 
   const { events, wanted } = await play(setup, stretch, job);
   const today = compared(events).map((fact) => withPluginText(fact, recorded));
-  if (wanted) today.push({ step: today.at(-1)?.step ?? step, title: "Wants, but is not on record", text: wanted, rank: 0 });
+  if (wanted)
+    today.push({
+      step: today.at(-1)?.step ?? latest?.n ?? 0,
+      title: "Wants, but is not on record",
+      text: wanted,
+      rank: 0,
+    });
   const breaksOff = !stretch.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
   return firstMismatch(recorded, today, breaksOff);
 }
@@ -144,7 +174,6 @@ async function differenceOf(runId: string, { step, subject, recorded, today }: M
   const patch = structuredPatch("", "", recorded, today, "", "", { context: 3, maxEditLength: 2000 });
   const whole = (sign: string, text: string) => text.trimEnd().replace(/^/gm, sign);
   const hunks = patch?.hunks.map(({ lines }) => lines.join("\n")) ?? [`${whole("-", recorded)}\n${whole("+", today)}`];
-  const where = step === 0 ? "before its first step" : `at step ${step}`;
-  const summary = `Run ${runId} differs ${where}: ${subject}.`;
+  const summary = `Run ${runId} differs${step > 0 ? ` at step ${step}` : ""}: ${subject}.`;
   return { runId, step, summary, diff: clip(`--- recorded\n+++ today\n${hunks.join("\n@@\n")}`, MAX_DIFF_CHARS) };
 }

@@ -21,6 +21,7 @@ export const COMMANDS: readonly Entry[] = [
   { name: "record", group: "Decide", load: () => import("./record.ts") },
 
   { name: "runs", group: "Inspect", load: () => import("./runs.ts") },
+  { name: "replay", group: "Inspect", load: () => import("./replay.ts") },
   { name: "show", group: "Inspect", load: () => import("./show.ts") },
   { name: "view", group: "Inspect", load: () => import("./view.ts") },
 

@@ -65,7 +65,9 @@ function render({ step, results, problem, own }: Turn): Message[] {
   };
 
   if (results.length === 0) {
-    const reply = assistant(own?.said ?? (thought + (step.answer === undefined ? "" : writeAnswer(step.answer))).trim());
+    const reply = assistant(
+      own?.said ?? (thought + (step.answer === undefined ? "" : writeAnswer(step.answer))).trim(),
+    );
     return problem === undefined ? [reply] : [reply, { role: "user", text: writeObservation(problem) }];
   }
   // A step of another protocol may have had several calls. Here each is a step.

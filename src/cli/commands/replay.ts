@@ -1,0 +1,73 @@
+import { statSync } from "node:fs";
+import type { Command } from "commander";
+import type { Journal } from "../../core/journal.ts";
+import type { Replayed, ReplayOptions } from "../../testing/replay.ts";
+import { findRun, withJournal } from "../journal.ts";
+import { defined, type JournalFlags, journalOptions, type ProtocolFlags, protocolOptions } from "../options.ts";
+import { oneLine, painter, plain, print, printJson } from "../terminal.ts";
+
+interface ReplayFlags extends JournalFlags, ProtocolFlags, Pick<ReplayOptions, "ignorePrompt" | "recordedChecks"> {
+  agent?: string;
+  trust?: boolean;
+}
+
+/** An agent cannot be built without a model, and a hosted model not without a key. A replay uses neither. */
+const UNUSED_MODEL = { model: "openai-compatible:replay", baseUrl: "http://replay.invalid/v1" };
+const UNUSED_KEY = "no-key-is-needed-for-a-replay";
+
+export function define(command: Command): void {
+  command
+    .description("Feed a recorded run through today's agent, offline, and show the first difference")
+    .argument("<run>", "a run's id, or a file that `export` wrote")
+    .option("--agent <file>", "the module that exports the agent (default: the one that the run began with)")
+    .option("--trust", "build the agent as the run says, though the run was made elsewhere")
+    .option("--ignore-prompt", "compare only what the agent does, not its instructions and tool descriptions")
+    .option("--recorded-checks", "take the outcomes of verify from the record, and do not run it");
+  journalOptions(protocolOptions(command)).action(replayCommand);
+}
+
+async function replayCommand(run: string, flags: ReplayFlags): Promise<void> {
+  const isFile = /[\\/]|\.jsonl$/i.test(run) || statSync(run, { throwIfNoEntry: false })?.isFile();
+  const replayed = isFile
+    ? await import("../../runs/archive.ts")
+        .then(({ readArchive }) => readArchive(run))
+        .then((archive) => replayFrom(archive, archive.id, flags))
+    : await withJournal(flags, async (journal) => replayFrom(journal, (await findRun(journal, run)).id, flags));
+  if (replayed.difference) process.exitCode = 1;
+  if (flags.json) printJson(replayed);
+  else show(replayed);
+}
+
+async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, flags: ReplayFlags): Promise<Replayed> {
+  const [{ recipeFor }, { withAgent }, { replay }, { memoryJournal }, { PROVIDERS }] = await Promise.all([
+    import("../rebuild.ts"),
+    import("../recipe.ts"),
+    import("../../testing/replay.ts"),
+    import("../../journals/memory.ts"),
+    import("../../models/providers.ts"),
+  ]);
+  const recipe = await recipeFor(journal, id, { agent: flags.agent, trust: flags.trust, ...UNUSED_MODEL });
+  for (const {
+    keyVariables: [variable],
+    hosted,
+  } of Object.values(PROVIDERS)) {
+    if (hosted && variable) process.env[variable] ||= UNUSED_KEY;
+  }
+  const { ignorePrompt, recordedChecks, protocol } = flags;
+  return withAgent({ ...recipe, ...defined({ protocol }) }, memoryJournal(), (agent) =>
+    replay(agent, { journal, id }, { ignorePrompt, recordedChecks }),
+  );
+}
+
+function show({ id, runs, steps, difference }: Replayed): void {
+  const colour = painter(process.stdout);
+  if (!difference) {
+    const extent = `${steps} ${steps === 1 ? "step" : "steps"}${runs > 1 ? ` in ${runs} runs` : ""}`;
+    print(`${colour("green", "Same.")} Run ${oneLine(id)} replays with no difference: ${extent}.`);
+    return;
+  }
+  print(colour("bold", oneLine(difference.summary)));
+  for (const line of plain(difference.diff).split("\n")) {
+    print(line.startsWith("-") ? colour("red", line) : line.startsWith("+") ? colour("green", line) : line);
+  }
+}
