@@ -32,4 +32,5 @@ export const COMMANDS: readonly Entry[] = [
   { name: "memory", group: "Keep", load: () => import("./memory.ts") },
   { name: "serve", group: "Operate", load: () => import("./serve.ts") },
   { name: "doctor", group: "Operate", load: () => import("./doctor.ts") },
+  { name: "worker", group: "Operate", load: () => import("./worker.ts") },
 ];

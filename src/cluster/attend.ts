@@ -1,0 +1,56 @@
+// What a worker does with one job. A job is only a hint that a run may have work to do: the journal decides.
+import { type Agent, work } from "../agent.ts";
+import { hasCode } from "../core/errors.ts";
+import type { LiveEvent } from "../core/events.ts";
+import type { ListedRun } from "../core/journal.ts";
+import { ATTEMPTS, fruitlessAttempts, giveUp, isProgress, type Quarantine } from "./crashes.ts";
+import { errorFields, type Log } from "./log.ts";
+
+export interface Station {
+  log: Log;
+  handBack: AbortSignal;
+  quarantine: Quarantine;
+  context?: (runId: string) => unknown;
+}
+
+const OWNED_DELAY_MS = 1_000;
+const ERROR_DELAY_MS = 10_000;
+
+/** Never rejects. Gives nothing if the job is done with, and otherwise how soon to look at the run again. */
+export async function attend(agent: Agent, runId: string, station: Station): Promise<number | undefined> {
+  try {
+    const run = await agent.journal.find(runId);
+    if (!run?.detached || !["queued", "waiting", "running"].includes(run.status)) return undefined;
+    return run.owned ? OWNED_DELAY_MS : await takeUp(agent, run, station);
+  } catch (error) {
+    if (hasCode(error, "run-not-found")) return undefined;
+    if (hasCode(error, "run-owned")) return OWNED_DELAY_MS;
+    const isLost = hasCode(error, "lease-lost");
+    station.log(isLost ? "warn" : "error", isLost ? "run-lost" : "run-postponed", { runId, ...errorFields(error) });
+    return isLost ? OWNED_DELAY_MS : ERROR_DELAY_MS;
+  }
+}
+
+async function takeUp(agent: Agent, run: ListedRun, station: Station): Promise<number | undefined> {
+  const { log, handBack, quarantine } = station;
+  const runId = run.id;
+  const wasInterrupted = run.status === "running";
+  const attempts = wasInterrupted ? fruitlessAttempts(await agent.journal.read(runId)) : 0;
+  if (attempts >= ATTEMPTS.failed) {
+    await giveUp(agent.journal, runId);
+    log("error", "run-given-up", { runId, attempts });
+    return 0;
+  }
+  const leave = attempts >= ATTEMPTS.suspect ? await quarantine.enter() : undefined;
+  const onEvent = leave && ((event: LiveEvent): void => (isProgress(event) ? leave() : undefined));
+  try {
+    if (handBack.aborted) return 0;
+    log(wasInterrupted ? "warn" : "info", wasInterrupted ? "run-taken-over" : "run-taken", { runId, agent: run.agent });
+    const startedAt = Date.now();
+    const status = await work(agent, runId, { handBack, onEvent, context: await station.context?.(runId) });
+    log("info", "run-left", { runId, status, ms: Date.now() - startedAt });
+    return undefined;
+  } finally {
+    leave?.();
+  }
+}

@@ -1,0 +1,33 @@
+import { messageOf } from "../core/errors.ts";
+import { environmentSecrets, redactor } from "../support/secrets.ts";
+
+/** It names runs, and holds none of their text. */
+export interface LogEntry {
+  time: string;
+  level: "info" | "warn" | "error";
+  event: string;
+  pid: number;
+  runId?: string;
+  [field: string]: unknown;
+}
+
+export type Log = (level: LogEntry["level"], event: string, fields?: Record<string, unknown>) => void;
+
+const asJsonLine = (entry: LogEntry): void => void process.stdout.write(`${JSON.stringify(entry)}\n`);
+
+export function logTo(sink: (entry: LogEntry) => void = asJsonLine): Log {
+  return (level, event, fields) => {
+    try {
+      sink({ time: new Date().toISOString(), level, event, pid: process.pid, ...fields });
+    } catch {
+      // A broken log must not stop the runs.
+    }
+  };
+}
+
+export function errorFields(error: unknown): { code: string; message: string } {
+  return {
+    code: String(Object(error).code ?? "unexpected"),
+    message: redactor(environmentSecrets())(messageOf(error)),
+  };
+}

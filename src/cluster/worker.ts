@@ -1,0 +1,190 @@
+import { type Agent, setupOf } from "../agent.ts";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Setup } from "../core/setup.ts";
+import type { PostgresJournal } from "../journals/postgres/journal.ts";
+import type { Queue, RunJob } from "../journals/postgres/queue.ts";
+import { comparable } from "../journals/rows.ts";
+import { attend, type Station } from "./attend.ts";
+import { Quarantine } from "./crashes.ts";
+import { errorFields, type LogEntry, logTo } from "./log.ts";
+
+export interface WorkerOptions {
+  /** Runs that this worker holds at once. Default 10. */
+  concurrency?: number;
+  /** Runs of each agent, its children included, that the whole fleet holds at once. Give every worker the same. */
+  maxInFlight?: number;
+  /** Gives the `context` for a run's tools. It may be async. */
+  context?: (runId: string) => unknown;
+  /** Default: a line of JSON on standard output. */
+  log?: (entry: LogEntry) => void;
+}
+
+export interface Health {
+  status: "ok" | "no-database" | "stopping";
+  running: number;
+  concurrency: number;
+  agents: string[];
+}
+
+export interface Worker {
+  health(): Health;
+  /** Takes no more runs, and hands each back when its current step is finished. The journal stays open. */
+  stop(): Promise<void>;
+}
+
+/** Whatever its answer and context. */
+type AnyAgent = Pick<Agent, "name" | "journal">;
+
+const POLL_MS = 500;
+const TOUCH_MS = 2_000;
+const SILENCE_MS = 10_000;
+
+const misuse = (message: string): ThoughtloopError => new ThoughtloopError("invalid-worker", message);
+
+/** Drives the queued runs of these agents, which share a PostgreSQL journal. Runs find their agent by its name. */
+export async function startWorker(
+  agents: AnyAgent | readonly AnyAgent[],
+  options: WorkerOptions = {},
+): Promise<Worker> {
+  const all = [agents].flat() as Agent[];
+  check(all, options);
+  const worker = new QueueWorker(all, options);
+  await worker.start(all[0]?.journal as PostgresJournal);
+  return worker;
+}
+
+function check(agents: readonly Agent[], options: WorkerOptions): void {
+  if (agents.length === 0) throw misuse("A worker needs at least one agent.");
+  for (const [index, agent] of agents.entries()) {
+    if (hasWorkingCopy(setupOf(agent))) {
+      throw misuse(`"${agent.name}" has a working copy, which stays on one machine. Run it without workers.`);
+    }
+    if (!("openQueue" in agent.journal)) {
+      throw misuse("Workers need a PostgreSQL journal. On the command line, add: --journal postgres://…");
+    }
+    if (agent.journal !== agents[0]?.journal) throw misuse("A worker's agents must share one journal object.");
+    if (agents.findIndex(({ name }) => name === agent.name) < index) {
+      throw misuse(`Two agents are named "${agent.name}". Give each its own name.`);
+    }
+  }
+  for (const name of ["concurrency", "maxInFlight"] as const) {
+    const value = options[name] ?? 1;
+    if (!Number.isInteger(value) || value < 1) throw misuse(`A worker's ${name} is a whole number, 1 or more.`);
+  }
+}
+
+const hasWorkingCopy = ({ plugins, members }: Setup): boolean =>
+  plugins.some(({ name }) => name === "workspace") || [...members.values()].some(hasWorkingCopy);
+
+/** Fetches as many jobs as it has free slots. pg-boss's own `work()` would poll once for each slot. */
+class QueueWorker implements Worker {
+  readonly #agents: Map<string, Agent>;
+  readonly #concurrency: number;
+  readonly #maxInFlight: number | undefined;
+  readonly #station: Station;
+  readonly #stopping = new AbortController();
+  readonly #jobs = new Map<RunJob, Promise<void>>();
+  /** Agents that runs have asked for, and that this worker lacks. */
+  readonly #strangers = new Set<string>();
+  #heardAt = Date.now();
+  #failing = false;
+  #woken = false;
+  #endRest = (): void => {};
+  #stopped: Promise<void> | undefined;
+
+  constructor(agents: readonly Agent[], { concurrency = 10, maxInFlight, context, log }: WorkerOptions) {
+    this.#agents = new Map(agents.map((agent) => [comparable(agent.name), agent]));
+    this.#concurrency = concurrency;
+    this.#maxInFlight = maxInFlight;
+    this.#station = { log: logTo(log), handBack: this.#stopping.signal, quarantine: new Quarantine(), context };
+  }
+
+  async start(journal: PostgresJournal): Promise<void> {
+    const { queue, close } = await journal.openQueue(() => this.#wake());
+    const toucher = setInterval(() => void this.#touch(queue), TOUCH_MS);
+    this.#heardAt = Date.now();
+    const { agents, concurrency } = this.health();
+    this.#station.log("info", "worker-started", { agents, concurrency, maxInFlight: this.#maxInFlight });
+    this.#stopped = this.#serve(queue).then(async () => {
+      await Promise.all(this.#jobs.values());
+      clearInterval(toucher);
+      await close();
+      this.#station.log("info", "worker-stopped");
+    });
+  }
+
+  health(): Health {
+    const reachable = !this.#failing && Date.now() - this.#heardAt < SILENCE_MS;
+    const status = this.#stopping.signal.aborted ? "stopping" : reachable ? "ok" : "no-database";
+    return { status, running: this.#jobs.size, concurrency: this.#concurrency, agents: [...this.#agents.keys()] };
+  }
+
+  async stop(): Promise<void> {
+    if (!this.#stopping.signal.aborted) this.#station.log("info", "worker-stopping", { running: this.#jobs.size });
+    this.#stopping.abort();
+    this.#wake();
+    await this.#stopped;
+  }
+
+  async #serve(queue: Queue): Promise<void> {
+    while (!this.#stopping.signal.aborted) {
+      this.#woken = false;
+      const free = this.#concurrency - this.#jobs.size;
+      const wanted = { except: [...this.#strangers], maxInFlight: this.#maxInFlight };
+      const jobs = free > 0 ? await this.#reach(queue.take(free, wanted)) : [];
+      for (const job of jobs ?? []) this.#jobs.set(job, this.#handle(queue, job));
+      if (!this.#woken) await this.#rest();
+    }
+  }
+
+  async #handle(queue: Queue, job: RunJob): Promise<void> {
+    const agent = this.#agents.get(job.data.agent);
+    const delayMs = agent ? await attend(agent, job.data.runId, this.#station) : this.#decline(job);
+    // If this fails, the job's heartbeat stops and the queue gives it out again.
+    await this.#reach(delayMs === undefined ? queue.finish(job) : queue.postpone(job, delayMs));
+    this.#jobs.delete(job);
+    this.#wake();
+  }
+
+  /** The run goes straight back, and this worker asks for no more of its kind. */
+  #decline({ data: { runId, agent } }: RunJob): number {
+    const message = `Run ${runId} needs the agent "${agent}", and stays queued. Start a worker that has it.`;
+    if (!this.#strangers.has(agent)) this.#station.log("error", "agent-missing", { runId, agent, message });
+    this.#strangers.add(agent);
+    return 0;
+  }
+
+  async #touch(queue: Queue): Promise<void> {
+    if (this.#jobs.size > 0) await this.#reach(queue.touch([...this.#jobs.keys()]));
+  }
+
+  /** An outage is logged when it begins and when it ends. */
+  async #reach<Value>(call: Promise<Value>): Promise<Value | undefined> {
+    try {
+      const value = await call;
+      if (this.#failing) this.#station.log("info", "database-back");
+      this.#failing = false;
+      this.#heardAt = Date.now();
+      return value;
+    } catch (error) {
+      if (!this.#failing) this.#station.log("error", "database-lost", errorFields(error));
+      this.#failing = true;
+      return undefined;
+    }
+  }
+
+  #wake(): void {
+    this.#woken = true;
+    this.#endRest();
+  }
+
+  #rest(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = setTimeout(resolve, POLL_MS);
+      this.#endRest = () => {
+        clearTimeout(timer);
+        resolve();
+      };
+    });
+  }
+}
