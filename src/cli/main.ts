@@ -6,7 +6,7 @@ import { COMMANDS } from "./commands/index.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
 
 /** Errors of the surroundings. Any other `ThoughtloopError` is a wrong call. */
-const FAILURE = /^(journal-(?!not-|invalid)|lease-lost|download)/;
+const FAILURE = /^(journal-(?!invalid)|lease-lost|cannot-write)|-(failed|damaged|unavailable)$/;
 
 async function main(args: string[]): Promise<void> {
   const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
