@@ -1,0 +1,75 @@
+// What an evaluation found. The viewer reads it too, so this file imports nothing from Node.
+import type { RunEvent } from "../core/events.ts";
+
+/** An evaluation is a run whose `start.pattern` is this. Its tasks are the runs whose `group` is its id. */
+export const EVAL_PATTERN = "eval";
+export const REPORT_MARK = "report";
+
+/** `low` to `high` is the 95% interval. */
+export type Estimate = { value: number; low: number; high: number };
+
+/** Only `right` and `wrong` are scored. An `error` is the provider's or the scorer's, and is tried again on resume. */
+export type Outcome = "right" | "wrong" | "error" | "unfinished";
+
+/** One task under one variant. Long texts are clipped: the run has them whole. */
+export type Attempt = {
+  taskId: string;
+  /** Absent if the run was never started. */
+  runId?: string;
+  outcome: Outcome;
+  /** From 0 to 1. Only 1 is right. */
+  score?: number;
+  f1?: number;
+  answer?: string;
+  /** Why there is no answer or no score, such as "loop", "steps limit" or the provider's message. */
+  why?: string;
+  steps: number;
+  tokens: number;
+  usd?: number;
+  ms: number;
+};
+
+export type VariantReport = {
+  name: string;
+  baseline: boolean;
+  model: string;
+  protocol?: string;
+  pattern?: string;
+  counts: Record<Outcome, number>;
+  /** The share of scored tasks that are right, from 0 to 1. Absent while none is scored, as are the next three. */
+  accuracy?: Estimate;
+  /** The mean score, which differs from the accuracy where there is partial credit. */
+  score?: number;
+  f1?: number;
+  /** This variant's accuracy minus the first variant's, on the `tasks` that both have a score for. */
+  difference?: Estimate & { against: string; tasks: number; better: number; worse: number; p: number };
+  /** Means over the scored tasks. `usd` is absent when a price is unknown. */
+  perTask: { steps: number; tokens: number; thoughtTokens: number; ms: number; usd?: number };
+  tokensPerStep: number;
+  /** Totals: unreadable replies, runs stopped as a loop, and runs stopped by a limit. */
+  malformed: number;
+  loops: number;
+  limits: number;
+  /** In the order of `Report.tasks`. */
+  attempts: Attempt[];
+};
+
+export type Report = {
+  id: string;
+  title: string;
+  scorer: string;
+  /** Set when a model was scripted or replayed, so that the scores are not a live model's. Show it with them. */
+  notice?: string;
+  /** Why some tasks have no score. Absent when all have one. */
+  incomplete?: "budget" | "interrupted" | "errors" | "waiting";
+  /** Everything that was spent, failed attempts and a judge included. */
+  spent: { tokens: number; usd?: number };
+  tasks: { id: string; task: string; expected?: string }[];
+  variants: VariantReport[];
+};
+
+/** The latest report among an evaluation's events. */
+export function reportIn(events: readonly RunEvent[]): Report | undefined {
+  const mark = events.findLast((event) => event.type === "mark" && event.name === REPORT_MARK);
+  return mark?.type === "mark" ? (mark.data as Report) : undefined;
+}
