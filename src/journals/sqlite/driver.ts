@@ -23,6 +23,7 @@ interface NativeStatement {
   run(...values: unknown[]): { changes: number | bigint };
   get(...values: unknown[]): unknown;
   all(...values: unknown[]): unknown[];
+  iterate(values: unknown[]): unknown;
 }
 
 type NativeDatabase = new (
@@ -35,7 +36,7 @@ export function openDatabase(path: string, driver?: DriverName): Database {
   const native = new (builtin ?? libsqlDriver())(path);
   const statements = new Map<string, NativeStatement>();
 
-  function call<Method extends keyof NativeStatement>(method: Method, sql: string, values: SqlValue[]) {
+  function call<Method extends "run" | "get" | "all">(method: Method, sql: string, values: SqlValue[]) {
     for (const value of values) {
       if (typeof value !== "string" && typeof value !== "number") throw new TypeError(`SQLite cannot take ${value}.`);
     }
@@ -48,7 +49,8 @@ export function openDatabase(path: string, driver?: DriverName): Database {
       const result = builtin ? statement[method](...values) : statement[method](values);
       return result as ReturnType<NativeStatement[Method]>;
     } catch (error) {
-      statements.delete(sql); // libsql leaves a failed statement unusable.
+      // libsql leaves a failed statement running, and then nothing commits. Starting an iteration is its only reset.
+      if (!builtin) statement.iterate(values);
       throw error;
     }
   }

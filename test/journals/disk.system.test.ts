@@ -1,0 +1,62 @@
+// A real full disk and a real read-only one, which bubblewrap gives to root and to others alike.
+import { existsSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { lacks, program, tempFolder } from "../support/needs.ts";
+import { DRIVERS } from "./drivers.ts";
+import { launch, programOn } from "./program.ts";
+
+const mounting = (mount: string[], args: string[]) =>
+  launch("bwrap", ["--dev-bind", "/", "/", "--die-with-parent", ...mount, process.execPath, ...args]).ended();
+
+describe.skipIf(lacks("bubblewrap", program("bwrap"))).each(DRIVERS)("through %s", (driver) => {
+  test("on a full disk no effect happens, and the run goes on once there is room", async () => {
+    const folder = tempFolder();
+    const filler = JSON.stringify(join(folder, "filler"));
+    const body = `
+      import { rmSync, writeFileSync } from "node:fs";
+      const { createAgent, tool } = await library();
+      let effects = 0;
+      const pay = tool({ description: "Pay.", input: { type: "object" }, risk: "reversible", run: () => ++effects });
+      const call = { text: "", stop: "end", calls: [{ name: "pay", arguments: "{}" }] };
+      const model = { spec: "scripted:pay", generate: async () => (effects ? { text: "Paid.", stop: "end" } : call) };
+      let isFilled = false;
+      const fill = { name: "fill", beforeAction() {
+        try { if (!isFilled) writeFileSync(${filler}, Buffer.alloc(4e6)); } catch { isFilled = true; }
+      } };
+      const agent = createAgent({ model, tools: { pay }, plugins: [fill], journal });
+      const { code } = await agent.run("Pay.", { id: "a" }).catch((error) => error);
+      const whileFull = [code, effects, (await journal.read("a")).at(-1).type];
+      rmSync(${filler});
+      console.log(...whileFull, (await agent.resume("a")).status, effects);`;
+    const mount = ["--size", "2097152", "--tmpfs", folder];
+    const outcome = await mounting(mount, programOn(join(folder, "runs.db"), driver, body));
+    expect(outcome).toEqual({ out: "journal-full 0 step done 1", err: "", code: 0 });
+  });
+
+  test.each([
+    ["after an exit", ""],
+    ["after a kill", `process.kill(process.pid, "SIGKILL")`],
+    [
+      "copied alone",
+      `const { rmSync } = await import("node:fs"); await journal.close();
+      for (const end of ["-wal", "-shm"]) rmSync(PATH + end, { force: true });`,
+    ],
+  ])("a read-only journal can be read, and refuses writes: %s", async (_, ending) => {
+    const path = join(tempFolder(), "runs ?#.db");
+    const make = `await journal.create("a", opening("a")); ${ending.replace("PATH", JSON.stringify(path))}`;
+    await launch(process.execPath, programOn(path, driver, make)).ended();
+    const before = readFileSync(path);
+    const body = `console.log((await journal.read("a")).length, await journal.claim("a").catch(({ code }) => code))`;
+    const outcome = await mounting(["--ro-bind", dirname(path), dirname(path)], programOn(path, driver, body));
+    expect(outcome).toEqual({ out: "1 journal-read-only", err: "", code: 0 });
+    expect(readFileSync(path).equals(before)).toBe(true);
+  });
+
+  test("a new journal on a read-only disk is refused", async () => {
+    const path = join(tempFolder(), "runs.db");
+    const body = "console.log(await journal.list().catch(({ code }) => code))";
+    const outcome = await mounting(["--ro-bind", dirname(path), dirname(path)], programOn(path, driver, body));
+    expect([outcome.out, existsSync(path)]).toEqual(["journal-read-only", false]);
+  });
+});
