@@ -36,6 +36,8 @@ export async function drive({ agent, flags, begin, resumes }: Drive): Promise<Re
       continue;
     }
     printEnding(result, flags, { pendingShown: asking !== undefined });
+    const hasCopy = agent.options.plugins?.some(({ name }) => name === "workspace");
+    if (hasCopy) await (await import("./changes.ts")).offerChanges(agent.journal, result, flags);
     const message = flags.interactive && result.status !== "paused" ? await askMessage(typed) : undefined;
     if (message === undefined) return result;
     result = await watched((options) => agent.resume(id, { ...options, message }));

@@ -28,8 +28,9 @@ const noAgent = (message: string) => new ThoughtloopError("agent-needed", messag
  * began. Rejects as `agent-needed` where it takes more from the user.
  */
 export async function recipeFor(journal: Pick<Journal, "read">, id: string, flags: RebuildFlags): Promise<Recipe> {
-  const [start] = await journal.read(id);
-  const stored = recipeIn(start?.type === "start" ? start.meta : undefined);
+  const events = await journal.read(id);
+  const stored = recipeIn(events[0]?.type === "start" ? events[0].meta : undefined);
+  if (stored?.kind === "fix") (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id);
   const given = defined({
     file: flags.agent && resolve(flags.agent),
     model: flags.model,

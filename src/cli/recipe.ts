@@ -28,6 +28,7 @@ interface Kind {
 
 const KINDS: Record<string, () => Promise<Kind>> = {
   run: () => import("./run-recipe.ts"),
+  fix: () => import("./fix-recipe.ts"),
 };
 
 /** As it stands in a run's `meta`. */

@@ -25,6 +25,11 @@ export const COMMANDS: readonly Entry[] = [
   { name: "show", group: "Inspect", load: () => import("./show.ts") },
   { name: "view", group: "Inspect", load: () => import("./view.ts") },
 
+  { name: "fix", group: "Fix code", load: () => import("./fix.ts") },
+  { name: "diff", group: "Fix code", load: () => import("./diff.ts") },
+  { name: "keep", group: "Fix code", load: () => import("./keep.ts") },
+  { name: "discard", group: "Fix code", load: () => import("./discard.ts") },
+
   { name: "export", group: "Keep", load: () => import("./export.ts") },
   { name: "import", group: "Keep", load: () => import("./import.ts") },
   { name: "delete", group: "Keep", load: () => import("./delete.ts") },

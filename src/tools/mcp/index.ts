@@ -10,7 +10,7 @@ export type { McpConfig, McpServerConfig } from "./config.ts";
 
 export interface McpTools {
   /** Named `server_tool`. */
-  tools: Record<string, Tool>;
+  tools: Record<string, Tool<unknown>>;
   /** Ends the servers. They also end when this process does. */
   close(): Promise<void>;
 }
@@ -43,7 +43,7 @@ export async function mcpTools(
   }
 }
 
-function toolsOf(connection: Connection): [string, Tool][] {
+function toolsOf(connection: Connection): [string, Tool<unknown>][] {
   const { server, tools } = connection;
   const unknown = Object.keys(isObject(server.risk) ? server.risk : {}).find(
     (name) => !tools.some((listed) => listed.name === name),
@@ -55,7 +55,7 @@ function toolsOf(connection: Connection): [string, Tool][] {
       `The MCP server "${server.name}" has no tool "${unknown}" to set a risk for. It has: ${names}.`,
     );
   }
-  return tools.flatMap((listed): [string, Tool][] => {
+  return tools.flatMap((listed): [string, Tool<unknown>][] => {
     const name = `${server.name}_${listed.name}`.replace(/[^\p{L}\p{N}_.-]+/gu, "_");
     try {
       return [[name, toolOf(connection, listed)]];
@@ -66,7 +66,7 @@ function toolsOf(connection: Connection): [string, Tool][] {
   });
 }
 
-function toolOf(connection: Connection, listed: Listed): Tool {
+function toolOf(connection: Connection, listed: Listed): Tool<unknown> {
   const { server, client } = connection;
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = server;
   return tool({

@@ -96,6 +96,12 @@ export function openStore(mark: SnapshotMark, runId: string): Store {
   throw new ThoughtloopError("copy-elsewhere", message);
 }
 
+/** For a caller that would rather refuse than take the run up and have it fail. */
+export function checkCopyIsHere(events: readonly RunEvent[], runId: string): void {
+  const mark = lastMark(events);
+  if (mark) openStore(mark, runId);
+}
+
 export function closedCopy(mark: SnapshotMark, runId: string): Closed | undefined {
   const file = closedFile(mark, runId);
   return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, "utf8")) as Closed) : undefined;

@@ -1,0 +1,88 @@
+// A run's changes at the command line: which run is meant, its diff, and keeping or discarding it.
+import { realpathSync } from "node:fs";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Journal } from "../core/journal.ts";
+import type { Result } from "../index.ts";
+import { isInside } from "../workspace/copy/disk.ts";
+import { workingCopyDiff } from "../workspace/diff.ts";
+import { discardChanges, keepChanges } from "../workspace/keep.ts";
+import { askChoice } from "./ask.ts";
+import type { FixRecipe } from "./fix-recipe.ts";
+import { counted } from "./format.ts";
+import { commandLine, findRun } from "./journal.ts";
+import { table } from "./layout.ts";
+import type { JournalFlags } from "./options.ts";
+import { recipeIn } from "./recipe.ts";
+import { isInteractive, oneLine, type Paint, paint, plain, printJson, tell } from "./terminal.ts";
+
+const LINES_SHOWN = 120;
+
+/** The run that is named, or else the latest of `fix` on the folder that the user is in. */
+export async function runWithChanges(journal: Journal, prefix: string | undefined): Promise<string> {
+  if (prefix !== undefined) return (await findRun(journal, prefix)).id;
+  const here = realpathSync(".");
+  for (const { id } of await journal.list({ agent: "software-engineer" })) {
+    const [start] = await journal.read(id);
+    const recipe = recipeIn(start?.type === "start" ? start.meta : undefined) as FixRecipe | undefined;
+    if (recipe?.folder && !recipe.readOnly && isInside(recipe.folder, here)) return id;
+  }
+  throw new ThoughtloopError(
+    "run-not-found",
+    "No recent run of `fix` worked on this folder. Name one: `thoughtloop runs` lists them.",
+  );
+}
+
+export function paintedDiff(patch: string, colour: Paint): string[] {
+  let inHeader = false;
+  return patch
+    .split(/\r?\n/)
+    .slice(0, -1)
+    .map((line) => {
+      if (line.startsWith("diff ") || line.startsWith("@@")) inHeader = line.startsWith("diff ");
+      const style = inHeader ? "bold" : ({ "@": "cyan", "+": "green", "-": "red" } as const)[line[0] ?? ""];
+      return style ? colour(style, plain(line)) : plain(line);
+    });
+}
+
+/** After an ending: the diff, and what to do with it. */
+export async function offerChanges(
+  journal: Journal,
+  result: Result,
+  flags: JournalFlags & { interactive?: boolean },
+): Promise<void> {
+  const patch = result.status === "paused" ? undefined : await workingCopyDiff(journal, result.id);
+  if (patch === undefined) return;
+  const command = (name: string) => commandLine(flags, name, result.id);
+  if (!patch) return tell(`\nNothing was changed. To free the copy's space: ${command("discard")}`);
+  const lines = paintedDiff(patch, paint);
+  const more =
+    lines.length > LINES_SHOWN ? [paint("dim", `… and ${counted(lines.length - LINES_SHOWN, "more line")}`)] : [];
+  const verified = result.status === "done" && result.verified;
+  const state = verified
+    ? "The tests pass with these changes."
+    : paint("yellow", "These changes have not passed the tests.");
+  tell(["", ...lines.slice(0, LINES_SHOWN), ...more, "", `${state} Your files are as they were.`].join("\n"));
+  const asks = verified && more.length === 0 && isInteractive() && !flags.json && !flags.interactive;
+  const choice = asks ? await askChoice("Apply them?", ["keep", "discard", "later"], "later") : undefined;
+  if (choice === "keep" || choice === "discard") return settle(journal, result.id, choice, flags);
+  const ways: [string, string][] = [
+    ["To read them:", "diff"],
+    ["To apply them:", "keep"],
+    ["To drop them:", "discard"],
+  ];
+  tell(table(ways.map(([label, name]) => [`  ${paint("dim", label)}`, command(name)])).join("\n"));
+}
+
+export async function settle(
+  journal: Journal,
+  id: string,
+  how: "keep" | "discard",
+  flags: JournalFlags,
+): Promise<void> {
+  const { folder, files, verified } = await (how === "keep" ? keepChanges : discardChanges)(journal, id);
+  if (flags.json) printJson({ id, changes: how === "keep" ? "kept" : "discarded", folder, files, verified });
+  const what = `the changes of run ${oneLine(id)} to ${counted(files.length, "file")}`;
+  if (how === "discard") return tell(`Discarded ${what}. ${oneLine(folder)} is as it was.`);
+  tell([`Applied ${what} in ${oneLine(folder)}`, ...files.map((path) => `  ${oneLine(path)}`)].join("\n"));
+  if (!verified && files.length > 0) tell(paint("yellow", "They have not passed the tests."));
+}
