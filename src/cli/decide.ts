@@ -5,6 +5,7 @@ import type { Decision, Pending } from "../core/events.ts";
 import type { Journal, ListedRun } from "../core/journal.ts";
 import { revealHidden } from "../support/visible.ts";
 import { whoAmI } from "./approval.ts";
+import { EXIT_CODES } from "./ending.ts";
 import { commandLine, findRun, rootOf, withJournal } from "./journal.ts";
 import { type JournalFlags, journalOptions, wrongCall } from "./options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "./rebuild.ts";
@@ -55,6 +56,7 @@ export function decideCall(id: string, call: string | undefined, choice: Choice,
       if (built || flags.agent || flags.model || flags.baseUrl || !isThoughtloopError(error)) throw error;
       tell(`${paint("yellow", "The run cannot go on here.")} ${hideCredentials(oneLine(error.message))}`);
       await recordOnly(journal, root.id, decision, flags);
+      process.exitCode = EXIT_CODES.paused;
     }
   });
 }

@@ -41,9 +41,17 @@ export async function findRun(journal: Journal, prefix: string): Promise<ListedR
   throw new ThoughtloopError("ambiguous-id", `Several runs start with ${prefix}, such as ${ids}. Give more of the id.`);
 }
 
+function withoutPassword(location: string): string {
+  const url = /^postgres/i.test(location) ? URL.parse(location) : null;
+  if (!url?.host) return hideCredentials(location);
+  url.password = "";
+  for (const name of ["password", "sslpassword"]) url.searchParams.delete(name);
+  return url.href;
+}
+
 /** A command for the user to paste, with the same journal. */
 export function commandLine(flags: JournalFlags, ...words: string[]): string {
-  const journal = flags.journal ? ["--journal", hideCredentials(flags.journal)] : [];
+  const journal = flags.journal ? ["--journal", withoutPassword(flags.journal)] : [];
   return ["thoughtloop", ...words, ...journal].map(shellWord).join(" ");
 }
 

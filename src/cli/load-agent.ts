@@ -9,7 +9,7 @@ import { isObject } from "../core/json.ts";
 import type { AgentOptions } from "../options.ts";
 import { cacheFolder } from "../support/paths.ts";
 import { chooseModel } from "./choose-model.ts";
-import { defined, type ModelFlags } from "./options.ts";
+import { defined, type ModelFlags, wrongCall } from "./options.ts";
 
 /**
  * The agent that a TypeScript or JavaScript module exports, as its default or as `agent`. The module may also export
@@ -17,20 +17,26 @@ import { defined, type ModelFlags } from "./options.ts";
  */
 export async function loadAgent(
   file: string,
-  flags: ModelFlags = {},
+  flags: ModelFlags & { fallbackModel?: string } = {},
   overrides: Partial<AgentOptions> = {},
 ): Promise<Agent> {
   const exported = await exportOf(resolve(file));
   const own = (isAgent(exported) ? exported.options : exported).model;
+  if (typeof own === "object" && flags.contextTokens && (flags.model ?? flags.baseUrl) === undefined) {
+    // Made again from its spec alone, the model would lose the address that the file gave it.
+    throw wrongCall("The agent file makes its own model. Set contextTokens there, or add --model.");
+  }
   const changesModel = (flags.model ?? flags.baseUrl ?? flags.contextTokens) !== undefined;
   const needsModel = changesModel || (own === undefined && !isAgent(exported));
-  const model = needsModel ? await chooseModel({ ...flags, model: flags.model ?? specOf(own) }) : undefined;
+  const model = needsModel
+    ? await chooseModel({ ...flags, model: flags.model ?? specOf(own) ?? flags.fallbackModel })
+    : undefined;
   const changes = defined({ model, ...overrides });
   if (isAgent(exported)) return exported.with(changes);
   return createAgent({ ...exported, ...changes, limits: { ...exported.limits, ...changes.limits } } as AgentOptions);
 }
 
-function specOf(model: AgentOptions["model"] | undefined): string | undefined {
+export function specOf(model: AgentOptions["model"] | undefined): string | undefined {
   return typeof model === "object" ? ("spec" in model ? model.spec : undefined) : model;
 }
 

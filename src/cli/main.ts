@@ -50,6 +50,8 @@ function explain(error: unknown, [first]: string[]): { code: string; message: st
     const message = `${cause.replace(/(?<![.)])$/, ".")}${mend} See: thoughtloop ${command}--help`;
     return { code: "wrong-call", message, exitCode: 2 };
   }
+  if (error instanceof Error && error.name === "AbortError")
+    return { code: "interrupted", message: "Interrupted.", exitCode: 130 };
   if (!isThoughtloopError(error)) {
     return { code: "unexpected", message: `${messageOf(error)} (THOUGHTLOOP_DEBUG=1 shows where)`, exitCode: 1 };
   }

@@ -33,7 +33,7 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   if (stored?.kind === "fix") (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id);
   const given = defined({
     file: flags.agent && resolve(flags.agent),
-    model: flags.model,
+    model: flags.model === stored?.model ? flags.model : anchored(flags.model),
     baseUrl: flags.baseUrl,
     contextTokens: flags.contextTokens,
   });
@@ -44,7 +44,7 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
 
   const { baseUrl, baseUrlWithheld, contextTokens, ...rest } = stored;
   // One provider's key must not go to another's server.
-  const sameProvider = !flags.model || !stored.model || flags.model.split(":")[0] === stored.model.split(":")[0];
+  const sameProvider = !flags.model || providerOf(flags.model) === providerOf(stored.model ?? stored.fallbackModel);
   if (baseUrlWithheld && sameProvider && !flags.baseUrl) {
     throw noAgent(`The base URL of run ${id} held credentials, so it was not stored. Give --base-url again.`);
   }
@@ -53,6 +53,14 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
     tell(`The folder where the run began is gone, so it goes on in ${revealHidden(process.cwd())}.`);
   const server = sameProvider ? defined({ baseUrl, contextTokens }) : {};
   return { ...rest, ...server, ...given, limits: { ...stored.limits, ...limitsOf(flags) } };
+}
+
+const providerOf = (spec: string | undefined): string | undefined => spec?.split(":")[0];
+
+/** The path of a local model is meant from where the user is, not from where the run began. */
+function anchored(spec: string | undefined): string | undefined {
+  const path = /^local:(.+)/.exec(spec ?? "")?.[1];
+  return path && existsSync(path) ? `local:${resolve(path)}` : spec;
 }
 
 async function earnTrust(id: string, recipe: StoredRecipe, flags: RebuildFlags): Promise<void> {

@@ -10,6 +10,8 @@ import { trust } from "./trust.ts";
 /** Plain JSON without secrets. A kind adds its own fields; `fork` may change the ones here. */
 export interface Recipe extends ModelFlags, ProtocolFlags {
   kind: string;
+  /** The model that the run began with, for an agent file that names none. */
+  fallbackModel?: string;
   instructions?: string;
   /** On the agent, not only on the run, so that they reach the members of a pattern. */
   limits?: Limits;

@@ -30,7 +30,7 @@ export function runsTable(runs: readonly ListedRun[]): string[] {
       ? colour("red", "interrupted")
       : colour(STATUS_STYLES[run.status], run.status),
     formatAge(run.startedAt),
-    formatNumber(run.steps),
+    run.steps ? formatNumber(run.steps) : "-",
     formatNumber(tokensOf(run.usage)),
     ...wide(
       run.usage.usd === undefined ? "-" : formatUsd(run.usage.usd),

@@ -166,6 +166,24 @@ describe("from a later process", () => {
     expect(sent()).toBe("crash\n");
   });
 
+  test("a model that was found at hand stays the run's, whatever is at hand later", async () => {
+    const { cli, requests } = await setUp([call("send", { text: "hello" }), "Over."], [{ name: "pulled:1b" }]);
+    const { id } = (await cli(["run", "Send it", "--agent", MAILER, "--json"])).json();
+    expect((await cli(["approve", id], { env: { THOUGHTLOOP_MODEL: "ollama:other" } })).code).toBe(0);
+    expect(requests[1].model).toBe("pulled:1b");
+  });
+
+  test("show writes a page with or without the reasoning, over an earlier one", async () => {
+    const { cli, id, home } = await paused();
+    const page = async (...flags) => {
+      expect((await cli(["show", id, "--html", "run.html", ...flags])).code).toBe(0);
+      return readFileSync(join(home, "run.html"), "utf8");
+    };
+    expect(await page()).toContain("I will use send");
+    expect(await page("--no-reasoning")).not.toContain("I will use send");
+    expect((await cli(["show", id, "--no-reasoning"])).stdout).not.toContain("I will use send");
+  });
+
   test("a fork takes another model, and names the effects that stay done", async () => {
     const { cli, id, requests } = await paused();
     await cli(["approve", id]);
@@ -183,7 +201,7 @@ describe("from a later process", () => {
     expect((await cli(["export", id, ...other])).stdout).toBe(readFileSync(join(home, "run.jsonl"), "utf8"));
     const [approved, resumed] = [await cli(["approve", id, ...other]), await cli(["resume", id, ...other])];
     expect(approved.stderr).toContain("The decision is on record");
-    expect(resumed.code).toBe(2);
+    expect([approved.code, resumed.code]).toEqual([4, 2]);
     expect(approved.stderr + resumed.stderr + sent()).not.toMatch(/mailer loaded|hello/);
     expect((await cli(["resume", id, "--trust", ...other])).code).toBe(0);
     expect(sent()).toBe("hello\n");

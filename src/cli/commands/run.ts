@@ -75,12 +75,13 @@ async function run(argument: string | undefined, flags: RunFlags): Promise<void>
 }
 
 async function runHere(journal: Journal, given: string | undefined, flags: RunFlags): Promise<void> {
-  const { askMessage, drive } = await import("../drive.ts");
+  const [{ askMessage, drive }, { specOf }] = await Promise.all([import("../drive.ts"), import("../load-agent.ts")]);
   const recipe = await recipeOf(flags);
   await withAgent(recipe, journal, async (agent) => {
     const task = given ?? (await askMessage());
     if (task === undefined) return;
-    await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, meta: recipeMeta(recipe) }) });
+    const meta = recipeMeta({ ...recipe, fallbackModel: recipe.model ? undefined : specOf(agent.options.model) });
+    await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, meta }) });
   });
 }
 

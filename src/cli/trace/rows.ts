@@ -49,7 +49,7 @@ const LABELS = {
 const NUMBER_CELLS = 4;
 const LABEL_CELLS = 13;
 const BRIEF_LINES = 8;
-const BRIEF_CHARS = 600;
+const BRIEF_CHARS = 400;
 
 /** Every line after the first is indented, so that no text can pass for a row of its own. */
 export function layOut(row: Row, depth: number, { paint, columns, brief }: Look): string[] {

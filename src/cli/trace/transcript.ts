@@ -86,7 +86,7 @@ export class Transcript {
     if (!parent) return []; // It is shown by itself.
     const task = taskOf(parent, key);
     if (task) task.status = "running";
-    const name = task ? `task ${task.id}` : parent.step ? (path.at(-1) ?? key) : key;
+    const name = task ? `task ${task.id}` : parent.step ? (path.at(-1) ?? key) : key.replace(/^\d+\//, "");
     this.#speaker = Object.assign(thread, { depth: parent.depth + 1, name });
     return [...(parent.depth === 0 ? [""] : []), this.#heading(thread, task?.task ?? about)];
   }
