@@ -1,16 +1,20 @@
-// The SQLite journal against its targets. Times are medians, in wall and in CPU milliseconds.
+// A journal against its targets. Times are medians, in wall and in CPU milliseconds.
 //
 //   npm run build && node bench/journal/measure.mjs [disk|resume|append|listing|recall]
+//   node bench/journal/measure.mjs append|listing|recall postgres
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { sqliteJournal } from "../../dist/journals/sqlite/index.js";
+import { openJournal } from "../../dist/journals/open.js";
+import { startPostgres } from "../../scripts/postgres.mjs";
 
 const root = mkdtempSync(join(tmpdir(), "thoughtloop-bench-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));
 const newFolder = () => mkdtempSync(join(root, "journal-"));
+const newJournal = async () =>
+  openJournal(process.argv[3] === "postgres" ? (await startPostgres()).url : join(newFolder(), "runs.db"));
 const median = (values) => Number(values.toSorted((a, b) => a - b)[values.length >> 1].toFixed(2));
 
 async function timed(work, times = 9) {
@@ -56,7 +60,7 @@ function opening(n) {
 }
 
 async function append() {
-  const journal = sqliteJournal(join(newFolder(), "runs.db"));
+  const journal = await newJournal();
   const { summary } = opening(0);
   const lease = await journal.create("run-0", opening(0));
   const text = "x".repeat(750);
@@ -69,7 +73,7 @@ async function append() {
 }
 
 async function listing() {
-  const journal = sqliteJournal(join(newFolder(), "runs.db"));
+  const journal = await newJournal();
   for (let n = 0; n < 100_000; n++) await (await journal.create(`run-${n}`, opening(n))).release();
   const filters = {
     newest: {},
@@ -86,7 +90,7 @@ async function listing() {
 
 /** The worst case: one user has them all. Words follow Zipf's law, so the commonest are in most memories. */
 async function recall() {
-  const { memories } = sqliteJournal(join(newFolder(), "runs.db"));
+  const { memories } = await newJournal();
   let seed = 1;
   const word = () => {
     seed = (seed * 48271) % 2147483647;

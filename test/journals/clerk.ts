@@ -2,7 +2,7 @@ import type { Journal } from "../../src/core/journal.ts";
 import { createAgent, tool } from "../../src/index.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
 
-export const LONG_PAGE = "Ünïcode 中文 line\u2028with\0everything\r\n".repeat(2000);
+export const LONG_PAGE = "Ünïcode 中文 line\u2028with\0everything\r\n".repeat(600);
 
 /** Reads a page too long to show, which becomes a blob, and then asks to pay. */
 export const clerk = (journal: Journal) =>

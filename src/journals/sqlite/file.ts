@@ -14,6 +14,9 @@ export interface SqliteOptions {
   lockWaitMs?: number;
 }
 
+// SQLite's own wait for a lock blocks the whole process, so it is short, and `use` does the rest.
+const SETTINGS = `PRAGMA busy_timeout = 10; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
+  PRAGMA journal_size_limit = 8000000`;
 const SMALLEST_DATABASE = 512;
 const openFiles = new Set<JournalFile>();
 
@@ -67,7 +70,7 @@ export class JournalFile {
     if (this.#closed) throw journalClosed();
     const db = openDatabase(locate(this.#path), this.#options.driver);
     try {
-      db.exec("PRAGMA busy_timeout = 10; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON");
+      db.exec(SETTINGS);
       migrate(db, this.#path);
     } catch (error) {
       db.close();

@@ -1,0 +1,44 @@
+// Journals and exports that an earlier version wrote must open for ever.
+import { copyFileSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import type { Journal } from "../../src/core/journal.ts";
+import { memoryJournal } from "../../src/journals/memory.ts";
+import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
+import { exportRun, importRun, readArchive, readRun, requestAt } from "../../src/runs/index.ts";
+import { ROOT, tempFolder } from "../support/needs.ts";
+import { clerk } from "./clerk.ts";
+import { DRIVERS } from "./drivers.ts";
+
+const stored = (file: string) => join(ROOT, "test/journals/fixtures/format-1", file);
+const IDS = ["paused", "fork", "team"];
+
+async function expectTheRuns(journal: Journal) {
+  expect(await journal.list()).toMatchObject([
+    { id: "team", status: "stopped", steps: 1, owned: false, usage: { inputTokens: 40 } },
+    { id: "fork", status: "done", steps: 3, forkOf: "paused" },
+    { id: "paused", status: "paused", steps: 2, group: "invoices" },
+  ]);
+  expect(await journal.list({ parentId: "team.1" })).toHaveLength(2);
+  expect((await readRun(journal, "team.1")).result).toMatchObject({ answer: "Yes." });
+  expect((await requestAt(journal, "fork", 2)).messages.at(-1)).toMatchObject({ role: "user", text: "Pay it now." });
+  const decisions = [{ callId: "paused-2-1", type: "approve" as const }];
+  expect(await clerk(journal).resume("paused", { decisions })).toMatchObject({ status: "done", answer: "Paid." });
+}
+
+test.each(DRIVERS)("a SQLite journal in format 1 opens through %s, and its paused run goes on", async (driver) => {
+  const path = join(tempFolder(), "journal.db");
+  copyFileSync(stored("journal.db"), path);
+  const journal = sqliteJournal(path, { driver });
+  onTestFinished(() => journal.close());
+  for (const id of IDS) expect(await exportRun(journal, id)).toBe(readFileSync(stored(`${id}.jsonl`), "utf8"));
+  await expectTheRuns(journal);
+  expect(await journal.read("paused")).toContainEqual(expect.objectContaining({ steer: true, text: "Be brief." }));
+  expect(await journal.memories.search("user", "绿茶", 5)).toMatchObject([{ id: "tea", runId: "fork" }]);
+});
+
+test("exports in format 1 import, and their paused run goes on", async () => {
+  const journal = memoryJournal();
+  for (const id of IDS) await importRun(journal, await readArchive(stored(`${id}.jsonl`)));
+  await expectTheRuns(journal);
+});
