@@ -1,0 +1,153 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
+import iconv from "iconv-lite";
+import { describe, expect, it } from "vitest";
+import { keepChanges, workspace } from "../../src/workspace/index.ts";
+import { attempt, project, read, tree, write } from "./support.ts";
+
+const NO_COMMANDS = { test: false, sandbox: "none" };
+const edit = (path, old, replacement) => ["edit_file", { path, old, new: replacement }];
+const approveAll = { approve: () => ({ type: "approve" }) };
+
+describe("the file tools", () => {
+  it("list, search and read by range", async () => {
+    const folder = project({
+      "a.txt": "one\r\nTwo\r\nthree\r\n",
+      "src/two.js": "",
+      ".gitignore": "out/",
+      "out/a.txt": "two",
+    });
+    const calls = [["list_files"], ["search_files", { text: "two" }], ["read_file", { path: "a.txt", from: 2, to: 2 }]];
+    const { seen } = await attempt(folder, calls, NO_COMMANDS);
+    expect(seen.slice(0, 3)).toEqual([
+      ".gitignore\na.txt\nsrc/two.js",
+      "a.txt:2: Two\nsrc/two.js",
+      "Two\n[Lines 2 to 2 of 3.]",
+    ]);
+  });
+
+  const CHINESE = "# 这个函数计算列表中所有数字的平均值，如果列表是空的就会出错。";
+  it.each([
+    ["CRLF", "# é", (text) => Buffer.from(text.replaceAll("\n", "\r\n"))],
+    ["CR", "# é", (text) => Buffer.from(text.replaceAll("\n", "\r"))],
+    ["mixed line ends", "# é", (text) => Buffer.from(text.replace("\n", "\r\n"))],
+    ["a BOM", "# é", (text) => Buffer.from(`\ufeff${text}`)],
+    ["UTF-16", "# é", (text) => iconv.encode(`\ufeff${text}`, "utf-16be")],
+    ["Windows-1252", "# Le café coûte 3 € à l’hôtel", (text) => iconv.encode(text, "windows-1252")],
+    ["GBK", CHINESE, (text) => iconv.encode(text, "gbk")],
+    ["a stray byte", "# é é é é", (text) => Buffer.concat([Buffer.from(text), Buffer.from([0xff])])],
+  ])("keep %s and the mode in an edit", async (_, comment, save) => {
+    const folder = project({ "a.py": save(`${comment}\nx = 1\ny = 2\n`) });
+    fs.chmodSync(join(folder, "a.py"), 0o775);
+    const { journal, id } = await attempt(folder, [edit("a.py", "x = 1\ny", "x = 1\nw = 0\nz")], NO_COMMANDS);
+    await keepChanges(journal, id);
+    expect(fs.readFileSync(join(folder, "a.py"))).toEqual(save(`${comment}\nx = 1\nw = 0\nz = 2\n`));
+    expect(fs.statSync(join(folder, "a.py")).mode & 0o777).toBe(0o775);
+  });
+
+  it("keep the BOM and line ends when a file is replaced, and take $ literally", async () => {
+    const folder = project({ "a.txt": "\ufeffold\r\n" });
+    const { journal, id } = await attempt(folder, [write("a.txt", "a\nb\n"), edit("a.txt", "b", "$&$1")], NO_COMMANDS);
+    await keepChanges(journal, id);
+    expect(read(folder, "a.txt")).toBe("\ufeffa\r\n$&$1\r\n");
+  });
+
+  it.each([
+    [edit("a.txt", "x", "y"), /more than once.*lines 1 and 2/],
+    [edit("a.txt", "x x", "y"), /other spaces/],
+    [edit("latin.txt", "café", "茶"), /has no "茶"/],
+    [["read_file", { path: "image.png" }], /binary file/],
+    [write("image.png", "x"), /binary file/],
+    [["read_file", { path: "large.log" }], /too large/],
+    [["read_file", { path: "a.txt", from: 9 }], /has lines 1 to 2/],
+    [["read_file", { path: ".env" }], /no file \.env/],
+    [write("a.txt/b", "x"), /a\.txt is a file/],
+    [write(".git/hooks/pre-push", "x"), /cannot be part of the change/],
+    [write("node_modules/dep/index.js", "x"), /installed dependency/],
+  ])("explain %j", async (call, message) => {
+    const folder = project({
+      "a.txt": "x\nx\n",
+      "latin.txt": Buffer.from("Un café très léger\n", "latin1"),
+      "image.png": Buffer.from([137, 80, 78, 71, 0, 0, 0, 1, 2, 3, 4, 0]),
+      "large.log": call[1].path === "large.log" ? "x".repeat(5e6) : "",
+      "node_modules/dep/index.js": "",
+      ".env": "TOKEN=1",
+    });
+    const { seen, diff } = await attempt(folder, [call], NO_COMMANDS);
+    expect(seen[0]).toMatch(message);
+    expect(diff).toBe("");
+  });
+
+  it("stay inside the copy, through links too", async () => {
+    const outside = project({ "note.txt": "private" });
+    const folder = project({ "src/a.txt": "inside" });
+    fs.symlinkSync(outside, join(folder, "out"));
+    fs.symlinkSync(join(outside, "new.txt"), join(folder, "dangling"));
+    fs.symlinkSync(join(outside, "note.txt"), join(folder, "AGENTS.md"));
+    fs.symlinkSync(join(folder, "src"), join(folder, "absolute"));
+    const before = [tree(outside), tree(folder)];
+    const leaving = [
+      ["read_file", { path: "out/note.txt" }],
+      ["read_file", { path: join(outside, "note.txt") }],
+      ["list_files", { path: "src/../.." }],
+      ["delete_file", { path: "out/note.txt" }],
+      write("dangling", "x"),
+      write("../x", "x"),
+    ];
+    const calls = [...leaving, ["search_files", { text: "private" }], write("absolute/a.txt", "changed")];
+    const { seen, diff, model } = await attempt(folder, calls, NO_COMMANDS, approveAll);
+    for (const text of seen.slice(0, leaving.length)) expect(text).toMatch(/leads outside the project/);
+    expect(seen[leaving.length]).toMatch(/^No line/);
+    expect(model.requests[0].system).not.toContain("private");
+    expect(diff).toContain("+++ b/src/a.txt");
+    expect([tree(outside), tree(folder)]).toEqual(before);
+  });
+
+  it("wait for approval before deleting", async () => {
+    const { result, diff } = await attempt(project({ "a.txt": "" }), [["delete_file", { path: "a.txt" }]], NO_COMMANDS);
+    expect(result).toMatchObject({ status: "paused", pending: [{ tool: "delete_file" }] });
+    expect(diff).toBe("");
+  });
+});
+
+describe("a workspace", () => {
+  it("offers only reading and testing when read-only", async () => {
+    const { plugin, verify } = await workspace({ folder: project(), test: "true", sandbox: "none", readOnly: true });
+    expect(Object.keys(plugin.tools)).toEqual(["list_files", "search_files", "read_file", "run_tests"]);
+    expect(verify).toBeUndefined();
+  });
+
+  it.each([
+    [{}, { folder: "no-such-folder" }, /There is no folder/],
+    [{}, { test: undefined }, /No tests were recognised/],
+    [{ "go.mod": "", "Cargo.toml": "" }, { test: undefined }, /"go test \.\/\.\.\." or "cargo test"/],
+    [{}, { test: "A=1 no-such-runner -q" }, /no-such-runner was not found/],
+    [{}, { test: "./check.sh" }, /there is no \.\/check\.sh/],
+    [{}, { test: "node test.js" }, /there is no test\.js/],
+    [{}, { test: "true 'open" }, /cannot start/],
+    [{}, { test: "" }, /it is empty/],
+    [{ "package.json": "{}" }, { test: "npm test" }, /no script "test"/],
+    [{ "package.json": '{"scripts":{"test":"no-such-runner"}}' }, {}, /"npm test" cannot start: no-such-runner/],
+  ])("refuses %j with %j", async (files, options, message) => {
+    await expect(workspace({ folder: project(files), sandbox: "none", ...options })).rejects.toThrow(message);
+  });
+
+  it("puts AGENTS.md and the skills' descriptions in the prompt, and loads a skill on demand", async () => {
+    const folder = project({
+      "AGENTS.md": "\ufeffUse tabs.\r\n",
+      ".agents/skills/release/SKILL.md":
+        "\ufeff---\r\nname: release\r\ndescription: Use when: shipping\r\n---\r\nBump the version.\r\n",
+      ".agents/skills/release/steps/tag.md": "Tag it.",
+    });
+    const load = (file) => ["load_skill", { name: "release", file }];
+    const { model, seen } = await attempt(
+      folder,
+      [load(), load("steps/tag.md"), load("../../../AGENTS.md")],
+      NO_COMMANDS,
+    );
+    expect(model.requests[0].system).toMatch(/Use tabs\..*- release: Use when: shipping/s);
+    expect(model.requests[0].system).not.toContain("Bump");
+    expect(seen.slice(0, 2)).toEqual(["Bump the version.\n\nIts other files: steps/tag.md", "Tag it."]);
+    expect(seen[2]).toMatch(/has no file/);
+  });
+});
