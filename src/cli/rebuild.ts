@@ -13,6 +13,8 @@ import { isTrusted, trust } from "./trust.ts";
 export interface RebuildFlags extends ModelFlags, LimitFlags {
   agent?: string;
   trust?: boolean;
+  /** A replay needs no working copy. */
+  replays?: boolean;
 }
 
 export function rebuildOptions(command: Command): Command {
@@ -30,7 +32,9 @@ const noAgent = (message: string) => new ThoughtloopError("agent-needed", messag
 export async function recipeFor(journal: Pick<Journal, "read">, id: string, flags: RebuildFlags): Promise<Recipe> {
   const events = await journal.read(id);
   const stored = recipeIn(events[0]?.type === "start" ? events[0].meta : undefined);
-  if (stored?.kind === "fix") (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id);
+  if (stored?.kind === "fix" && !flags.replays) {
+    (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id);
+  }
   const given = defined({
     file: flags.agent && resolve(flags.agent),
     model: flags.model === stored?.model ? flags.model : anchored(flags.model),

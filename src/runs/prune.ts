@@ -1,5 +1,6 @@
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
 import type { Journal, ListedRun, RunFilter, RunStatus } from "../core/journal.ts";
+import { deleteRun } from "./delete.ts";
 
 export interface PruneOptions extends Pick<RunFilter, "status" | "agent" | "group"> {
   /** Only runs that have not changed for this long. */
@@ -51,7 +52,7 @@ async function listAll(journal: Journal, filter: RunFilter): Promise<ListedRun[]
 async function deleteIfUnchanged(journal: Journal, { id, updatedAt }: ListedRun): Promise<boolean> {
   try {
     if ((await journal.find(id))?.updatedAt !== updatedAt) return false;
-    await journal.delete(id);
+    await deleteRun(journal, id);
     return true;
   } catch (error) {
     if (hasCode(error, "run-owned") || hasCode(error, "run-not-found")) return false;

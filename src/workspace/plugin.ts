@@ -21,6 +21,7 @@ interface Settings {
   sandbox: Sandbox;
   timeoutMs: number;
   readOnly: boolean;
+  push: boolean;
   tests: TestSetup | undefined;
 }
 
@@ -84,7 +85,7 @@ function toolsFor(
     ...reading,
     ...writingTools(copyOf),
     run_command: commandTool(copyOf, sandbox, timeoutMs),
-    git_push: pushTool(copyOf),
+    ...(settings.push && { git_push: pushTool(copyOf) }),
   };
 }
 

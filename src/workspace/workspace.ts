@@ -18,6 +18,8 @@ export interface WorkspaceOptions {
   readOnly?: boolean;
   /** Lets the agent change existing tests and their configuration. */
   allowTestEdits?: boolean;
+  /** `false` leaves out `git_push`, the one tool that reaches beyond the copy. Tree search needs that. */
+  push?: boolean;
   /** For each command and test run. Default 5 minutes. */
   timeoutMs?: number;
   /** Default: the one that works here, or else `none`, with which every command needs approval. */
@@ -40,7 +42,7 @@ const MAX_TIMEOUT_MS = 24 * 3600_000;
 
 /** Checks the folder, the sandbox and the test command now. Nothing is copied until a run starts. */
 export async function workspace(options: WorkspaceOptions = {}): Promise<Workspace> {
-  const { readOnly = false, allowTestEdits = false, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
+  const { readOnly = false, allowTestEdits = false, push = true, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   if (!(timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS)) {
     throw new ThoughtloopError("invalid-option", "The time limit for commands must be above 0, and at most 24 hours.");
   }
@@ -49,7 +51,7 @@ export async function workspace(options: WorkspaceOptions = {}): Promise<Workspa
   const sandbox = await openSandbox(folder, options.sandbox);
   if (command !== undefined) await checkCanStart(command, folder, sandbox);
   const tests = command ? { command, words: wordsOf(command, folder), sandbox, timeoutMs, allowTestEdits } : undefined;
-  const { plugin, verify } = workspacePlugin({ folder, sandbox, timeoutMs, readOnly, tests });
+  const { plugin, verify } = workspacePlugin({ folder, sandbox, timeoutMs, readOnly, push, tests });
   return { plugin, verify, folder, test: command, sandbox: { name: sandbox.name, why: sandbox.why } };
 }
 

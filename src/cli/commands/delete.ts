@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { deleteRun } from "../../runs/delete.ts";
 import { findRun, withJournal } from "../journal.ts";
 import { type JournalFlags, journalOptions, wrongCall } from "../options.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
@@ -14,7 +15,7 @@ export function define(command: Command): void {
         throw wrongCall(`Run ${child.id} is a child, and goes with its parent. Delete ${child.parentId} instead.`);
       const tasks = new Map(runs.map(({ id, task }) => [id, task]));
       for (const [id, task] of tasks) {
-        await journal.delete(id);
+        await deleteRun(journal, id);
         tell(`Deleted run ${oneLine(id)}: ${oneLine(task)}`);
       }
       if (flags.json) printJson({ deleted: [...tasks.keys()] });

@@ -46,7 +46,12 @@ async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, f
     import("../../journals/memory.ts"),
     import("../../models/providers.ts"),
   ]);
-  const recipe = await recipeFor(journal, id, { agent: flags.agent, trust: flags.trust, ...UNUSED_MODEL });
+  const recipe = await recipeFor(journal, id, {
+    agent: flags.agent,
+    trust: flags.trust,
+    replays: true,
+    ...UNUSED_MODEL,
+  });
   for (const {
     keyVariables: [variable],
     hosted,

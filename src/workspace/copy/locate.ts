@@ -107,12 +107,23 @@ export function closedCopy(mark: SnapshotMark, runId: string): Closed | undefine
   return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, "utf8")) as Closed) : undefined;
 }
 
-/** The baseline goes with the last of the runs that share it. */
 export function closeCopy(mark: SnapshotMark, runId: string, closed: Closed): void {
   const file = closedFile(mark, runId);
   fs.mkdirSync(dataFolder("copies", "closed"), { recursive: true, mode: 0o700 });
   fs.writeFileSync(`${file}.new`, JSON.stringify(closed), { mode: 0o600 });
   fs.renameSync(`${file}.new`, file);
+  removeFiles(mark, runId);
+}
+
+/** For a run that was deleted: not even the patch stays. */
+export function forgetCopy(mark: SnapshotMark, runId: string): void {
+  remove(closedFile(mark, runId));
+  removeFiles(mark, runId);
+}
+
+/** The baseline goes with the last of the runs that share it. */
+function removeFiles(mark: SnapshotMark, runId: string): void {
+  const runs = join(storeFolder(mark), "runs");
   remove(homeOf(mark, runId));
-  if (fs.readdirSync(join(storeFolder(mark), "runs")).length === 0) remove(storeFolder(mark));
+  if (fs.existsSync(runs) && fs.readdirSync(runs).length === 0) remove(storeFolder(mark));
 }

@@ -7,7 +7,11 @@ export interface Tally {
 
 /** Each finds the summary lines of one runner. A command may run several, or one several times. */
 const RUNNERS: ((output: string) => Tally[])[] = [
-  summaries(/^=* ?(?:\d+ [a-z ]+,? )+in [\d.]+ ?s.*$/gm, /(\d+) x?passed/g, /(\d+) failed/g), // pytest
+  summaries(
+    /^=* ?(?:\d+ (?:subtests )?(?:x?passed|x?failed|skipped|deselected|errors?|warnings?|rerun),? )+in [\d.]+ ?s.*$/gm,
+    /(\d+) x?passed/g,
+    /(\d+) failed/g,
+  ), // pytest
   summaries(/^\s*Tests:? +\d+ (?:passed|failed|skipped|todo).*$/gm, /(\d+) passed/g, /(\d+) failed/g), // Jest, Vitest
   summaries(/^[#ℹ] pass +\d+\n(?:[#ℹ] fail +\d+)?/gm, /pass +(\d+)/g, /fail +(\d+)/g), // node --test, TAP
   summaries(/^ {2}\d+ passing \(.*(?:\n {2}\d+ \w+)*/gm, /(\d+) passing/g, /(\d+) failing/g), // Mocha

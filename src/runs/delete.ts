@@ -1,0 +1,20 @@
+import { existsSync } from "node:fs";
+import type { Journal } from "../core/journal.ts";
+import { dataFolder } from "../support/paths.ts";
+
+/** Deletes a run and its children, and the working copies that they have on this machine. */
+export async function deleteRun(journal: Journal, id: string): Promise<void> {
+  const removals = existsSync(dataFolder("copies")) ? await copyRemovals(journal, id) : [];
+  await journal.delete(id);
+  for (const remove of removals) remove();
+}
+
+async function copyRemovals(journal: Journal, id: string): Promise<(() => void)[]> {
+  const { forgetCopy, lastMark } = await import("../workspace/copy/locate.ts");
+  const mark = lastMark(await journal.read(id));
+  const removals = mark ? [() => forgetCopy(mark, id)] : [];
+  for (const child of await journal.list({ parentId: id, limit: Number.MAX_SAFE_INTEGER })) {
+    removals.push(...(await copyRemovals(journal, child.id)));
+  }
+  return removals;
+}
