@@ -9,7 +9,7 @@ const ADVERB = "(?:(?:now|first|just|simply|only|next|also|instead) )?";
 const INTENT = new RegExp(
   `(?:\\b(?:will|ll|let me|let s|going to|need to|should|must|i can) ${ADVERB}|^(?:now |first |next )?)$`,
 );
-const USE = /(?:\b(?:use|using|call|calling|run|running|invoke|invoking|try|with|via) (?:the )?|(?:使用|调用|用) )$/;
+const USE = /(?:\b(?:use|using|call|calling|run|running|invoke|invoking|try|with|via) {2}|(?:使用|调用|用) )$/;
 const NOT_NOW =
   /\b(?:not|never|t|no|without|instead of|rather than|avoid|then|later|afterwards?|before|if|unless|once|already|tried)\b|不|然后|之后|如果/;
 
@@ -76,11 +76,12 @@ function announces(words: string, name: string, sentence: string): boolean {
   return INTENT.test(before) && (isName || (before !== "" && !before.startsWith("next ")));
 }
 
-/** `readFile`, `read_file` and "Read file" are the same words. */
+/** `readFile`, `read_file` and "Read file" are the same words, and so is "read the file". */
 function wordsOf(text: string): string {
   const parted = text.replace(/([a-z])([A-Z])|(\p{sc=Han})(?=[a-z])|([a-z])(?=\p{sc=Han})/gu, "$1$3$4 $2");
   return parted
     .toLowerCase()
     .replace(/[^\p{L}\p{N}]+/gu, " ")
+    .replace(/ (?:the|an?)(?= )/g, "")
     .trim();
 }

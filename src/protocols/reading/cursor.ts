@@ -34,9 +34,10 @@ export class Cursor {
     this.at = at;
   }
 
-  /** The next character, or "" at the end. */
+  /** The next character, or "" at the end. Full-width punctuation is given as ASCII. */
   get next(): string {
-    return this.text.charAt(this.at);
+    const code = this.text.charCodeAt(this.at);
+    return code > 0xff00 && code < 0xff5f ? String.fromCharCode(code - 0xfee0) : this.text.charAt(this.at);
   }
 
   /** Skips white space, and gives the character after it. */

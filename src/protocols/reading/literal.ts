@@ -52,7 +52,7 @@ function readItems<Item>(cursor: Cursor, closer: string, readItem: () => Item): 
   while (cursor.skipSpace() !== closer) {
     items.push(readItem());
     const after = cursor.skipSpace();
-    if (after === "," || after === "，") cursor.at++;
+    if (after === ",") cursor.at++;
     else if (after !== closer) throw cursor.expected(`"," or "${closer}"`);
   }
   cursor.at++;
@@ -62,8 +62,7 @@ function readItems<Item>(cursor: Cursor, closer: string, readItem: () => Item): 
 function readKey(cursor: Cursor): string {
   const key = readString(cursor) ?? cursor.take(BARE_KEY)?.[0];
   if (key === undefined) throw cursor.expected("a name");
-  const after = cursor.skipSpace();
-  if (after !== ":" && after !== "：") throw cursor.expected('":"');
+  if (cursor.skipSpace() !== ":") throw cursor.expected('":"');
   cursor.at++;
   return key;
 }

@@ -7,8 +7,8 @@ import { inputFromValue, readArguments } from "./arguments.ts";
 import { INLINE_INPUT, labelNext } from "./labels.ts";
 import { readTagged, TAG_SOURCE } from "./tagged.ts";
 
-const FENCE_OPENER = /(`{3,99})(?:[\w+-]{0,20}[^\S\n]{0,8}\n)?/y;
-const FENCE_CLOSER = /\s*`{3,99}/y;
+const FENCE_OPENER = /(`{3,99}|~{3,99})(?:[\w+-]{0,20}[^\S\n]{0,8}\n|json(?= ?\{))?/y;
+const FENCE_CLOSER = /\s*[`~]{3,99}/y;
 const TAGGED = new RegExp(`\\{|\\[\\s{0,40}\\{|${TAG_SOURCE}`, "iy");
 const DECORATION = /[*_`"'“[]/;
 const AFTER_NAME = /[*_`"'”\]]{0,8}[^\S\n]{0,8}/y;
@@ -53,26 +53,31 @@ export function readKnownName(cursor: Cursor, toolbox: Toolbox): Signature | und
 
 function readInput(cursor: Cursor, tool: Signature, fenced: boolean): Json {
   const opener = cursor.next;
-  if (/[([（【［]/.test(opener)) {
+  if (/[([【]/.test(opener)) {
     const start = cursor.at++;
-    const input = readArguments(cursor, tool, /[(（]/.test(opener) ? "parentheses" : "brackets");
+    const input = readArguments(cursor, tool, opener === "(" ? "parentheses" : "brackets");
     const wasEmpty = cursor.at - start === 2;
-    return wasEmpty && skipInputLabel(cursor) ? readOpen(cursor, tool) : input;
+    return (wasEmpty ? readLabelledInput(cursor, tool) : undefined) ?? input;
   }
   cursor.skip(/[.。]/y);
   if (fenced) cursor.skip(FENCE_CLOSER);
-  if (skipInputLabel(cursor) || cursor.skip(/[:：]/y) || cursor.peek(/["']|\s*(?:\{|```json)/y))
-    return readOpen(cursor, tool);
+  const labelled = readLabelledInput(cursor, tool);
+  if (labelled !== undefined) return labelled;
+  if (cursor.skip(/[:：]/y) || cursor.peek(/["']|\s*(?:\{|```json)/y)) return readOpen(cursor, tool);
   // A name alone may be a call that was cut short, unless there is nothing to give.
   if (tool.shape.names.length === 0) return {};
   throw new Unreadable(`The action has no arguments, so nothing ran. Write ${tool.name}(${tool.shape.names[0]}=…).`);
 }
 
-function skipInputLabel(cursor: Cursor): boolean {
+function readLabelledInput(cursor: Cursor, tool: Signature): Json | undefined {
   const label = labelNext(cursor);
-  if (label?.kind !== "input") return cursor.skip(INLINE_INPUT);
+  if (label?.kind !== "input") return cursor.skip(INLINE_INPUT) ? readOpen(cursor, tool) : undefined;
   cursor.at = label.end;
-  return true;
+  if (!label.unclosed) return readOpen(cursor, tool);
+  const [line = ""] = cursor.peek(/[^\n]*/y) ?? [];
+  if (!line.trimEnd().endsWith(label.unclosed)) return readOpen(cursor, tool);
+  cursor.at += line.length;
+  return readOpen(new Cursor(line.trimEnd().slice(0, -label.unclosed.length)), tool);
 }
 
 /** The text after `Action Input:`, perhaps in a code fence or in backticks. */
@@ -80,14 +85,19 @@ function readOpen(cursor: Cursor, tool: Signature): Json {
   if (labelNext(cursor)) return {};
   if (!cursor.skipSpace() && tool.shape.names.length > 0) throw CUT;
   const fence = cursor.take(FENCE_OPENER)?.[1] ?? cursor.take(/`(?=[^`\n]*`[^\S\n]*(?:\n|$))|`(?=[^`\n]*$)/y)?.[0];
+  if (!fence && cursor.next === "(" && tool.shape.names.length > 1) {
+    cursor.at++;
+    return readArguments(cursor, tool, "parentheses");
+  }
   if (!fence) return readArguments(cursor, tool, "open");
   const start = cursor.at;
   if (cursor.skipSpace() === "{") {
     const value = readLiteral(cursor);
-    cursor.skip(/\s*`+/y);
+    cursor.skip(/\s*[`~]+/y);
     return inputFromValue(value, tool);
   }
   cursor.at = start;
   const inner = cursor.until(fence).trim();
+  if (!inner && tool.shape.names.length > 0) throw CUT;
   return readArguments(new Cursor(inner), tool, "open");
 }

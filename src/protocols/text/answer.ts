@@ -18,7 +18,10 @@ export function readAnswer(cursor: Cursor, own: Label): { answer: string } | { f
     const label = labelOf(match);
     if (match.groups.fence) fence = fenceAfter(fence, match.groups);
     else if (label && fence) quotesAStep = true;
-    else if (label && (label.style === "" || label.style === own.style)) {
+    else if (
+      label &&
+      (label.style === "" || label.style === own.style || (label.kind === "observation" && label.style === "**"))
+    ) {
       end = label.start;
       break;
     }

@@ -14,7 +14,9 @@ const MAX_ARGUMENTS = 500;
 const KEYWORD = /\s{0,40}([\p{L}_$][\p{L}\p{N}_$.-]{0,99})[^\S\n]{0,8}([=＝](?!=)|[:：])/uy;
 const QUOTED_KEYWORD = /\s{0,8}[=:]/y;
 const LITERAL_START = /\s{0,40}(?:["'“‘[{]|[-+]?\d|(?:true|false)\b)/iy;
-const LINE_END = /[^\S\n]*(?:[*`]{1,3}|[.。;])?[^\S\n]*(?:\n|$|<)/y;
+const LINE_END = /[*`.。;]{0,3}[^\S\n]*(?:\n|$|<)/y;
+/** What a stop sequence leaves behind, or a server that writes on past the end of the turn. */
+const TURN_END = /\nObserv(?:ation)?$|<\/think>(?! )|<\/?tool_(?:call|response)>|<\|\w{1,30}\|>(?=\n|<\|)/;
 const NOTHING = /^(?:none|null|n\/a|无|\(\)|\(none\))$/i;
 
 interface Argument {
@@ -36,13 +38,16 @@ class ArgumentList {
   readonly #names: string[];
   readonly #found: Argument[] = [];
   readonly #budget = newBudget();
-  #nextLabel = -1;
+  /** The answer as text, in which little is syntax. */
+  readonly #isAnswer: boolean;
+  #limitAt = -1;
 
   constructor(cursor: Cursor, tool: Signature, enclosure: Enclosure) {
     this.#cursor = cursor;
     this.#tool = tool;
     this.#enclosure = enclosure;
     this.#names = tool.shape.names;
+    this.#isAnswer = tool.name === FINISH && tool.shape.field("answer").types.has("string");
   }
 
   read(): Argument[] {
@@ -52,7 +57,7 @@ class ArgumentList {
       this.#found.push(this.#readArgument());
       const end = cursor.at;
       const after = cursor.skipSpace();
-      if (after === "," || after === "，") cursor.at++;
+      if (after === ",") cursor.at++;
       else if (this.#enclosure === "open" && !this.#keywordAt(cursor.at)) {
         cursor.at = end;
         return this.#found;
@@ -80,8 +85,12 @@ class ArgumentList {
   /** Text without quotes never runs past a label. */
   #limit(): number {
     const { text, at } = this.#cursor;
-    if (this.#nextLabel < at) this.#nextLabel = findLabel(text, at)?.start ?? text.length;
-    return this.#nextLabel;
+    if (this.#limitAt >= at) return this.#limitAt;
+    const label = this.#isAnswer && this.#enclosure !== "open" ? undefined : findLabel(text, at);
+    const limit = label?.start ?? text.length;
+    const turnEnd = this.#enclosure === "open" ? text.slice(at, limit).search(TURN_END) : -1;
+    this.#limitAt = turnEnd < 0 ? limit : at + turnEnd;
+    return this.#limitAt;
   }
 
   /** In `calculate(1 + 2) * 3` or `search(a :) b)`, the closer is not the end of what was meant. */
@@ -98,6 +107,10 @@ class ArgumentList {
   #keywordAt(at: number): RegExpExecArray | undefined {
     KEYWORD.lastIndex = at;
     const match = KEYWORD.exec(this.#cursor.text);
+    if (match && this.#isAnswer) {
+      const isQuoted = /["']/.test(this.#cursor.text.charAt(KEYWORD.lastIndex));
+      if (!isQuoted && (match[1] !== "answer" || this.#enclosure === "brackets")) return undefined;
+    }
     if (!match || this.#tool.shape.has(match[1] ?? "")) return match ?? undefined;
     if (/[:：]/.test(match[2] ?? "") && !this.#found.some(({ name, bare }) => name && !bare)) return undefined;
     const isQuoted = /["']/.test(this.#cursor.text.charAt(KEYWORD.lastIndex));
@@ -127,37 +140,44 @@ class ArgumentList {
     const isLeading = name === undefined && this.#found.length === 0;
     const { types } = this.#tool.shape.field(name ?? this.#names[this.#found.length] ?? "");
     const isProse = isLeading && types.has("string");
-    const isVerbatim = isProse && this.#enclosure === "brackets" && (first === "[" || this.#tool.name === FINISH);
+    const isVerbatim = isProse && this.#enclosure === "brackets" && (first === "[" || this.#isAnswer);
     if (!isVerbatim && (first === "{" || first === "[" || cursor.peek(STRING_START))) {
       const value = attempt(() => readLiteral(cursor, this.#budget));
-      if (!(value instanceof Unreadable) && (this.#endsValue() || (first === "{" && this.#enclosure === "open"))) {
+      if (
+        !(value instanceof Unreadable) &&
+        (this.#endsValue(isProse) || (first === "{" && this.#enclosure === "open"))
+      ) {
         return { value };
       }
       // A lone text may begin with a quote or a bracket, as in `"salt marsh" cost`. Brackets also show where it ends.
-      const mayBeText = isProse && first !== "{" && (value !== CUT || this.#enclosure === "brackets");
+      const isJson =
+        first === "{" && (this.#enclosure !== "brackets" || cursor.text.slice(start, start + 60).includes(":"));
+      const mayBeText = isProse && !isJson && (value !== CUT || this.#enclosure === "brackets");
       if (!mayBeText) throw value instanceof Unreadable ? value : cursor.expected('"," or the end of the call');
       cursor.at = start;
     }
     const text = this.#readBare(name === undefined);
-    const isLiteral = isCode && first !== "(" && !(this.#tool.name === FINISH && types.has("string"));
+    const isLiteral = isCode && first !== "(" && !this.#isAnswer;
     const literal = isLiteral ? parseLiteral(text) : CUT;
     const isExact = !(literal instanceof Unreadable) && !/^-?\d{16}/.test(text);
     return isExact ? { value: literal } : { value: text, bare: true };
   }
 
-  #endsValue(): boolean {
+  #endsValue(isProse: boolean): boolean {
     const cursor = this.#cursor;
     const end = cursor.at;
     const endsLine = this.#enclosure === "open" && cursor.peek(LINE_END) !== null;
     const after = cursor.skipSpace();
+    const isList =
+      after === "," && (!isProse || this.#enclosure === "parentheses" || this.#commaParts(cursor.at, true));
     cursor.at = end;
-    return endsLine || this.#closes(after) || after === "," || after === "，";
+    return endsLine || isList || this.#closes(after);
   }
 
   /** A comma parts two values only if a name follows, or there is room for another value and it looks like one. */
   #commaParts(at: number, isPositional: boolean): boolean {
     const { text } = this.#cursor;
-    if (this.#keywordAt(at + 1)) return true;
+    if (this.#keywordAt(at + 1) || (!isPositional && /^ ?["']/.test(text.slice(at + 1, at + 3)))) return true;
     const slot = isPositional ? this.#names[this.#found.length + 1] : undefined;
     LITERAL_START.lastIndex = at + 1;
     return slot !== undefined && (this.#tool.shape.requires(slot) || LITERAL_START.test(text));
@@ -209,7 +229,9 @@ export function inputFromValue(value: Json, tool: Signature, bare = false): Json
   const isOptional = first === undefined || !shape.requires(first);
   if (value === null || (isOptional && (value === "" || (bare && NOTHING.test(String(value)))))) return {};
   const decoded = typeof value === "string" && value.startsWith("{") ? parseLiteral(value) : value;
-  if (!(decoded instanceof Unreadable) && isObject(decoded)) {
+  if (decoded instanceof Unreadable) {
+    if (shape.has(/^\{\s*["']([^"']*)/.exec(String(value))?.[1] ?? "")) throw decoded;
+  } else if (isObject(decoded)) {
     const isField = decoded !== value || tool.name === FINISH || shape.field(first ?? "").types.has("object");
     if (first === undefined || !isField || namesAField(decoded, shape)) return typed(decoded, shape);
   }

@@ -8,7 +8,7 @@ import { FINISH, toolboxOf } from "../reading/toolbox.ts";
 import { NO_REPLY, systemPrompt } from "../wording.ts";
 import { findLabel } from "./labels.ts";
 import { scanReply, thoughtOf } from "./scan.ts";
-import { writeAnswer, writeCall, writeObservation, writeTool } from "./write.ts";
+import { writeAnswer, writeCall, writeObservation, writeThought, writeTool } from "./write.ts";
 
 const STOP = ["\nObservation:"];
 const NO_STEP =
@@ -57,7 +57,7 @@ function read(reply: Reply, prompt: Prompt): Reading {
 }
 
 function render({ step, results, problem, own }: Turn): Message[] {
-  const thought = step.thought ? `Thought: ${step.thought.replace(/\s+/g, " ")}\n` : "";
+  const thought = writeThought(step.thought);
   const assistant = (text: string): Message => {
     const native = own?.said === own?.reply.text ? own?.reply.native : undefined;
     if (native === undefined) return { role: "assistant", text: text.trim() ? text : NO_REPLY };

@@ -1,11 +1,11 @@
 // Finds the step in a reply, in one pass. The rules:
 // 1. The first action or answer wins, and what follows it is not read.
 // 2. An action starts at an `Action:` label, at a template's tag, or at a JSON call that begins a line.
-// 3. Reasoning between <think> tags is skipped. Labels in a code fence, and a call on a line of its own with no
+// 3. Reasoning between <think> tags is skipped. Labels in a code fence, and a call that ends a line but has no
 //    label, count only if the reply has no other step. A fence under `Observation:` never counts.
 // 4. Whatever was opened must be closed. Nothing is completed, and no name is guessed.
 import { isObject, type Json } from "../../core/json.ts";
-import { attempt, Cursor, Unreadable } from "../reading/cursor.ts";
+import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
 import { readLiteral } from "../reading/literal.ts";
 import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
 import type { ReadCall, Toolbox } from "../reading/toolbox.ts";
@@ -23,6 +23,7 @@ const MARK = new RegExp(
     `(?<tag>(?<!\`)(?:${TAG_SOURCE}))`,
     `^[ \\t]{0,16}(?:\`{3}(?:json)? ?)?(?=(?<object>${OBJECT_SOURCE}))`,
     "^(?=(?<bare>[\\w.*`-]{1,80}[([（【]))",
+    `(?=(?<inline>${OBJECT_SOURCE}))`,
   ].join("|"),
   "gim",
 );
@@ -50,11 +51,11 @@ export function scanReply(reply: string, toolbox: Toolbox): Scanned {
   const whole = withoutEndTokens(reply.includes("\r") ? reply.split("\r\n").join("\n") : reply);
   const { text, reasoning, lone } = partReasoning(whole);
   if (lone !== undefined) {
-    // The tag may be part of an argument.
+    // The tag may be part of an argument, also of one that was cut short.
     const step = scan(whole, toolbox);
-    const isClosed = step && "calls" in step && !step.calls[0]?.fault && /[)\]}>]/.test(whole.charAt(step.end - 1));
-    if (isClosed && step.start < lone && lone < step.end && !text.includes("\nAction"))
-      return { text: whole, reasoning: "", step };
+    const fault = step && ("calls" in step ? step.calls[0]?.fault : "fault" in step && step.fault);
+    const spansTag = step && !("answer" in step) && step.start < lone && (step.end > lone || fault === CUT.fault);
+    if (spansTag) return { text: whole, reasoning: "", step };
   }
   return { text, reasoning, step: scan(text, toolbox) };
 }
@@ -88,8 +89,8 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
       else found = readLabelled(cursor, label, toolbox);
     } else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
     else if (groups.object) found = readObject(cursor, toolbox);
-    else if (groups.bare) {
-      if (readKnownName(new Cursor(text, start), toolbox)) reserve ??= { at: start };
+    else if (groups.bare || groups.inline) {
+      if (groups.inline || readKnownName(new Cursor(text, start), toolbox)) reserve ??= { at: start };
       cursor.at++;
     }
     if (found) return { ...found, start: fence.open ? fence.start : start, fenced: fence.open !== "" };
@@ -103,13 +104,12 @@ function endOf(text: string, closer: string, from: number): number {
 }
 
 function readReserve(cursor: Cursor, label: Label | undefined, toolbox: Toolbox): Found | undefined {
-  const start = cursor.at;
   if (label) {
     const found = readLabelled(cursor, label, toolbox);
     return found && { ...found, fenced: true };
   }
-  const found = located("bare", cursor, () => readAction(cursor, toolbox));
-  return found && cursor.peek(/[*`]{0,3}[^\S\n]*(?:\n|$)/y) ? { ...found, start } : undefined;
+  const found = located(/[[{]/.test(cursor.next) ? "object" : "bare", cursor, () => readAction(cursor, toolbox));
+  return found && "calls" in found && cursor.peek(/[*`.]{0,3}[^\S\n]*(?:\n|$)/y) ? found : undefined;
 }
 
 function readLabelled(cursor: Cursor, label: Label, toolbox: Toolbox): Found | undefined {

@@ -5,6 +5,11 @@ import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH } from "../reading/toolbox.ts";
 import { findLabel } from "./labels.ts";
 
+/** On one line and with its tags broken up, so that nothing in it reads as the step. */
+export function writeThought(thought: string): string {
+  return thought && `Thought: ${thought.replace(/\s+/g, " ").replace(/<(?=[\w/|｜])|\[(?=TOOL_CALLS)/gi, "$& ")}\n`;
+}
+
 export function writeCall(tool: string, input: Json): string {
   if (!isObject(input)) return `${tool}(${JSON.stringify(input)})`;
   const fields = Object.entries(input).filter(([, value]) => value !== undefined);
@@ -14,7 +19,8 @@ export function writeCall(tool: string, input: Json): string {
 
 export function writeAnswer(answer: Json): string {
   const text = asText(answer);
-  return findLabel(text, 0) ? `Action: ${writeCall(FINISH, { answer })}` : `Final Answer: ${text}`;
+  const readsBack = text === text.trim() && !/[<\r]/.test(text) && !findLabel(text, 0);
+  return readsBack ? `Final Answer: ${text}` : `Action: ${writeCall(FINISH, { answer })}`;
 }
 
 /** Output that looks like a step is put in a fence that it cannot close. That changes none of its text. */
