@@ -41,7 +41,10 @@ const isText = (value: unknown): boolean => typeof value === "string";
 const isCount = (value: unknown): boolean => Number.isSafeInteger(value) && (value as number) > 0;
 const isAmount = (value: unknown): boolean => Number.isFinite(value) && (value as number) >= 0;
 const isHeader = ([name, value]: [string, unknown]): boolean =>
-  /^[\w!#$%&'*+.^`|~-]+$/.test(name) && typeof value === "string" && /^[\t -~]*$/.test(value);
+  /^[\w!#$%&'*+.^`|~-]+$/.test(name) &&
+  !/^(content-length|transfer-encoding)$/i.test(name) &&
+  typeof value === "string" &&
+  /^[\t -~]*$/.test(value);
 
 export const PRICE_SHAPE = '{ "input": 3, "output": 15 }, in US dollars for a million tokens';
 
@@ -62,7 +65,10 @@ const RULES: Record<keyof ModelOptions, [accepts: (value: unknown) => boolean, e
   price: [isPrice, `like ${PRICE_SHAPE}`],
   maxOutputTokens: [isCount, "a whole number above 0"],
   effort: [isText, 'a level such as "low" or "high"'],
-  headers: [(value) => isObject(value) && Object.entries(value).every(isHeader), "names with one line of ASCII each"],
+  headers: [
+    (value) => isObject(value) && Object.entries(value).every(isHeader),
+    "names with one line of ASCII each, and no content-length or transfer-encoding",
+  ],
   extraBody: [isObject, "an object"],
 };
 

@@ -2,7 +2,7 @@ import type { APICallError, LanguageModelV4, LanguageModelV4CallOptions } from "
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import type { Model, ModelCall, ModelInfo, ModelRequest, Reply } from "../../core/model.ts";
-import { TICKS_PER_IDLE } from "../../support/http.ts";
+import { TICKS_PER_IDLE } from "../../support/http/index.ts";
 import type { AiSdkModel, ModelOptions } from "../options.ts";
 import { listedInfo } from "../prices.ts";
 import { idleOf } from "../wire/client.ts";

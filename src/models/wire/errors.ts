@@ -1,8 +1,7 @@
 import { ModelError, messageOf } from "../../core/errors.ts";
 import { asText, clip, isObject } from "../../core/json.ts";
 import type { Reply } from "../../core/model.ts";
-
-type Headers = Readonly<Record<string, string | string[] | undefined>>;
+import type { Headers } from "../../support/http/index.ts";
 
 /** Who was asked, for the wording of an error. */
 export interface Server {

@@ -1,7 +1,6 @@
-import type { IncomingHttpHeaders } from "node:http";
 import { createParser } from "eventsource-parser";
 import { ModelError } from "../../core/errors.ts";
-import { type HttpReceiver, TICKS_PER_IDLE } from "../../support/http.ts";
+import { type Headers, type HttpReceiver, TICKS_PER_IDLE } from "../../support/http/index.ts";
 import { type Draft, endless } from "./draft.ts";
 import { ServerFault } from "./fault.ts";
 import type { Reader } from "./format.ts";
@@ -37,7 +36,7 @@ export function deadlines(draft: Draft, idleMs: number): () => void {
 export class Receiver implements HttpReceiver {
   readonly tick: () => void;
   status = 0;
-  headers: IncomingHttpHeaders = {};
+  headers: Headers = {};
   readonly #reader: Reader;
   readonly #decoder = new StringDecoder();
   #events: { feed(text: string): void } | undefined;
@@ -51,7 +50,7 @@ export class Receiver implements HttpReceiver {
     this.tick = tick;
   }
 
-  head(status: number, headers: IncomingHttpHeaders): void {
+  head(status: number, headers: Headers): void {
     this.status = status;
     this.headers = headers;
   }
