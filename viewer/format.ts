@@ -1,3 +1,5 @@
+import { clip } from "../src/core/json.ts";
+
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const SMALL = new Intl.NumberFormat("en", { maximumSignificantDigits: 2 });
@@ -15,6 +17,7 @@ export function money(usd: number | undefined): string {
 }
 
 export function duration(ms: number): string {
+  if (ms < 0.5) return "<1 ms";
   if (ms < 999.5) return `${Math.round(ms)} ms`;
   if (ms < 59_950) return `${+(ms / 1000).toFixed(1)} s`;
   const seconds = Math.round(ms / 1000);
@@ -30,10 +33,12 @@ export function ago(at: number): string {
   return new Date(at).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
+export const headline = (task: string): string => clip(task.trim().split("\n", 1)[0] ?? "", 220);
+
 /** A string as it is; anything else as indented JSON. */
 export function pretty(value: unknown): string {
   return typeof value === "string" ? value : (JSON.stringify(value, null, 2) ?? "");
 }
 
-/** `local:owner/name` as `name`. */
-export const shortModel = (spec: string): string => spec.slice(spec.indexOf(":") + 1).replace(/^.*\/(?=.)/, "");
+/** `local:owner/name` as `local:name`. The provider stays, so that a scripted model shows as one. */
+export const shortModel = (spec: string): string => spec.replace(/:.*\/(?=.)/, ":");

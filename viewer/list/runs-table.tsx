@@ -75,7 +75,7 @@ function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element
       <td class="status">
         <StatusPill status={listedStatus(run)} />
       </td>
-      <td class="number wide-only">{count(run.steps)}</td>
+      <td class="number wide-only">{run.model ? count(run.steps) : "–"}</td>
       <td class="number wide-only">{compact(tokensOf(usage))}</td>
       <td class="number wide-only">{money(usage.usd)}</td>
       <td class="number wide-only">{duration(run.ms)}</td>

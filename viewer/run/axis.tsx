@@ -4,7 +4,7 @@ import type { ComponentChildren, JSX } from "preact";
 export function roundUp(value: number): number {
   if (value <= 0) return 2;
   const unit = 10 ** Math.floor(Math.log10(value));
-  return unit * ([1, 2, 3, 4, 5, 6, 8].find((factor) => factor * unit >= value) ?? 10);
+  return unit * ([1, 1.2, 1.6, 2, 3, 4, 5, 6, 8].find((factor) => factor * unit >= value) ?? 10);
 }
 
 interface AxisProps {

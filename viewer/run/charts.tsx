@@ -119,7 +119,7 @@ function Bars(props: {
     const frame = event.currentTarget.getBoundingClientRect();
     return steps[Math.floor(((event.clientX - frame.left) / frame.width) * steps.length)];
   };
-  const every = Math.ceil(roundUp(steps.length / 10));
+  const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((gap) => steps.length / gap <= 8) ?? 1000;
   const ticks = steps
     .filter(({ n }) => n % every === 0)
     .map(({ n }) => ({ at: (n - 0.5) / steps.length, label: String(n) }));

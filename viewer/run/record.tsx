@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import type { Prompt, RunEvent } from "../../src/core/events.ts";
 import { clip } from "../../src/core/json.ts";
 import type { Trace } from "../data/trace.ts";
-import { count, duration, plural, pretty } from "../format.ts";
+import { count, plural, pretty } from "../format.ts";
 import { Line, Said } from "../step/exchange.tsx";
 import { Note } from "../step/notes.tsx";
 import { Fold } from "../ui/controls.tsx";
@@ -70,7 +70,7 @@ function EventRow({ event, since }: { event: RunEvent; since: number }): JSX.Ele
       <span class="hint seq">{seq}</span>
       <code class="event-type">{type}</code>
       <code class="event-body">{clip(JSON.stringify(body), 200)}</code>
-      <span class="hint">+{duration(Math.max(0, at - since))}</span>
+      <span class="hint">+{(Math.max(0, at - since) / 1000).toFixed(3)} s</span>
     </>
   );
   return (

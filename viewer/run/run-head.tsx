@@ -1,10 +1,10 @@
 import type { JSX } from "preact";
-import { clip } from "../../src/core/json.ts";
+
 import { spentBy } from "../../src/core/result.ts";
 import { tokensOf } from "../../src/core/usage.ts";
 import { bundle } from "../data/source.ts";
 import { isOver, statusOf, type Trace } from "../data/trace.ts";
-import { ago, compact, count, dateTime, duration, money, shortModel } from "../format.ts";
+import { ago, compact, count, dateTime, duration, headline, money, shortModel } from "../format.ts";
 import { href, runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -14,7 +14,7 @@ import { type Act, CancelButton, ExportButton } from "./commands.tsx";
 
 export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element {
   const { id, start, fork } = trace.state;
-  const title = clip(start.task.trim().split("\n")[0] ?? "", 220);
+  const title = headline(start.task);
   const parent = start.parent?.runId;
   return (
     <div class="run-head">
@@ -48,13 +48,14 @@ export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element
 }
 
 export function Facts({ trace }: { trace: Trace }): JSX.Element {
-  const { start, prompt, steps, children, ms } = trace.state;
+  const { start, prompt, fork, steps, children, ms } = trace.state;
   const usage = spentBy(trace.state);
   const facts: [name: string, value: string | undefined, more?: string][] = [
     ["Agent", start.agent === start.pattern ? undefined : start.agent],
     ["Model", prompt && shortModel(prompt.model), prompt?.model],
     [start.pattern ? "Pattern" : "Protocol", start.pattern ?? prompt?.protocol],
     start.pattern ? ["Runs", count(children.size)] : ["Steps", count(steps.length)],
+    ["Forked", fork && `after step ${fork.afterStep}`, "Tokens, cost and time count from there"],
     [
       "Tokens",
       `${usage.estimated ? "≈ " : ""}${compact(tokensOf(usage))}`,

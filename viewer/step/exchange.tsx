@@ -63,8 +63,8 @@ function Request({ request }: { request: ModelRequest }): JSX.Element {
         <CopyButton text={pretty(request)} label="Copy the request as JSON" />
       </div>
       <Line label="system" text={system} />
-      {tools && <Line label="tools" text={pretty(tools)} />}
-      {schema && <Line label="schema" text={pretty(schema)} />}
+      {tools && <Line label="tools" text={tools.map((tool) => JSON.stringify(tool)).join("\n")} />}
+      {schema && <Line label="schema" text={JSON.stringify(schema)} />}
       {pretty(settings) !== "{}" && <Line label="settings" text={JSON.stringify(settings)} />}
       {from > 0 && (
         <button type="button" class="link earlier" onClick={() => setFrom(0)}>

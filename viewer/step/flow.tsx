@@ -5,7 +5,7 @@ import { spentBy } from "../../src/core/result.ts";
 import { tokensOf } from "../../src/core/usage.ts";
 import { type Page, statusOf, type Trace, toolMs } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
-import { compact, duration, money, plural } from "../format.ts";
+import { compact, duration, headline, money, plural } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Memo, useGradual } from "../ui/gradual.tsx";
@@ -95,7 +95,7 @@ function Child({
   const summary = (
     <>
       <code class="member">{event.member}</code>
-      <span class="child-task">{event.task.slice(0, 300)}</span>
+      <span class="child-task">{headline(event.task)}</span>
       {timed && (
         <span class="span wide-only">
           <span style={{ left: `${from * 100}%`, width: `${share * 100}%` }} />

@@ -43,6 +43,8 @@ function callOf(event: RunEvent): string | undefined {
   return "callId" in event ? event.callId : undefined;
 }
 
+const isFlag = (event: RunEvent): boolean => event.type === "verdict" && event.verdict.kind === "flag";
+
 export function StepBody({ trace, page, drawChild }: { trace: Trace; page: Page; drawChild: DrawChild }): JSX.Element {
   const { step, event, before, after } = page;
   const reasoning = event.reply.reasoning?.trim();
@@ -60,6 +62,7 @@ export function StepBody({ trace, page, drawChild }: { trace: Trace; page: Page;
           )}
         </Part>
       )}
+      <Notes events={general.filter(isFlag)} />
       {step.actions.map((action) => (
         <Acting
           key={action.callId}
@@ -93,7 +96,7 @@ export function StepBody({ trace, page, drawChild }: { trace: Trace; page: Page;
           <Text text={event.fault} />
         </Part>
       )}
-      <Notes events={general} />
+      <Notes events={general.filter((other) => !isFlag(other))} />
     </div>
   );
 }

@@ -11,6 +11,10 @@ const SHORT = { lines: 14, chars: 1400 };
 
 const shorten = (text: string): string => text.slice(0, SHORT.chars).split("\n").slice(0, SHORT.lines).join("\n");
 
+/** What `revealHidden` spelt out is easy to miss in a long input. */
+const marked = (text: string): ComponentChildren =>
+  text.split(/(⟨U\+[0-9A-F]+⟩)/).map((part, index) => (index % 2 ? <mark class="bad">{part}</mark> : part));
+
 export function Text({ text, mono, whole }: { text: string; mono?: boolean; whole?: boolean }): JSX.Element {
   const [open, setOpen] = useState(false);
   const short = whole ? text : shorten(text);
@@ -18,7 +22,7 @@ export function Text({ text, mono, whole }: { text: string; mono?: boolean; whol
   return (
     <>
       <div class={mono ? "text mono" : "text"} dir={mono ? undefined : "auto"}>
-        {long && !open ? clip(text, short.length + 1) : text || <span class="muted">(empty)</span>}
+        {text ? marked(long && !open ? clip(text, short.length + 1) : text) : <span class="muted">(empty)</span>}
       </div>
       {long && (
         <button type="button" class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
@@ -60,10 +64,10 @@ function Value({ value, whole }: { value: unknown; whole: boolean | undefined })
   );
 }
 
-export const hasHidden = (input: Json): boolean => {
-  const text = JSON.stringify(input);
-  return revealHidden(text) !== text;
-};
+export function hasHidden(value: unknown): boolean {
+  if (typeof value === "string") return revealHidden(value) !== value;
+  return typeof value === "object" && value !== null && Object.entries(value).flat().some(hasHidden);
+}
 
 export function Sources({ sources }: { sources: readonly Source[] }): JSX.Element | null {
   if (sources.length === 0) return null;

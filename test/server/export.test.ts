@@ -1,0 +1,64 @@
+import { describe, expect, test } from "vitest";
+import { memoryJournal } from "../../src/journals/memory.ts";
+import { asTool } from "../../src/patterns/index.ts";
+import { requestAt } from "../../src/runs/index.ts";
+import { exportHtml } from "../../src/server/index.ts";
+import { call, EMAIL, longRun, SHIPPING, shopAgent } from "../viewer/scene.ts";
+
+const bundleIn = (html) => JSON.parse(/id="bundle">(.*)<\/script>/.exec(html)[1]);
+
+describe("without reasoning, no thought is anywhere in the file", () => {
+  const thinking = {
+    ...call("MUSING one", "stock", { part: "A-1" }),
+    reasoning: "MUSING two",
+    native: { signed: "MUSING three" },
+  };
+  const child = (journal) => ({ tools: { helper: asTool(shopAgent(journal, [thinking, { text: "4" }]), "Helps.") } });
+  test.each([
+    ["tool calls", [thinking, { text: "Done." }]],
+    [
+      "the text protocol",
+      [{ text: 'Thought: MUSING\nAction: stock("A-1")' }, { text: "Thought: MUSING\nFinal Answer: 4" }],
+      () => ({ protocol: "text" }),
+    ],
+    ["a pending call", [call("MUSING", "send_email", EMAIL)]],
+    ["unusable replies", () => ({ text: "MUSING" }), () => ({ protocol: "text" })],
+    ["a report at the limit", [thinking, { text: "MUSING on the steps" }], () => ({ limits: { steps: 1 } })],
+    ["a child", [call("", "helper", { task: "Count." }), { text: "Done." }], child],
+  ])("%s", async (_, replies, options) => {
+    const journal = memoryJournal();
+    const { id } = await shopAgent(journal, replies, options?.(journal)).run("Count.");
+    expect(await exportHtml(journal, id)).toContain("MUSING");
+    expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
+  });
+});
+
+test("holds each step's request, across a compaction, and none of the caller's notes", async () => {
+  const journal = memoryJournal();
+  const masking = {
+    name: "masking",
+    beforeRequest: ({ state }) =>
+      state.steps.length === 2 ? { kind: "mask", throughStep: 1, text: "gone" } : undefined,
+  };
+  const { id } = await shopAgent(journal, SHIPPING, { plugins: [masking] }).run("Can we ship?", {
+    meta: { cwd: "PRIVATE-FOLDER" },
+  });
+  const html = await exportHtml(journal, id);
+  const messages = [];
+  const { requests } = bundleIn(html).runs[0];
+  expect(requests).toHaveLength(4);
+  for (const [index, change] of requests.entries()) {
+    messages.splice(change.kept, Infinity, ...change.messages);
+    expect(messages).toEqual((await requestAt(journal, id, index + 1)).messages);
+  }
+  expect(html).not.toContain("PRIVATE-FOLDER");
+});
+
+test("grows in step with the run", async () => {
+  const journal = memoryJournal();
+  const size = async (steps) => {
+    await longRun(journal, steps, `r${steps}`);
+    return JSON.stringify(bundleIn(await exportHtml(journal, `r${steps}`))).length;
+  };
+  expect((await size(80)) / (await size(20))).toBeLessThan(4.1);
+});
