@@ -48,7 +48,8 @@ export function telemetry({ tracer = defaultTracer(), content = false }: Telemet
     name: "telemetry",
     open: ({ state, journal }) => adopt(state, journal).then(() => undefined),
     onEvent(event) {
-      if (!("seq" in event)) return;
+      // In these two, `runId` may name a child instead of the run that they belong to.
+      if (!("seq" in event) || event.type === "child" || event.type === "decision") return;
       const stretch = stretchOf(event.runId);
       stretch.take(event);
       link(stretch);

@@ -57,7 +57,6 @@ export class Stretch {
     else if (event.type === "step" || event.type === "aside") this.#replied(event);
     else if (event.type === "model-error")
       this.#fail(this.#chat(this.#lastAt), event.code, event.message).end(event.at);
-    else if (event.type === "child" && event.callId) this.#toolSpan(event.callId, event.at);
     else if (event.type === "observation") this.#observed(event);
     else this.#note(event);
     this.#lastAt = event.at + (event.type === "model-error" ? (event.waitMs ?? 0) : 0);
@@ -164,15 +163,13 @@ export class Stretch {
     span.end(at);
   }
 
-  /** What guards, checks and people decided, without their words. */
+  /** Questions, and what guards and checks decided, without their words. */
   #note(event: RunEvent): void {
     const add = (attributes: Attributes): void => {
       if (this.#span) this.#span.addEvent(`thoughtloop.${event.type}`, attributes, event.at);
       else this.#early.push([`thoughtloop.${event.type}`, attributes, event.at]);
     };
     if (event.type === "ask") add({ "gen_ai.tool.call.id": event.callId, why: event.why });
-    else if (event.type === "decision")
-      add({ "gen_ai.tool.call.id": event.decision.callId, type: event.decision.type });
     else if (event.type === "check" && event.by !== "none") add({ by: event.by, passed: event.problem === undefined });
     else if (event.type === "verdict" && event.verdict.kind !== "mark")
       add({ plugin: event.plugin, kind: event.verdict.kind });

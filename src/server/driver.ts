@@ -102,7 +102,7 @@ export class Driver {
       let started = false;
       const onEvent = (event: LiveEvent): void => {
         this.#publish(event);
-        if (started || !("seq" in event)) return;
+        if (started || (event.type !== "start" && event.type !== "resume")) return;
         started = true;
         resolve({ id: event.runId });
       };

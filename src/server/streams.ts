@@ -86,7 +86,8 @@ export class Streams {
   }
 
   publish(event: LiveEvent): void {
-    this.#feeds.get(event.runId)?.add(event);
+    // In these two, `runId` may name a child. They reach the right feed through the journal.
+    if (event.type !== "child" && event.type !== "decision") this.#feeds.get(event.runId)?.add(event);
   }
 
   async open(id: string, afterSeq: number, signal: AbortSignal): Promise<Response> {

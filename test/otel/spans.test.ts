@@ -122,8 +122,8 @@ test("children nest, also when another process resumes them", async () => {
     "   chat shop",
     " chat shop",
   ]);
-  expect(second.spans().at(-1).events).toMatchObject([
-    { name: "thoughtloop.decision", attributes: { type: "approve" } },
+  expect(first.spans().flatMap((span) => span.events)).toMatchObject([
+    { name: "thoughtloop.ask", attributes: { why: "approval" } },
   ]);
 });
 

@@ -1,8 +1,11 @@
 // A journal with one of everything that the page shows, made by the real loop with scripted models.
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { ModelError } from "../../src/core/errors.ts";
 import { createAgent, tool } from "../../src/index.ts";
 import { asTool, planAndExecute } from "../../src/patterns/index.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
+import { workspace } from "../../src/workspace/index.ts";
 
 const strings = (...names) => ({
   type: "object",
@@ -151,4 +154,24 @@ export async function longRun(journal, steps, id = "long") {
       ? call(`Part ${index} is next on the list, so I will count it.`, "stock", { part: `A-${index}` })
       : { text: "All counted." };
   await shopAgent(journal, replies, { limits: { steps } }).run("Count every part.", { id });
+}
+
+/** Its working copy goes to THOUGHTLOOP_HOME. */
+export async function fixRun(journal, folder) {
+  writeFileSync(
+    join(folder, "total.js"),
+    "// The price of one line of an order.\nexport function total(price, count) {\n  return price + count;\n}\n",
+  );
+  const edit = call("It adds where it should multiply.", "edit_file", {
+    path: "total.js",
+    old: "price + count",
+    new: "price * count",
+  });
+  const plugins = [(await workspace({ folder, test: false, sandbox: "none" })).plugin];
+  const replies = [
+    call("I will read it first.", "read_file", { path: "total.js" }),
+    edit,
+    { text: "It multiplies now." },
+  ];
+  await shopAgent(journal, replies, { tools: {}, plugins }).run("Totals are wrong.", { id: "fixed" });
 }

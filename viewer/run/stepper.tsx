@@ -12,10 +12,10 @@ import { Memo, useGradual } from "../ui/gradual.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { ForkButton } from "./commands.tsx";
 
-/** Without a step in the address, a finished run opens at its first step, and one that goes on follows its latest. */
+/** Without a step in the address, a finished run opens at its first step, and a fork or one that goes on at its latest. */
 export function Stepper({ trace, asked }: { trace: Trace; asked: number | undefined }): JSX.Element {
   const { pages, run } = trace;
-  const [follows] = useState(() => !isOver(statusOf(trace)));
+  const [follows] = useState(() => !isOver(statusOf(trace)) || trace.state.fork !== undefined);
   const [opened] = useState(pages.length);
   const latest = follows || pages.length > opened;
   const n = Math.max(1, Math.min(pages.length, asked ?? (latest ? pages.length : 1)));
