@@ -21,7 +21,7 @@ export async function attend(agent: Agent, runId: string, station: Station): Pro
   try {
     const run = await agent.journal.find(runId);
     if (!run?.detached || !["queued", "waiting", "running"].includes(run.status)) return undefined;
-    return run.owned ? OWNED_DELAY_MS : await takeUp(agent, run, station);
+    return run.owned && run.status === "running" ? OWNED_DELAY_MS : await takeUp(agent, run, station);
   } catch (error) {
     if (hasCode(error, "run-not-found")) return undefined;
     if (hasCode(error, "run-owned")) return OWNED_DELAY_MS;

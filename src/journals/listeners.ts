@@ -1,6 +1,6 @@
 import type { Letter } from "../core/journal.ts";
 
-/** The followers of runs, by run. They are called after the write that woke them has returned. */
+/** The followers of runs, by run. They are called a turn later, when an owner that paused its run has let go of it. */
 export class Watchers {
   readonly #byRun = new Map<string, Set<() => void>>();
   readonly #due = new Set<string>();
@@ -25,7 +25,7 @@ export class Watchers {
 
   notify(id: string): void {
     if (!this.#byRun.has(id)) return;
-    if (this.#due.size === 0) queueMicrotask(() => this.#flush());
+    if (this.#due.size === 0) setImmediate(() => this.#flush());
     this.#due.add(id);
   }
 

@@ -91,6 +91,21 @@ function leases(setUp: SetUp) {
     expect(codes(creations)).toEqual(["run-exists", "run-exists", "run-exists", "won"]);
   });
 
+  test("a follower who sees a run pause can claim it", async () => {
+    const { journal, other } = await setUp();
+    const lease = await journal.create("a", opening("a"));
+    let claim: Promise<unknown> | undefined;
+    const stop = journal.watch("a", async () => {
+      if ((await journal.find("a"))?.status === "paused") claim ??= other.claim("a");
+    });
+    await lease.append({ ...saying("a", 2), summary: summary("a", { status: "paused" }) });
+    for (let turn = 0; turn < 20; turn++) await undefined; // The loop unwinding.
+    await lease.release();
+    await soon(() => expect(claim).toBeDefined());
+    await claim;
+    stop();
+  });
+
   test("closing a journal frees its runs", async () => {
     const { journal, other } = await setUp();
     const lease = await journal.create("a", opening("a"));

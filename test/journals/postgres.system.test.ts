@@ -1,8 +1,11 @@
+import { execFileSync } from "node:child_process";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "../../scripts/postgres.mjs";
 import { openJournal } from "../../src/journals/open.ts";
 import { postgresJournal } from "../../src/journals/postgres/index.ts";
-import { lacks } from "../support/needs.ts";
+import { lacks, ROOT, tempFolder } from "../support/needs.ts";
 import { databases, hasPostgres, sql } from "../support/postgres.ts";
 import { conformance } from "./conformance.ts";
 import { coded, event, opening, saying, seed, summary } from "./samples.ts";
@@ -107,6 +110,19 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("PostgreSQL", () => {
       expect(error, wrong).toMatchObject(coded(code as string));
       expect(`${error.stack} ${error.cause}`).not.toMatch(new RegExp(`hunter2|${password || "hunter2"}`));
     }
+  });
+
+  test("without the optional packages, the error says what to install", async () => {
+    const folder = tempFolder();
+    for (const part of ["package.json", "dist/core", "dist/journals", "dist/support"]) {
+      cpSync(join(ROOT, part), join(folder, part), { recursive: true });
+    }
+    const program = `const { openJournal } = await import("./dist/journals/open.js");
+      await openJournal(process.argv[1]).catch(({ code, message }) => console.log(code, message));`;
+    const args = ["--input-type=module", "--eval", program, await newDatabase()];
+    expect(execFileSync(process.execPath, args, { cwd: folder, encoding: "utf8" })).toMatch(
+      /^missing-package .*npm install pg/,
+    );
   });
 
   test.each([

@@ -41,8 +41,10 @@ export function placeOf(url: string): string {
 export function explain(where: string, error: unknown): ThoughtloopError {
   if (isThoughtloopError(error)) return error;
   const { code, severity, errors } = Object(error);
-  const reason = messageOf(errors?.[0] ?? error);
+  const said = messageOf(errors?.[0] ?? error);
+  const lacksPassword = said.includes("client password must be");
+  const reason = lacksPassword ? "it asks for a password, and none was given" : said;
   const fromServer = FAILURES[code] ?? FAILURES[String(code).slice(0, 2)] ?? ["journal-error", "See the server's log"];
-  const [ourCode, mend] = severity ? fromServer : reason.includes("SASL") ? DENIED : UNREACHABLE;
+  const [ourCode, mend] = severity ? fromServer : lacksPassword ? DENIED : UNREACHABLE;
   return new ThoughtloopError(ourCode, `The journal ${where} cannot be used: ${reason}. ${mend}.`);
 }

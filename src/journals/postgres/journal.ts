@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import type { RunEvent } from "../../core/events.ts";
 import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/journal.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "../errors.ts";
@@ -12,6 +13,7 @@ import type { Query } from "./schema.ts";
 import * as tables from "./tables.ts";
 
 const HEARTBEAT_MS = 2_000;
+const LET_GO_MS = 50;
 
 interface Held extends tables.Claim {
   mailbox: Mailbox;
@@ -50,7 +52,12 @@ export class PostgresJournal implements Journal {
   async claim(id: string): Promise<Lease> {
     const owner = newOwner();
     const held = await this.#connection.patiently(async (query) => {
-      const row = await tables.getRun(query, id);
+      let row = await tables.getRun(query, id);
+      // Whoever has just paused or queued a run lets go of it a round trip later.
+      for (let waits = 0; waits < 10 && this.#isOwned(row) && row.status !== "running"; waits++) {
+        await sleep(LET_GO_MS);
+        row = await tables.getRun(query, id);
+      }
       if (row.owner !== owner) {
         this.#refuseIfOwned(row);
         if (!(await tables.takeOver(query, row, owner))) throw runOwned(id);

@@ -11,6 +11,7 @@ export interface RunRow {
   key: string;
   id: string;
   started_at: number;
+  status: string;
   seq: number;
   owner: string;
   /** Whether the owner's heartbeat is recent, by the database's clock. */
@@ -27,7 +28,7 @@ export interface Claim {
 
 // Shorter than the queue's ten seconds, so that the run is free by the time its job comes back.
 const HEARD = "seen_at > now() - interval '9 seconds'";
-const RUN_ROW = `SELECT key, id, started_at, seq, owner, ${HEARD} AS heard, summary FROM thoughtloop.runs`;
+const RUN_ROW = `SELECT key, id, started_at, status, seq, owner, ${HEARD} AS heard, summary FROM thoughtloop.runs`;
 const COLUMNS = "owner, seq, summary, parent_id, group_id, started_at, status, agent, model, task, seen_at";
 const VALUES = "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, now()";
 
