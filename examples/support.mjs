@@ -12,6 +12,7 @@ export function printEvent(event) {
   if (event.type === "start") say("Task", event.task);
   if (event.type === "prompt" && event.prompt.info.notice) say("Note", event.prompt.info.notice);
   if (event.type === "observation") say("Observation", event.observation.text);
+  if (event.type === "check" && event.problem) say("Sent back", event.problem);
   if (event.type === "step") {
     say("Thought", event.thought);
     for (const call of event.calls ?? []) say("Action", `${call.tool} ${JSON.stringify(call.input)}`);

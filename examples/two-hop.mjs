@@ -11,7 +11,7 @@ const agent = createAgent({
   limits: { steps: 6 },
 });
 
-// The ferry's page names the yard, and the yard's page says 1887.
+// The ferry's page names the yard, and the yard's page says 1887. The tiny model stops after the first hop.
 const question = "In which year was the shipyard that built the ferry Marigold founded?";
 
 printResult(await agent.run(question, { onEvent: printEvent }));

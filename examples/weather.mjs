@@ -6,16 +6,20 @@ import { model, printEvent, printResult } from "./support.mjs";
 const SAMPLE_DATA = {
   北京: { weather: "晴", celsius: 24, 晴: "颐和园", 雨: "中国国家博物馆" },
   上海: { weather: "雨", celsius: 19, 晴: "外滩", 雨: "上海博物馆" },
-  杭州: { weather: "雨", celsius: 21, 晴: "西湖", 雨: "中国丝绸博物馆" },
+  杭州: { weather: "晴", celsius: 21, 晴: "西湖", 雨: "中国丝绸博物馆" },
 };
 
 const city = { type: "string", enum: Object.keys(SAMPLE_DATA) };
+
+const weatherIn = (city) => `${city}：${SAMPLE_DATA[city].weather}，${SAMPLE_DATA[city].celsius}°C（示例数据）`;
+const placeIn = (city, weather) => `${SAMPLE_DATA[city][weather]}（示例数据）`;
+const taskFor = (city) => `${city}今天天气怎么样？请按天气推荐一个景点。`;
 
 const get_weather = tool({
   description: "Give today's weather in a city (sample data).",
   input: { type: "object", properties: { city }, required: ["city"] },
   risk: "read",
-  run: ({ city }) => `${city}：${SAMPLE_DATA[city].weather}，${SAMPLE_DATA[city].celsius}°C（示例数据）`,
+  run: ({ city }) => weatherIn(city),
 });
 
 const get_attraction = tool({
@@ -26,35 +30,39 @@ const get_attraction = tool({
     required: ["city", "weather"],
   },
   risk: "read",
-  run: ({ city, weather }) => `${SAMPLE_DATA[city][weather]}（示例数据）`,
+  run: ({ city, weather }) => placeIn(city, weather),
 });
+
+function workedExample(city) {
+  const { weather, [weather]: place } = SAMPLE_DATA[city];
+  return {
+    task: taskFor(city),
+    steps: [
+      { thought: "First the weather.", tool: "get_weather", input: { city }, observation: weatherIn(city) },
+      {
+        thought: "Next an attraction.",
+        tool: "get_attraction",
+        input: { city, weather },
+        observation: placeIn(city, weather),
+      },
+    ],
+    thought: "I have both.",
+    answer: `${city}：${weather}。推荐${place}。`,
+  };
+}
 
 const agent = createAgent({
   model,
   tools: { get_weather, get_attraction },
   limits: { steps: 6 },
+  // A thought proves nothing, so the answer must rest on an observation. What this gives goes back to the model.
+  verify(answer, { steps }) {
+    const looked = steps.flatMap((step) => step.actions).findLast(({ tool }) => tool === "get_attraction");
+    const place = looked?.observation?.text.replace("（示例数据）", "");
+    return place ? answer.includes(place) || `推荐${place}。` : "再按天气找景点：get_attraction";
+  },
   // Written once, and rendered for whichever protocol the model uses.
-  examples: [
-    {
-      task: "上海今天天气怎么样？请按天气推荐一个景点。",
-      steps: [
-        {
-          thought: "先查上海的天气。",
-          tool: "get_weather",
-          input: { city: "上海" },
-          observation: "上海：雨，19°C（示例数据）",
-        },
-        {
-          thought: "再按天气找景点。",
-          tool: "get_attraction",
-          input: { city: "上海", weather: "雨" },
-          observation: "上海博物馆（示例数据）",
-        },
-      ],
-      thought: "可以回答了。",
-      answer: "上海：雨，19°C。推荐上海博物馆。",
-    },
-  ],
+  examples: ["上海", "杭州"].map(workedExample),
 });
 
-printResult(await agent.run("北京今天天气怎么样？请按天气推荐一个景点。", { onEvent: printEvent }));
+printResult(await agent.run(taskFor("北京"), { onEvent: printEvent }));

@@ -3,16 +3,17 @@ import type { Model } from "../core/model.ts";
 import { createModel } from "../models/index.ts";
 import { askChoice } from "./ask.ts";
 import { interruptible } from "./interrupt.ts";
-import { table } from "./layout.ts";
+import { table, wrap } from "./layout.ts";
 import { defined, type ModelFlags, wrongCall } from "./options.ts";
 import { withProgress } from "./screen.ts";
-import { hideCredentials, isInteractive, oneLine, paint, tell } from "./terminal.ts";
+import { columnsOf, hideCredentials, isInteractive, oneLine, paint, tell } from "./terminal.ts";
 
 /** The flag's model, else THOUGHTLOOP_MODEL, a provider whose key is set, a running Ollama or the embedded one. Says which. */
 export async function chooseSpec(flags: ModelFlags): Promise<string> {
   if (flags.model !== undefined) return flags.model;
   const { spec, why } = await specAtHand(flags);
-  tell(paint("dim", `Using ${hideCredentials(oneLine(spec))}: ${why}. --model chooses another.`));
+  const note = `Using ${hideCredentials(oneLine(spec))}: ${why}. --model chooses another.`;
+  tell(paint("dim", wrap(note, columnsOf(process.stderr) - 1).join("\n")));
   return spec;
 }
 
@@ -34,8 +35,8 @@ async function embeddedSpec(): Promise<string> {
   if (!isInteractive() || isDownloaded(RECOMMENDED)) return (bestDownloaded() ?? TINY).spec;
   const tinySize = isDownloaded(TINY) ? `${TINY.size}, already here` : `${TINY.size} to download`;
   const offers = table([
-    [`  ${paint("bold", "recommended")}`, RECOMMENDED.name, `${RECOMMENDED.size} to download`, "fit for real tasks"],
-    [`  ${paint("bold", "tiny")}`, TINY.name, tinySize, "shows the loop, and little more"],
+    [`  ${paint("bold", "recommended")}`, RECOMMENDED.name, `${RECOMMENDED.size} to download`, "trained to use tools"],
+    [`  ${paint("bold", "tiny")}`, TINY.name, tinySize, "a demonstration, often wrong"],
   ]);
   tell(`No model is chosen. One of these can run here, with no key and no server:\n\n${offers.join("\n")}\n`);
   const choice = await askChoice("Which?", ["recommended", "tiny"], "tiny");

@@ -6,7 +6,7 @@ import type { Journal, ListedRun } from "../core/journal.ts";
 import { revealHidden } from "../support/visible.ts";
 import { whoAmI } from "./approval.ts";
 import { EXIT_CODES } from "./ending.ts";
-import { commandLine, findRun, rootOf, withJournal } from "./journal.ts";
+import { commandLine, findRun, rootOf, withRuns } from "./journal.ts";
 import { type JournalFlags, journalOptions, wrongCall } from "./options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "./rebuild.ts";
 import { withAgent } from "./recipe.ts";
@@ -30,7 +30,7 @@ export function decideOptions(command: Command): Command {
 }
 
 export function decideCall(id: string, call: string | undefined, choice: Choice, flags: DecideFlags): Promise<void> {
-  return withJournal(flags, async (journal) => {
+  return withRuns(flags, async (journal) => {
     const root = await rootOf(journal, await findRun(journal, id));
     const pending = await pendingCall(journal, root, call, flags);
     const decision: Decision = { callId: pending.callId, ...choice, by: flags.by ?? whoAmI() };

@@ -3,7 +3,7 @@ import type { Result } from "../index.ts";
 import { pendingLines } from "./approval.ts";
 import { counted, formatDuration, formatUsage } from "./format.ts";
 import { commandLine } from "./journal.ts";
-import { table, wrap } from "./layout.ts";
+import { table, widthOf, wrap } from "./layout.ts";
 import type { JournalFlags } from "./options.ts";
 import { columnsOf, oneLine, type Paint, paint, plain, print, printJson, type Style, tell } from "./terminal.ts";
 
@@ -52,9 +52,24 @@ export function endingLines(result: Result, flags: JournalFlags, colour: Paint, 
     ...report,
     ...sourceLines(result.sources).map((line) => line && colour("dim", line)),
     "",
-    `${colour([style, "bold"], badge + detail)} ${colour("dim", `· ${figures.join(" · ")}`)}`,
+    ...joinWithin(
+      [colour([style, "bold"], badge + detail), ...figures.map((figure) => colour("dim", figure))],
+      colour("dim", " · "),
+      columns,
+    ),
     ...table(waysOn(result, flags).map(([label, command]) => [`  ${colour("dim", label)}`, command])),
   ];
+}
+
+/** Breaks lines between the parts only, so that a run's id can be copied in one piece. */
+function joinWithin([first = "", ...parts]: string[], separator: string, columns: number): string[] {
+  const lines = [first];
+  for (const part of parts) {
+    const longer = lines.at(-1) + separator + part;
+    if (widthOf(longer) < columns) lines[lines.length - 1] = longer;
+    else lines.push(`  ${part}`);
+  }
+  return lines;
 }
 
 function sourceLines(sources: readonly Source[]): string[] {

@@ -1,4 +1,5 @@
-import { resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { isAbsolute, resolve } from "node:path";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Journal, ListedRun } from "../core/journal.ts";
 import { dataFolder } from "../support/paths.ts";
@@ -24,6 +25,19 @@ export async function withJournal<Value>(
   } finally {
     await journal.close();
   }
+}
+
+/** The path of a journal file that was named with `--journal` and is not there. */
+export function missingJournal(flags: JournalFlags): string | undefined {
+  const location = journalLocation(flags);
+  return flags.journal !== undefined && isAbsolute(location) && !existsSync(location) ? location : undefined;
+}
+
+/** For a command that needs runs to be there already, so that a misspelt path creates no journal. */
+export async function withRuns<Value>(flags: JournalFlags, work: (journal: Journal) => Promise<Value>): Promise<Value> {
+  const missing = missingJournal(flags);
+  if (missing) throw wrongCall(`There is no journal at ${missing}. Check the path.`);
+  return withJournal(flags, work);
 }
 
 /** The run with this id, or the only one whose id starts so. */

@@ -14,6 +14,11 @@ export function wholeNumber(least: number): (text: string) => number {
   };
 }
 
+export function notEmpty(text: string): string {
+  if (text.trim()) return text;
+  throw new InvalidArgumentError("It cannot be empty.");
+}
+
 export function dollars(text: string): number {
   const value = Number(text.replace(/^\$/, ""));
   if (value > 0 && Number.isFinite(value)) return value;
@@ -56,12 +61,9 @@ export interface ModelFlags {
   contextTokens?: number;
 }
 
-export function modelOptions(command: Command): Command {
+export function modelOptions(command: Command, fallback = "THOUGHTLOOP_MODEL, else what is at hand"): Command {
   return command
-    .option(
-      "-m, --model <spec>",
-      "provider:id, such as ollama:qwen3 (default: THOUGHTLOOP_MODEL, else what is at hand)",
-    )
+    .option("-m, --model <spec>", `provider:id, such as ollama:qwen3 (default: ${fallback})`)
     .option("--base-url <url>", "the model server's address, with its /v1")
     .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1));
 }

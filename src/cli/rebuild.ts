@@ -18,7 +18,7 @@ export interface RebuildFlags extends ModelFlags, LimitFlags {
 }
 
 export function rebuildOptions(command: Command): Command {
-  return modelOptions(command)
+  return modelOptions(command, "the run's own")
     .option("--agent <file>", "the module that exports the run's agent (default: the one that the run began with)")
     .option("--trust", "build the agent as the run says, though the run was made elsewhere");
 }

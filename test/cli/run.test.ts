@@ -89,6 +89,7 @@ test("control characters from the model never come out raw, and JSON keeps them 
 test.each([
   [["run", "x", "--max-steps", "ten"], "Give a whole number"],
   [["run", "x", "--model", "nope:x"], "names no known provider"],
+  [["show", "--journal", "misspelt.db"], "There is no journal at"],
   [["approve", "zzz"], "No run has an id that starts with zzz"],
 ])("%j is one line and exit code 2", async (args, words) => {
   const { code, stdout, stderr } = await (await setUp()).cli(args);

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { whoAmI } from "../approval.ts";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions } from "../options.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
   command.description("Stop a run and its children").argument("<id>", "the run, or the start of its id");
   journalOptions(command).action((prefix: string, flags: JournalFlags) =>
-    withJournal(flags, async (journal) => {
+    withRuns(flags, async (journal) => {
       const { id } = await findRun(journal, prefix);
       const { cancel } = await import("../../runs/index.ts");
       await cancel(journal, id, { by: whoAmI() });

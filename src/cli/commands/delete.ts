@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { deleteRun } from "../../runs/delete.ts";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, wrongCall } from "../options.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
   command.description("Delete runs, with their children").argument("<id...>", "each run, or the start of its id");
   journalOptions(command).action((prefixes: string[], flags: JournalFlags) =>
-    withJournal(flags, async (journal) => {
+    withRuns(flags, async (journal) => {
       // All are found before any is deleted, so that a slip in one deletes nothing.
       const runs = await Promise.all(prefixes.map((prefix) => findRun(journal, prefix)));
       const child = runs.find((run) => run.parentId !== undefined);

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, wrongCall } from "../options.ts";
 import { writeOutput } from "../output-file.ts";
 import { oneLine, printJson, safeJson, tell } from "../terminal.ts";
@@ -10,7 +10,7 @@ export function define(command: Command): void {
     .argument("<id>", "the run, or the start of its id")
     .argument("[file]", "where to write it (default: standard output)");
   journalOptions(command).action((prefix: string, file: string | undefined, flags: JournalFlags) =>
-    withJournal(flags, async (journal) => {
+    withRuns(flags, async (journal) => {
       if (flags.json && file === undefined)
         throw wrongCall("--json needs a file to export to, since both would use standard output.");
       const { id } = await findRun(journal, prefix);

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Journal } from "../../core/journal.ts";
 import { checkInteractive } from "../ask.ts";
-import { findRun, rootOf, withJournal } from "../journal.ts";
+import { findRun, rootOf, withRuns } from "../journal.ts";
 import {
   defined,
   type JournalFlags,
@@ -32,7 +32,7 @@ export function define(command: Command): void {
     .option("-i, --interactive", "go on as a conversation");
   journalOptions(limitOptions(protocolOptions(rebuildOptions(command)))).action((id: string, flags: ForkFlags) => {
     checkInteractive(flags);
-    return withJournal(flags, (journal) => fork(journal, id, flags));
+    return withRuns(flags, (journal) => fork(journal, id, flags));
   });
 }
 

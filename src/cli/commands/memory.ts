@@ -6,7 +6,7 @@ import { environmentSecrets, redactor } from "../../support/secrets.ts";
 import { formatAge } from "../format.ts";
 import { withJournal } from "../journal.ts";
 import { table } from "../layout.ts";
-import { DEFAULT_USER, type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";
+import { DEFAULT_USER, type JournalFlags, journalOptions, notEmpty, wholeNumber, wrongCall } from "../options.ts";
 import { oneLine, painter, print, printJson, tell } from "../terminal.ts";
 
 interface MemoryFlags extends JournalFlags {
@@ -23,7 +23,7 @@ export function define(command: Command): void {
       command
         .command(name, { isDefault })
         .description(description)
-        .option("--user <name>", "whose memory", DEFAULT_USER),
+        .option("--user <name>", "whose memory", notEmpty, DEFAULT_USER),
     );
 
   verb("list", "List memories, newest first", true)

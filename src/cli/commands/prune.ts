@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import type { RunStatus } from "../../core/journal.ts";
 import { counted } from "../format.ts";
-import { withJournal } from "../journal.ts";
+import { withRuns } from "../journal.ts";
 import { duration, type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";
 import { runsTable, STATUSES } from "../runs-table.ts";
 import { print, printJson, tell } from "../terminal.ts";
@@ -29,7 +29,7 @@ export function define(command: Command): void {
     if ((olderThanMs ?? keep) === undefined)
       throw wrongCall("Say what to prune, as in --older-than 30d or --keep 100.");
     const { prune } = await import("../../runs/prune.ts");
-    const runs = await withJournal(flags, (journal) =>
+    const runs = await withRuns(flags, (journal) =>
       prune(journal, { olderThanMs, keep, status, agent, group, dryRun }),
     );
     if (flags.json) printJson({ [dryRun ? "wouldDelete" : "deleted"]: runs.map(({ id }) => id) });

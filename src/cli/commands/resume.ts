@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import type { Journal } from "../../core/journal.ts";
 import { checkInteractive } from "../ask.ts";
-import { findRun, printQueued, rootOf, withJournal } from "../journal.ts";
+import { findRun, printQueued, rootOf, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
 import { withAgent } from "../recipe.ts";
@@ -19,7 +19,7 @@ export function define(command: Command): void {
     .option("-i, --interactive", "go on as a conversation");
   journalOptions(limitOptions(rebuildOptions(command))).action((id: string, flags: ResumeFlags) => {
     checkInteractive(flags);
-    return withJournal(flags, (journal) => resume(journal, id, flags));
+    return withRuns(flags, (journal) => resume(journal, id, flags));
   });
 }
 

@@ -14,6 +14,7 @@ import {
   limitsOf,
   type ModelFlags,
   modelOptions,
+  notEmpty,
   type ProtocolFlags,
   protocolOptions,
   wrongCall,
@@ -51,7 +52,11 @@ export function define(command: Command): void {
     .option("--instructions <text>", "what the agent should know or keep to")
     .option("--pattern <name>", "plan, reflect, search, vote, cot or hybrid")
     .option("--memory", "recall earlier runs, and remember this one")
-    .addOption(new Option("--user <name>", `whose memory (default: "${DEFAULT_USER}")`).implies({ memory: true }));
+    .addOption(
+      new Option("--user <name>", `whose memory (default: "${DEFAULT_USER}")`)
+        .argParser(notEmpty)
+        .implies({ memory: true }),
+    );
   protocolOptions(modelOptions(command.optionsGroup("Model:"))).option(
     "--no-aids",
     "give a tiny model none of its crutches",

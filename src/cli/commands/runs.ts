@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { RunFilter } from "../../core/journal.ts";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, missingJournal, withJournal } from "../journal.ts";
 import { defined, duration, type JournalFlags, journalOptions, wholeNumber } from "../options.ts";
 import { runsTable, STATUSES } from "../runs-table.ts";
 import { oneLine, paint, print, printJson, tell } from "../terminal.ts";
@@ -37,7 +37,12 @@ function moment(text: string): number {
   return at;
 }
 
-function list(flags: RunsFlags): Promise<void> {
+async function list(flags: RunsFlags): Promise<void> {
+  const missing = missingJournal(flags);
+  if (missing) {
+    if (flags.json) printJson([]);
+    return tell(`No runs: there is no journal at ${oneLine(missing)}.`);
+  }
   return withJournal(flags, async (journal) => {
     const idOf = async (prefix: string | undefined) =>
       prefix === undefined ? undefined : (await findRun(journal, prefix)).id;

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Journal } from "../../core/journal.ts";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";
 import { writeOutput } from "../output-file.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
@@ -25,7 +25,7 @@ export function define(command: Command): void {
     .option("--html <file>", "write one self-contained page instead")
     .addOption(new Option("--no-reasoning", "leave out thoughts and reasoning").conflicts("step"));
   journalOptions(command).action((id: string | undefined, flags: ShowFlags) =>
-    withJournal(flags, (journal) => show(journal, id, flags)),
+    withRuns(flags, (journal) => show(journal, id, flags)),
   );
 }
 

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { whoAmI } from "../approval.ts";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions } from "../options.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
 
@@ -10,7 +10,7 @@ export function define(command: Command): void {
     .argument("<id>", "the run, or the start of its id")
     .argument("<text>", "what the model reads before its next step");
   journalOptions(command).action((prefix: string, text: string, flags: JournalFlags) =>
-    withJournal(flags, async (journal) => {
+    withRuns(flags, async (journal) => {
       const { id, owned } = await findRun(journal, prefix);
       const { steer } = await import("../../runs/index.ts");
       await steer(journal, id, text, { by: whoAmI() });
