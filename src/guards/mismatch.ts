@@ -9,7 +9,7 @@ const ADVERB = "(?:(?:now|first|just|simply|only|next|also|instead) )?";
 const INTENT = new RegExp(
   `(?:\\b(?:will|ll|let me|let s|going to|need to|should|must|i can) ${ADVERB}|^(?:now |first |next )?)$`,
 );
-const USE = /(?:\b(?:use|using|call|calling|run|running|invoke|invoking|try|with|via) {2}|(?:使用|调用|用) )$/;
+const USE = /(?:\b(?:use|using|call|calling|run|running|invoke|invoking|try|with|via) |(?:使用|调用|用) )$/;
 const NOT_NOW =
   /\b(?:not|never|t|no|without|instead of|rather than|avoid|then|later|afterwards?|before|if|unless|once|already|tried)\b|不|然后|之后|如果/;
 

@@ -18,6 +18,10 @@ describe("a call is read as it was meant", () => {
       'Action: find("text": "otters")',
       "Action: find(text=otters)",
       "Action: find(otters)",
+      "Action: find(text=`otters`)",
+      "Thought: I need more. Action: find[otters]",
+      "Thought: Hm. Action: sum[1] is wrong.\nAction: find[otters]",
+      "Action: find\rAction Input: otters",
       'Action: find ({"text": "otters"})',
       'Action: find {"text": "otters"}',
       'Action: find\n{"text": "otters"}',
@@ -132,6 +136,7 @@ describe("a call is read as it was meant", () => {
     ["Action: find_all[otters]", "find_all", { text: "otters" }],
     ["Action: 查 天气.v2(城市=“大理”)", "查 天气.v2", { 城市: "大理" }],
     ["Action: find(what's 1984, really?)", "find", { text: "what's 1984, really?" }],
+    ["Action: find('St. John's')", "find", { text: "St. John's" }],
     ["Action: find(1984)", "find", { text: "1984" }],
     ["Action: find\nAction Input: 007", "find", { text: "007" }],
     ["Action: find\nAction Input: None", "find", { text: "None" }],
@@ -187,6 +192,8 @@ describe("a call is read as it was meant", () => {
 
 test.each([
   ["Final Answer: Two.", "Two."],
+  ["Thought: I know. Final Answer: Two.", "Two."],
+  ["```\nFinal Answer: Run\n```sh\nls\n```\nthen look.\n```", "Run\n```sh\nls\n```\nthen look."],
   ["**Final Answer:** **Two**", "**Two**"],
   ["**Final Answer: Two**", "Two"],
   ["### Final Answer\nTwo.", "Two."],

@@ -9,7 +9,9 @@ const TOO_BIG = new Unreadable(
 );
 
 const QUOTES: Record<string, string> = { "“": "”", "‘": "’", "「": "」" };
-export const STRING_START = /([rR]?)("""|'''|["'“‘「])/y;
+export const STRING_START = /(?:([rR])|[fu])?("""|'''|["'`“‘「])/y;
+/** In 'St. John's', the quote between letters closes nothing. */
+const APOSTROPHE = /(?<=\p{L})['’]\p{L}/uy;
 const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
 const WORD = /true|false|null|none/iy;
 const WORDS: Record<string, Json> = { true: true, false: false, null: null, none: null };
@@ -81,6 +83,8 @@ export function readString(cursor: Cursor): string | undefined {
       escaped = true;
       at++;
     } else if (code === quote && text.startsWith(closer, at)) {
+      APOSTROPHE.lastIndex = at;
+      if (APOSTROPHE.test(text)) continue;
       // In """say "hi"""", the first of the four quotes is content.
       while (closer.length === 3 && text.charCodeAt(at + 3) === quote) at++;
       cursor.at = at + closer.length;

@@ -1,6 +1,6 @@
 // One reader for every list of arguments: in parentheses, in brackets, or after `Action Input:`.
 import { isObject, type Json } from "../../core/json.ts";
-import { attempt, CUT, type Cursor, Unreadable } from "../reading/cursor.ts";
+import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
 import { newBudget, parseLiteral, readLiteral, readString, STRING_START } from "../reading/literal.ts";
 import { FINISH, type Signature } from "../reading/toolbox.ts";
 import { type Shape, typed, typedBare } from "../reading/typing.ts";
@@ -17,6 +17,8 @@ const LITERAL_START = /\s{0,40}(?:["'“‘[{]|[-+]?\d|(?:true|false)\b)/iy;
 const LINE_END = /[*`.。;]{0,3}[^\S\n]*(?:\n|$|<)/y;
 /** What a stop sequence leaves behind, or a server that writes on past the end of the turn. */
 const TURN_END = /\nObserv(?:ation)?$|<\/think>(?! )|<\/?tool_(?:call|response)>|<\|\w{1,30}\|>(?=\n|<\|)/;
+/** Arithmetic in parentheses, or more digits than a number holds. */
+const NOT_A_SCALAR = /^(?:\(|-?\d{16})/;
 const NOTHING = /^(?:none|null|n\/a|无|\(\)|\(none\))$/i;
 
 interface Argument {
@@ -103,26 +105,26 @@ class ArgumentList {
     }
   }
 
-  /** Outside parentheses, or with a colon, a name must be the tool's own or be followed by a quote: else it is just text. */
-  #keywordAt(at: number): RegExpExecArray | undefined {
-    KEYWORD.lastIndex = at;
-    const match = KEYWORD.exec(this.#cursor.text);
-    if (match && this.#isAnswer) {
-      const isQuoted = /["']/.test(this.#cursor.text.charAt(KEYWORD.lastIndex));
-      if (!isQuoted && (match[1] !== "answer" || this.#enclosure === "brackets")) return undefined;
-    }
-    if (!match || this.#tool.shape.has(match[1] ?? "")) return match ?? undefined;
-    if (/[:：]/.test(match[2] ?? "") && !this.#found.some(({ name, bare }) => name && !bare)) return undefined;
-    const isQuoted = /["']/.test(this.#cursor.text.charAt(KEYWORD.lastIndex));
-    return this.#enclosure === "parentheses" || isQuoted || this.#found.length > 0 ? match : undefined;
+  /** `name=` or `name:`, where that is not just text, as it is in `search[E=mc2]` or `search(site:example.org)`. */
+  #keywordAt(at: number): { name: string; isCode: boolean; end: number } | undefined {
+    const probe = new Cursor(this.#cursor.text, at);
+    const [, name, sign = ""] = probe.take(KEYWORD) ?? [];
+    if (name === undefined) return undefined;
+    const keyword = { name, isCode: "=＝".includes(sign), end: probe.at };
+    const isQuoted = /["']/.test(probe.next);
+    if (this.#isAnswer && !isQuoted) return name === "answer" && this.#enclosure !== "brackets" ? keyword : undefined;
+    if (this.#tool.shape.has(name) || this.#found.some((found) => found.name && !found.bare)) return keyword;
+    return keyword.isCode && (isQuoted || this.#enclosure === "parentheses" || this.#found.length > 0)
+      ? keyword
+      : undefined;
   }
 
   #readArgument(): Argument {
     const cursor = this.#cursor;
     const keyword = this.#keywordAt(cursor.at);
     if (keyword) {
-      cursor.at += keyword[0].length;
-      return { name: keyword[1], ...this.#readValue(keyword[1], !/[:：]/.test(keyword[2] ?? "")) };
+      cursor.at = keyword.end;
+      return { name: keyword.name, ...this.#readValue(keyword.name, keyword.isCode) };
     }
     const start = cursor.at;
     const name = this.#enclosure === "brackets" ? undefined : readString(cursor);
@@ -134,33 +136,34 @@ class ArgumentList {
 
   /** After `name=`, a number or a word like `True` is a literal. Anywhere else it is bare text. */
   #readValue(name: string | undefined, isCode: boolean): Argument {
-    const cursor = this.#cursor;
-    const first = cursor.skipSpace();
-    const start = cursor.at;
+    const first = this.#cursor.skipSpace();
     const isLeading = name === undefined && this.#found.length === 0;
-    const { types } = this.#tool.shape.field(name ?? this.#names[this.#found.length] ?? "");
-    const isProse = isLeading && types.has("string");
-    const isVerbatim = isProse && this.#enclosure === "brackets" && (first === "[" || this.#isAnswer);
-    if (!isVerbatim && (first === "{" || first === "[" || cursor.peek(STRING_START))) {
-      const value = attempt(() => readLiteral(cursor, this.#budget));
-      if (
-        !(value instanceof Unreadable) &&
-        (this.#endsValue(isProse) || (first === "{" && this.#enclosure === "open"))
-      ) {
-        return { value };
-      }
-      // A lone text may begin with a quote or a bracket, as in `"salt marsh" cost`. Brackets also show where it ends.
-      const isJson =
-        first === "{" && (this.#enclosure !== "brackets" || cursor.text.slice(start, start + 60).includes(":"));
-      const mayBeText = isProse && !isJson && (value !== CUT || this.#enclosure === "brackets");
-      if (!mayBeText) throw value instanceof Unreadable ? value : cursor.expected('"," or the end of the call');
-      cursor.at = start;
-    }
+    const isProse = isLeading && this.#tool.shape.field(this.#names[0] ?? "").types.has("string");
+    const enclosed = this.#readEnclosed(first, isProse);
+    if (enclosed !== undefined) return { value: enclosed };
+
     const text = this.#readBare(name === undefined);
-    const isLiteral = isCode && first !== "(" && !this.#isAnswer;
-    const literal = isLiteral ? parseLiteral(text) : CUT;
-    const isExact = !(literal instanceof Unreadable) && !/^-?\d{16}/.test(text);
-    return isExact ? { value: literal } : { value: text, bare: true };
+    const literal = isCode && !this.#isAnswer && !NOT_A_SCALAR.test(text) ? parseLiteral(text) : undefined;
+    return literal === undefined || literal instanceof Unreadable ? { value: text, bare: true } : { value: literal };
+  }
+
+  /** A string, a list or an object. Prose may only begin like one, as `"salt marsh" cost` does, and then gives nothing. */
+  #readEnclosed(first: string, isProse: boolean): Json | undefined {
+    const cursor = this.#cursor;
+    const start = cursor.at;
+    const inBrackets = this.#enclosure === "brackets";
+    if (first !== "{" && first !== "[" && !cursor.peek(STRING_START)) return undefined;
+    if (isProse && inBrackets && (first === "[" || this.#isAnswer)) return undefined;
+
+    const isJson = first === "{" && (!inBrackets || cursor.text.slice(start, start + 60).includes(":"));
+    const value = attempt(() => readLiteral(cursor, this.#budget));
+    const isRead = !(value instanceof Unreadable);
+    if (isRead && (this.#endsValue(isProse) || (isJson && this.#enclosure === "open"))) return value;
+    // An open quote means a cut, except in brackets, which show the end by themselves.
+    if (!isProse || isJson || (value === CUT && !inBrackets))
+      throw isRead ? cursor.expected('"," or the end of the call') : value;
+    cursor.at = start;
+    return undefined;
   }
 
   #endsValue(isProse: boolean): boolean {

@@ -1,8 +1,8 @@
 // Finds the step in a reply, in one pass. The rules:
 // 1. The first action or answer wins, and what follows it is not read.
 // 2. An action starts at an `Action:` label, at a template's tag, or at a JSON call that begins a line.
-// 3. Reasoning between <think> tags is skipped. Labels in a code fence, and a call that ends a line but has no
-//    label, count only if the reply has no other step. A fence under `Observation:` never counts.
+// 3. Reasoning between <think> tags is skipped. A label in a code fence or after a full stop, and a call with no
+//    label that ends a line, count only if the reply has no other step. A fence under `Observation:` never counts.
 // 4. Whatever was opened must be closed. Nothing is completed, and no name is guessed.
 import { isObject, type Json } from "../../core/json.ts";
 import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
@@ -24,6 +24,7 @@ const MARK = new RegExp(
     `^[ \\t]{0,16}(?:\`{3}(?:json)? ?)?(?=(?<object>${OBJECT_SOURCE}))`,
     "^(?=(?<bare>[\\w.*`-]{1,80}[([（【]))",
     `(?=(?<inline>${OBJECT_SOURCE}))`,
+    "(?<=[.!?] )(?<runOn>action|final answer):",
   ].join("|"),
   "gim",
 );
@@ -48,7 +49,7 @@ export interface Scanned {
 }
 
 export function scanReply(reply: string, toolbox: Toolbox): Scanned {
-  const whole = withoutEndTokens(reply.includes("\r") ? reply.split("\r\n").join("\n") : reply);
+  const whole = withoutEndTokens(reply.replace(/\r\n?/g, "\n"));
   const { text, reasoning, lone } = partReasoning(whole);
   if (lone !== undefined) {
     // The tag may be part of an argument, also of one that was cut short.
@@ -64,7 +65,7 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
   const cursor = new Cursor(text);
   let fence = { open: "", start: 0 };
   let observationBody = -1;
-  /** The first label in a fence, or call without a label, and where its text ends. */
+  /** The first step that falls under rule 3, and where its text ends. */
   let reserve: { at: number; label?: Label; end?: number } | undefined;
 
   for (let marks = 0; marks < MAX_MARKS; marks++) {
@@ -76,7 +77,9 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
     let found: Found | undefined;
     if (groups.fence) {
       const open = fenceAfter(fence.open, groups);
-      if (!open && reserve?.label) reserve.end ??= start;
+      // An answer may have fences of its own inside the one around it.
+      if (fence.open && !open && reserve?.label && reserve.at > fence.start)
+        reserve.end ??= reserve.label.kind === "answer" ? text.lastIndexOf(fence.open) : start;
       if (open !== fence.open) fence = { open, start };
     } else if (isQuoted) cursor.at++;
     else if (groups.think) cursor.at = endOf(text, "</think>", start);
@@ -89,7 +92,10 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
       else found = readLabelled(cursor, label, toolbox);
     } else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
     else if (groups.object) found = readObject(cursor, toolbox);
-    else if (groups.bare || groups.inline) {
+    else if (groups.runOn) {
+      const kind = /^a/i.test(groups.runOn) ? "action" : "answer";
+      reserve ??= { at: start, label: { kind, start, end: cursor.at, style: "", unclosed: "" } };
+    } else if (groups.bare || groups.inline) {
       if (groups.inline || readKnownName(new Cursor(text, start), toolbox)) reserve ??= { at: start };
       cursor.at++;
     }
