@@ -1,0 +1,195 @@
+// One task under one variant: bring its run to an end, unless it has one, and score it.
+import { type Agent, setupOf } from "../agent.ts";
+import { hasCode, messageOf } from "../core/errors.ts";
+import type { Ending } from "../core/events.ts";
+import type { Journal } from "../core/journal.ts";
+import { asText, clip, type Json } from "../core/json.ts";
+import { type Result, resultOf, spentBy } from "../core/result.ts";
+import type { State } from "../core/state.ts";
+import { NO_USAGE, tokensOf } from "../core/usage.ts";
+import { within } from "../core/wait.ts";
+import { requeue } from "../runs/control.ts";
+import type { Budget } from "./budget.ts";
+import { type Environment, playing, standingIn } from "./environment.ts";
+import { countSteps, stateIn } from "./measure.ts";
+import type { Attempt } from "./report.ts";
+import { f1Of, type Scorer } from "./scoring/scorer.ts";
+import type { KnownTask } from "./tasks.ts";
+import { hashOf, shapeOf, type Variant } from "./variants.ts";
+
+/** What all the attempts of an evaluation share. */
+export interface Trial {
+  id: string;
+  journal: Journal;
+  scorer: Scorer;
+  budget: Budget;
+  signal: AbortSignal;
+  environment?: Environment;
+  detach?: boolean;
+  context?: unknown;
+}
+
+export interface Job {
+  /** The id of its first run. */
+  key: string;
+  task: KnownTask;
+  variant: Variant<Agent>;
+  /** Only what is on record counts: nothing is run. */
+  isHeld: boolean;
+}
+
+export interface Measured {
+  attempt: Attempt;
+  thoughtTokens: number;
+  malformed: number;
+  stoppedBy?: string;
+  model?: string;
+  protocol?: string;
+  /** It is with a worker, or waits for a person. */
+  waits?: boolean;
+  /** It had no run before. */
+  isNew: boolean;
+}
+
+type Verdict = Pick<Attempt, "outcome" | "score" | "f1" | "why">;
+
+const TEXT_CHARS = 300;
+/** The user's own code threw, or the environment broke. */
+const NOT_THE_MODEL = /^(plugin|verify|approve|pattern)-error$|^environment-failed$/;
+
+const isError = (ending: Ending | undefined): boolean =>
+  ending?.status === "failed" && (ending.error.provider !== undefined || NOT_THE_MODEL.test(ending.error.code));
+
+/** Whether the run has had its whole chance, and can be scored. */
+function isOver({ ending, events }: State): boolean {
+  if (standingIn(events).done) return true;
+  if (!ending || ending.status === "paused" || isError(ending)) return false;
+  return ending.status !== "stopped" || ending.reason !== "cancelled";
+}
+
+export async function attempt(trial: Trial, job: Job): Promise<Measured> {
+  const { journal, signal, budget } = trial;
+  let { state, nextId } = await latestTry(journal, job.key);
+  const isNew = !state;
+  let fault: string | undefined;
+  if (!(state && isOver(state)) && !job.isHeld && !signal.aborted && !budget.reached) {
+    const id = state && canGoOn(trial, state) ? state.id : nextId;
+    fault = await advance(trial, job, id, id === nextId ? undefined : state);
+    state = (await stateIn(journal, id)) ?? state;
+  }
+  const { redact } = setupOf(job.variant.agent);
+  const { why, ...verdict } = fault === undefined ? await verdictOn(trial, job.task, state) : errorOf(fault);
+  const usage = state ? spentBy(state) : NO_USAGE;
+  const { steps, malformed } = state ? await countSteps(journal, state) : { steps: 0, malformed: 0 };
+  const { ending, prompt, ms = 0 } = state ?? {};
+  return {
+    attempt: {
+      ...{ taskId: job.task.id, runId: state?.id, ...verdict },
+      answer: ending?.status === "done" ? clip(asText(ending.answer), TEXT_CHARS) : undefined,
+      why: why && clip(redact(why), TEXT_CHARS),
+      ...{ steps, tokens: tokensOf(usage), usd: usage.usd, ms },
+    },
+    ...{ thoughtTokens: usage.thoughtTokens, malformed, isNew, model: prompt?.model, protocol: prompt?.protocol },
+    stoppedBy: ending?.status === "stopped" ? ending.reason : undefined,
+    waits: state && (ending ? ending.status === "paused" : state.detached),
+  };
+}
+
+async function latestTry(journal: Journal, key: string): Promise<{ state?: State; nextId: string }> {
+  let state: State | undefined;
+  for (let count = 1; ; count++) {
+    const nextId = count === 1 ? key : `${key}:${count}`;
+    const found = state && isOver(state) ? undefined : await stateIn(journal, nextId);
+    if (!found) return { state, nextId };
+    state = found;
+  }
+}
+
+/** An episode dies with its process, and a pattern has taken a child's lasting failure as its result. Both start anew. */
+function canGoOn({ environment }: Trial, { start, ending }: State): boolean {
+  return !environment && !(start.pattern && ending?.status === "failed" && ending.error.provider !== "outage");
+}
+
+/** Gives the fault, if one kept the run from starting. */
+async function advance(trial: Trial, job: Job, id: string, earlier: State | undefined): Promise<string | undefined> {
+  const { journal, budget, signal, context, environment } = trial;
+  const { task, variant } = job;
+  const { agent } = variant;
+  const start = { id, group: trial.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
+  try {
+    if (earlier?.detached) {
+      if (earlier.ending && earlier.ending.status !== "paused") await requeue(journal, id);
+    } else if (earlier) await budget.meter(signal, (metered) => agent.resume(id, { ...metered, context }));
+    else if (trial.detach) await agent.start(task.task, start);
+    else if (!environment)
+      await budget.meter(signal, (metered) => agent.run(task.task, { ...start, ...metered, context }));
+    else {
+      const episode = await within(environment.reset(task, signal), signal);
+      const text = `${episode.task ?? task.task}\n\n${episode.observation}`;
+      await budget
+        .meter(signal, (metered) => playing(agent, episode).run(text, { ...start, ...metered, context }))
+        .finally(() => episode.close?.());
+    }
+  } catch (error) {
+    if (signal.aborted || hasCode(error, "run-owned")) return undefined;
+    if (environment && !(await journal.find(id))) return messageOf(error);
+    throw error;
+  }
+  return undefined;
+}
+
+const errorOf = (why: string): Verdict => ({ outcome: "error", why });
+
+const scored = (score: number): Verdict => ({ outcome: score === 1 ? "right" : "wrong", score });
+
+async function verdictOn(trial: Trial, task: KnownTask, state: State | undefined): Promise<Verdict> {
+  if (!state) return { outcome: "unfinished", why: "not started" };
+  const { ending } = state;
+  const why = whyOf(state);
+  if (!isOver(state)) return isError(ending) ? errorOf(why ?? "") : { outcome: "unfinished", why };
+  if (trial.environment) {
+    const { reward, done } = standingIn(state.events);
+    return { ...scored(reward), ...(reward < 1 && { why: `reward ${reward}${why && !done ? `, ${why}` : ""}` }) };
+  }
+  const isText = task.answer !== undefined && trial.scorer.name !== "label" && trial.scorer.name !== "number";
+  if (ending?.status !== "done") return { ...scored(0), why, ...(isText && { f1: 0 }) };
+  try {
+    const score = await scoreOf(trial, task, resultOf(state, ending), ending.answer);
+    return { ...scored(score), ...(isText && { f1: f1Of(ending.answer, task) }) };
+  } catch (error) {
+    if (trial.signal.aborted || (trial.budget.reached && trial.scorer.judge))
+      return { outcome: "unfinished", why: "not scored" };
+    return errorOf(`The scorer failed: ${messageOf(error)}`);
+  }
+}
+
+function whyOf({ ending, detached }: State): string | undefined {
+  if (!ending) return detached ? "with workers" : "interrupted";
+  if (ending.status === "failed") return ending.error.message;
+  if (ending.status === "paused") return "waits for a decision";
+  if (ending.status === "stopped") return ending.limit ? `${ending.limit} limit` : ending.reason;
+  return undefined;
+}
+
+async function scoreOf(trial: Trial, task: KnownTask, result: Result, answer: Json): Promise<number> {
+  const { signal, scorer } = trial;
+  const consult = (agent: Agent, question: string): Promise<Result> => consulted(trial, result.id, agent, question);
+  const given = await within(scorer.score(answer, { task, result, signal, consult }), signal);
+  if (typeof given === "boolean" || (typeof given === "number" && given >= 0 && given <= 1)) return Number(given);
+  throw new Error(`it gave ${asText(given) || "nothing"}, not true, false or a number from 0 to 1.`);
+}
+
+/** The id follows from the question, so a verdict is paid for once. One that failed is asked for anew. */
+async function consulted(trial: Trial, runId: string, agent: Agent, question: string): Promise<Result> {
+  const { journal, budget, signal } = trial;
+  const key = `${runId}:judge-${hashOf([shapeOf(setupOf(agent)), question]).slice(0, 8)}`;
+  for (let count = 1; ; count++) {
+    const id = `${key}-${count}`;
+    const state = await stateIn(journal, id);
+    if (state?.ending?.status === "done") return resultOf(state, state.ending);
+    if (state) continue;
+    if (budget.reached || signal.aborted) throw new Error("the budget is spent.");
+    const judge = agent.with({ journal, model: setupOf(agent).model });
+    return budget.meter(signal, (metered) => judge.run(question, { id, group: trial.id, ...metered }));
+  }
+}

@@ -1,0 +1,101 @@
+// What an agent has to beat: the same model and instructions, with a part of ReAct taken away.
+import { type Agent, createAgent, setupOf } from "../agent.ts";
+import { clip, type Json } from "../core/json.ts";
+import { runTool } from "../core/observe.ts";
+import type { Plugin } from "../core/plugin.ts";
+import type { Run } from "../core/run.ts";
+import type { Tool } from "../core/tool.ts";
+import type { AgentOptions } from "../options.ts";
+import { chainOfThought } from "../patterns/vote.ts";
+import { type AnyAgent, misuse, type Variant } from "./variants.ts";
+
+export const BASELINES = ["direct", "cot", "retrieve", "act"] as const;
+export type BaselineName = (typeof BASELINES)[number];
+
+const RETRIEVED_CHARS = 8000;
+const DIRECT = "Give the answer alone, with no reasoning, in the language of the task.";
+const ACTIONS_ONLY = [
+  "Write one line, with no reasoning, then stop and wait for its Observation:",
+  'Action: tool(name="value")',
+  "When you know the answer, write:",
+  "Final Answer: the answer",
+].join("\n");
+
+/** Without `names`, all that fit the agent: `retrieve` needs a search tool, and `act` some tool. */
+export async function baselines(agent: AnyAgent, names?: readonly BaselineName[]): Promise<Variant[]> {
+  const hasTools = setupOf(createAgent(optionsOf(agent))).tools.size > 0;
+  const fitting = BASELINES.filter((name) =>
+    name === "retrieve" ? searchOf(optionsOf(agent)) : name !== "act" || hasTools,
+  );
+  return Promise.all(
+    (names ?? fitting).map(async (name) => ({ name, agent: await baselineOf(agent, name), baseline: true })),
+  );
+}
+
+export async function baselineOf(agent: AnyAgent, name: BaselineName): Promise<Agent> {
+  const options = optionsOf(agent);
+  if (name === "direct") return createAgent(direct(options));
+  if (name === "cot") return chainOfThought(createAgent(withoutTools(options)));
+  if (name === "act") return createAgent(await withoutThoughts(options, agent));
+  if (name !== "retrieve") throw misuse(`There is no baseline "${name}". Use ${BASELINES.join(", ")}.`);
+  const search = searchOf(options);
+  if (!search) throw misuse('The retrieve baseline needs a tool that only reads, with one input, "query". Add one.');
+  const bare = direct(options);
+  return createAgent({ ...bare, plugins: [...(bare.plugins ?? []), retrieval(...search)] });
+}
+
+/** Of a pattern, those of the agent within. The model is the one already made, and perhaps loaded. */
+const optionsOf = (agent: AnyAgent): AgentOptions => ({ ...(agent as Agent).options, model: setupOf(agent).model });
+
+/** `verify` goes too, since it may ask for evidence from tools. */
+function withoutTools(options: AgentOptions): AgentOptions {
+  const plugins = options.plugins?.filter((plugin) => !plugin.tools);
+  return { ...options, tools: {}, examples: [], checklist: [], verify: undefined, plugins };
+}
+
+/** With no tools, `act` is a plain request, which every model takes. An answer with a schema needs its own protocol. */
+function direct(options: AgentOptions): AgentOptions {
+  const protocol = options.output ? options.protocol : "act";
+  return { ...withoutTools(options), protocol, prompts: { ...options.prompts, role: DIRECT, native: "" } };
+}
+
+/** `act` for a model that makes tool calls. Any other writes its actions as text, as in the ReAct paper. */
+async function withoutThoughts(options: AgentOptions, agent: AnyAgent): Promise<AgentOptions> {
+  const info = await setupOf(agent).model.describe?.({ signal: new AbortController().signal });
+  const chosen = options.protocol === undefined || options.protocol === "auto" ? info?.protocol : options.protocol;
+  if (chosen !== "text" && chosen !== "structured") return { ...options, protocol: "act", checklist: [] };
+  const examples = options.examples?.map((example) => ({
+    ...example,
+    thought: "",
+    steps: example.steps.map((step) => ({ ...step, thought: "" })),
+  }));
+  return { ...options, protocol: "text", examples, checklist: [], prompts: { ...options.prompts, text: ACTIONS_ONLY } };
+}
+
+function searchOf({ tools = {} }: AgentOptions): [name: string, tool: Tool, field: string] | undefined {
+  for (const [name, tool] of Object.entries(tools)) {
+    const { properties = {}, required = Object.keys(properties) } = tool.input.json;
+    const [field = "", ...others] = required;
+    const takesText = others.length === 0 && properties[field]?.type === "string";
+    if (tool.risk === "read" && takesText && (field === "query" || /search/i.test(name))) return [name, tool, field];
+  }
+  return undefined;
+}
+
+/** Searches for the whole task before the first request. The model has no say in it, so it is a note and no step. */
+function retrieval(name: string, tool: Tool, field: string): Plugin {
+  return {
+    name: "retrieve",
+    async beforeRequest(run) {
+      const { events, start } = run.state;
+      if (events.some((event) => event.type === "verdict" && event.plugin === "retrieve")) return undefined;
+      const input: Json = { [field]: start.task };
+      const fit = await tool.input.validate(input, run.signal);
+      const call = { callId: `${run.id}-0-1`, tool: name, input };
+      const found = fit.problem === undefined ? await runTool(run as Run, tool, call, fit.value, false) : undefined;
+      if (!found || found.error) throw new Error(`${name} failed. ${found?.text ?? fit.problem}`);
+      const text = `Search results:\n${clip(found.text, tool.maxChars ?? RETRIEVED_CHARS)}\n\n${start.task}`;
+      return { kind: "note", text };
+    },
+  };
+}

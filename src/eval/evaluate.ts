@@ -1,0 +1,238 @@
+// An evaluation: every task under every variant, each an ordinary run whose id follows from its place.
+// So resuming needs no bookkeeping. It is the same walk again, in which a run that has ended is only scored.
+import { type Agent, setupOf } from "../agent.ts";
+import type { Usage } from "../core/events.ts";
+import type { Journal } from "../core/journal.ts";
+import { asText, clip, type JsonObject } from "../core/json.ts";
+import { checkLimits, priceUnknown } from "../core/limits.ts";
+import type { Model } from "../core/model.ts";
+import { tokensOf } from "../core/usage.ts";
+import { onAbort } from "../core/wait.ts";
+import { attempt, type Measured, type Trial } from "./attempt.ts";
+import { Budget, type BudgetLimits, spentByGroup } from "./budget.ts";
+import type { Environment } from "./environment.ts";
+import { closingEvents, openRecord } from "./record.ts";
+import type { Attempt, Report } from "./report.ts";
+import { type Score, type Scorer, type ScorerName, scorerFor } from "./scoring/scorer.ts";
+import { summarise } from "./summary.ts";
+import { checkTasks, type KnownTask, readTasks, type Task } from "./tasks.ts";
+import {
+  type AnyAgent,
+  checkForWorkers,
+  checkVariants,
+  hashOf,
+  misuse,
+  modelsOf,
+  shapeOf,
+  type Variant,
+} from "./variants.ts";
+
+export interface EvaluateOptions {
+  /** A file's path, or the tasks themselves. */
+  tasks: string | readonly Task[];
+  /** Default: `label` for FEVER's labels, `number` if every answer is one, and otherwise `exact`. */
+  scorer?: ScorerName | Score | Scorer;
+  /** Makes each task an episode, scored by its reward. */
+  environment?: Environment;
+  /** For the whole evaluation, earlier sittings and a judge included. */
+  budget?: BudgetLimits;
+  /** Runs at once. Default 4, or 1 with a `local:` model. */
+  concurrency?: number;
+  /** Resumes or rescores this evaluation, or starts it. Without it, an unfinished one of the same kind is resumed. */
+  id?: string;
+  /** Start anew, even if there is an unfinished one. */
+  fresh?: boolean;
+  /** Queues the tasks for workers, and reports on what has ended. Call again to collect the rest. */
+  detach?: boolean;
+  title?: string;
+  /** Default: the first agent's. */
+  journal?: Journal;
+  /** Passed to every run. */
+  context?: unknown;
+  /** Notes of your own, stored with the evaluation. */
+  meta?: JsonObject;
+  signal?: AbortSignal;
+  /** Called at the start, and after each attempt. */
+  onProgress?(progress: EvalProgress): void;
+}
+
+export interface EvalProgress {
+  id: string;
+  resumed: boolean;
+  done: number;
+  total: number;
+  spent: Usage;
+  latest?: Attempt & { variant: string };
+}
+
+interface Plan {
+  tasks: KnownTask[];
+  variants: Variant<Agent>[];
+  scorer: Scorer;
+  concurrency: number;
+}
+
+/** A variant gets no more runs after this many new ones in a row were errors: its key is wrong, or its server down. */
+const ERRORS_IN_A_ROW = 10;
+/** Variants take turns of this many tasks, so that a partial result has pairs, and yet a cached prompt is used again. */
+const TURN = 10;
+const REWARD: Scorer = { name: "reward", score: () => 0 };
+
+/** Throws only before the first run, or if the journal fails. Any other ending is in the report's `incomplete`. */
+export async function evaluate(subject: AnyAgent | readonly Variant[], options: EvaluateOptions): Promise<Report> {
+  const plan = await planOf(subject, options);
+  const { tasks, variants, scorer } = plan;
+  const { environment, detach, context } = options;
+  const { agent } = variants[0] as Variant<Agent>;
+  const { journal } = agent;
+  const { redact } = setupOf(agent);
+  const title = redact(
+    options.title ?? `Evaluation of ${typeof options.tasks === "string" ? options.tasks : agent.name}`,
+  );
+  const fingerprint = hashOf([
+    tasks.map(({ task, data }) => (environment ? [task, data] : task)),
+    variants.map((variant) => [variant.name, shapeOf(setupOf(variant.agent))]),
+  ]);
+  const recorder = await openRecord(journal, { ...options, title, fingerprint });
+  const { id, events } = recorder.state;
+  const stop = new AbortController();
+  const unwatch = options.signal && onAbort(options.signal, () => stop.abort());
+  const letterIds: number[] = [];
+  try {
+    // Letters that are there already were meant for an earlier sitting.
+    let isListening = false;
+    recorder.lease.onLetter((letter, letterId) => {
+      letterIds.push(letterId);
+      if (letter.type === "cancel" && isListening) stop.abort();
+    });
+    isListening = true;
+    const earlier = await spentByGroup(journal, id);
+    const resumed = events.length > 1 || tokensOf(earlier) > 0;
+    if (resumed) await recorder.record([{ type: "resume" }]);
+    const budget = new Budget(options.budget ?? {}, earlier);
+    const trial: Trial = { id, journal, scorer, budget, signal: stop.signal, environment, detach, context };
+    const measured = await attemptAll(trial, plan, stop, (progress) =>
+      options.onProgress?.({ id, resumed, ...progress }),
+    );
+    const spent = await spentByGroup(journal, id);
+    const found = reportOf(trial, plan, measured, spent);
+    const report: Report = JSON.parse(JSON.stringify({ id, title, ...found }));
+    await recorder.record(closingEvents(report, events.length, budget.reached), { letterIds });
+    return report;
+  } finally {
+    unwatch?.();
+    await recorder.lease.release();
+    await environment?.close?.();
+  }
+}
+
+/** Refuses whatever can be refused before money is spent. */
+async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateOptions): Promise<Plan> {
+  const { environment, budget, detach, signal = new AbortController().signal } = options ?? {};
+  const tasks = checkTasks(typeof options?.tasks === "string" ? readTasks(options.tasks) : options?.tasks);
+  const variants = checkVariants(subject, options.journal);
+  if (environment && options.scorer) throw misuse("An environment's reward is the score. Leave the scorer out.");
+  const scorer = environment ? REWARD : scorerFor(options.scorer, tasks);
+  const patterned = environment && variants.find(({ agent }) => setupOf(agent).pattern);
+  if (patterned) throw misuse(`"${patterned.name}" is a pattern, whose runs would share one episode. Leave it out.`);
+
+  const limits = Object.keys(checkLimits(budget));
+  if (limits.some((name) => name !== "tokens" && name !== "usd")) throw misuse("A budget has tokens, usd or both.");
+  if (detach) {
+    checkForWorkers(variants);
+    if (environment) throw misuse("An environment runs on this machine, where workers cannot reach it. Do not detach.");
+    if (limits.length > 0)
+      throw misuse("Workers cannot keep to a total budget. Limit each run's tokens or cost instead.");
+  }
+  const models = new Set(
+    [...variants.map(({ agent }) => agent), ...(scorer.judge ? [scorer.judge] : [])].flatMap(modelsOf),
+  );
+  for (const model of budget?.usd === undefined ? [] : models) {
+    if (!(await model.describe?.({ signal }))?.price) throw priceUnknown(model.spec);
+  }
+  const isLocal = ({ spec }: Model): boolean => spec.startsWith("local:");
+  const { concurrency = [...models].some(isLocal) ? 1 : 4 } = options;
+  if (!Number.isInteger(concurrency) || concurrency < 1) throw misuse("The concurrency is a whole number, 1 or more.");
+  return { tasks, variants, scorer, concurrency };
+}
+
+function* places(tasks: number, variants: number): Generator<[task: number, variant: number]> {
+  for (let first = 0; first < tasks; first += TURN) {
+    for (let variant = 0; variant < variants; variant++) {
+      for (let task = first; task < Math.min(tasks, first + TURN); task++) yield [task, variant];
+    }
+  }
+}
+
+async function attemptAll(
+  trial: Trial,
+  { tasks, variants, concurrency }: Plan,
+  stop: AbortController,
+  onProgress: (progress: Omit<EvalProgress, "id" | "resumed">) => void,
+): Promise<Measured[][]> {
+  const lanes = variants.map((variant) => ({ variant, errors: 0, measured: Array<Measured>(tasks.length) }));
+  const total = tasks.length * variants.length;
+  const queue = places(tasks.length, variants.length);
+  let done = 0;
+  onProgress({ done, total, spent: trial.budget.spent });
+  const work = async (): Promise<void> => {
+    for (const [row, column] of queue) {
+      const lane = lanes[column] as (typeof lanes)[number];
+      const { variant } = lane;
+      const key = `${trial.id}:${column + 1}:${row + 1}`;
+      const isHeld = lane.errors >= ERRORS_IN_A_ROW;
+      const measured = await attempt(trial, { key, task: tasks[row] as KnownTask, variant, isHeld });
+      lane.measured[row] = measured;
+      const { outcome } = measured.attempt;
+      if (measured.isNew && outcome !== "unfinished") lane.errors = outcome === "error" ? lane.errors + 1 : 0;
+      onProgress({
+        done: ++done,
+        total,
+        spent: trial.budget.spent,
+        latest: { ...measured.attempt, variant: variant.name },
+      });
+      // Runs that never wait would otherwise keep signals, leases and the screen from their turn.
+      await new Promise(setImmediate);
+    }
+  };
+  const workers = Array.from({ length: Math.min(concurrency, total) }, work);
+  try {
+    await Promise.all(workers);
+  } catch (error) {
+    stop.abort();
+    await Promise.allSettled(workers);
+    throw error;
+  }
+  return lanes.map(({ measured }) => measured);
+}
+
+function reportOf(trial: Trial, plan: Plan, measured: Measured[][], spent: Usage): Omit<Report, "id" | "title"> {
+  const variants = summarise(plan.variants, measured);
+  const { redact } = setupOf(plan.variants[0]?.agent);
+  const shown = (text: string): string => clip(redact(text), 300);
+  const staged = [...new Set(variants.map(({ model }) => model))].filter((spec) => /^(scripted|replay):/.test(spec));
+  return {
+    scorer: plan.scorer.name,
+    notice:
+      staged.length > 0
+        ? `Not a live model's scores: the replies of ${staged.join(", ")} were scripted or replayed.`
+        : undefined,
+    incomplete: causeOf(trial, measured.flat()),
+    spent: { tokens: tokensOf(spent), usd: spent.usd },
+    tasks: plan.tasks.map(({ id, task, answer }) => ({
+      id,
+      task: shown(task),
+      expected: answer === undefined ? undefined : shown(asText(answer)),
+    })),
+    variants,
+  };
+}
+
+function causeOf({ signal, budget }: Trial, measured: readonly Measured[]): Report["incomplete"] {
+  const open = measured.filter(({ attempt }) => attempt.score === undefined);
+  if (open.length === 0) return undefined;
+  if (signal.aborted) return "interrupted";
+  if (budget.reached) return "budget";
+  if (open.some(({ attempt }) => attempt.outcome === "error")) return "errors";
+  return open.some(({ waits }) => waits) ? "waiting" : "interrupted";
+}

@@ -1,0 +1,11 @@
+export { type BaselineName, baselines } from "./baselines.ts";
+export { bridge } from "./bridge.ts";
+export { attemptsCsv, summaryCsv } from "./csv.ts";
+export type { Environment, Episode, Transition } from "./environment.ts";
+export { type EvalProgress, type EvaluateOptions, evaluate } from "./evaluate.ts";
+export type { Attempt, Report, VariantReport } from "./report.ts";
+export { commandScorer } from "./scoring/command.ts";
+export { judgeScorer } from "./scoring/judge.ts";
+export type { Score, Scorer } from "./scoring/scorer.ts";
+export { readTasks, type Task } from "./tasks.ts";
+export type { Variant } from "./variants.ts";

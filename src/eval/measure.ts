@@ -1,0 +1,32 @@
+// What one run came to, read from the journal: so a run of today, of an earlier try or of a worker all count alike.
+import type { Journal } from "../core/journal.ts";
+import { fold, type State } from "../core/state.ts";
+
+export interface Counts {
+  steps: number;
+  /** Replies that could not be read, or that called a tool wrongly. */
+  malformed: number;
+}
+
+/** Over the run and its children. A fork's shared steps are its source's. */
+export async function countSteps(journal: Journal, state: State): Promise<Counts> {
+  const own = state.history.flatMap((entry) =>
+    entry.type === "step" && entry.event.seq > (state.fork?.seq ?? 0) ? [entry] : [],
+  );
+  const malformed = own.filter(
+    ({ step, event }) =>
+      event.fault !== undefined || step.actions.some(({ observation }) => observation?.error === "invalid"),
+  );
+  const counts = { steps: own.length, malformed: malformed.length };
+  for (const { runId } of state.children.values()) {
+    const child = await stateIn(journal, runId);
+    const more = child && (await countSteps(journal, child));
+    counts.steps += more?.steps ?? 0;
+    counts.malformed += more?.malformed ?? 0;
+  }
+  return counts;
+}
+
+export async function stateIn(journal: Journal, id: string): Promise<State | undefined> {
+  return (await journal.find(id)) && fold(id, await journal.read(id));
+}

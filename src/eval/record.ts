@@ -1,0 +1,70 @@
+// The evaluation's own run. Its lease keeps two processes from doing the same tasks, and it holds the reports.
+import { randomBytes } from "node:crypto";
+import { ThoughtloopError } from "../core/errors.ts";
+import { type Ending, type EventBody, FORMAT } from "../core/events.ts";
+import type { Journal } from "../core/journal.ts";
+import type { JsonObject } from "../core/json.ts";
+import { Recorder } from "../core/recorder.ts";
+import type { BudgetLimits } from "./budget.ts";
+import { EVAL_PATTERN, REPORT_MARK, type Report } from "./report.ts";
+import { sum } from "./statistics.ts";
+import { misuse } from "./variants.ts";
+
+interface Opening {
+  id?: string;
+  fresh?: boolean;
+  title: string;
+  /** A hash of the tasks and the variants. */
+  fingerprint: string;
+  meta?: JsonObject;
+}
+
+/** Takes up the evaluation with this id, or else the latest like it if that is unfinished, or else starts one. */
+export async function openRecord(journal: Journal, opening: Opening): Promise<Recorder> {
+  const { title, fingerprint, meta } = opening;
+  const id = opening.id ?? (await chooseId(journal, opening));
+  if (!/^\w[\w.@-]{0,63}$/.test(id)) {
+    throw new ThoughtloopError(
+      "invalid-id",
+      `"${id}" cannot be an evaluation's id. Use up to 64 letters, digits and "_.@-".`,
+    );
+  }
+  if (!(await journal.find(id))) {
+    if ((await journal.list({ group: id, limit: 1 })).length > 0) {
+      throw misuse(`The journal has runs of an earlier "${id}". Choose another id.`);
+    }
+    const start = { format: FORMAT, task: title, agent: EVAL_PATTERN, pattern: EVAL_PATTERN, limits: {} };
+    return Recorder.create(journal, id, [{ type: "start", ...start, meta: { ...meta, fingerprint } }]);
+  }
+  const [start] = await journal.read(id);
+  if (start?.type !== "start" || start.meta?.fingerprint !== fingerprint) {
+    const message = `Run ${id} was made with other tasks or agents, so its scores would not compare. Start a new evaluation.`;
+    throw new ThoughtloopError("eval-changed", message);
+  }
+  return Recorder.claim(journal, id);
+}
+
+/** A finished one is never taken up unasked: the code of a tool may have changed, and its old scores would hide that. */
+async function chooseId(journal: Journal, { fingerprint, fresh }: Opening): Promise<string> {
+  const idPrefix = `eval-${fingerprint.slice(0, 8)}`;
+  const [latest] = fresh ? [] : await journal.list({ agent: EVAL_PATTERN, idPrefix, limit: 1 });
+  return latest && latest.status !== "done" ? latest.id : `${idPrefix}${randomBytes(2).toString("hex")}`;
+}
+
+export function closingEvents(report: Report, seq: number, limit: keyof BudgetLimits | undefined): EventBody[] {
+  const mark: EventBody = { type: "mark", key: `${REPORT_MARK}-${seq}`, name: REPORT_MARK, data: report };
+  if (report.incomplete === "waiting") return [mark, { type: "handoff", until: "children" }];
+  return [mark, { type: "end", ending: endingOf(report, limit) }];
+}
+
+function endingOf({ incomplete, variants, notice }: Report, limit: keyof BudgetLimits | undefined): Ending {
+  const scores = variants.map(({ name, counts }) => `${name}: ${counts.right} of ${counts.right + counts.wrong} right`);
+  if (!incomplete) return { status: "done", answer: [...scores, notice ?? ""].join("\n").trim(), verified: false };
+  const open = sum(variants.map(({ counts }) => counts.error + counts.unfinished));
+  const message = `${open} of the runs have no score yet. Resume the evaluation to try them.`;
+  const report = [message, ...scores].join("\n");
+  if (incomplete === "errors") return { status: "failed", error: { code: "eval-incomplete", message }, report };
+  return incomplete === "budget"
+    ? { status: "stopped", reason: "limit", limit, report }
+    : { status: "stopped", reason: "cancelled", report };
+}

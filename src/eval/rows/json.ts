@@ -1,0 +1,57 @@
+// A list of objects, an object that holds such a list, or objects one after another, as in JSONL.
+import { parse, printParseErrorCode, visit } from "jsonc-parser";
+import { isObject, type JsonObject } from "../../core/json.ts";
+import { badTasks, COLUMNS, columnName, lineOf, type Row } from "./row.ts";
+
+const LENIENT = { allowTrailingComma: true };
+
+export function jsonRows(text: string, path: string): Row[] {
+  const lines = text.split("\n").map((json, index) => ({ json: json.trim(), line: index + 1 }));
+  const filled = lines.filter(({ json }) => json && !/^(\/\/|#)/.test(json));
+  const [first, second] = filled;
+  if (!first) return [];
+  const isJsonl = second?.json.startsWith("{") && first.json.startsWith("{") && !/[{[]$/.test(first.json);
+  if (!isJsonl && !first.json.endsWith("}")) return rowsIn(text, path, 1);
+  return filled.flatMap(({ json, line }) => rowsIn(json.replace(/,$/, ""), path, line));
+}
+
+function rowsIn(json: string, path: string, firstLine: number): Row[] {
+  const starts = new Map<string, number>();
+  const begin = (line: number, at: (string | number)[]): void => {
+    if (at.length <= 2) starts.set(at.join("/"), firstLine + line);
+  };
+  visit(
+    json,
+    {
+      onObjectBegin: (_offset, _length, line, _column, at) => begin(line, at()),
+      onError(code, _offset, _length, line, column) {
+        const fault = printParseErrorCode(code)
+          .replace(/\B(?=[A-Z])/g, " ")
+          .toLowerCase();
+        throw badTasks(lineOf(path, firstLine + line), `It is not JSON: ${fault}, at column ${column + 1}. Mend it.`);
+      },
+    },
+    LENIENT,
+  );
+  const whole: unknown = parse(json, [], LENIENT);
+  const key = isObject(whole) ? listKey(whole) : undefined;
+  const list = isObject(whole) && key !== undefined ? whole[key] : whole;
+  const entries = Array.isArray(list)
+    ? list.map((item, index) => ({ item, at: key === undefined ? `${index}` : `${key}/${index}` }))
+    : [{ item: whole, at: "" }];
+  return entries.map(({ item, at }, index) => {
+    const place = lineOf(path, starts.get(at) ?? firstLine);
+    if (isObject(item)) return { fields: item as JsonObject, place };
+    throw badTasks(place, `Entry ${index + 1} is not an object. Write it as {"question": …, "answer": …}.`);
+  });
+}
+
+/** The field that holds the tasks, if the object is a wrapper and no task itself. */
+function listKey(object: Record<string, unknown>): string | undefined {
+  const names: readonly string[] = COLUMNS.task;
+  const entries = Object.entries(object);
+  const isTask = (value: unknown): boolean =>
+    isObject(value) &&
+    Object.entries(value).some(([key, field]) => names.includes(columnName(key)) && typeof field === "string");
+  return isTask(object) ? undefined : entries.find(([, value]) => Array.isArray(value) && value.some(isTask))?.[0];
+}

@@ -1,0 +1,34 @@
+import { asText, clip, type Json } from "../../core/json.ts";
+import { within } from "../../core/wait.ts";
+import { startShell } from "../shell.ts";
+import type { Scorer } from "./scorer.ts";
+
+/** A variable cannot hold a NUL, or much. */
+const variable = (value: Json | undefined): string => clip(asText(value).replaceAll("\0", ""), 30_000);
+
+/**
+ * Runs a shell command for each answer: exit code 0 is right, 1 is wrong, and any other is an error. It gets
+ * `{ id, task, expected, answer, runId, data }` as JSON on standard input, and TASK, EXPECTED and ANSWER as variables.
+ */
+export function commandScorer(command: string, { timeoutMs = 60_000 }: { timeoutMs?: number } = {}): Scorer {
+  return {
+    name: "command",
+    async score(answer, { task: { id, task, answer: expected, data }, result, signal }) {
+      const shell = startShell(command, {
+        TASK: variable(task),
+        EXPECTED: variable(expected),
+        ANSWER: variable(answer),
+      });
+      shell.child.once("exit", shell.kill); // What it left running would hold its output open.
+      shell.child.stdout.resume();
+      shell.child.stdin.end(`${JSON.stringify({ id, task, expected, answer, runId: result.id, data })}\n`);
+      try {
+        const code = await within(shell.ended, signal, timeoutMs);
+        if (code === 0 || code === 1) return code === 0;
+        throw new Error(`the command's exit code was ${code}, not 0 or 1.${shell.complaint()}`);
+      } finally {
+        shell.kill();
+      }
+    },
+  };
+}

@@ -1,0 +1,55 @@
+// Numbers as people write them. 1,234 and 1.234 depend on the writer, so the other answers of the file decide.
+import { badTasks } from "../rows/row.ts";
+
+type Mark = "." | ",";
+
+const GROUPED = String.raw`[1-9]\d{0,2}(?:(?:,\d{2})*(?:,\d{3})+|(?:\.\d{3}){2,}|(?:\.\d{3})+(?=,\d)|(?:[ '’]\d{3})+)(?!\d)`;
+const DIGITS = String.raw`(?:(?:${GROUPED}|\d+)(?:[.,]\d+)?|(?<!\p{L})\.\d+)(?:e[+-]?\d+)?`;
+const NUMBER = String.raw`(?:(?<![\p{L}\p{N})])[-+])?\p{Sc}?${DIGITS}`;
+const ANY_NUMBER = new RegExp(NUMBER, "giu");
+const ONLY_A_NUMBER = new RegExp(String.raw`^(?:\p{Sc} ?)?(${NUMBER}) ?[%\p{Sc}]?$`, "iu");
+const TOLERANCE = 1e-9;
+
+const plain = (text: string): string => text.normalize("NFKC").replaceAll("−", "-");
+
+export const isNumber = (text: string): boolean => ONLY_A_NUMBER.test(plain(text));
+
+/** The decimal mark that a number shows its writer to use, if it shows one. */
+function markOf(number: string): Mark | undefined {
+  const marks = number.match(/[.,]/g) ?? [];
+  const last = marks.at(-1) as Mark | undefined;
+  if (marks.length > 1) return marks[0] !== last ? last : last === "." ? "," : ".";
+  return /^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*$/.test(number) ? undefined : last;
+}
+
+function readNumber(number: string, usual: Mark): number {
+  const mark = markOf(number) ?? usual;
+  return Number(number.replace(mark === "." ? /[^\d.e+-]/gi : /[^\d,e+-]/gi, "").replace(",", "."));
+}
+
+/** Checks the expected answers. What it gives tells whether an answer's last number is the expected one. */
+export function numberMatcher(
+  written: readonly { text: string; place: string }[],
+): (answer: string, expected: string | number) => boolean {
+  const marks = new Set(written.map(({ text }) => markOf(plain(text))).filter(Boolean));
+  for (const { text, place } of written) {
+    if (!isNumber(text))
+      throw badTasks(place, `Its answer, "${text}", is not a number. Mend it, or score another way.`);
+    const isOpen =
+      !markOf(plain(text)) && (text.includes(",") ? marks.size !== 1 : text.includes(".") && marks.size > 1);
+    if (isOpen) {
+      const mend = `Write ${text.replace(/[.,]/, "")} or ${text.replace(/[.,](\d+)/, (_, part) => `.${part}0`)}.`;
+      throw badTasks(place, `Its answer, ${text}, may be thousands or a fraction. ${mend}`);
+    }
+  }
+  const usual = marks.size === 1 && marks.has(",") ? "," : ".";
+  return (answer, expected) => {
+    const last = plain(answer).match(ANY_NUMBER)?.at(-1);
+    if (last === undefined) return false;
+    const wanted = typeof expected === "number" ? expected : readNumber(plain(expected), usual);
+    const given = readNumber(last, ".");
+    return Number.isInteger(wanted) && Number.isInteger(given)
+      ? given === wanted
+      : Math.abs(given - wanted) <= TOLERANCE * Math.abs(wanted);
+  };
+}

@@ -1,0 +1,82 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Agent } from "../../agent.ts";
+import { ThoughtloopError } from "../../core/errors.ts";
+import { asText, type Json } from "../../core/json.ts";
+import type { Result } from "../../core/result.ts";
+import { badTasks } from "../rows/row.ts";
+import { FEVER_LABELS, isFeverLabel, type KnownTask, type Task } from "../tasks.ts";
+import { isNumber, numberMatcher } from "./numbers.ts";
+import { f1, labelMatcher, matchesExactly } from "./text.ts";
+
+export interface Scoring {
+  task: Task;
+  result: Result;
+  signal: AbortSignal;
+  /** Runs an agent under the evaluation's journal and budget, or gives its result on record. */
+  consult(agent: Agent, task: string): Promise<Result>;
+}
+
+/** Gives true or false, or a number from 0 to 1. What it throws is counted as an error, not as a wrong answer. */
+export type Score = (answer: Json, scoring: Scoring) => boolean | number | Promise<boolean | number>;
+
+export interface Scorer {
+  name: string;
+  score: Score;
+  /** The agent that it consults, if any. */
+  judge?: Agent;
+}
+
+export const SCORER_NAMES = ["exact", "f1", "label", "number"] as const;
+export type ScorerName = (typeof SCORER_NAMES)[number];
+
+const accepted = ({ answer }: Task): Json[] => [answer ?? []].flat();
+
+/** The best of the scores against each accepted answer. An answer with a structure has to equal the expected one. */
+function against(match: (answer: string, expected: Json) => boolean | number): (answer: Json, task: Task) => number {
+  return (answer, task) =>
+    typeof answer === "object"
+      ? Number([task.answer, ...accepted(task)].some((expected) => isDeepStrictEqual(answer, expected)))
+      : Math.max(0, ...accepted(task).map((expected) => Number(match(asText(answer), expected))));
+}
+
+export const f1Of = against((answer, expected) => f1(answer, asText(expected)));
+
+/** Throws if the tasks cannot be scored in that way. */
+export function scorerFor(given: ScorerName | Score | Scorer | undefined, tasks: readonly KnownTask[]): Scorer {
+  if (typeof given === "function") return { name: "function", score: given };
+  if (typeof given === "object" && typeof given?.score === "function") return given;
+  const name = (given ?? fittingName(tasks)) as ScorerName;
+  if (!SCORER_NAMES.includes(name)) {
+    const mend = `Use ${SCORER_NAMES.join(", ")}, a function, commandScorer() or judgeScorer().`;
+    throw new ThoughtloopError("invalid-eval", `There is no scorer "${asText(name)}". ${mend}`);
+  }
+  const open = tasks.find((task) => accepted(task).length === 0);
+  if (open) throw badTasks(open.place, 'It has no "answer" to score against. Add one, or remove the row.');
+  const match = matcher(name, tasks);
+  return { name, score: (answer, { task }) => match(answer, task) };
+}
+
+/** Exact match drops signs and decimal marks, so it would take -1.5 for 15. */
+function fittingName(tasks: readonly Task[]): ScorerName {
+  const answers = tasks.flatMap(accepted);
+  if (answers.every(isFeverLabel)) return "label";
+  return answers.every((answer) => isNumber(asText(answer))) ? "number" : "exact";
+}
+
+function matcher(name: ScorerName, tasks: readonly KnownTask[]): (answer: Json, task: Task) => number {
+  if (name === "f1") return f1Of;
+  if (name === "exact") return against((answer, expected) => matchesExactly(answer, asText(expected)));
+  if (name === "label") {
+    const labels = tasks.flatMap(accepted).map(asText);
+    const matches = labelMatcher(labels.every(isFeverLabel) ? FEVER_LABELS : labels);
+    return against((answer, expected) => matches(answer, asText(expected)));
+  }
+  const matches = numberMatcher(
+    tasks.flatMap((task) =>
+      accepted(task).flatMap((answer) =>
+        typeof answer === "number" ? [] : [{ text: asText(answer), place: task.place }],
+      ),
+    ),
+  );
+  return against((answer, expected) => matches(answer, typeof expected === "number" ? expected : asText(expected)));
+}

@@ -1,0 +1,69 @@
+// From attempts to the figures of a report.
+import { type Agent, setupOf } from "../agent.ts";
+import type { Measured } from "./attempt.ts";
+import type { Attempt, Outcome, VariantReport } from "./report.ts";
+import { mcnemar, mean, pairedDifference, proportion, sum } from "./statistics.ts";
+import type { Variant } from "./variants.ts";
+
+const isScored = (attempt: Attempt | undefined): attempt is Attempt =>
+  attempt?.outcome === "right" || attempt?.outcome === "wrong";
+
+/** `measured` has a list for each variant, in the order of the tasks. */
+export function summarise(variants: readonly Variant<Agent>[], measured: readonly Measured[][]): VariantReport[] {
+  const [first, ...others] = variants.map((variant, index) => variantReport(variant, measured[index] ?? []));
+  return first ? [first, ...others.map((other) => ({ ...other, difference: differenceOf(other, first) }))] : [];
+}
+
+function variantReport({ name, agent, baseline = false }: Variant<Agent>, all: readonly Measured[]): VariantReport {
+  const setup = setupOf(agent);
+  const attempts = all.map(({ attempt }) => attempt);
+  const measured = all.filter(({ attempt }) => isScored(attempt));
+  const scored = measured.map(({ attempt }) => attempt);
+  const count = (outcome: Outcome): number => attempts.filter((attempt) => attempt.outcome === outcome).length;
+  const of = (field: "score" | "f1" | "steps" | "tokens" | "usd" | "ms"): number[] =>
+    scored.map((one) => one[field] ?? 0);
+  const allHave = (field: "f1" | "usd"): boolean =>
+    scored.length > 0 && scored.every((one) => one[field] !== undefined);
+  // As recorded, where it is: `auto` is settled by then, and a worker may have another model.
+  const seen = (field: "model" | "protocol"): string => [...new Set(all.flatMap((one) => one[field] ?? []))].join(", ");
+  return {
+    ...{ name, baseline, model: seen("model") || setup.model.spec },
+    ...{ protocol: seen("protocol") || setup.protocol, pattern: setup.pattern?.name },
+    counts: { right: count("right"), wrong: count("wrong"), error: count("error"), unfinished: count("unfinished") },
+    ...(scored.length > 0 && { accuracy: proportion(count("right"), scored.length), score: mean(of("score")) }),
+    f1: allHave("f1") ? mean(of("f1")) : undefined,
+    perTask: {
+      steps: mean(of("steps")),
+      tokens: mean(of("tokens")),
+      thoughtTokens: mean(measured.map(({ thoughtTokens }) => thoughtTokens)),
+      ms: mean(of("ms")),
+      usd: allHave("usd") ? mean(of("usd")) : undefined,
+    },
+    tokensPerStep: sum(of("tokens")) / (sum(of("steps")) || 1),
+    malformed: sum(measured.map(({ malformed }) => malformed)),
+    loops: measured.filter(({ stoppedBy }) => stoppedBy === "loop").length,
+    limits: measured.filter(({ stoppedBy }) => stoppedBy === "limit").length,
+    attempts,
+  };
+}
+
+function differenceOf(variant: VariantReport, first: VariantReport): VariantReport["difference"] {
+  const changes = variant.attempts.flatMap((attempt, index) => {
+    const other = first.attempts[index];
+    return isScored(attempt) && isScored(other)
+      ? [Number(attempt.outcome === "right") - Number(other.outcome === "right")]
+      : [];
+  });
+  if (changes.length === 0) return undefined;
+  const better = changes.filter((change) => change > 0).length;
+  const worse = changes.filter((change) => change < 0).length;
+  const tasks = changes.length;
+  return {
+    ...pairedDifference(better, worse, tasks),
+    against: first.name,
+    tasks,
+    better,
+    worse,
+    p: mcnemar(better, worse),
+  };
+}

@@ -1,0 +1,91 @@
+// Task files. Every fault is found here or by the scorer, before any run starts.
+import { readFileSync } from "node:fs";
+import { hasCode, messageOf } from "../core/errors.ts";
+import { asText, type Json, type JsonObject } from "../core/json.ts";
+import { decodeText } from "../support/decode.ts";
+import { csvRows } from "./rows/csv.ts";
+import { jsonRows } from "./rows/json.ts";
+import { badTasks, COLUMNS, columnName, type Row } from "./rows/row.ts";
+
+export interface Task {
+  /** Default: its position, from 1. */
+  id?: string;
+  task: string;
+  /** What is expected. Of a list, any one will do. */
+  answer?: Json;
+  /** The other fields of its row, for a scorer or an environment. */
+  data?: JsonObject;
+  /** Where it stands, for messages: "tasks.csv, line 3". */
+  place?: string;
+}
+
+export type KnownTask = Task & { id: string; place: string };
+
+export const FEVER_LABELS: readonly string[] = ["SUPPORTS", "REFUTES", "NOT ENOUGH INFO"];
+const SPREADSHEET_ERROR = /^#(N\/A|NAME\?|REF!|VALUE!|DIV\/0!|NUM!|NULL!|SPILL!|ERROR!|#{3,})$/;
+
+/** Reads JSONL, JSON or CSV, whatever the file's name says. */
+export function readTasks(path: string): Task[] {
+  const text = textOf(path).replace(/\r*\n|\r/g, "\n");
+  const isJson = /^(\s*(\/\/|#).*\n)*\s*(\{|\[\s*([{["\]]|\/[/*]|$))/.test(text.slice(0, 10_000));
+  const rows = isJson || /\.(json|jsonl|ndjson)$/i.test(path) ? jsonRows(text, path) : csvRows(text, path);
+  if (rows.length === 0) throw badTasks(path, "It has no tasks. Add one, with a question and an answer.");
+  return checkTasks(rows.map(taskOf));
+}
+
+function textOf(path: string): string {
+  try {
+    const bytes = readFileSync(path);
+    if (/^(504b0304|d0cf11e0)/.test(bytes.toString("hex", 0, 4))) {
+      throw new Error("It is a workbook or an archive. Save the sheet as CSV.");
+    }
+    return decodeText(bytes).text;
+  } catch (error) {
+    if (hasCode(error, "ENOENT")) throw badTasks(path, "There is no such file. Check the path.");
+    throw badTasks(path, hasCode(error, "EISDIR") ? "It is a folder. Name a file in it." : messageOf(error));
+  }
+}
+
+function taskOf({ fields, place }: Row): Task {
+  const data = { ...fields };
+  const take = (names: readonly string[]): [name?: string, value?: Json] => {
+    for (const name of names) {
+      const [key, twin] = Object.keys(fields).filter((key) => columnName(key) === name);
+      if (key === undefined) continue;
+      if (twin !== undefined) throw badTasks(place, `It has both "${key}" and "${twin}". Keep one.`);
+      const given = fields[key];
+      delete data[key];
+      const value = typeof given === "string" ? given.trim().normalize() || undefined : (given ?? undefined);
+      if (typeof value === "string" && SPREADSHEET_ERROR.test(value)) {
+        throw badTasks(place, `Its ${name} is ${value}, a spreadsheet's error. Mend the cell.`);
+      }
+      return [name, value];
+    }
+    return [];
+  };
+  const [kind, text] = take(COLUMNS.task);
+  if (!kind)
+    throw badTasks(place, `It has no "question" or "task", only: ${Object.keys(fields).join(", ")}. Rename one.`);
+  if (typeof text !== "string")
+    throw badTasks(place, `Its ${kind} is empty or not text. Fill it in, or remove the row.`);
+  const [, answer] = take(COLUMNS.answer);
+  const [, id] = take(COLUMNS.id);
+  const task =
+    kind === "claim" && isFeverLabel(answer) ? `Claim: ${text}\nAnswer ${FEVER_LABELS.join(", or ")}.` : text;
+  return { id: id === undefined ? undefined : asText(id), task, answer, data, place };
+}
+
+export const isFeverLabel = (answer: Json | undefined): boolean => FEVER_LABELS.includes(asText(answer).toUpperCase());
+
+export function checkTasks(tasks: readonly Task[]): KnownTask[] {
+  if (!Array.isArray(tasks) || tasks.length === 0) throw badTasks("tasks", "Give a list with at least one task.");
+  const places = new Map<string, string>();
+  return tasks.map((given: Task, index) => {
+    const place = given?.place ?? `Task ${index + 1}`;
+    if (typeof given?.task !== "string" || !given.task.trim()) throw badTasks(place, "It needs a `task`, as text.");
+    const id = String(given.id ?? index + 1);
+    if (places.has(id)) throw badTasks(place, `Its id, ${id}, is taken (${places.get(id)}). Give each task its own.`);
+    places.set(id, place);
+    return { ...given, id, place };
+  });
+}
