@@ -1,8 +1,9 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
-import { type AddressInfo, connect } from "node:net";
+import { type AddressInfo, connect, type LookupFunction } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createAgent, createModel } from "../../src/index.ts";
+import { probeJson } from "../../src/support/http/index.ts";
 import {
   type Answer,
   ask,
@@ -139,8 +140,8 @@ test("connections are kept alive", async () => {
   expect(server.connections()).toBe(1);
 });
 
-test("a proxy carries requests for other hosts, and none for loopback", async () => {
-  const server = await serve([says("Hi")]);
+test("a proxy carries requests for other hosts, and none for loopback or a pinned address", async () => {
+  const server = await serve([says("Hi")], { "/pinned": json("direct") });
   const tunnels: unknown[] = [];
   // Whatever host it is asked for, this proxy connects to our own server.
   const proxy = createServer().on("connect", (request, socket) => {
@@ -159,5 +160,9 @@ test("a proxy carries requests for other hosts, and none for loopback", async ()
 
   expect((await ask(server.model())).text).toBe("Hi");
   expect((await ask(createModel("openai-compatible:m", { baseUrl: "http://model.invalid/v1" }))).text).toBe("Hi");
+  const lookup: LookupFunction = (_host, _options, done) =>
+    setImmediate(done, null, [{ address: "127.0.0.1", family: 4 }]);
+  const pinned = { url: new URL(`http://pinned.invalid:${server.port}/pinned`), headers: {}, idleMs: 5000, lookup };
+  expect(await probeJson(pinned)).toBe("direct");
   expect(tunnels).toEqual(["model.invalid:80"]);
 });

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { type AddressInfo, createServer, type Socket } from "node:net";
+import { type AddressInfo, createServer, type LookupFunction, type Socket } from "node:net";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
 import { probeJson } from "../../src/support/http/index.ts";
@@ -59,7 +59,7 @@ async function rawServer(answer: (socket: Socket) => void) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void [server.close(), sockets.map((socket) => socket.destroy())]);
   const url = new URL(`http://127.0.0.1:${(server.address() as AddressInfo).port}/`);
-  return { sockets, get: (headers = {}) => probeJson({ url, headers, idleMs: 5000 }) };
+  return { url, sockets, get: (headers = {}) => probeJson({ url, headers, idleMs: 5000 }) };
 }
 
 test.each([
@@ -92,4 +92,17 @@ test.each<[string, (socket: Socket) => void]>([
 test("a header with a line break is never sent", async () => {
   const { get, sockets } = await rawServer((socket) => socket.end(`${OK}\r\n7`));
   expect([await get({ a: "b\r\nc: d" }), sockets.length]).toEqual([undefined, 0]);
+});
+
+test("a request with its own lookup goes where that says, on a connection that is neither borrowed nor kept", async () => {
+  const { url, sockets } = await rawServer((socket) => socket.write(`${OK}Content-Length: 1\r\n\r\n7`));
+  url.hostname = "localhost";
+  const asked: string[] = [];
+  const lookup: LookupFunction = (host, _options, done) => {
+    asked.push(host);
+    setImmediate(done, null, [{ address: "127.0.0.1", family: 4 }]);
+  };
+  for (const own of [undefined, lookup, lookup])
+    expect(await probeJson({ url, headers: {}, idleMs: 5000, lookup: own })).toBe(7);
+  expect([asked, sockets.length]).toEqual([["localhost", "localhost"], 3]);
 });

@@ -17,11 +17,11 @@ const pools = new Map<string, Connection[]>();
 export function sendDirect(request: HttpRequest, listener: Listener): Transfer {
   const head = headOf(request);
   const { origin } = request.url;
-  const pool = pools.get(origin) ?? [];
-  pools.set(origin, pool);
-  let connection = pool.pop();
-  for (; connection?.isStale; connection = pool.pop()) connection.destroy();
-  connection ??= new Connection(request.url, pool);
+  const pool = request.lookup ? undefined : (pools.get(origin) ?? []);
+  if (pool) pools.set(origin, pool);
+  let connection = pool?.pop();
+  for (; connection?.isStale; connection = pool?.pop()) connection.destroy();
+  connection ??= new Connection(request, pool);
   connection.send(head, request.body ?? [], listener);
   return connection;
 }
@@ -44,14 +44,14 @@ function headOf({ url, headers, body }: HttpRequest): string {
 /** Carries one request at a time, and waits in its pool between them. */
 class Connection implements Transfer {
   readonly #socket: Socket;
-  readonly #pool: Connection[];
+  readonly #pool: Connection[] | undefined;
   #listener: Listener | undefined;
   #parser: ResponseParser | undefined;
   #usableUntil = 0;
 
-  constructor(url: URL, pool: Connection[]) {
+  constructor(request: HttpRequest, pool: Connection[] | undefined) {
     this.#pool = pool;
-    this.#socket = connect(url, (bytes) => this.#read(inbox.subarray(0, bytes)));
+    this.#socket = connect(request, (bytes) => this.#read(inbox.subarray(0, bytes)));
     this.#socket.on("error", (error) => this.#lose(error)).on("end", () => this.#lose());
     this.#socket.on("close", () => this.#lose());
   }
@@ -73,8 +73,8 @@ class Connection implements Transfer {
   destroy(): void {
     this.#listener = this.#parser = undefined;
     this.#socket.destroy();
-    const at = this.#pool.indexOf(this);
-    if (at >= 0) this.#pool.splice(at, 1);
+    const at = this.#pool?.indexOf(this) ?? -1;
+    if (at >= 0) this.#pool?.splice(at, 1);
   }
 
   unref(): void {
@@ -92,7 +92,7 @@ class Connection implements Transfer {
       return;
     }
     // A server may answer before it has read the request. The rest of that would pass for the next one.
-    if (parser.isReusable && this.#socket.writableLength === 0) this.#rest(parser.headers);
+    if (this.#pool && parser.isReusable && this.#socket.writableLength === 0) this.#rest(parser.headers);
     else this.destroy();
     listener.end();
   }
@@ -102,7 +102,7 @@ class Connection implements Transfer {
     this.#usableUntil = Date.now() + (seconds ? Math.min(Number(seconds) * 1000 - 1000, LONGEST_REUSE_MS) : REUSE_MS);
     this.#listener = this.#parser = undefined;
     this.#socket.unref();
-    this.#pool.push(this);
+    this.#pool?.push(this);
   }
 
   #lose(error?: unknown): void {
@@ -114,7 +114,7 @@ class Connection implements Transfer {
   }
 }
 
-function connect(url: URL, onRead: (bytes: number) => void): Socket {
+function connect({ url, lookup }: HttpRequest, onRead: (bytes: number) => void): Socket {
   const net = process.getBuiltinModule("node:net");
   const isSecure = url.protocol === "https:";
   const host = url.hostname.replace(/^\[|\]$/g, "");
@@ -122,7 +122,12 @@ function connect(url: URL, onRead: (bytes: number) => void): Socket {
     onRead(bytes);
     return true;
   };
-  const options = { host, port: Number(url.port) || (isSecure ? 443 : 80), onread: { buffer: inbox, callback } };
+  const options = {
+    host,
+    port: Number(url.port) || (isSecure ? 443 : 80),
+    lookup,
+    onread: { buffer: inbox, callback },
+  };
   const socket = isSecure
     ? process.getBuiltinModule("node:tls").connect({ ...options, servername: net.isIP(host) ? undefined : host })
     : net.connect(options);

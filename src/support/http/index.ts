@@ -7,7 +7,7 @@ export type { Headers };
 /** Plain callbacks, since a promise for each chunk costs more than reading it. Whatever they throw ends the request. */
 export interface HttpReceiver {
   head(status: number, headers: Headers): void;
-  /** `chunk` is valid only during the call. Returns true once it has all it needs: the rest is then not waited for. */
+  /** `chunk` is overwritten after the call: copy what is kept. Returns true once it has all it needs: the rest is then not waited for. */
   data(chunk: Buffer): boolean;
   /** Called `TICKS_PER_IDLE` times in each `idleMs`, for deadlines of the receiver's own. */
   tick?(): void;
@@ -18,7 +18,7 @@ const MAX_JSON_BYTES = 8_000_000;
 
 /** One request, on a kept-alive connection. Redirects are not followed, so credentials go nowhere else. */
 export async function send(request: HttpRequest, receiver: HttpReceiver): Promise<void> {
-  const transport = isProxied(request.url) ? (await import("./proxy.ts")).sendByProxy : sendDirect;
+  const transport = !request.lookup && isProxied(request.url) ? (await import("./proxy.ts")).sendByProxy : sendDirect;
   request.signal?.throwIfAborted();
   await new Promise<void>((resolve, reject) => new Exchange(request, receiver, resolve, reject, transport));
 }

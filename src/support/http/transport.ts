@@ -1,3 +1,5 @@
+import type { LookupFunction } from "node:net";
+
 /** Names are in lower case. */
 export type Headers = Readonly<Record<string, string | string[] | undefined>>;
 
@@ -9,6 +11,8 @@ export interface HttpRequest {
   signal?: AbortSignal | undefined;
   /** The longest silence, from the start of connecting to the last byte. Beyond it the error's code is `ETIMEDOUT`. */
   idleMs: number;
+  /** Decides where the connection goes. So no proxy is used, and no connection that is open already. */
+  lookup?: LookupFunction | undefined;
 }
 
 /** What a transport tells of a response, never before it has returned its `Transfer`. */
