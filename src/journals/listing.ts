@@ -1,5 +1,5 @@
 import type { RunFilter } from "../core/journal.ts";
-import { comparable, DEFAULT_LIMIT, searchable } from "./rows.ts";
+import { comparable, DEFAULT_LIMIT, searchable, wholeCount } from "./rows.ts";
 
 /** Where a run stands in listings. */
 export interface Position {
@@ -30,6 +30,6 @@ export function listingClause(
   where("started_at > ?", filter.startedAfter);
   where("started_at < ?", filter.startedBefore);
   where("(started_at, key) < (?, ?)", after?.started_at, after?.key);
-  values.push(Math.min(Math.max(0, Math.floor(filter.limit ?? DEFAULT_LIMIT) || 0), 2 ** 31 - 1));
+  values.push(wholeCount(filter.limit ?? DEFAULT_LIMIT));
   return { sql: `WHERE ${conditions.join(" AND ")} ORDER BY started_at DESC, key DESC LIMIT ?`, values };
 }

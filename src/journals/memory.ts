@@ -3,7 +3,7 @@ import type { Journal, Lease, Letter, ListedRun, RunFilter, RunSummary, Write } 
 import { leaseLost, runExists, runNotFound, runOwned } from "./errors.ts";
 import { Mailbox, Watchers } from "./listeners.ts";
 import { memoryStore } from "./memory-store.ts";
-import { DEFAULT_LIMIT, lastSeqAfter, searchable } from "./rows.ts";
+import { DEFAULT_LIMIT, lastSeqAfter, searchable, wholeCount } from "./rows.ts";
 
 interface StoredRun {
   id: string;
@@ -55,7 +55,7 @@ class MemoryJournal implements Journal {
 
   async read(id: string, afterSeq = 0): Promise<RunEvent[]> {
     const { events } = this.#get(id);
-    return events.slice(afterSeq).map((json) => JSON.parse(json));
+    return events.slice(wholeCount(afterSeq)).map((json) => JSON.parse(json));
   }
 
   async blob(hash: string): Promise<string | undefined> {
@@ -71,7 +71,7 @@ class MemoryJournal implements Journal {
     const runs = [...this.#runs.values()].reverse().sort((a, b) => b.summary.startedAt - a.summary.startedAt);
     const first = filter.cursor === undefined ? 0 : runs.indexOf(this.#get(filter.cursor)) + 1;
     const matching = runs.slice(first).filter((run) => matches(run.summary, filter));
-    return matching.slice(0, filter.limit ?? DEFAULT_LIMIT).map(listed);
+    return matching.slice(0, wholeCount(filter.limit ?? DEFAULT_LIMIT)).map(listed);
   }
 
   async post(id: string, letter: Letter): Promise<void> {

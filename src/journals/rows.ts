@@ -1,6 +1,6 @@
 // What every journal does to events and summaries on their way in and out.
 import type { RunEvent } from "../core/events.ts";
-import type { RunSummary, Write } from "../core/journal.ts";
+import type { Memory, RunSummary, Write } from "../core/journal.ts";
 import { journalDamaged, leaseLost } from "./errors.ts";
 
 export const DEFAULT_LIMIT = 50;
@@ -12,6 +12,9 @@ export function lastSeqAfter(id: string, { events }: Write, lastSeq: number): nu
   }
   return lastSeq + events.length;
 }
+
+/** A `seq` or a limit that every database takes. They may come from outside, as in a `Last-Event-ID` header. */
+export const wholeCount = (count: number): number => Math.min(Math.max(0, Math.floor(count) || 0), 2 ** 31 - 1);
 
 export function parseStored<Value>(json: string, what: string): Value {
   try {
@@ -35,6 +38,11 @@ export function parseEvents(id: string, bodies: readonly string[], afterSeq: num
 
 /** For columns that are only compared. Databases refuse or cut a NUL; whole values are kept as JSON, which escapes it. */
 export const comparable = (text = ""): string => text.replaceAll("\0", "\uFFFD");
+
+/** Users and the ids of memories are compared as JSON, in which no two strings look alike. */
+export const exact = JSON.stringify;
+
+export const parseMemory = (row: { body: string }): Memory => parseStored(row.body, "A memory");
 
 export const searchable = (text: string): string => comparable(text).normalize("NFC").toLowerCase();
 

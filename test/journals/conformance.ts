@@ -35,7 +35,8 @@ function events(setUp: SetUp) {
     await lease.append(write);
     expect(JSON.stringify(await other.read("a"))).toBe(JSON.stringify([start, ...write.events]));
     expect(await other.read("a", 1)).toEqual(write.events);
-    expect(await other.read("a", 9)).toEqual([]);
+    for (const late of [9, 1e20]) expect(await other.read("a", late)).toEqual([]);
+    for (const early of [-1, 0.5, Number.NaN]) expect(await other.read("a", early)).toHaveLength(2);
     expect([await other.blob("h"), await other.blob(AWKWARD)]).toEqual([AWKWARD, undefined]);
   });
 

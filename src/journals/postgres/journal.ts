@@ -4,7 +4,7 @@ import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write }
 import { leaseLost, runExists, runNotFound, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";
-import { comparable, parseStored } from "../rows.ts";
+import { comparable, parseStored, wholeCount } from "../rows.ts";
 import { Connection, type PostgresOptions } from "./connection.ts";
 import { postgresMemories } from "./memories.ts";
 import { type Notice, Notices } from "./notices.ts";
@@ -70,7 +70,7 @@ export class PostgresJournal implements Journal {
   }
 
   read(id: string, afterSeq = 0): Promise<RunEvent[]> {
-    return tables.readEvents(this.#connection.query, id, afterSeq);
+    return tables.readEvents(this.#connection.query, id, wholeCount(afterSeq));
   }
 
   async blob(hash: string): Promise<string | undefined> {

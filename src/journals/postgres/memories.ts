@@ -1,17 +1,13 @@
 import type { Memory, MemoryStore } from "../../core/journal.ts";
 import { type MemoryIndex, recall, termsOf } from "../recall.ts";
-import { parseStored } from "../rows.ts";
+import { exact, parseMemory } from "../rows.ts";
 import type { Connection } from "./connection.ts";
 import { lock, type Query } from "./schema.ts";
-
-// Users and ids are compared as JSON, in which no two strings look alike.
-const exact = JSON.stringify;
-const parse = (row: { body: string }): Memory => parseStored(row.body, "A memory");
 
 export function postgresMemories(connection: Connection): MemoryStore {
   const select = async (user: string, rest: string, ...values: unknown[]): Promise<Memory[]> => {
     const sql = `SELECT body FROM thoughtloop.memories WHERE "user" = $1 AND ${rest}`;
-    return (await connection.query<{ body: string }>(sql, [exact(user), ...values])).map(parse);
+    return (await connection.query<{ body: string }>(sql, [exact(user), ...values])).map(parseMemory);
   };
   const change = <Result>(work: (query: Query) => Promise<Result>): Promise<Result> =>
     connection.patiently(() => connection.transaction(work));
@@ -61,6 +57,6 @@ async function remove(query: Query, user: string, id: string): Promise<boolean> 
   const [row] = await query<{ key: string; body: string }>(sql, [exact(user), exact(id)]);
   if (!row) return false;
   const terms = `DELETE FROM thoughtloop.memory_terms WHERE "user" = $1 AND key = $2 AND term = ANY ($3)`;
-  await query(terms, [exact(user), row.key, termsOf(parse(row).text)]);
+  await query(terms, [exact(user), row.key, termsOf(parseMemory(row).text)]);
   return true;
 }

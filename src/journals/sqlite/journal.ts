@@ -5,7 +5,7 @@ import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write }
 import { leaseLost, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";
-import { parseStored } from "../rows.ts";
+import { parseStored, wholeCount } from "../rows.ts";
 import { type Database, text } from "./driver.ts";
 import { JournalFile, type SqliteOptions } from "./file.ts";
 import { sqliteMemories } from "./memories.ts";
@@ -68,7 +68,7 @@ class SqliteJournal implements Journal {
   }
 
   read(id: string, afterSeq = 0): Promise<RunEvent[]> {
-    return this.#file.use((db) => tables.readEvents(db, id, afterSeq));
+    return this.#file.use((db) => tables.readEvents(db, id, wholeCount(afterSeq)));
   }
 
   async blob(hash: string): Promise<string | undefined> {

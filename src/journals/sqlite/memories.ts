@@ -1,13 +1,10 @@
 import type { Memory, MemoryStore } from "../../core/journal.ts";
 import { type MemoryIndex, recall, termsOf } from "../recall.ts";
-import { parseStored } from "../rows.ts";
+import { exact, parseMemory } from "../rows.ts";
 import { type Database, text } from "./driver.ts";
 import type { JournalFile } from "./file.ts";
 
-// Users and ids are compared as JSON, in which no two strings look alike.
-const exact = JSON.stringify;
 const BODY = text("body");
-const parse = (row: { body: string }): Memory => parseStored(row.body, "A memory");
 
 export function sqliteMemories(file: JournalFile): MemoryStore {
   return {
@@ -17,12 +14,14 @@ export function sqliteMemories(file: JournalFile): MemoryStore {
       file.use((db) => {
         const sql = `SELECT ${BODY} FROM memories WHERE user = ? AND kind IN (?, ?) ORDER BY at DESC, id LIMIT ?`;
         const kinds = [kind ?? "preference", kind ?? "conclusion"];
-        return db.all<{ body: string }>(sql, exact(user), ...kinds, Number.isFinite(limit) ? limit : -1).map(parse);
+        return db
+          .all<{ body: string }>(sql, exact(user), ...kinds, Number.isFinite(limit) ? limit : -1)
+          .map(parseMemory);
       }),
     get: (user, id) =>
       file.use((db) => {
         const row = find(db, user, id);
-        return row && parse(row);
+        return row && parseMemory(row);
       }),
     delete: (user, id) => file.use((db) => db.transaction(() => remove(db, user, id))),
   };
@@ -44,7 +43,7 @@ function remove(db: Database, user: string, id: string): boolean {
   const row = find(db, user, id);
   if (!row) return false;
   const sql = "DELETE FROM memory_terms WHERE user = ? AND key = ? AND term IN (SELECT value FROM json_each(?))";
-  db.run(sql, exact(user), row.key, exact(termsOf(parse(row).text)));
+  db.run(sql, exact(user), row.key, exact(termsOf(parseMemory(row).text)));
   return db.run("DELETE FROM memories WHERE key = ?", row.key) > 0;
 }
 
@@ -57,6 +56,6 @@ function indexOf(file: JournalFile, user: string): MemoryIndex {
       file.use((db) =>
         terms.map((term) => JSON.parse(db.get<{ keys: string }>(keysSql, exact(user), term, cap)?.keys ?? "[]")),
       ),
-    load: (keys) => file.use((db) => db.all<{ body: string }>(loadSql, exact(keys), exact(user)).map(parse)),
+    load: (keys) => file.use((db) => db.all<{ body: string }>(loadSql, exact(keys), exact(user)).map(parseMemory)),
   };
 }
