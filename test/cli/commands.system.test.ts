@@ -117,6 +117,13 @@ describe("the agent", () => {
     }
   });
 
+  test("a pattern's child can be forked, and the fork goes on by itself", async () => {
+    const { cli, model } = await setUp(() => "Four.");
+    const { id } = (await cli(["run", "2+2?", "--pattern", "vote", "--json", ...model])).json();
+    const fork = (await cli(["fork", `${id}.1`, "--after-step", "0", "--json"])).json();
+    expect(await cli(["resume", fork.id, "--message", "Sure?"])).toMatchObject({ code: 0, stdout: "Four.\n" });
+  });
+
   test("memory is corrected and deleted by its user, and recalled for nobody else", async () => {
     const { cli, model, requests } = await setUp(() => "NONE");
     const { id } = (await cli(["memory", "add", "Likes tea", "--user", "ann", "--json"])).json();

@@ -31,7 +31,7 @@ test.each([
   ["arithmetic", /Observation +847.*Answer .*847/s],
   // The tiny model is not asked to be right in these two, only to use the real tools and come to an ending.
   ["two-hop", /Action +search.*Observation .*(Saltreach|Gullwater).*(Answer|No answer)/s],
-  ["weather", /Action +get_weather.*Observation .*示例数据.*(Answer|No answer)/s],
+  ["weather", /Action +get_weather.*示例数据.*Action +get_attraction.*Observation +颐和园.*(Answer|No answer)/s],
 ])("examples/%s.mjs runs", async (name, trace) => {
   const { code, stdout } = await run(process.execPath, [`examples/${name}.mjs`]);
   expect(stdout).toMatch(trace);
