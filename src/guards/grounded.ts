@@ -1,4 +1,5 @@
 import { asText, clip, type Json } from "../core/json.ts";
+import type { RunView } from "../core/plugin.ts";
 import type { Step } from "../core/state.ts";
 
 const QUOTE = /"([^"\n]{2,500})"|“([^“”\n]{2,500})”|「([^「」\n]{2,500})」|«([^«»\n]{2,500})»/g;
@@ -7,18 +8,19 @@ const LIST_NUMBER = /^[ \t]{0,8}\d{1,3}[.)] /gm;
 const MAX_NAMED = 8;
 
 /**
- * A `verify` check: every figure and quotation in the answer must be in an observation or in the task.
+ * A `verify` check: every figure and quotation in the answer must be in an observation or in the user's messages.
  * It shows that they were not made up, not that they were put to the right use.
  */
 export function grounded(
   answer: unknown,
-  { steps, task = "" }: { steps: readonly Step[]; task?: string },
+  { steps, task = "", run }: { steps: readonly Step[]; task?: string; run?: RunView },
 ): true | string {
   // An error often repeats the model's own input, which is no evidence.
   const observed = steps.flatMap(({ actions }) =>
     actions.flatMap(({ observation }) => (observation && !observation.error ? [observation.text] : [])),
   );
-  const evidence = [task, ...observed].join("\n");
+  const told = run?.state.history.flatMap((entry) => (entry.type === "user" ? [entry.text] : [])) ?? [];
+  const evidence = [task, ...told, ...observed].join("\n");
   const claims = leavesOf(answer as Json).join("\n");
   const missing = [...missingFigures(claims, evidence), ...missingQuotes(claims, evidence)];
   if (missing.length === 0) return true;

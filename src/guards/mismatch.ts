@@ -13,6 +13,15 @@ const USE = /(?:\b(?:use|using|call|calling|run|running|invoke|invoking|try|with
 const NOT_NOW =
   /\b(?:not|never|t|no|without|instead of|rather than|avoid|then|later|afterwards?|before|if|unless|once|already|tried)\b|不|然后|之后|如果/;
 
+type Tools = readonly Pick<ToolSpec, "name">[];
+interface Spelling {
+  name: string;
+  spelled: string;
+  firstWord: string;
+}
+
+const spellings = new WeakMap<Tools, Spelling[]>();
+
 const memoryOf = derived(
   () => ({ steps: 0, heldStep: -1 }),
   (memory, event) => {
@@ -45,28 +54,39 @@ export function mismatchGuard({ hold = false }: { hold?: boolean } = {}): Plugin
 }
 
 /** The tool that `thought` announces, if it names none of those that were `called`. */
-export function announcedInstead(
-  thought: string,
-  called: readonly string[],
-  tools: readonly Pick<ToolSpec, "name">[],
-): string | undefined {
+export function announcedInstead(thought: string, called: readonly string[], tools: Tools): string | undefined {
   if (!thought || tools.length < 2) return undefined;
   const tail = thought.slice(-TAIL_CHARS);
+  const lower = tail.toLowerCase();
+  const suspects = spellingsOf(tools).filter(
+    ({ name, firstWord }) => lower.includes(firstWord) && !called.includes(name),
+  );
+  if (suspects.length === 0) return undefined;
   // Loosely, so that "looking up" and "searching" count for lookup and search.
   const letters = wordsOf(tail).replace(/ing\b| /g, "");
   if (called.some((name) => letters.includes(wordsOf(name).replace(/ing\b|e$| /g, "")))) return undefined;
 
   for (const sentence of tail.split(SENTENCE_END)) {
     const words = `${wordsOf(sentence)} `;
-    const found = tools.find(({ name }) => announces(words, name, sentence));
+    const found = suspects.find((suspect) => announces(words, suspect, sentence));
     if (found) return found.name;
   }
   return undefined;
 }
 
+function spellingsOf(tools: Tools): Spelling[] {
+  const spell = (name: string, spelled: string): Spelling => ({
+    name,
+    spelled,
+    firstWord: spelled.split(" ")[0] ?? "",
+  });
+  const known = spellings.get(tools) ?? tools.map(({ name }) => spell(name, wordsOf(name)));
+  spellings.set(tools, known);
+  return known;
+}
+
 /** A name such as `put` is also a plain verb. After "Next", that is the next goal, which may be several actions away. */
-function announces(words: string, name: string, sentence: string): boolean {
-  const spelled = wordsOf(name);
+function announces(words: string, { name, spelled }: Spelling, sentence: string): boolean {
   const at = spelled ? ` ${words}`.indexOf(` ${spelled} `) : -1;
   if (at < 0) return false;
   const before = words.slice(0, at);

@@ -126,25 +126,24 @@ export function firstMismatch(
   breaksOff: boolean,
 ): Mismatch | undefined {
   const [before, after] = [byStep(recorded), byStep(today)];
-  const last = recorded.at(-1)?.step ?? -1;
+  const lastStep = recorded.at(-1)?.step ?? -1;
+  const wouldBeOnRecord = (fact: Fact) => !breaksOff || fact.step < lastStep || isOfPrompt(fact);
   for (const step of [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => a - b)) {
-    const [old = new Map<string, string>(), now = new Map<string, string>()] = [before.get(step), after.get(step)];
-    const changed = [...old.keys()].find((title) => old.get(title) !== now.get(title));
-    const added = [...now.keys()].find(
-      (title) => !old.has(title) && (!breaksOff || step < last || (step === 0 && old.has("Protocol"))),
-    );
-    const subject = changed ?? added;
+    const [old = [], now = []] = [before.get(step), after.get(step)];
+    const changed = old.find(({ title, text }) => !now.some((fact) => fact.title === title && fact.text === text));
+    const added = now.find((fact) => wouldBeOnRecord(fact) && !old.some(({ title }) => title === fact.title));
+    const subject = (changed ?? added)?.title;
     if (subject !== undefined) return { step, subject, recorded: written(old), today: written(now) };
   }
   return undefined;
 }
 
-function byStep(facts: readonly Fact[]): Map<number, Map<string, string>> {
-  const steps = new Map<number, Map<string, string>>();
-  for (const { step, title, text } of facts) steps.set(step, (steps.get(step) ?? new Map()).set(title, text));
+function byStep(facts: readonly Fact[]): Map<number, Fact[]> {
+  const steps = new Map<number, Fact[]>();
+  for (const fact of facts) steps.set(fact.step, [...(steps.get(fact.step) ?? []), fact]);
   return steps;
 }
 
-function written(facts: ReadonlyMap<string, string>): string {
-  return [...facts].map(([title, text]) => `${title}:${text.includes("\n") ? "\n" : " "}${text}\n`).join("");
+function written(facts: readonly Fact[]): string {
+  return facts.map(({ title, text }) => `${title}:${text.includes("\n") ? "\n" : " "}${text}\n`).join("");
 }

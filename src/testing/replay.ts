@@ -152,8 +152,8 @@ async function replayStretch(setup: Setup, stretch: Stretch, job: Job): Promise<
   if (wanted)
     today.push({
       step: today.at(-1)?.step ?? latest?.n ?? 0,
-      title: "Wants, but is not on record",
-      text: wanted,
+      title: "Wants",
+      text: `${wanted}, which is not on record`,
       rank: 0,
     });
   const breaksOff = !stretch.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));

@@ -165,6 +165,15 @@ describe("grounded", () => {
     [{ height: 41 }, "41"],
   ])("sends back %j", (answer, named) => expect(grounded(answer, about)).toContain(`has ${named}.`));
 
+  test("counts what the user said in an earlier turn", async () => {
+    const { agent, result } = await runOn(
+      ["a", "b", "7 it is"].map((answer) => call("finish", { answer })),
+      { verify: grounded },
+    );
+    await agent.resume(result.id, { message: "Mine is 7." });
+    expect((await agent.resume(result.id, { message: "Which?" })).answer).toBe("7 it is");
+  });
+
   test("serves as an agent's verify", async () => {
     const replies = [call("finish", { answer: "12" }), call("get"), call("finish", { answer: "12" })];
     const { result } = await runOn(replies, { tools: { get: reader(() => 12) }, verify: grounded });

@@ -107,6 +107,20 @@ describe("the same agent does the same", () => {
     expect(await again(fork.id)).toEqual({ id: fork.id, runs: 1, steps: 1 });
   });
 
+  test("wherever a crash cut the record short", async () => {
+    const both = { calls: [call("get").calls[0], call("send").calls[0]] };
+    const { agent } = world([both, call("get"), finish("a"), finish("b")], {
+      approve: () => ({ type: "approve" }),
+      verify: (answer) => answer === "b" || "No.",
+    });
+    const { id } = await agent.run("Go.");
+    const events = await agent.journal.read(id);
+    for (let kept = 1; kept <= events.length; kept++) {
+      const journal = { read: async () => events.slice(0, kept), blob: async () => undefined };
+      expect([kept, (await replay(agent, { journal, id })).difference]).toEqual([kept, undefined]);
+    }
+  });
+
   test("with memory, which has changed since and is not written to", async () => {
     const { agent, again } = world(["One.", "Two."], { plugins: [memory({ user: "kim" })], instructions: "Be kind." });
     await agent.run("Count otters.");
