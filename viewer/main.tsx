@@ -7,6 +7,7 @@ import "./styles/list.css";
 import "./styles/run.css";
 import "./styles/step.css";
 import "./styles/charts.css";
+import "./styles/eval.css";
 
 applyTheme();
 render(<App />, document.getElementById("app") as HTMLElement);

@@ -68,9 +68,18 @@ async function streams() {
   report("A run with a stalled client, against none", `${ratio("ms")} times the time, ${ratio("cpuMs")} times the CPU`);
 }
 
+/** Gives the way to read the CPU time of the page's main thread, which a busy machine changes little. */
+async function cpuMeter(page) {
+  const session = await page.context().newCDPSession(page);
+  await session.send("Performance.enable");
+  return async () =>
+    (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value * 1000;
+}
+
 /** From the start of navigation to the frame after `selector` is on the page. */
 async function opened(browser, route, selector) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const cpuMs = await cpuMeter(page);
   await page.addInitScript((selector) => {
     window.opened = new Promise((resolve) => {
       const look = () =>
@@ -79,16 +88,13 @@ async function opened(browser, route, selector) {
     });
   }, selector);
   await page.goto(`${url}/#/${route}?token=${token}`);
-  return { page, ms: await page.evaluate("opened") };
+  return { page, ms: await page.evaluate("opened"), cpuMs: await cpuMs() };
 }
 
 /** The time of each frame, and the main thread's CPU for it, while scrolling at 3,600 pixels a second. */
 async function scrolled(page) {
   await page.locator(".flow-step").nth(999).waitFor({ state: "attached", timeout: 120_000 });
-  const session = await page.context().newCDPSession(page);
-  await session.send("Performance.enable");
-  const cpuMs = async () =>
-    (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value * 1000;
+  const cpuMs = await cpuMeter(page);
   const before = await cpuMs();
   const times = await page.evaluate(async () => {
     const times = [];
@@ -113,15 +119,16 @@ async function page() {
     ["steps/1000", ".stage .part"],
     ["all", ".flow-step .part"],
   ]) {
-    const times = [];
+    const [times, cpus] = [[], []];
     for (let round = 0; round < 5; round++) {
-      const { page, ms } = await opened(browser, `runs/${id}/${view}`, selector);
+      const { page, ms, cpuMs } = await opened(browser, `runs/${id}/${view}`, selector);
       times.push(ms);
+      cpus.push(cpuMs);
       await page.close();
     }
     report(
       `A 1,000-step run opens at /${view}`,
-      `median ${median(times).toFixed(0)} ms, worst ${Math.max(...times).toFixed(0)} ms`,
+      `median ${median(times).toFixed(0)} ms, worst ${Math.max(...times).toFixed(0)} ms; ${median(cpus).toFixed(0)} ms CPU`,
     );
   }
   const { times, cpuMs } = await scrolled((await opened(browser, `runs/${id}/all`, ".flow-step")).page);

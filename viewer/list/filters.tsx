@@ -61,6 +61,11 @@ export function Filters({ query, runs }: { query: URLSearchParams; runs: ListedR
       {menu("agent", "Agent", seenChoices("agent"))}
       {menu("model", "Model", seenChoices("model"))}
       {menu("days", "Time", PERIODS)}
+      {query.has("group") && (
+        <button type="button" title="Remove this filter" onClick={() => set("group", "")}>
+          Group {query.get("group")} <Icon name="close" />
+        </button>
+      )}
     </search>
   );
 }

@@ -78,7 +78,7 @@ export function Outcome({
   );
 }
 
-export function Shortfall({ ending }: { ending: Extract<Ending, { status: "failed" | "stopped" }> }): JSX.Element {
+function Shortfall({ ending }: { ending: Extract<Ending, { status: "failed" | "stopped" }> }): JSX.Element {
   if (ending.status === "failed") {
     const { code, message } = ending.error;
     return (

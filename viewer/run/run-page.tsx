@@ -5,6 +5,7 @@ import { post, runPath } from "../data/http.ts";
 import { bundle } from "../data/source.ts";
 import type { Trace } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
+import { Evaluation, isEvaluation } from "../eval/evaluation.tsx";
 import { runHref, useTitle } from "../route.ts";
 import { Flow } from "../step/flow.tsx";
 import { Await } from "../ui/states.tsx";
@@ -26,9 +27,10 @@ interface Tab {
 const hasSteps = (trace: Trace): boolean => !trace.state.start.pattern;
 
 const TABS: Tab[] = [
+  { name: "report", label: "Report", shown: isEvaluation, View: Evaluation },
   { name: "steps", label: "Step by step", shown: hasSteps, View: Stepper },
   { name: "all", label: "All steps", shown: hasSteps, View: Flow },
-  { name: "runs", label: "Timeline", shown: (trace) => !hasSteps(trace), View: Flow },
+  { name: "runs", label: "Timeline", shown: (trace) => !hasSteps(trace) && !isEvaluation(trace), View: Flow },
   { name: "charts", label: "Charts", shown: (trace) => trace.pages.length, View: Charts },
   { name: "changes", label: "Changes", shown: hasWorkingCopy, View: Changes },
   { name: "prompt", label: "Prompt", shown: (trace) => trace.state.prompt, View: PromptView },
@@ -54,7 +56,7 @@ export function RunPage({ id, path }: { id: string; path: string[] }): JSX.Eleme
         return (
           <>
             <RunHead trace={trace} act={act} />
-            <Outcome trace={trace} act={act} refusal={refusal} />
+            {!isEvaluation(trace) && <Outcome trace={trace} act={act} refusal={refusal} />}
             <nav class="tabs" aria-label="Views of this run">
               {tabs.map((tab) => (
                 <a key={tab.name} href={runHref(id, tab.name)} aria-current={tab === current ? "page" : undefined}>
