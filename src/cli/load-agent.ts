@@ -40,10 +40,19 @@ export function specOf(model: AgentOptions["model"] | undefined): string | undef
   return typeof model === "object" ? ("spec" in model ? model.spec : undefined) : model;
 }
 
+const invalid = (cause: string, options?: ErrorOptions) => new ThoughtloopError("invalid-agent-file", cause, options);
+
 async function exportOf(path: string): Promise<Agent | Partial<AgentOptions>> {
-  const invalid = (cause: string, options?: ErrorOptions) => new ThoughtloopError("invalid-agent-file", cause, options);
+  const module = await importFile(path, "agent");
+  const exported = await (module.default ?? module.agent ?? module);
+  if (isObject(exported) && ["with", "model", "tools", "instructions"].some((key) => key in exported)) return exported;
+  throw invalid(`${path} exports no agent. End it with: export default createAgent({ … })`);
+}
+
+/** A TypeScript or JavaScript module of the user's. */
+export async function importFile(path: string, kind: string): Promise<Record<string, unknown>> {
   if (!statSync(path, { throwIfNoEntry: false })?.isFile())
-    throw invalid(`There is no agent file at ${path}. Check the path.`);
+    throw invalid(`There is no ${kind} file at ${path}. Check the path.`);
   // Standard output is the result's alone, whatever the module and its tools log.
   globalThis.console = new Console(process.stderr);
   const { createJiti } = await import("jiti");
@@ -52,12 +61,9 @@ async function exportOf(path: string): Promise<Agent | Partial<AgentOptions>> {
     fsCache: cacheFolder("agent-files"),
     interopDefault: false,
   });
-  const module = await jiti.import<Record<string, unknown>>(path).catch((cause: unknown) => {
+  return jiti.import<Record<string, unknown>>(path).catch((cause: unknown) => {
     throw invalid(`${path} did not load: ${messageOf(cause).replace(/\nRequire stack:.*/s, "")}`, { cause });
   });
-  const exported = await (module.default ?? module.agent ?? module);
-  if (isObject(exported) && ["with", "model", "tools", "instructions"].some((key) => key in exported)) return exported;
-  throw invalid(`${path} exports no agent. End it with: export default createAgent({ … })`);
 }
 
 /** Lets a lone file import "thoughtloop" with nothing installed beside it. */

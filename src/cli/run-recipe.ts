@@ -1,6 +1,7 @@
 // The agent that `run` builds from its flags.
 import type { Journal } from "../core/journal.ts";
 import type { Json } from "../core/json.ts";
+import type { BaselineName } from "../eval/baselines.ts";
 import { type Agent, createAgent } from "../index.ts";
 import { chooseModel } from "./choose-model.ts";
 import { loadAgent } from "./load-agent.ts";
@@ -13,6 +14,8 @@ export interface RunRecipe extends Recipe, ToolChoice {
   file?: string;
   aids?: false;
   pattern?: string;
+  /** For a run of an evaluation: the baseline that is made of the agent. */
+  baseline?: BaselineName;
   /** Whose memory to use, if any. */
   user?: string;
 }
@@ -33,7 +36,8 @@ export async function build(recipe: RunRecipe, journal: Journal): Promise<Built>
   }
 }
 
-async function wrapped(base: Agent, { user, pattern }: RunRecipe): Promise<Agent> {
+async function wrapped(base: Agent, { user, pattern, baseline }: RunRecipe): Promise<Agent> {
+  if (baseline) return (await import("../eval/baselines.ts")).baselineOf(base, baseline);
   let agent = base;
   if (user !== undefined) {
     const { memory } = await import("../patterns/memory.ts");

@@ -84,3 +84,9 @@ function joined(tools: Tools, more: Tools): Tools {
   if (twice) throw wrongCall(`Two tools are named "${twice}". Leave one of them out of --tools, --docs or --mcp.`);
   return { ...tools, ...more };
 }
+
+/** They only read. The tiny model cannot choose among tools: given a search, it searches for sums. */
+export async function defaultTools(model: string | undefined): Promise<string[]> {
+  const isTiny = model?.startsWith("local:") && model === (await import("../models/local/catalog.ts")).TINY.spec;
+  return isTiny ? ["calculate"] : ["calculate", "wikipedia", "fetch_url"];
+}

@@ -13,6 +13,7 @@ export const COMMANDS: readonly Entry[] = [
   { name: "run", group: "Run", load: () => import("./run.ts") },
   { name: "resume", group: "Run", load: () => import("./resume.ts") },
   { name: "fork", group: "Run", load: () => import("./fork.ts") },
+  { name: "eval", group: "Run", load: () => import("./eval.ts") },
   { name: "steer", group: "Run", load: () => import("./steer.ts") },
   { name: "cancel", group: "Run", load: () => import("./cancel.ts") },
 

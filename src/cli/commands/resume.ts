@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import type { Journal } from "../../core/journal.ts";
+import { EVAL_PATTERN } from "../../eval/report.ts";
 import { checkInteractive } from "../ask.ts";
 import { findRun, printQueued, rootOf, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
@@ -24,7 +25,8 @@ export function define(command: Command): void {
 }
 
 async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Promise<void> {
-  const { id, status, detached } = await rootOf(journal, await findRun(journal, prefix));
+  const { id, status, detached, method } = await rootOf(journal, await findRun(journal, prefix));
+  if (method === EVAL_PATTERN) return (await import("../eval/conduct.ts")).resume(journal, id, flags);
   const { readRun, requeue } = await import("../../runs/index.ts");
   const reopening = { message: flags.message, limits: limitsOf(flags) };
   const isOver = status === "done" && flags.message === undefined && !flags.interactive;

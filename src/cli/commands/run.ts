@@ -22,6 +22,7 @@ import {
 import { recipeMeta, withAgent } from "../recipe.ts";
 import type { RunRecipe } from "../run-recipe.ts";
 import { readTask } from "../task.ts";
+import { defaultTools } from "../tools.ts";
 
 interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   agent?: string;
@@ -117,10 +118,4 @@ async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
     aids: flags.aids ? undefined : false,
     limits: limitsOf(flags),
   });
-}
-
-/** They only read. The tiny model cannot choose among tools: given a search, it searches for sums. */
-async function defaultTools(model: string | undefined): Promise<string[]> {
-  const isTiny = model?.startsWith("local:") && model === (await import("../../models/local/catalog.ts")).TINY.spec;
-  return isTiny ? ["calculate"] : ["calculate", "wikipedia", "fetch_url"];
 }

@@ -1,5 +1,6 @@
 import type { Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/events.ts";
 import { asText } from "../../core/json.ts";
+import { REPORT_MARK } from "../../eval/report.ts";
 import { formatDuration } from "../format.ts";
 import { callText, type Row } from "./rows.ts";
 
@@ -28,6 +29,7 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
       return [origin, ...effects.map((text): Row => ({ label: "Flag", text, whole: true }))];
     }
     case "mark":
+      if (event.name === REPORT_MARK) return []; // The ending has its scores.
       return [{ label: "Note", text: `${event.name}: ${asText(event.data)}` }];
     default:
       return [];

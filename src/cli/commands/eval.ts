@@ -1,0 +1,77 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { EvalFlags } from "../eval/flags.ts";
+import { commaList, dollars, journalOptions, limitOptions, PROTOCOLS, wholeNumber } from "../options.ts";
+
+const repeated = (value: string, earlier: string[] = []): string[] => [...new Set([...earlier, value])];
+
+function listOf(choices: readonly string[]): typeof commaList {
+  return (text, earlier) => {
+    const names = commaList(text, earlier);
+    if (names.length > 0 && names.every((name) => choices.includes(name))) return names;
+    throw new InvalidArgumentError(`Give one or more of ${choices.join(", ")}.`);
+  };
+}
+
+function share(text: string): number {
+  const value = text.endsWith("%") ? Number(text.slice(0, -1)) / 100 : Number(text);
+  if (/\d/.test(text) && value >= 0 && value <= 1) return value;
+  throw new InvalidArgumentError("Give a share from 0 to 1, such as 0.8, or 80%.");
+}
+
+export function define(command: Command): void {
+  command
+    .description("Score an agent on a file of tasks, or compare protocols, patterns and models")
+    .argument("<file>", "JSONL, JSON or CSV, with a question (or task) and an answer in each row")
+    .optionsGroup("What to compare (each takes several values):")
+    .option("-m, --model <a,b>", "provider:id (default: THOUGHTLOOP_MODEL, else what is at hand)", commaList)
+    .option("--protocol <a,b>", PROTOCOLS.join(", "), listOf(PROTOCOLS))
+    .option("--pattern <a,b>", "none, plan, reflect, search, vote, cot or hybrid", commaList)
+    .option("--agent <file>", "a module that exports an agent; may be repeated", repeated)
+    .option(
+      "--baselines <a,b>",
+      "direct, cot, retrieve, act, all or none (default: all in a comparison)",
+      listOf(["direct", "cot", "retrieve", "act", "all", "none"]),
+    )
+    .optionsGroup("Agent:")
+    .option("--tools <a,b>", "calculate, wikipedia, fetch_url, web_search, or none", commaList)
+    .option("--docs <path>", "search these documents; may be repeated", repeated)
+    .option("--mcp <file>", "add the tools of the MCP servers in this file")
+    .option("--instructions <text>", "what the agent should know or keep to")
+    .option("--base-url <url>", "the model server's address, with its /v1")
+    .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1))
+    .option("--no-aids", "give a tiny model none of its crutches");
+  scoringOptions(command.optionsGroup("Scoring:"));
+  limitOptions(command.optionsGroup("Limits for each run:"))
+    .optionsGroup("The whole evaluation:")
+    .option("--budget <dollars>", "stop when this much is spent in all", dollars)
+    .option("--budget-tokens <n>", "stop when this many tokens are spent in all", wholeNumber(1))
+    .option("--first <n>", "only the first n tasks", wholeNumber(1))
+    .option("--concurrency <n>", "runs at once (4 unless set; 1 with a local: model)", wholeNumber(1))
+    .option("--id <id>", "name it; with the id of an earlier one, resume that or score it again")
+    .addOption(new Option("--fresh", "start anew, even if the same evaluation is unfinished").conflicts("id"))
+    .option("--detach", "leave the tasks to workers");
+  journalOptions(command.optionsGroup("Output:"))
+    .addOption(new Option("--csv", "print the table as CSV").conflicts("json"))
+    .option("--out <file>", "write every task's result to a .csv or .json file")
+    .action(async (file: string, flags: EvalFlags) => (await import("../eval/conduct.ts")).start(file, flags));
+}
+
+function scoringOptions(command: Command): void {
+  const ways = [
+    new Option("--score <how>", "the match with the answer (default: what fits the answers)").choices([
+      "exact",
+      "f1",
+      "label",
+      "number",
+    ]),
+    new Option("--check <command>", "a shell command that exits with 0 if $ANSWER is right, and 1 if wrong"),
+    new Option("--scorer <file>", "a module whose default export is a function that scores an answer"),
+    new Option("--judge <model>", "a model that says whether each answer is right"),
+    new Option("--env <command>", "an environment that speaks JSON lines; its reward is the score"),
+  ];
+  for (const way of ways)
+    command.addOption(way.conflicts(ways.filter((other) => other !== way).map((other) => other.name())));
+  command
+    .option("--judge-base-url <url>", "the judge's server (default: --base-url, for the same provider)")
+    .option("--min-score <share>", "exit with 1 if a variant's mean score is lower, such as 0.8", share);
+}
