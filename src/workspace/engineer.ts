@@ -8,7 +8,6 @@ import type { Workspace } from "./workspace.ts";
 const ROLE =
   "You are a software engineer. Find the cause before you change anything, and make the smallest change that removes it. Your answer says briefly what you found and did.";
 const PROJECT_SKILLS = [".agents/skills", ".claude/skills", ".github/skills", "skills"];
-const STEPS = 40;
 
 /** An agent that works in `workspace`, with the project's skills and those in the folders of `skills`. */
 export function softwareEngineer({
@@ -24,7 +23,6 @@ export function softwareEngineer({
     name: "software-engineer",
     ...options,
     instructions: [ROLE, options.instructions].filter(Boolean).join("\n\n"),
-    limits: { ...options.limits, steps: options.limits?.steps ?? STEPS },
     plugins: [workspace.plugin, skills([...skillFolders, ...own]), ...(options.plugins ?? [])],
     verify: workspace.verify,
   });

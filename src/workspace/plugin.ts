@@ -121,7 +121,7 @@ function snapshot(desk: Desk, observation: Observation): AfterAction[] {
     const text = `This action was undone, because ${what}. Fix the code, not the tests. It had said:\n${observation.text}`;
     return [
       { kind: "reshape", text },
-      { kind: "flag", text: `Undone: ${what}.` },
+      { kind: "flag", text: `Undone: ${what}. --allow-test-edits would allow it.` },
     ];
   }
   desk.mark = { ...mark, snapshot: copy.store.save(changes) };

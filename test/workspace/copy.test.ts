@@ -2,6 +2,7 @@ import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
+import { memoryJournal } from "../../src/index.ts";
 import { treeSearch } from "../../src/patterns/index.ts";
 import { applyChanges } from "../../src/workspace/copy/apply.ts";
 import { blockingParent } from "../../src/workspace/copy/disk.ts";
@@ -74,6 +75,12 @@ describe("a working copy", () => {
     const { mark } = createCopy(project(), "run", "base");
     vi.stubEnv("THOUGHTLOOP_HOME", tempFolder());
     expect(() => openStore({ ...mark, machine: "laptop" }, "run")).toThrow(/on the machine "laptop"/);
+  });
+
+  it("is refused to a run that was left to workers", async () => {
+    const journal = Object.assign(memoryJournal(), { hasQueue: true });
+    const { agent } = await engineer(project(), [], NO_COMMANDS, { journal });
+    expect(await agent.resume(await agent.start("Fix it."))).toMatchObject({ error: { code: "copy-detached" } });
   });
 
   it("is restored into a new folder for a fork, from the baseline and not from today's project", async () => {

@@ -5,7 +5,7 @@ import { createServer } from "node:net";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { lacks, program, ROOT } from "../support/needs.ts";
-import { attempt, commitAll, git, project, shell, tree } from "./support.ts";
+import { attempt, commitAll, git, project, shell, tree, write } from "./support.ts";
 
 const noBubblewrap = lacks("bubblewrap", program("bwrap"));
 const noRuntime = noBubblewrap || lacks("socat and ripgrep", program("socat") && program("rg"));
@@ -99,12 +99,28 @@ describe.skipIf(noBubblewrap)("under bubblewrap", () => {
     expect(diff.match(/^\+\+\+.*/gm)).toEqual(["+++ b/a.txt", "+++ b/tracked.lock"]);
   });
 
-  it("Vitest runs from a linked node_modules", async () => {
-    const folder = project({
-      "package.json": '{ "type": "module", "scripts": { "test": "vitest" } }',
-      "a.test.js": 'import { it } from "vitest"; it("runs", () => {});',
-    });
-    fs.symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-    expect((await attempt(folder, [["run_tests"]])).seen[0]).toMatch(/^The tests pass[\s\S]*1 passed/);
-  });
+  it.each(["with", "without"])(
+    "Vitest runs from borrowed packages, and a workspace's link finds the copy, %s overlays",
+    async (mode) => {
+      if (mode === "without") {
+        const older = project({
+          bwrap: `#!/bin/sh\ncase "$*" in *--overlay-src*) exit 1;; esac\nexec ${program("bwrap")} "$@"`,
+        });
+        fs.chmodSync(join(older, "bwrap"), 0o755);
+        vi.stubEnv("PATH", `${older}:${process.env.PATH}`);
+      }
+      const folder = project({
+        "package.json": '{ "type": "module", "scripts": { "test": "vitest" } }',
+        "vitest.config.js": "export default {};",
+        "own/index.js": "export default 1;",
+        "app/node_modules/@scope/.keep": "",
+        "app/a.test.js":
+          'import { it, expect } from "vitest"; import own from "@scope/own"; it("runs", () => expect(own).toBe(2));',
+      });
+      fs.symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+      fs.symlinkSync("../../../own", join(folder, "app/node_modules/@scope/own"));
+      const { result } = await attempt(folder, [write("own/index.js", "export default 2;")]);
+      expect(result).toMatchObject({ status: "done", verified: true });
+    },
+  );
 });

@@ -90,7 +90,7 @@ async function parseFile(path: string): Promise<unknown> {
 function serverOf(name: string, entry: unknown): Server | undefined {
   const needs = (what: string) => new Error(`the server "${name}" needs ${what}`);
   if (!isObject(entry)) throw needs('an object with "command" or "url"');
-  const given = Object.fromEntries(Object.entries(entry).filter(([, value]) => value !== null));
+  const given = Object.fromEntries(entriesOf(entry));
   for (const key of ["disabled", "enabled", "trust"]) {
     if (typeof (given[key] ?? false) !== "boolean") throw needs(`true or false as its "${key}"`);
   }
@@ -109,7 +109,7 @@ function serverOf(name: string, entry: unknown): Server | undefined {
   const table = (key: string): Record<string, string> => {
     const value = given[key] ?? {};
     if (!isObject(value)) throw needs(`names and values in "${key}", as in { "NAME": "value" }`);
-    return Object.fromEntries(Object.entries(value).map(([inner, item]) => [inner, text(item, key)]));
+    return Object.fromEntries(entriesOf(value).map(([inner, item]) => [inner, text(item, key)]));
   };
   const [env, headers] = [table("env"), table("headers")];
   const common = { name, trust, risk, timeoutMs, secrets: secretsIn({ ...env, ...headers }) };
@@ -141,6 +141,8 @@ function serverOf(name: string, entry: unknown): Server | undefined {
     cwd: given.cwd ? resolve(text(given.cwd, "cwd")) : undefined,
   };
 }
+
+const entriesOf = (table: object): [string, unknown][] => Object.entries(table).filter(([, value]) => value !== null);
 
 /** People put the whole command line in "command". A path with spaces stays whole. */
 function wordsOf(command: string): string[] {

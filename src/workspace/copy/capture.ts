@@ -2,8 +2,9 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { hasCode, ThoughtloopError } from "../../core/errors.ts";
-import { type Content, LINK_MODE, modeOf, readContent } from "./disk.ts";
+import { type Content, LINK_MODE, modeOf } from "./disk.ts";
 import * as exclusions from "./exclusions.ts";
+import { PackWriter } from "./pack-writer.ts";
 
 export interface Manifest {
   /** The user's folder. */
@@ -41,17 +42,17 @@ export function capture(places: Places): { manifest: Manifest; stamps: Map<strin
   const reading = new Capture(places);
   try {
     reading.folder("");
-    fs.fsyncSync(reading.pack);
+    reading.pack.flush();
     return reading;
   } finally {
-    fs.closeSync(reading.pack);
+    reading.pack.close();
   }
 }
 
 class Capture {
   readonly manifest: Manifest;
   readonly stamps = new Map<string, Stamp>();
-  readonly pack: number;
+  readonly pack: PackWriter;
   readonly #places: Places;
   readonly #rules: exclusions.IgnoreRules;
   #bytes = 0;
@@ -70,7 +71,7 @@ class Capture {
     };
     this.#places = places;
     this.#rules = new exclusions.IgnoreRules(trackedThoughIgnored);
-    this.pack = fs.openSync(places.pack, "w", 0o600);
+    this.pack = new PackWriter(places.pack);
   }
 
   folder(prefix: string): void {
@@ -101,21 +102,30 @@ class Capture {
       if (source !== this.#places.own && !exclusions.isBuildFolder(source, entry.name)) this.folder(`${path}/`);
     } else if (exclusions.isSecretsFile(entry.name) && listTracked(this.#places.project, "--", path).length === 0) {
       this.manifest.leftOut.push(path);
-    } else if (entry.isFile() || entry.isSymbolicLink()) {
+    } else if (entry.isSymbolicLink()) {
       const stat = fs.lstatSync(source);
+      this.#add(path, { mode: LINK_MODE, bytes: this.pack.append(fs.readlinkSync(source, "buffer")) }, stat);
+    } else if (entry.isFile()) this.#file(path, source);
+  }
+
+  #file(path: string, source: string): void {
+    const file = fs.openSync(source, "r");
+    try {
+      const stat = fs.fstatSync(file);
       if (stat.size > exclusions.MAX_FILE_BYTES) this.manifest.borrowed.push(path);
-      else this.#file(path, readContent(source, stat), stat);
+      else this.#add(path, { mode: modeOf(stat), bytes: this.pack.appendFile(file, stat.size) }, stat);
+    } finally {
+      fs.closeSync(file);
     }
   }
 
-  #file(path: string, content: Content, original: fs.Stats): void {
+  #add(path: string, content: Content, original: fs.Stats): void {
     this.#bytes += content.bytes.length;
     if (this.#bytes > MAX_BYTES || this.manifest.files.length >= MAX_FILES) {
       const message = `${this.#places.project} is too large to copy (over 4 GB or 500,000 files). Name a folder inside it.`;
       throw new ThoughtloopError("folder-too-large", message);
     }
     this.stamps.set(path, create(`${this.#places.copy}/${path}`, content, original));
-    fs.writeFileSync(this.pack, content.bytes);
     this.manifest.files.push([path, content.mode, content.bytes.length]);
   }
 }

@@ -15,10 +15,11 @@ export interface Site {
   borrowed: readonly string[];
 }
 
-export type Backend = (command: string, site: Site, env: NodeJS.ProcessEnv) => Launch;
+/** `envAt` gives the environment, once it is known where the command will see `site.home`. */
+export type Backend = (command: string, site: Site, envAt: (home: string) => NodeJS.ProcessEnv) => Launch;
 
-export const cacheOf = (site: Site): string => join(site.home, "cache");
-export const supportOf = (site: Site): string => join(site.home, "support");
+export const cacheOf = ({ home }: Pick<Site, "home">): string => join(home, "cache");
+export const supportOf = ({ home }: Pick<Site, "home">): string => join(home, "support");
 
 /**
  * Clears the places in the copy where borrowed paths will appear. A command may have put a link there, or on the way

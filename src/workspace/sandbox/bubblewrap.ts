@@ -1,8 +1,8 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { homedir } from "node:os";
-import { join, resolve } from "node:path";
-import { statOf } from "../copy/disk.ts";
+import { basename, join, resolve } from "node:path";
+import { remove, sha256, statOf } from "../copy/disk.ts";
 import { type Backend, cacheOf, clearPlaces, type Site, supportOf } from "./backend.ts";
 import { SYSTEM_FOLDERS, type Toolchains } from "./toolchains.ts";
 
@@ -14,7 +14,9 @@ const PUBLIC_IN_ETC =
 // Not `config`, which may hold credentials, and not `hooks`.
 const GIT_SHARED = ["objects", "refs", "packed-refs", "shallow"];
 const GIT_OWN = ["HEAD", "index"];
-const TOOL_CACHES = [".cache", ".vite", ".vite-temp"];
+const INSIDE = { home: "/run/thoughtloop" };
+const TOOL_CACHES = /^\.(cache|tmp|vite.*)$/;
+const INSTALLED = ".installed/node_modules";
 
 const readOnly = (source: string, at = source): Mount => [at, ["--ro-bind-try", source, at]];
 const empty = (at: string): Mount => [at, ["--tmpfs", at]];
@@ -31,17 +33,17 @@ export function bubblewrap(toolchains: Toolchains): Backend | string {
   const plain = overlays ? undefined : probe();
   if (plain?.error) return "bubblewrap is not installed (apt install bubblewrap)";
   if (plain && plain.status !== 0) return `bubblewrap cannot run here (${plain.stderr.trim()})`;
-  const packages = overlays ? overlay : readOnlyWithCaches;
 
-  return (command, site, env) => {
+  return (command, site, envAt) => {
+    const packages = (folder: string) => (overlays ? overlay(folder) : withoutOverlay(folder, site));
     const mounts: Mount[] = [
       ...system,
       ...(homedir() === "/" ? [] : [empty(homedir())]),
       ...toolchains.programs.map((path) => readOnly(path)),
       ...toolchains.hidden.map((path) => readOnly("/dev/null", path)),
       ...toolchains.packages.flatMap(packages),
-      readOnly(supportOf(site)),
-      [cacheOf(site), ["--bind", cacheOf(site), cacheOf(site)]],
+      readOnly(supportOf(site), supportOf(INSIDE)),
+      [cacheOf(INSIDE), ["--bind", cacheOf(site), cacheOf(INSIDE)]],
       // At the project's own path, so that a venv's editable install finds the copy and not the original.
       [site.project, ["--bind", site.folder, site.project]],
       ...clearPlaces(site, site.borrowed).flatMap(({ source }) =>
@@ -58,7 +60,7 @@ export function bubblewrap(toolchains: Toolchains): Backend | string {
       "--chdir",
       site.project,
     ];
-    return { file: "bwrap", args: [...args, "/bin/sh", "-c", command], cwd: "/", env };
+    return { file: "bwrap", args: [...args, "/bin/sh", "-c", command], cwd: "/", env: envAt(INSIDE.home) };
   };
 }
 
@@ -82,10 +84,31 @@ function overlay(folder: string): Mount[] {
   return [[folder, ["--overlay-src", folder, "--tmp-overlay", folder]]];
 }
 
-/** For bubblewrap before 0.11, and kernels without overlays for users. */
-function readOnlyWithCaches(folder: string): Mount[] {
-  const caches = TOOL_CACHES.map((name) => join(folder, name)).filter((path) => statOf(path)?.isDirectory());
-  return [readOnly(folder), ...caches.map(empty)];
+/**
+ * For bubblewrap before 0.11, and kernels without overlays for users. Vite and others fail unless they can make a cache
+ * in node_modules, so that becomes a folder of links to the real one, which is shown read-only inside it.
+ */
+function withoutOverlay(folder: string, site: Site): Mount[] {
+  if (basename(folder) !== "node_modules") return [readOnly(folder)];
+  const links = join(site.home, "links", sha256(folder));
+  remove(links);
+  linkEntries(folder, links, join(folder, INSTALLED));
+  return [[folder, ["--bind", links, folder]], readOnly(folder, join(folder, INSTALLED))];
+}
+
+function linkEntries(from: string, into: string, shownAt: string): void {
+  fs.mkdirSync(into, { recursive: true });
+  for (const entry of fs.readdirSync(from, { withFileTypes: true })) {
+    const [source, link, shown] = [from, into, shownAt].map((folder) => join(folder, entry.name)) as [
+      string,
+      string,
+      string,
+    ];
+    // A workspace's packages are relative links, which must go on leading into the copy.
+    if (entry.isSymbolicLink()) fs.symlinkSync(fs.readlinkSync(source), link);
+    else if (entry.isDirectory() && /^(@|\.bin$)/.test(entry.name)) linkEntries(source, link, shown);
+    else if (!TOOL_CACHES.test(entry.name)) fs.symlinkSync(shown, link);
+  }
 }
 
 /** Enough of the repository for `git diff`, `log` and `status`. Whatever a command adds is gone when it ends. */

@@ -11,8 +11,8 @@ import type { Toolchains } from "./toolchains.ts";
 const RUNTIME = "@anthropic-ai/sandbox-runtime";
 
 /** No sandbox at all. The environment is still free of secrets. */
-export const unconfined: Backend = (command, site, env) => {
-  const launch = { cwd: site.folder, env: linkBorrowed(site, env) };
+export const unconfined: Backend = (command, site, envAt) => {
+  const launch = { cwd: site.folder, env: linkBorrowed(site, envAt(site.home)) };
   if (process.platform === "win32")
     return { ...launch, file: "powershell.exe", args: ["-NoProfile", "-Command", command] };
   return { ...launch, file: "/bin/sh", args: ["-c", command] };
@@ -27,7 +27,7 @@ export function sandboxRuntime(toolchains: Toolchains): Backend | string {
   } catch {
     return `the optional sandbox is not installed (npm install ${RUNTIME})`;
   }
-  return (command, site, env) => {
+  return (command, site, envAt) => {
     const temporary = join(site.home, "tmp");
     remove(temporary);
     fs.mkdirSync(temporary);
@@ -49,7 +49,10 @@ export function sandboxRuntime(toolchains: Toolchains): Backend | string {
     const settings = join(site.home, "sandbox.json");
     fs.writeFileSync(settings, JSON.stringify({ network: { allowedDomains: [], deniedDomains: [] }, filesystem }));
     // The launcher runs outside the sandbox, so it starts away from the copy and gets no variable that points into it.
-    const { PATH, HOME, ...inner } = { ...linkBorrowed(site, env), TMPDIR: temporary } as NodeJS.ProcessEnv;
+    const { PATH, HOME, ...inner } = {
+      ...linkBorrowed(site, envAt(site.home)),
+      TMPDIR: temporary,
+    } as NodeJS.ProcessEnv;
     const assignments = Object.entries(inner).map(([name, value]) => shellQuote(`${name}=${value}`));
     const script = `cd ${shellQuote(site.folder)} && exec env ${assignments.join(" ")} /bin/sh -c ${shellQuote(command)}`;
     const args = [join(main, "../cli.js"), "--settings", settings, "-c", script];

@@ -17,7 +17,8 @@ export interface Sandbox {
   name: SandboxName;
   /** With `none`: why no other is in use. */
   why?: string;
-  run(command: string, site: Site, bounds: Bounds, env?: NodeJS.ProcessEnv): Promise<Outcome>;
+  /** `preload` is code for each Node process to run first. */
+  run(command: string, site: Site, bounds: Bounds, preload?: string): Promise<Outcome>;
 }
 
 /** The best one that works here. One that is asked for by name must work. */
@@ -29,10 +30,16 @@ export async function openSandbox(project: string, wanted?: SandboxName): Promis
   const sandboxOf = (name: SandboxName, backend: Backend, why?: string): Sandbox => ({
     name,
     why,
-    run(command, site, bounds, env) {
+    run(command, site, bounds, preload) {
       for (const folder of [cacheOf(site), supportOf(site)]) fs.mkdirSync(folder, { recursive: true });
-      const GOCACHE = join(cacheOf(site), "go-build");
-      return runProcess(backend(command, site, { ...toolchains.env, GOCACHE, ...env }), bounds);
+      const preloadIn = (home: string) => join(supportOf({ home }), "preload.cjs");
+      if (preload) fs.writeFileSync(preloadIn(site.home), preload);
+      const envAt = (home: string) => ({
+        ...toolchains.env,
+        GOCACHE: join(cacheOf({ home }), "go-build"),
+        ...(preload && { NODE_OPTIONS: `--require ${JSON.stringify(preloadIn(home))}` }),
+      });
+      return runProcess(backend(command, site, envAt), bounds);
     },
   });
   const name = wanted ?? (process.platform === "linux" ? "bubblewrap" : "sandbox-runtime");

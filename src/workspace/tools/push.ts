@@ -72,13 +72,13 @@ async function writeTree(copy: WorkingCopy, git: Git): Promise<string> {
   const changes = copy.store.compare(copy.changes());
   if (changes.length === 0) throw new Error("Nothing has changed, so there is nothing to push.");
   const [prefix, head] = [await git(["rev-parse", "--show-prefix"]), await git(["rev-parse", "--verify", "HEAD"])];
+  await git(["read-tree", head]);
   const entries: string[] = [];
   for (const { path, after } of changes) {
     const filters = after?.mode === LINK_MODE ? "--no-filters" : `--path=${path}`;
     const blob = after && (await git(["hash-object", "-w", "--stdin", filters], after.bytes));
     entries.push(`${after ? gitMode(after) : 0} ${blob ?? "0".repeat(head.length)}\t${prefix}${path}\0`);
   }
-  await git(["read-tree", head]);
   await git(["update-index", "--replace", "-z", "--index-info"], entries.join(""));
   return git(["write-tree"]);
 }

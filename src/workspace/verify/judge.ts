@@ -1,9 +1,6 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { clip } from "../../core/json.ts";
 import type { Changes } from "../copy/store.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
-import { supportOf } from "../sandbox/backend.ts";
 import { type Sandbox, siteOf } from "../sandbox/index.ts";
 import { describeOutcome, type Outcome } from "../sandbox/process.ts";
 import { cannotStart } from "./command.ts";
@@ -98,13 +95,9 @@ export class Judge {
   }
 
   async #run(changes: Changes, signal: AbortSignal, timeoutMs = this.#setup.timeoutMs): Promise<TestRun> {
-    const site = siteOf(this.#copy);
-    const counter = join(supportOf(site), "count-assertions.cjs");
-    mkdirSync(supportOf(site), { recursive: true });
-    writeFileSync(counter, ASSERT_COUNTER);
+    const { sandbox, command } = this.#setup;
     this.#copy.restore(changes);
-    const env = { NODE_OPTIONS: `--require ${JSON.stringify(counter)}` };
-    const outcome = await this.#setup.sandbox.run(this.#setup.command, site, { timeoutMs, signal }, env);
+    const outcome = await sandbox.run(command, siteOf(this.#copy), { timeoutMs, signal }, ASSERT_COUNTER);
     signal.throwIfAborted();
     const tally = tallyOf(outcome.output);
     // The output counts too: a pipe hides the exit code, and a script may set NODE_OPTIONS itself.
