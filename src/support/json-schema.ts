@@ -2,6 +2,17 @@ import { isObject, type JsonSchema } from "../core/json.ts";
 
 const MAX_HOPS = 32;
 
+// Two keywords of our own, from the structured protocol to the embedded model. Servers ignore them.
+/** On the root: fill the fields in turn, and an optional one whenever it has a value left to take. */
+export const FORM = "x-form";
+/** Beside an `enum`: where in the task each value stands, as `[from, to]`. No place is used twice. */
+export const PLACES = "x-places";
+
+/** JSON on one line with a space after each colon and comma, which is how models have most often seen it. */
+export function spacedJson(value: unknown): string {
+  return JSON.stringify(value, null, 1).replace(/(,?)\n */g, (_line, comma) => (comma ? ", " : ""));
+}
+
 /** What a schema's `$ref` points to within `root`. One that leads elsewhere, or nowhere, allows anything. */
 export function followRef(schema: unknown, root: JsonSchema): unknown {
   let target = schema;

@@ -1,7 +1,9 @@
 // One loaded model. It answers one request at a time, and keeps what it has read for the next.
 import { ModelError, messageOf } from "../../core/errors.ts";
 import type { ModelCall, ModelRequest, Reply } from "../../core/model.ts";
+import { FORM } from "../../support/json-schema.ts";
 import { CHATML, tokenizeChat } from "./chat.ts";
+import { fillForm, type Write } from "./form.ts";
 import { toGrammar } from "./grammar.ts";
 import type { ChatTemplate, LlamaModel, Runtime, Sequence } from "./runtime-types.ts";
 import { StreamedText } from "./streamed-text.ts";
@@ -9,6 +11,9 @@ import { StreamedText } from "./streamed-text.ts";
 /** The memory for a context grows with its length, so a model's whole window is used only on request. */
 const DEFAULT_CONTEXT_TOKENS = 16_384;
 const MIN_REPLY_TOKENS = 64;
+const REPLY_TOKENS = 8192;
+/** A small model that has not ended by then is going round in circles. */
+const SMALL_REPLY_TOKENS = 768;
 /** A prompt is read in pieces, between which it can be cancelled. */
 const READ_TOKENS = 256;
 const SAMPLING_TEMPERATURE = 0.7;
@@ -67,17 +72,27 @@ export class Engine {
       throw new ModelError("context-overflow", message);
     }
     const usage = { inputTokens: prompt.length, cachedTokens: await this.#keepPrefix(prompt), outputTokens: 0 };
-    // A tiny model that has not ended by then is going round in circles.
-    const limit = Math.min(room, this.parameters < 1e9 ? 512 : 8192);
-    const text = new StreamedText(this.model, request.stop ?? [], (delta) => onDelta?.("text", delta));
-    const grammar = request.schema && toGrammar(request.schema);
-    for await (const token of this.continue(prompt, { signal, grammar, seed: request.seed })) {
-      usage.outputTokens++;
-      if (this.model.isEogToken(token) || text.add(token) === "stopped")
-        return { text: text.end(), stop: "end", usage };
-      if (usage.outputTokens >= limit) break;
-    }
-    return { text: text.end(), stop: "length", usage };
+    const limit = Math.min(room, this.parameters < 1e9 ? SMALL_REPLY_TOKENS : REPLY_TOKENS);
+    const { schema, seed, stop = [] } = request;
+    const write: Write = async ({ after, grammar, onText, isSettled }) => {
+      const written = this.model.tokenize(after, false);
+      const text = new StreamedText(this.model, stop, onText);
+      usage.outputTokens = written.length;
+      if (usage.outputTokens >= limit) return { text: "", isCut: true };
+      for await (const token of this.continue([...prompt, ...written], { signal, grammar, seed })) {
+        usage.outputTokens++;
+        const hasEnded = this.model.isEogToken(token) || text.add(token) === "stopped" || isSettled?.(text.soFar);
+        if (hasEnded) return { text: text.end(), isCut: false };
+        if (usage.outputTokens >= limit) break;
+      }
+      return { text: text.end(), isCut: true };
+    };
+    const onText = (delta: string): void => onDelta?.("text", delta);
+    const { text, isCut } = schema?.[FORM]
+      ? await fillForm(schema, write, onText)
+      : await write({ after: "", grammar: schema && toGrammar(schema), onText });
+    if (schema?.[FORM]) usage.outputTokens = this.model.tokenize(text, false).length;
+    return { text, stop: isCut ? "length" : "end", usage };
   }
 
   /** Forgets all that differs from `prompt`, and gives the number of tokens kept. The last is always read afresh. */

@@ -26,8 +26,30 @@ const FORMATS: readonly unknown[] = ["date", "time", "date-time", "uuid"];
 const QUOTE = String.raw`"\""`;
 
 export function toGrammar(schema: JsonSchema): string {
-  const grammar = new Grammar(schema);
-  const root = grammar.rule(schema);
+  return grammarOf(schema, schema, (rule) => rule);
+}
+
+/** For one field's value in the midst of `root`: from after its colon, up to and with the comma or brace that ends it. */
+export function toFieldGrammar(schema: JsonSchema, root: JsonSchema): string {
+  return grammarOf(schema, root, (rule) => `" " ${rule} ("," | "}"+)`);
+}
+
+/** For exactly one of these texts. Common beginnings are shared, so that hundreds cost little more than one. */
+export function toChoiceGrammar(texts: readonly string[]): string {
+  return `root ::= ${branching([...new Set(texts)].map((text) => [...text]))}`;
+}
+
+function branching(texts: string[][]): string {
+  if (texts.length === 1) return JSON.stringify(texts[0]?.join(""));
+  const rests = new Map<string | undefined, string[][]>();
+  for (const [first, ...rest] of texts) rests.set(first, [...(rests.get(first) ?? []), rest]);
+  const branches = [...rests].map(([first, rest]) => (first ? `${JSON.stringify(first)} ${branching(rest)}` : '""'));
+  return branches.length === 1 ? branches.join("") : either(branches);
+}
+
+function grammarOf(schema: JsonSchema, within: JsonSchema, wrap: (rule: string) => string): string {
+  const grammar = new Grammar(within);
+  const root = wrap(grammar.rule(schema));
   return `root ::= ${root}\n${grammar.rules.map((body, i) => `r${i} ::= ${body}`).join("\n")}${COMMON}`;
 }
 

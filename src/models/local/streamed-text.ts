@@ -6,16 +6,20 @@ const MAX_TOKENS_PER_CHARACTER = 4;
 export class StreamedText {
   readonly #vocabulary: Pick<Vocabulary, "detokenize">;
   readonly #stops: readonly string[];
-  readonly #onDelta: (delta: string) => void;
+  readonly #onDelta: ((delta: string) => void) | undefined;
   readonly #decoded: number[] = [];
   #pending: number[] = [];
   #text = "";
   #sent = 0;
 
-  constructor(vocabulary: Pick<Vocabulary, "detokenize">, stops: readonly string[], onDelta: (delta: string) => void) {
+  constructor(vocabulary: Pick<Vocabulary, "detokenize">, stops: readonly string[], onDelta?: (delta: string) => void) {
     this.#vocabulary = vocabulary;
     this.#stops = stops;
     this.#onDelta = onDelta;
+  }
+
+  get soFar(): string {
+    return this.#text;
   }
 
   add(token: number): "stopped" | undefined {
@@ -42,7 +46,7 @@ export class StreamedText {
   }
 
   #send(upTo: number): void {
-    if (upTo > this.#sent) this.#onDelta(this.#text.slice(this.#sent, upTo));
+    if (upTo > this.#sent) this.#onDelta?.(this.#text.slice(this.#sent, upTo));
     this.#sent = upTo;
   }
 }

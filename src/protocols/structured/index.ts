@@ -1,55 +1,74 @@
 // `structured`: each reply is one JSON object, a thought and then an action, and the schema is enforced while decoding.
 import type { Prompt } from "../../core/events.ts";
-import type { Message, ModelInfo } from "../../core/model.ts";
+import { asText, isObject, type Json } from "../../core/json.ts";
+import type { Message } from "../../core/model.ts";
 import type { Protocol, Turn } from "../../core/protocol.ts";
-import type { State } from "../../core/state.ts";
+import { FORM, spacedJson } from "../../support/json-schema.ts";
 import { renderExamples } from "../examples.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH, finishInput } from "../reading/toolbox.ts";
-import { systemPrompt } from "../wording.ts";
-import { builtInExamples } from "./examples.ts";
+import { writeTool } from "../text/write.ts";
+import { NO_REPLY, systemPrompt } from "../wording.ts";
+import { bestSentences } from "./aids/evidence.ts";
+import { builtInExamples } from "./aids/examples.ts";
+import { aidsFor, uses } from "./aids/names.ts";
+import { MAX_TASK_CHARS, nextChoices } from "./aids/next-step.ts";
+import { isSearch } from "./aids/tool-choice.ts";
 import { readStep } from "./read.ts";
-import { type Choice, LOOSE, stepSchema, TIGHT } from "./schema.ts";
+import { boundsFor, stepSchema } from "./schema.ts";
 
-const isTiny = ({ parameters = Infinity }: ModelInfo): boolean => parameters < 1e9;
+type Setting = Pick<Prompt, "tools" | "aids">;
 
 export const structuredProtocol: Protocol = {
   prompt(brief) {
     const { tools, output, wording } = brief;
-    const isAided = brief.aids && isTiny(brief.info) && tools.length > 0;
-    const examples = [...(isAided ? builtInExamples(tools) : []), ...brief.examples];
-    const list = [...tools, { name: FINISH, description: "Give the answer.", input: finishInput(output) }].map(
-      ({ name, description, input }) => `- ${name} ${JSON.stringify(input.properties ?? {})}: ${description}`,
-    );
+    const setting = { tools: [...tools], aids: aidsFor(brief) };
+    const finish = { name: FINISH, description: "Give the answer.", input: finishInput(output), risk: "read" as const };
+    // A tiny model makes nothing of the list, and reading it takes longer than the rest of a step.
+    const list = uses(setting, "tool-by-words") ? "" : ["Tools:", ...[...tools, finish].map(writeTool)].join("\n");
+    const examples = [...(uses(setting, "examples") ? builtInExamples(tools) : []), ...brief.examples];
     return {
-      system: systemPrompt(brief, wording.structured, ["Tools:", ...list].join("\n")),
-      examples: renderExamples(examples, renderStep),
-      ...(isAided && { aids: ["examples", "act-first"] }),
+      system: systemPrompt(brief, wording.structured, list),
+      examples: renderExamples(examples, (turn) => renderStep(turn, setting)),
+      ...(setting.aids.length > 0 && { aids: setting.aids }),
     };
   },
 
   render: renderStep,
 
-  request: (state, prompt) => ({ schema: stepSchema(choices(state, prompt), isTiny(prompt.info) ? TIGHT : LOOSE) }),
+  request(state, prompt) {
+    const schema = stepSchema(nextChoices(state, prompt), boundsFor(prompt.info));
+    return { schema: uses(prompt, "task-values") ? { ...schema, [FORM]: true } : schema };
+  },
 
   read: readStep,
 };
 
-function choices(state: State, { tools, output, aids }: Prompt): readonly Choice[] {
-  const mustAct = aids?.includes("act-first") && !state.steps.some(({ actions }) => actions.length > 0);
-  return mustAct ? tools : [...tools, { name: FINISH, input: finishInput(output) }];
+function renderStep({ step, results, problem, own, task }: Turn, setting: Setting): Message[] {
+  const written = (tool: string, input: Json): Message => ({
+    role: "assistant",
+    text: own?.said || spacedJson({ thought: step.thought, action: { tool, input } }),
+  });
+  if (results.length > 0) {
+    return results.flatMap((result): Message[] => [
+      written(result.tool, result.input),
+      {
+        role: "user",
+        text: withoutControlTokens(observation(result, task, setting)),
+        ...(result.images && { images: result.images }),
+      },
+    ]);
+  }
+  const reply: Message =
+    step.answer === undefined
+      ? { role: "assistant", text: own?.said || NO_REPLY }
+      : written(FINISH, { answer: step.answer });
+  return problem === undefined ? [reply] : [reply, { role: "user", text: problem }];
 }
 
-function renderStep({ step, results, problem, own }: Turn): Message[] {
-  const written = (tool: string, input: unknown): Message => ({
-    role: "assistant",
-    text: own?.said || JSON.stringify({ thought: step.thought, action: { tool, input } }),
-  });
-  const messages = results.flatMap(({ tool, input, text, images }): Message[] => [
-    written(tool, input),
-    { role: "user", text: `Observation: ${withoutControlTokens(text)}`, ...(images && { images }) },
-  ]);
-  if (results.length > 0) return messages;
-  const reply = step.answer !== undefined || own?.said ? [written(FINISH, { answer: step.answer })] : [];
-  return problem === undefined ? reply : [...reply, { role: "user", text: problem }];
+function observation({ tool, input, text, isError }: Turn["results"][number], task: string, setting: Setting): string {
+  const isCut = uses(setting, "best-sentences") && !isError && task.length <= MAX_TASK_CHARS;
+  if (!isCut || !setting.tools.some((one) => one.name === tool && isSearch(one))) return `Observation: ${text}`;
+  const query = asText(isObject(input) ? input.query : "");
+  return `Observation: ${bestSentences(task, { query, text })}\nQuestion: ${task.trim()}`;
 }

@@ -29,5 +29,7 @@ export function readStep(reply: Reply, prompt: Prompt): Reading {
       ? { ...spoken, fault: input.fault }
       : { ...spoken, calls: [{ tool, input: {}, fault: input.fault }] };
   }
-  return tool === FINISH ? { ...spoken, ...toolbox.answerIn({ tool: FINISH, input }) } : { ...spoken, calls: [{ tool, input }] };
+  return tool === FINISH
+    ? { ...spoken, ...toolbox.answerIn({ tool: FINISH, input }) }
+    : { ...spoken, calls: [{ tool, input }] };
 }

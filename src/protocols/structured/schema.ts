@@ -1,5 +1,6 @@
 // The schema of one step: a thought, then one of the tools with its input.
 import { isObject, type JsonSchema } from "../../core/json.ts";
+import type { ModelInfo } from "../../core/model.ts";
 import { followRef } from "../../support/json-schema.ts";
 
 export interface Choice {
@@ -8,16 +9,18 @@ export interface Choice {
 }
 
 /** For strings and lists whose own schema sets no limit. */
-export interface Bounds {
+interface Bounds {
   thought: number;
   string?: number;
   list: number;
 }
 
 /** A model under a billion parameters repeats itself until something stops it. */
-export const TIGHT: Bounds = { thought: 120, string: 300, list: 12 };
+const TIGHT: Bounds = { thought: 240, string: 300, list: 12 };
 /** A string may be a whole file, and one that was closed early would run cut off. So only the reply's limit ends it. */
-export const LOOSE: Bounds = { thought: 400, list: 500 };
+const LOOSE: Bounds = { thought: 400, list: 500 };
+
+export const boundsFor = ({ parameters = Infinity }: ModelInfo): Bounds => (parameters < 1e9 ? TIGHT : LOOSE);
 
 const ONE_SCHEMA = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
 const LIST_OF_SCHEMAS = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
