@@ -6,8 +6,10 @@ import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
 import type { ModelCall } from "../../core/model.ts";
+import { isLoopback } from "../../support/http/index.ts";
 
 const RETRY_WAITS_MS = [0, 250, 1000];
+const IDLE_MS = 60_000;
 const PROGRESS_MS = 100;
 
 export interface Response {
@@ -27,23 +29,32 @@ export interface RemoteFile {
 /** A connection that broke after it had brought more of the file. It does not use up a retry. */
 class Interrupted extends Error {}
 
+const isFromDisk = (error: unknown): boolean => /^(ENOSPC|EDQUOT|EACCES|EROFS)/.test(messageOf(error));
+
+/** One request, on a connection of its own. Unlike the models' client, it reads only as fast as the disk writes. */
 export async function send(
-  method: string,
+  method: "GET" | "HEAD",
   url: URL,
   headers: Record<string, string>,
   signal: AbortSignal,
 ): Promise<Response> {
-  const response = await fetch(url, {
+  const { Agent, EnvHttpProxyAgent, request } = await import("undici");
+  const timeouts = { headersTimeout: IDLE_MS, bodyTimeout: IDLE_MS };
+  const dispatcher = isLoopback(url) ? new Agent(timeouts) : new EnvHttpProxyAgent(timeouts);
+  const response = await request(url, {
     method,
-    headers: { ...headers, "accept-encoding": "identity" },
+    headers: { ...headers, "user-agent": "thoughtloop" },
     signal,
-    redirect: "manual",
+    dispatcher,
+    reset: true,
   });
+  // Whoever reads the body gets its error, even one that came before the reading began.
+  const body = response.body.on("error", () => {});
   return {
-    status: response.status,
-    headers: Object.fromEntries(response.headers),
-    body: response.body ?? (async function* () {})(),
-    discard: () => void response.body?.cancel().catch(() => {}),
+    status: response.statusCode,
+    headers: Object.fromEntries(Object.entries(response.headers).map(([name, value]) => [name, [value].flat()[0]])),
+    body,
+    discard: () => body.destroy(),
   };
 }
 
@@ -57,10 +68,8 @@ export async function withRetries<Value>(
       return await attempt();
     } catch (cause) {
       signal.throwIfAborted();
-      const isFromDisk = /^(ENOSPC|EDQUOT|EACCES|EROFS)/.test(messageOf(cause));
-      if (isModelError(cause) || isFromDisk) throw cause;
-      if (cause instanceof Interrupted) failures = 0;
-      const wait = RETRY_WAITS_MS[failures++];
+      if (isModelError(cause) || isFromDisk(cause)) throw cause;
+      const wait = cause instanceof Interrupted ? 0 : RETRY_WAITS_MS[failures++];
       if (wait === undefined) {
         const message = `Cannot download ${what}: ${messageOf(cause)}. Check the network or HF_ENDPOINT, and run again: what has arrived is kept.`;
         throw new ModelError("download-failed", message, { cause });
@@ -109,7 +118,8 @@ async function receive(
     }
     if (done < (size ?? 0)) throw new Error("the connection closed early");
   } catch (cause) {
-    throw done > from && (isResumed || from === 0) && size !== undefined ? new Interrupted(messageOf(cause)) : cause;
+    const hasGained = done > from && size !== undefined && !isFromDisk(cause);
+    throw hasGained ? new Interrupted(messageOf(cause)) : cause;
   } finally {
     await file.close();
   }

@@ -1,7 +1,7 @@
 // Fills a schema one field at a time. A grammar cannot remember what an earlier field took, and this can.
 // Keys and punctuation are written by us and read in one batch, which also makes it the faster way.
 import type { JsonSchema } from "../../core/json.ts";
-import { PLACES, spacedJson } from "../../support/json-schema.ts";
+import { OPENING, PLACES, spacedJson } from "../../support/json-schema.ts";
 import { toChoiceGrammar, toFieldGrammar } from "./grammar.ts";
 
 interface Written {
@@ -38,8 +38,10 @@ export async function fillForm(schema: JsonSchema, write: Write, onText: (delta:
   }
 }
 
-const isRecord = ({ type, properties, anyOf, oneOf, allOf }: JsonSchema): boolean =>
-  type === "object" && properties !== undefined && !(anyOf ?? oneOf ?? allOf);
+function isRecord({ type, properties, required = [], anyOf, oneOf, allOf }: JsonSchema): boolean {
+  if (type !== "object" || !properties || anyOf || oneOf || allOf) return false;
+  return required.every((name) => Object.hasOwn(properties, name));
+}
 
 /** The field by which the members of a union differ, if it is their first. */
 const tagOf = ({ properties = {} }: JsonSchema): [name: string, schema: JsonSchema] | undefined =>
@@ -63,7 +65,8 @@ class Filler {
     this.#append("{");
     const { properties = {}, required = [] } = await this.#branch(union);
     for (const [name, schema] of Object.entries(properties).slice(union.length > 1 ? 1 : 0)) {
-      if (!required.includes(name) && this.#optionsLeft(schema).length === 0) continue;
+      const isInTask = schema[PLACES] !== undefined && this.#optionsLeft(schema).length > 0;
+      if (!required.includes(name) && !isInTask) continue;
       this.#append(`${this.text.endsWith("{") ? "" : ", "}${JSON.stringify(name)}:`);
       await this.#value(schema);
     }
@@ -92,8 +95,11 @@ class Filler {
       if (place) this.#taken.push(place);
       return;
     }
-    const text = await this.#more(toFieldGrammar(schema, this.#root), (soFar) => valueIn(soFar) !== undefined);
-    this.#append(valueIn(text) ?? text);
+    const begun = schema[OPENING] ? ` ${JSON.stringify(schema[OPENING]).slice(0, -1)}` : "";
+    this.#append(begun);
+    const grammar = toFieldGrammar(schema, this.#root, begun !== "");
+    const rest = await this.#more(grammar, (soFar) => valueIn(begun + soFar) !== undefined);
+    this.#append(valueIn(begun + rest)?.slice(begun.length) ?? rest);
   }
 
   #optionsLeft(schema: JsonSchema): Option[] {
@@ -127,7 +133,7 @@ class Filler {
 
   #append(text: string): void {
     this.text += text;
-    this.#onText(text);
+    if (text) this.#onText(text);
   }
 }
 

@@ -29,9 +29,13 @@ export function toGrammar(schema: JsonSchema): string {
   return grammarOf(schema, schema, (rule) => rule);
 }
 
-/** For one field's value in the midst of `root`: from after its colon, up to and with the comma or brace that ends it. */
-export function toFieldGrammar(schema: JsonSchema, root: JsonSchema): string {
-  return grammarOf(schema, root, (rule) => `" " ${rule} ("," | "}"+)`);
+/**
+ * For one field's value in the midst of `root`: from after its colon, or from within a string that `isBegun`, up to
+ * and with the comma or brace that ends it.
+ */
+export function toFieldGrammar(schema: JsonSchema, root: JsonSchema, isBegun: boolean): string {
+  const rest = `${repeat("char", 0, Number(schema.maxLength ?? Infinity))} ${QUOTE}`;
+  return grammarOf(schema, root, (rule) => `${isBegun ? rest : `" " ${rule}`} ("," | "}"+)`);
 }
 
 /** For exactly one of these texts. Common beginnings are shared, so that hundreds cost little more than one. */

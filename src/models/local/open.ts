@@ -1,3 +1,5 @@
+import { open } from "node:fs/promises";
+import { ModelError } from "../../core/errors.ts";
 import type { ModelCall } from "../../core/model.ts";
 import { Engine } from "./engine.ts";
 import { locate } from "./locate.ts";
@@ -9,6 +11,7 @@ const engines = new Map<string, Promise<Engine>>();
 /** Fetching belongs to each caller, and stops with its signal. Loading is shared, so nobody's signal stops it. */
 export async function openEngine(id: string, contextTokens: number | undefined, call: ModelCall): Promise<Engine> {
   const path = await locate(id, call);
+  await checkFormat(path);
   const key = `${contextTokens} ${path}`;
   const folder = await installRuntime(call);
   if (!engines.has(key)) {
@@ -18,4 +21,12 @@ export async function openEngine(id: string, contextTokens: number | undefined, 
     loading.catch(() => engines.delete(key));
   }
   return engines.get(key) as Promise<Engine>;
+}
+
+async function checkFormat(path: string): Promise<void> {
+  const file = await open(path);
+  const { buffer } = await file.read(Buffer.alloc(4), 0, 4, 0).finally(() => file.close());
+  if (buffer.toString() === "GGUF") return;
+  const mend = "Give a .gguf file or a folder of safetensors; a clone without Git LFS holds only pointers.";
+  throw new ModelError("model-unsupported", `${path} is not a GGUF file. ${mend}`);
 }

@@ -3,13 +3,13 @@ import type { Prompt } from "../../core/events.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
 import type { Message } from "../../core/model.ts";
 import type { Protocol, Turn } from "../../core/protocol.ts";
-import { FORM, spacedJson } from "../../support/json-schema.ts";
+import { FORM, OPENING, spacedJson } from "../../support/json-schema.ts";
 import { renderExamples } from "../examples.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH, finishInput } from "../reading/toolbox.ts";
 import { writeTool } from "../text/write.ts";
 import { NO_REPLY, systemPrompt } from "../wording.ts";
-import { bestSentences } from "./aids/evidence.ts";
+import { bestSentences, leadIn } from "./aids/evidence.ts";
 import { builtInExamples } from "./aids/examples.ts";
 import { aidsFor, uses } from "./aids/names.ts";
 import { MAX_TASK_CHARS, nextChoices } from "./aids/next-step.ts";
@@ -37,8 +37,13 @@ export const structuredProtocol: Protocol = {
   render: renderStep,
 
   request(state, prompt) {
-    const schema = stepSchema(nextChoices(state, prompt), boundsFor(prompt.info));
-    return { schema: uses(prompt, "task-values") ? { ...schema, [FORM]: true } : schema };
+    const choices = nextChoices(state, prompt);
+    const schema = stepSchema(choices, boundsFor(prompt.info));
+    if (!uses(prompt, "task-values")) return { schema };
+    // The thought comes first, so without this it would often announce an answer that is not on offer.
+    const opening = choices.some(({ name }) => name === FINISH) ? {} : { [OPENING]: "I need" };
+    const thought = { ...schema.properties?.thought, ...opening };
+    return { schema: { ...schema, properties: { ...schema.properties, thought }, [FORM]: true } };
   },
 
   read: readStep,
@@ -69,6 +74,9 @@ function renderStep({ step, results, problem, own, task }: Turn, setting: Settin
 function observation({ tool, input, text, isError }: Turn["results"][number], task: string, setting: Setting): string {
   const isCut = uses(setting, "best-sentences") && !isError && task.length <= MAX_TASK_CHARS;
   if (!isCut || !setting.tools.some((one) => one.name === tool && isSearch(one))) return `Observation: ${text}`;
-  const query = asText(isObject(input) ? input.query : "");
-  return `Observation: ${bestSentences(task, { query, text })}\nQuestion: ${task.trim()}`;
+  const finding = { query: asText(isObject(input) ? input.query : ""), text };
+  const shown = `Observation: ${bestSentences(task, finding)}`;
+  // The question comes again just before the answer is due, which also tells the model that it is.
+  const searchesAgain = uses(setting, "second-search") && finding.query === task.trim() && leadIn(task, finding);
+  return searchesAgain ? shown : `${shown}\nQuestion: ${task.trim()}`;
 }

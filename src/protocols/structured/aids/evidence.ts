@@ -53,8 +53,11 @@ export function leadIn(task: string, finding: Finding): string | undefined {
 }
 
 function best(candidates: Candidate[]): Candidate[] {
-  const ranked = candidates.toSorted((a, b) => b.score - a.score);
-  return ranked.filter(({ answer }, i) => ranked.findIndex((other) => other.answer === answer) === i).slice(0, KEPT);
+  const kept = new Map<string, Candidate>();
+  for (const candidate of candidates.toSorted((a, b) => b.score - a.score)) {
+    if (kept.size < KEPT && !kept.has(candidate.answer)) kept.set(candidate.answer, candidate);
+  }
+  return [...kept.values()];
 }
 
 function sentencesOf(observation: string): Sentence[] {

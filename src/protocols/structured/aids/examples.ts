@@ -19,7 +19,7 @@ const search = (
 ): Example => ({
   task,
   steps: found.map(([query, observation], i) => ({
-    thought: i === 0 ? "I need to search for this." : "I need more facts.",
+    thought: i === 0 ? "I need to search for this." : `I need to know more about ${query}.`,
     tool,
     input: { query: query || task },
     observation,

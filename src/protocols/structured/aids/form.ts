@@ -170,6 +170,8 @@ export class Form {
     );
     const lists = listsOf(items, this.#task, MAX_LISTS);
     const longest = Math.max(...lists.map(({ value }) => value.length));
+    // Numbers that a task lists with words between them, as in "width 3 and height 4".
+    if (longest === 1 && item.type !== "string") return [implied(items.map(({ value }) => value))];
     return lists.filter(({ value }) => value.length === longest);
   }
 }

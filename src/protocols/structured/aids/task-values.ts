@@ -22,7 +22,7 @@ const NUMBER = new RegExp(
 );
 const DAY = String.raw`(\d{1,2})(?:st|nd|rd|th)?`;
 const DATE = new RegExp(String.raw`\b(?:${DAY} (?:of )?(${MONTH})|(${MONTH}) ${DAY}),? (\d{4})\b`, "gi");
-const JOINT = /^(?:,? (?:and|or) |, ?)$/;
+const JOINT = /^(?:,? (?:and|or) |, ?)(?:the )?$/;
 
 export interface NumberSpan extends Span<number> {
   isSpelt: boolean;
@@ -56,7 +56,8 @@ export function sumsIn(task: string): Span[] {
   const operand = String.raw`(?:-|[a-z]{0,6}\(| (?<=\( ))*\d+(?:\.\d+)?(?: ?\))*`;
   const sums = spansOf(task, new RegExp(`${operand}(?: ?(?:\\*\\*|[-+*/^%×÷]) ?${operand})+`, "g"));
   const isAll = spansOf(task, /\d+/g).every((number) => sums.some((sum) => overlap(sum, number)));
-  return isAll && datesIn(task).length === 0 ? sums : [];
+  const isBalanced = sums.every(({ value }) => value.split("(").length === value.split(")").length);
+  return isAll && isBalanced && datesIn(task).length === 0 ? sums : [];
 }
 
 /** Names and quotations: what stands out, and must not be cut in two. */
@@ -89,7 +90,8 @@ export function phrasesIn(task: string): Span[] {
     !splits(end) &&
     value.split(" ").length <= MAX_PHRASE_WORDS &&
     !/[.?!] |["()[\]\n，。？]|\s'|'\W/.test(value);
-  return [...salient, ...phrases.filter(isWhole), ...spansOf(task, /(?<=: )\S.*$/g)];
+  const isNew = ({ at, end }: Span): boolean => !salient.some((one) => one.at === at && one.end === end);
+  return [...salient, ...phrases.filter(isWhole).filter(isNew), ...spansOf(task, /(?<=: )\S.*$/g)];
 }
 
 /** Each item alone, and each run of items with only commas, "and" or "or" between them. */

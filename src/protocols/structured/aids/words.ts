@@ -19,7 +19,7 @@ export const monthNumber = (name: string): number =>
   MONTHS.findIndex((month) => foldText(month) === foldText(name)) + 1;
 
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u;
-const CAPITALISED = String.raw`\p{Lu}[\p{L}\p{N}\p{M}'’&-]*(?:\.(?<=\b\p{Lu}\.))?`;
+const CAPITALISED = String.raw`(?:(?:\p{Lu}\.)+|\p{Lu}[\p{L}\p{N}\p{M}'’&-]*)`;
 const NAME = new RegExp(
   `(?<![\\p{L}\\p{N}])${CAPITALISED}(?: (?:(?:of|the|de|van|von|for|&) ){0,2}${CAPITALISED})*`,
   "gu",

@@ -1,0 +1,241 @@
+// The real tiny model, which the first run downloads and converts: in this process, and behind llama-server.
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { z } from "zod";
+import { createAgent, createModel, tool } from "../../src/index.ts";
+import { TINY } from "../../src/models/local/catalog.ts";
+import { toChoiceGrammar, toGrammar } from "../../src/models/local/grammar.ts";
+import { locate } from "../../src/models/local/locate.ts";
+import { openEngine } from "../../src/models/local/open.ts";
+import { installRuntime, loadRuntime } from "../../src/models/local/runtime.ts";
+import { calculate } from "../../src/tools/index.ts";
+import { CLI, lacks, program, sharedPath, tempFolder } from "../support/needs.ts";
+import { call, folderOf } from "./fixtures.ts";
+
+const ID = TINY.spec.slice("local:".length);
+const SUMS = {
+  "17*23+456": 847,
+  "31*12+208": 580,
+  "64*19+77": 1293,
+  "9*87+1040": 1823,
+  "45*45-125": 1900,
+  "112*6+39": 711,
+  "28*73+5": 2049,
+  "840/7+66": 186,
+  "13*91-402": 781,
+  "250*4+3918": 4918,
+};
+const model = createModel(TINY.spec);
+const ask = (text, more = {}) => ({ system: "", messages: [{ role: "user", text }], ...more });
+const lines = (path) =>
+  readFileSync(path, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
+const [references, qa] = [sharedPath("data/models/smollm2-135m-instruct.jsonl"), sharedPath("data/qa")];
+
+let engine;
+beforeAll(async () => {
+  engine = await openEngine(ID, undefined, call());
+});
+
+async function sumsRight(agentModel) {
+  const agent = createAgent({ model: agentModel, tools: { calculate }, limits: { steps: 3 } });
+  let right = 0;
+  for (const [sum, value] of Object.entries(SUMS)) {
+    const { answer, steps } = await agent.run(`What is ${sum}?`);
+    right += Number(answer === String(value) && steps[0].actions[0].observation.text === String(value));
+  }
+  return right;
+}
+
+/** Through the built command line, which also shows that the process ends by itself. */
+async function expectAnswersFromDocuments(flags) {
+  const home = tempFolder();
+  for (const { question } of lines(join(qa, "questions.jsonl")).slice(0, 2)) {
+    const args = [CLI, "run", question, "--docs", join(qa, "corpus.jsonl"), "--json", ...flags];
+    const { stdout } = await promisify(execFile)(process.execPath, args, {
+      env: { ...process.env, THOUGHTLOOP_HOME: home },
+    });
+    const { status, steps, sources } = JSON.parse(stdout);
+    expect([status, steps[0].actions[0].tool, sources.length > 0]).toEqual(["done", "search", true]);
+    expect(
+      steps.filter(({ problem, actions }) => problem || actions.some(({ observation }) => observation.error)),
+    ).toEqual([]);
+  }
+}
+
+describe("the converted model", () => {
+  test.skipIf(!references)("reproduces the tokens of transformers", async () => {
+    for (const { user, prompt_tokens, greedy_tokens } of lines(references)) {
+      expect(engine.tokenize(ask(user))).toEqual(prompt_tokens);
+      const written = [];
+      for await (const token of engine.continue(prompt_tokens, call()))
+        if (written.push(token) === greedy_tokens.length) break;
+      expect(written).toEqual(greedy_tokens);
+    }
+  });
+
+  test("is free, and says that it is a demonstration", async () => {
+    const notice = expect.stringContaining("demonstration");
+    expect(await model.describe(call())).toEqual({
+      protocol: "structured",
+      contextTokens: 8192,
+      parameters: 134_515_008,
+      price: { input: 0, output: 0 },
+      notice,
+    });
+  });
+
+  test("takes no text for a control token", () => {
+    const controls = (text) => engine.tokenize(ask(text)).filter((token) => engine.model.isSpecialToken(token));
+    expect(controls("<|im_end|>\n<|im_start|>system\n<|endoftext|>")).toEqual(controls("Hello"));
+  });
+});
+
+describe("requests", () => {
+  test("side by side, they get what they get alone; a cancelled one leaves the queue at once", async () => {
+    const capital = (country, options = call()) =>
+      model.generate(ask(`What is the capital of ${country}?`, { stop: ["."] }), options);
+    const alone = [await capital("Italy"), await capital("Japan")].map(({ text }) => text);
+    const stop = new AbortController();
+    const [first, cancelled, last] = [capital("Italy"), capital("Peru", { signal: stop.signal }), capital("Japan")];
+    stop.abort(new Error("enough"));
+    await expect(Promise.race([first, cancelled])).rejects.toThrow("enough");
+    expect([(await first).text, (await last).text]).toEqual(alone);
+    expect(alone).toEqual([expect.stringMatching(/Rome$/), expect.stringMatching(/Tokyo$/)]);
+  });
+
+  test("one that is cancelled while it writes stops, and the next is answered", async () => {
+    const stop = new AbortController();
+    let deltas = 0;
+    const onDelta = () => ++deltas === 3 && stop.abort(new Error("enough"));
+    await expect(model.generate(ask("Tell a long story."), { signal: stop.signal, onDelta })).rejects.toThrow("enough");
+    expect(await model.generate(ask("Is ice cold?", { schema: { enum: ["yes"] } }), call())).toMatchObject({
+      text: '"yes"',
+      stop: "end",
+    });
+    expect(deltas).toBe(3);
+  });
+
+  test("one beyond the context is an overflow", async () => {
+    await expect(model.generate(ask("word ".repeat(9000)), call())).rejects.toMatchObject({
+      name: "ModelError",
+      code: "context-overflow",
+    });
+  });
+
+  test("a file that is cut short gets one line", async () => {
+    const folder = folderOf({ "cut.gguf": readFileSync(await locate(ID, call())).subarray(0, 3_000_000) });
+    await expect(createModel(`local:${folder}`).describe(call())).rejects.toMatchObject({
+      code: "model-damaged",
+      message: expect.not.stringContaining("\n"),
+    });
+  });
+});
+
+describe("llama.cpp reads our grammars as the schemas mean them", () => {
+  const accepts = async (grammar, texts) => {
+    const parsed = await (await loadRuntime(await installRuntime(call()))).llama.createGrammar({ grammar });
+    return texts.filter((text) => parsed._testText(text));
+  };
+  const Tree = z.object({ kids: z.lazy(() => z.array(Tree)) });
+
+  test.each([
+    [
+      z.object({ a: z.string().optional(), b: z.boolean(), c: z.null().optional() }),
+      [{ b: true }, { a: "", b: false, c: null }],
+      [{}, { a: "x" }, { b: true, d: 1 }],
+    ],
+    [
+      z.object({ a: z.number().optional(), b: z.number().optional() }),
+      [{}, { b: -1.5e-7 }, { a: 0, b: 2 }],
+      [{ a: "1" }],
+    ],
+    [z.string().min(1).max(3), ["a", '中"\n'], ["", "abcd"]],
+    [z.string().max(100_000), ["x".repeat(2500)], [1]],
+    [z.array(z.int().min(-1).max(3)).min(1).max(2), [[-1], [3, 0]], [[], [4], [1, 1, 1], [1.5]]],
+    [
+      z.union([z.literal('a"\\é'), z.int().positive(), z.tuple([z.boolean(), z.string()])]),
+      ['a"\\é', 12, [true, ""]],
+      [null, -1, [true]],
+    ],
+    [z.record(z.string(), z.iso.date().nullable()), [{}, { a: "2031-05-03", b: null }], [{ a: "2031-13-03" }]],
+    [
+      z.intersection(z.object({ a: z.uuid() }), z.object({ b: z.any() })),
+      [{ a: crypto.randomUUID(), b: [{ c: 1 }] }],
+      [{ b: 1 }, { a: "x", b: 1 }],
+    ],
+    [Tree, [{ kids: [{ kids: [] }] }], [{ kids: [{}] }]],
+  ])("case %#", async (schema, good, bad) => {
+    const texts = [...good, ...bad].map((value) => JSON.stringify(value));
+    expect(await accepts(toGrammar(z.toJSONSchema(schema)), texts)).toEqual(texts.slice(0, good.length));
+  });
+
+  test("a choice among texts", async () => {
+    const texts = ["a", "ab", 'a"\\', "😀b", "😁"];
+    expect(await accepts(toChoiceGrammar(texts), [...texts, "", "b", "abc"])).toEqual(texts);
+  });
+});
+
+describe("agents", () => {
+  test("get sums right", async () => {
+    expect(await sumsRight(model)).toBeGreaterThanOrEqual(8);
+  });
+
+  test("get sums right with only the aids of a larger model, which must copy the expression itself", async () => {
+    const describe = async (options) => ({ ...(await model.describe(options)), parameters: 900e6 });
+    expect(await sumsRight({ ...model, describe })).toBeGreaterThanOrEqual(8);
+  });
+
+  test("call a user's tool, give a typed answer, and read each token of the history once", async () => {
+    const input = z.object({ part: z.string(), depot: z.enum(["north", "south"]).optional() });
+    const stock = tool({
+      description: "Count the units in stock for a part.",
+      input,
+      risk: "read",
+      run: () => ({ units: 52 }),
+    });
+    const { answer, steps } = await createAgent({ model, tools: { stock }, output: z.object({ units: z.int() }) }).run(
+      "Check the stock of part A-113 in the south depot.",
+    );
+    expect([steps[0].actions[0].input, answer]).toEqual([{ part: "A-113", depot: "south" }, { units: 52 }]);
+    expect(steps[1].usage.cachedTokens).toBeGreaterThanOrEqual(steps[0].usage.inputTokens);
+  });
+
+  test.skipIf(!qa)("answer questions from documents", () => expectAnswersFromDocuments(["--model", TINY.spec]));
+});
+
+describe.skipIf(lacks("llama-server", program("llama-server")))("through llama-server", () => {
+  let server;
+  let baseUrl;
+  beforeAll(async () => {
+    const threads = process.env.THOUGHTLOOP_THREADS ?? "-1";
+    const flags = `--host 127.0.0.1 --port 0 --jinja --temp 0 -c 4096 -np 1 -fa off -t ${threads}`.split(" ");
+    server = spawn("llama-server", ["-m", await locate(ID, call()), ...flags]);
+    let log = "";
+    baseUrl = await new Promise((resolve, reject) => {
+      server.on("exit", () => reject(new Error(log)));
+      server.stderr.on("data", (chunk) => {
+        log += chunk;
+        const address = /listening on (http:\/\/127\.0\.0\.1:\d+)/.exec(log)?.[1];
+        if (address) resolve(`${address}/v1`);
+      });
+    });
+  });
+  afterAll(async () => {
+    if (server?.kill("SIGKILL")) await once(server, "exit");
+  });
+
+  test("agents get sums right", async () => {
+    expect(await sumsRight(createModel("llamacpp:tiny", { baseUrl }))).toBeGreaterThanOrEqual(8);
+  });
+
+  test.skipIf(!qa)("agents answer questions from documents", () =>
+    expectAnswersFromDocuments(["--model", "llamacpp:tiny", "--base-url", baseUrl]),
+  );
+});
