@@ -107,6 +107,12 @@ describe("presets ask their server", () => {
     });
   });
 
+  test("llama.cpp is waited for while it loads", async () => {
+    const answers = [json({}, 503), json({ chat_template: "{{ messages }}" })];
+    const { model } = await serve([], { "/props": (response, seen) => answers.shift()?.(response, seen) });
+    expect(await model("llamacpp:any").describe?.(live())).toEqual({ protocol: "structured" });
+  });
+
   test("Ollama's window is the one it loaded the model with", async () => {
     const models: object[] = [];
     const { model } = await serve([], {

@@ -72,6 +72,18 @@ describe("anthropic:", () => {
     expect(body(1)).toMatchObject(mended);
   });
 
+  test("asks for a schema to be enforced, until that is refused", async () => {
+    const { model, body } = await serve([
+      refusal(400, "output_config.format.schema: too complex"),
+      stream(...ANTHROPIC_ANSWER),
+    ]);
+    await ask(model("anthropic:m", { effort: "high" }), { schema: { type: "object" } });
+    expect([body(0).output_config.format.schema, body(1).output_config]).toEqual([
+      { type: "object" },
+      { effort: "high" },
+    ]);
+  });
+
   test("puts the results of a turn in one message, with their images and errors", async () => {
     const { model, body } = await serve(turns);
     await ask(model("anthropic:m"), { messages: WITH_IMAGE });

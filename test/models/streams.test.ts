@@ -84,7 +84,7 @@ describe("what has no end is cut off", () => {
       frames([delta({ tool_calls: [{ function: { name: "a" } }, { function: { name: "b" } }] })]),
       /4 million/,
     ],
-    ["one line", "data: ", "x", /16 MB/],
+    ["one line", "data: ", "x", /4 MB in one event/],
     ["a body", '{"choices":"', "x", /16 MB/],
     ["comments", "", `: ${"x".repeat(5000)}\n`, /128 MB/],
   ])("%s", (_, first, piece, limit) => {

@@ -15,7 +15,12 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
   const version = given.base.hostname === "api.anthropic.com" ? VERSION : OLDER_VERSION;
   const headers = { "anthropic-version": version, "x-api-key": given.apiKey ?? "", ...given.headers };
   const endpoint = { ...given, headers };
-  const abilities: Abilities = { thinking: "adaptive", maxTokens: Number.POSITIVE_INFINITY, caching: true };
+  const abilities: Abilities = {
+    thinking: "adaptive",
+    maxTokens: Number.POSITIVE_INFINITY,
+    caching: true,
+    schemas: true,
+  };
   const client = new Client(endpoint, {
     path: "messages",
     listName: "messages",
@@ -60,6 +65,8 @@ function learn(complaint: string, abilities: Abilities): boolean {
   const cap = Number(/max_tokens: \d+ > (\d+)/.exec(complaint)?.[1]);
   if (cap < abilities.maxTokens) abilities.maxTokens = cap;
   else if (!abilities.unbinding && /bound to a different conversation/.test(complaint)) abilities.unbinding = true;
+  else if (abilities.schemas && /output.(config.)?format|structured output|compiled grammar/i.test(complaint))
+    abilities.schemas = false;
   else if (abilities.caching && /cache_control/.test(complaint)) abilities.caching = false;
   else if (abilities.thinking === "adaptive" && /adaptive/i.test(complaint)) abilities.thinking = "enabled";
   else if (abilities.thinking && /not support (extended )?thinking/i.test(complaint)) abilities.thinking = undefined;

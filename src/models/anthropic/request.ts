@@ -8,6 +8,8 @@ export interface Abilities {
   thinking: "adaptive" | "enabled" | undefined;
   maxTokens: number;
   caching: boolean;
+  /** Only some models enforce a schema, and only some schemas. */
+  schemas: boolean;
   /** Reasoning was refused because what came before it had changed, so the server is told to drop such blocks. */
   unbinding?: true;
 }
@@ -20,10 +22,12 @@ export function anthropicFields(
   { id, options }: Endpoint,
   abilities: Abilities,
 ): Record<string, unknown> {
-  const { system, tools, parallel, reasoning, stop } = request;
+  const { system, tools, parallel, reasoning, schema, stop } = request;
   const { effort, stream = true, maxOutputTokens = DEFAULT_MAX_TOKENS } = options;
   const maxTokens = Math.min(maxOutputTokens, abilities.maxTokens);
   const cache = abilities.caching ? ({ type: "ephemeral" } as const) : undefined;
+  const level = effort === "none" ? undefined : effort === "minimal" ? "low" : effort;
+  const format = schema && abilities.schemas ? ({ type: "json_schema", schema } as const) : undefined;
   const stops = stop?.filter((sequence) => sequence.trim());
   return {
     model: id,
@@ -35,7 +39,7 @@ export function anthropicFields(
     tools: tools?.length ? tools.map(({ name, description, input }) => toolOf(name, description, input)) : undefined,
     tool_choice: tools?.length && !parallel ? { type: "auto", disable_parallel_tool_use: true } : undefined,
     thinking: reasoning || abilities.unbinding ? thinkingOf(abilities, maxTokens) : undefined,
-    output_config: effort && effort !== "none" ? { effort: effort === "minimal" ? "low" : effort } : undefined,
+    output_config: level || format ? { effort: level, format } : undefined,
     stop_sequences: stops?.length ? stops : undefined,
   } satisfies Omit<Anthropic.MessageCreateParams, "messages">;
 }

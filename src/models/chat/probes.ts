@@ -1,6 +1,7 @@
 import type { ModelCall, ModelInfo } from "../../core/model.ts";
+import { sleep } from "../../core/wait.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { probe } from "../wire/client.ts";
+import { idleOf, probe } from "../wire/client.ts";
 
 interface ModelList {
   data?: { id?: string; max_model_len?: number; meta?: { n_params?: number } }[];
@@ -14,15 +15,29 @@ interface LlamaCppProps {
 
 /** A template without tool support drops `tools` in silence, so the server has to be asked. */
 export async function describeLlamaCpp(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
-  const [props, list] = await Promise.all([
-    probe<LlamaCppProps>(endpoint, "../props", call),
-    probe<ModelList>(endpoint, "models", call),
-  ]);
+  const props = await propsOnceLoaded(endpoint, call);
   if (!props) return undefined;
+  const list = await probe<ModelList>(endpoint, "models", call);
   const { chat_template: template, chat_template_caps: abilities } = props;
   const stated = abilities?.supports_tools ?? abilities?.supports_tool_calls;
   const takesTools = stated ?? (typeof template === "string" ? /\btools\b/.test(template) : true);
   return infoOf(takesTools, props.default_generation_settings?.n_ctx, entryOf(list, endpoint.id)?.meta?.n_params);
+}
+
+const LOADING_POLL_MS = 250;
+
+/** While it loads its model, the server answers 503 to everything. */
+async function propsOnceLoaded(endpoint: Endpoint, call: ModelCall): Promise<LlamaCppProps | undefined> {
+  for (let waited = 0; ; waited += LOADING_POLL_MS) {
+    let isLoading = false;
+    const onStatus = (status: number) => {
+      isLoading = status === 503;
+    };
+    const props = await probe<LlamaCppProps>(endpoint, "../props", call, { onStatus });
+    if (!isLoading || waited >= idleOf(endpoint.options)) return props;
+    call.onProgress?.({ label: "Waiting for llama-server to load its model" });
+    await sleep(LOADING_POLL_MS, call.signal);
+  }
 }
 
 export async function describeVllm(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
@@ -42,7 +57,7 @@ const OLLAMA_DEFAULT_CONTEXT = 4096;
 /** Ollama cuts a long prompt in silence, so what counts is the window that it has given the model. */
 export async function describeOllama(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
   const { id, options } = endpoint;
-  const shown = await probe<OllamaModel>(endpoint, "../api/show", call, { model: id });
+  const shown = await probe<OllamaModel>(endpoint, "../api/show", call, { body: { model: id } });
   if (!shown) return undefined;
   const takesTools = !Array.isArray(shown.capabilities) || shown.capabilities.includes("tools");
   const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(shown.parameters))?.[1]);
@@ -64,7 +79,7 @@ async function loadedWindow(endpoint: Endpoint, call: ModelCall): Promise<number
   if (window) return window;
   // A request without a prompt loads the model, as the first step would have to.
   call.onProgress?.({ label: `Loading ${endpoint.id}` });
-  await probe(endpoint, "../api/generate", call, { model: endpoint.id, stream: false }, Number.POSITIVE_INFINITY);
+  await probe(endpoint, "../api/generate", call, { body: { model: endpoint.id, stream: false }, patienceMs: Infinity });
   return ask();
 }
 

@@ -31,8 +31,8 @@ const STOPS: [RegExp, Reply["stop"]][] = [
   [/^(length|model_length|max_tokens)$/i, "length"],
   [/^(content_filter|safety|sensitive|refusal|prohibited_content|recitation)/i, "refusal"],
 ];
-/** Other fields of a message, such as `annotations`, are refused when they come back. */
-const SIGNED_FIELDS = ["extra_content", "thought_signature", "thinking_blocks"];
+/** Any other field of a call goes back as it came. */
+const CALL_FIELDS = new Set(["index", "id", "type", "function"]);
 
 export class ChatReader implements Reader {
   readonly #draft: Draft;
@@ -106,7 +106,10 @@ export class ChatReader implements Reader {
     }
     if (reasoning_details) for (const detail of reasoning_details) this.#readDetail(detail);
     if (tool_calls) for (const call of tool_calls) this.#readCall(call, whole);
-    for (const field of SIGNED_FIELDS) if (delta[field]) this.#keep(field, delta[field]);
+    // Only what is signed is kept: other fields, such as `annotations`, are refused when they come back.
+    if (delta.extra_content) this.#keep("extra_content", delta.extra_content);
+    if (delta.thought_signature) this.#keep("thought_signature", delta.thought_signature);
+    if (delta.thinking_blocks) this.#keep("thinking_blocks", delta.thinking_blocks);
   }
 
   #say(text: unknown): void {
@@ -143,7 +146,9 @@ export class ChatReader implements Reader {
   }
 
   #readCall(delta: CallDelta, whole: boolean): void {
-    const { index, id, type: _type, function: { name, arguments: input } = {}, ...extra } = withFunction(delta);
+    const { index, id } = delta;
+    const name = delta.function?.name;
+    const input = delta.function?.arguments;
     let call = whole ? undefined : this.#continued(index, id, name, input);
     if (!call) {
       call = this.#draft.open("call");
@@ -153,10 +158,11 @@ export class ChatReader implements Reader {
     if (id && !call.id) call.id = this.#counted(id);
     if (name && !call.name) call.name = this.#counted(name);
     if (input !== null) this.#draft.append(call, asText(input));
-    for (const field in extra) {
-      if (extra[field] === null || call.extra?.[field] !== undefined) continue;
-      this.#counted(field + asText(extra[field]));
-      call.extra = { ...call.extra, [field]: extra[field] };
+    for (const field in delta) {
+      if (CALL_FIELDS.has(field) || delta[field] === null || call.extra?.[field] !== undefined) continue;
+      this.#counted(field + asText(delta[field]));
+      call.extra ??= {};
+      call.extra[field] = delta[field];
     }
   }
 
@@ -183,8 +189,6 @@ export class ChatReader implements Reader {
     this.#kept[field] = value;
   }
 }
-
-const withFunction = (call: CallDelta): CallDelta => (call.function === null ? { ...call, function: {} } : call);
 
 function isWhole(json: string): boolean {
   try {

@@ -101,19 +101,22 @@ export class Client implements Pick<Model, "generate"> {
   }
 }
 
+interface ProbeOptions {
+  body?: object;
+  patienceMs?: number;
+  onStatus?(status: number): void;
+}
+
 /** Asks a server about itself. Whatever goes wrong gives undefined: the first real request will say what it was. */
 export function probe<Answer>(
   endpoint: Endpoint,
   path: string,
-  call: ModelCall,
-  body?: object,
-  patienceMs = PROBE_MS,
+  { signal }: ModelCall,
+  { body, patienceMs = PROBE_MS, onStatus }: ProbeOptions = {},
 ): Promise<Answer | undefined> {
-  return probeJson({
-    url: urlOf(endpoint, path),
-    headers: endpoint.headers,
-    ...(body && { body: [Buffer.from(JSON.stringify(body))] }),
-    signal: call.signal,
-    idleMs: Math.min(patienceMs, idleOf(endpoint.options)),
-  }) as Promise<Answer | undefined>;
+  const idleMs = Math.min(patienceMs, idleOf(endpoint.options));
+  const request = { url: urlOf(endpoint, path), headers: endpoint.headers, signal, idleMs };
+  return probeJson({ ...request, body: body && [Buffer.from(JSON.stringify(body))] }, onStatus) as Promise<
+    Answer | undefined
+  >;
 }

@@ -4,8 +4,10 @@ import type { Message, ModelCall, Reply, ReplyUsage, WireCall } from "../../core
 
 /** About a million tokens: several times what any model writes in one reply. */
 export const MAX_REPLY_CHARS = 4_000_000;
+/** Each piece takes memory beyond its text, until the string is flattened. */
+const MAX_PIECES = 500_000;
 /** Counted for each part, so that an endless run of empty ones meets the limit too. */
-const PART_CHARS = 200;
+const PART_CHARS = 1000;
 
 /** A stretch of a reply. `text` is its prose, its reasoning or a call's arguments; `extra` is for the provider alone. */
 export interface Part {
@@ -24,6 +26,7 @@ export class Draft {
   detail: string | undefined;
   usage: ReplyUsage | undefined;
   size = 0;
+  #pieces = 0;
   readonly #onDelta: ModelCall["onDelta"];
 
   constructor(onDelta: ModelCall["onDelta"]) {
@@ -48,6 +51,7 @@ export class Draft {
   count(chars: number): void {
     this.size += chars;
     if (this.size > MAX_REPLY_CHARS) throw endless(`${MAX_REPLY_CHARS / 1e6} million characters`);
+    if (++this.#pieces > MAX_PIECES) throw endless(`${MAX_PIECES.toLocaleString("en")} pieces`);
   }
 
   reply(native: Json | undefined): Reply {

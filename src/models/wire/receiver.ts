@@ -1,7 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { ModelError } from "../../core/errors.ts";
 import { type Headers, type HttpReceiver, TICKS_PER_IDLE } from "../../support/http/index.ts";
-import { type Draft, endless } from "./draft.ts";
+import { type Draft, endless, MAX_REPLY_CHARS } from "./draft.ts";
 import { ServerFault } from "./fault.ts";
 import type { Reader } from "./format.ts";
 
@@ -9,7 +9,7 @@ const { StringDecoder } = process.getBuiltinModule("node:string_decoder");
 
 /** A reply of 128,000 tokens takes about 40 MB as a stream. */
 const MAX_STREAM_BYTES = 128_000_000;
-const MAX_EVENT_CHARS = 16_000_000;
+const MAX_BODY_CHARS = 16_000_000;
 const MAX_ERROR_CHARS = 200_000;
 const MAX_REPLY_MS = 2 * 3_600_000;
 /** Keep-alives without any of the reply stretch the wait to this many times `idleMs`. */
@@ -68,7 +68,7 @@ export class Receiver implements HttpReceiver {
       return this.#ended;
     }
     this.#text += text;
-    if (this.#text.length > MAX_EVENT_CHARS) throw endless(`${MAX_EVENT_CHARS / 1e6} MB in one piece`);
+    if (this.#text.length > MAX_BODY_CHARS) throw endless(`${MAX_BODY_CHARS / 1e6} MB`);
     return this.status !== 200 && this.#text.length > MAX_ERROR_CHARS;
   }
 
@@ -86,7 +86,7 @@ export class Receiver implements HttpReceiver {
       this.#ended = this.#reader.event(data);
     };
     return createParser({
-      maxBufferSize: MAX_EVENT_CHARS,
+      maxBufferSize: MAX_REPLY_CHARS,
       onEvent: ({ data, event }) => {
         if (this.#ended || data === "") return;
         if (data.startsWith("[DONE]")) this.#ended = true;
@@ -94,7 +94,7 @@ export class Receiver implements HttpReceiver {
         else if (event !== "ping") this.#read(data, this.#closing, readEvent);
       },
       onError: ({ type, field, value = "" }) => {
-        if (type === "max-buffer-size-exceeded") throw endless(`${MAX_EVENT_CHARS / 1e6} MB in one piece`);
+        if (type === "max-buffer-size-exceeded") throw endless(`${MAX_REPLY_CHARS / 1e6} MB in one event`);
         // Older llama.cpp servers report a failure in a field of their own.
         if (field === "error") throw new ServerFault(parse(value) ?? value);
       },

@@ -1,6 +1,6 @@
 import { onAbort } from "../../core/wait.ts";
 import { sendDirect } from "./direct.ts";
-import { coded, type Headers, type HttpRequest, type Listener, type Transfer } from "./transport.ts";
+import { coded, type Headers, type HttpRequest, type Listener, type Transfer, type Transport } from "./transport.ts";
 
 export type { Headers };
 
@@ -17,10 +17,14 @@ export const TICKS_PER_IDLE = 4;
 const MAX_JSON_BYTES = 8_000_000;
 
 /** One request, on a kept-alive connection. Redirects are not followed, so credentials go nowhere else. */
-export async function send(request: HttpRequest, receiver: HttpReceiver): Promise<void> {
-  const transport = !request.lookup && isProxied(request.url) ? (await import("./proxy.ts")).sendByProxy : sendDirect;
-  request.signal?.throwIfAborted();
-  await new Promise<void>((resolve, reject) => new Exchange(request, receiver, resolve, reject, transport));
+export function send(request: HttpRequest, receiver: HttpReceiver): Promise<void> {
+  const by = (transport: Transport) =>
+    new Promise<void>((resolve, reject) => {
+      request.signal?.throwIfAborted();
+      new Exchange(request, receiver, resolve, reject, transport);
+    });
+  if (request.lookup || !isProxied(request.url)) return by(sendDirect);
+  return import("./proxy.ts").then(({ sendByProxy }) => by(sendByProxy));
 }
 
 class Exchange implements Listener {
@@ -38,7 +42,7 @@ class Exchange implements Listener {
     receiver: HttpReceiver,
     resolve: () => void,
     reject: (error: unknown) => void,
-    transport: (request: HttpRequest, listener: Listener) => Transfer,
+    transport: Transport,
   ) {
     const { signal, idleMs } = request;
     this.#receiver = receiver;
@@ -111,7 +115,7 @@ function watchedFor(idleMs: number): Set<Exchange> {
 }
 
 /** For probes: the JSON of a 200 response, or undefined if anything at all went wrong. */
-export async function probeJson(request: HttpRequest): Promise<unknown> {
+export async function probeJson(request: HttpRequest, onStatus?: (status: number) => void): Promise<unknown> {
   const chunks: Buffer[] = [];
   let status = 0;
   let bytes = 0;
@@ -120,6 +124,7 @@ export async function probeJson(request: HttpRequest): Promise<unknown> {
     await send(request, {
       head(code) {
         status = code;
+        onStatus?.(code);
       },
       data(chunk) {
         bytes += chunk.length;

@@ -29,4 +29,6 @@ export interface Transfer {
   unref?(): void;
 }
 
+export type Transport = (request: HttpRequest, listener: Listener) => Transfer;
+
 export const coded = (code: string, message: string): Error => Object.assign(new Error(message), { code });
