@@ -137,6 +137,7 @@ describe("a call is read as it was meant", () => {
     ["Action: 查 天气.v2(城市=“大理”)", "查 天气.v2", { 城市: "大理" }],
     ["Action: find(what's 1984, really?)", "find", { text: "what's 1984, really?" }],
     ["Action: find('St. John's')", "find", { text: "St. John's" }],
+    ["Action: find(text=12345678901234567890)", "find", { text: "12345678901234567890" }],
     ["Action: find(1984)", "find", { text: "1984" }],
     ["Action: find\nAction Input: 007", "find", { text: "007" }],
     ["Action: find\nAction Input: None", "find", { text: "None" }],

@@ -16,8 +16,10 @@ const NUMBER = /[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?/y;
 const WORD = /true|false|null|none/iy;
 const WORDS: Record<string, Json> = { true: true, false: false, null: null, none: null };
 const BARE_KEY = /[\p{L}\p{N}_$-]{1,200}/uy;
-const ESCAPES: Record<string, string> = { n: "\n", t: "\t", r: "\r", b: "\b", f: "\f", "\n": "" };
-const CODE_POINT = /u([\da-fA-F]{4})|x([\da-fA-F]{2})|U(000[\da-fA-F]{5})/y;
+const ESCAPES = new Map(Object.entries({ n: "\n", t: "\t", r: "\r", b: "\b", f: "\f", "\n": "" }));
+for (const itself of "\"'`\\/”’") ESCAPES.set(itself, itself);
+const CODE_POINT = /u[\da-fA-F]{4}|x[\da-fA-F]{2}|U000[\da-fA-F]{5}/y;
+const BACKSLASH = 92;
 
 /** The values that one call may still hold. */
 export const newBudget = (): { values: number } => ({ values: MAX_VALUES });
@@ -79,7 +81,7 @@ export function readString(cursor: Cursor): string | undefined {
   let escaped = false;
   for (let at = start; at < text.length; at++) {
     const code = text.charCodeAt(at);
-    if (code === 92) {
+    if (code === BACKSLASH) {
       escaped = true;
       at++;
     } else if (code === quote && text.startsWith(closer, at)) {
@@ -96,20 +98,20 @@ export function readString(cursor: Cursor): string | undefined {
 
 /** An unknown escape keeps its backslash, as in Python, so that a regular expression survives. */
 function unescaped(text: string): string {
-  const cursor = new Cursor(text);
-  const pieces: string[] = [];
+  let result = "";
   let from = 0;
-  for (let slash = text.indexOf("\\"); slash >= 0; slash = text.indexOf("\\", cursor.at)) {
-    const letter = text.charAt(slash + 1);
-    cursor.at = slash + 1;
-    const digits = "uxU".includes(letter) ? cursor.take(CODE_POINT)?.[0].slice(1) : undefined;
-    if (!digits) cursor.at++;
-    const meaning = digits
-      ? String.fromCodePoint(Number.parseInt(digits, 16))
-      : (ESCAPES[letter] ?? ("\"'\\/”’".includes(letter) ? letter : undefined));
-    if (meaning === undefined) continue;
-    pieces.push(text.slice(from, slash) + meaning);
-    from = cursor.at;
+  for (let at = 0; at < text.length; at++) {
+    if (text.charCodeAt(at) !== BACKSLASH) continue;
+    const slash = at++;
+    let meaning = ESCAPES.get(text.charAt(at));
+    if (meaning === undefined) {
+      CODE_POINT.lastIndex = at;
+      if (!CODE_POINT.test(text)) continue;
+      meaning = String.fromCodePoint(Number.parseInt(text.slice(at + 1, CODE_POINT.lastIndex), 16));
+      at = CODE_POINT.lastIndex - 1;
+    }
+    result += text.slice(from, slash) + meaning;
+    from = at + 1;
   }
-  return pieces.join("") + text.slice(from);
+  return result + text.slice(from);
 }

@@ -102,6 +102,10 @@ function fromText(text: string, shape: Shape, depth: number): Json {
   if (!/^\s*(?:[-+.\d[{(]|(?:true|false|null|none)\s*$)/i.test(text)) return text;
   const value = parseLiteral(text);
   if (value instanceof Unreadable || !shape.allows(value)) return text;
-  const losesDigits = Number.isInteger(value) && !Number.isSafeInteger(value) && !/e/i.test(text);
-  return losesDigits ? text : typed(value, shape, depth + 1);
+  return losesDigits(text.trim()) ? text : typed(value, shape, depth + 1);
+}
+
+/** Whether this is a whole number too long for a JavaScript number, as an id may be. */
+export function losesDigits(text: string): boolean {
+  return /^-?\d{16,}$/.test(text) && String(Number(text)) !== text;
 }

@@ -3,7 +3,7 @@ import { isObject, type Json } from "../../core/json.ts";
 import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
 import { newBudget, parseLiteral, readLiteral, readString, STRING_START } from "../reading/literal.ts";
 import { FINISH, type Signature } from "../reading/toolbox.ts";
-import { type Shape, typed, typedBare } from "../reading/typing.ts";
+import { losesDigits, type Shape, typed, typedBare } from "../reading/typing.ts";
 import { findLabel } from "./labels.ts";
 
 /** `open` has no closer: it ends at the next label, or with the text. */
@@ -17,8 +17,9 @@ const LITERAL_START = /\s{0,40}(?:["'“‘[{]|[-+]?\d|(?:true|false)\b)/iy;
 const LINE_END = /[*`.。;]{0,3}[^\S\n]*(?:\n|$|<)/y;
 /** What a stop sequence leaves behind, or a server that writes on past the end of the turn. */
 const TURN_END = /\nObserv(?:ation)?$|<\/think>(?! )|<\/?tool_(?:call|response)>|<\|\w{1,30}\|>(?=\n|<\|)/;
-/** Arithmetic in parentheses, or more digits than a number holds. */
-const NOT_A_SCALAR = /^(?:\(|-?\d{16})/;
+/** By character code: whether it can end bare text, or nest in it. */
+const IS_SYNTAX = new Uint8Array(0x10000);
+for (const char of "()（）[]【】［］,，\n") IS_SYNTAX[char.charCodeAt(0)] = 1;
 const NOTHING = /^(?:none|null|n\/a|无|\(\)|\(none\))$/i;
 
 interface Argument {
@@ -143,7 +144,7 @@ class ArgumentList {
     if (enclosed !== undefined) return { value: enclosed };
 
     const text = this.#readBare(name === undefined);
-    const literal = isCode && !this.#isAnswer && !NOT_A_SCALAR.test(text) ? parseLiteral(text) : undefined;
+    const literal = isCode && !this.#isAnswer && first !== "(" && !losesDigits(text) ? parseLiteral(text) : undefined;
     return literal === undefined || literal instanceof Unreadable ? { value: text, bare: true } : { value: literal };
   }
 
@@ -195,6 +196,7 @@ class ArgumentList {
     let parts = MAX_ARGUMENTS;
     let at = start;
     for (; at < limit; at++) {
+      if (!IS_SYNTAX[text.charCodeAt(at)]) continue;
       const char = text.charAt(at);
       if (openers.includes(char)) depth++;
       else if (closers.includes(char) && depth > 0) depth--;

@@ -49,7 +49,7 @@ export interface Scanned {
 }
 
 export function scanReply(reply: string, toolbox: Toolbox): Scanned {
-  const whole = withoutEndTokens(reply.replace(/\r\n?/g, "\n"));
+  const whole = withoutEndTokens(reply.includes("\r") ? reply.split("\r\n").join("\n").split("\r").join("\n") : reply);
   const { text, reasoning, lone } = partReasoning(whole);
   if (lone !== undefined) {
     // The tag may be part of an argument, also of one that was cut short.
