@@ -105,7 +105,7 @@ const pick = (list) => {
 };
 
 function* inputs(openings, pieces) {
-  for (const opening of openings) for (const piece of pieces) yield [opening, piece, "x", BYTES];
+  for (const opening of openings) for (const piece of pieces) yield [opening, piece, '"x', BYTES];
   for (let n = 0; n < MIXTURES; n++) {
     const unit = Array.from({ length: pick([2, 3, 5, 40]) }, () => pick(pieces)).join("");
     // Short ones too, since a reader may refuse by length alone.

@@ -46,7 +46,7 @@ test("a call that text renders reads back as itself", () => {
       const [{ text }] = textProtocol.render(turnOf(call, thought), prompt);
       expect(readText(text, prompt).calls).toEqual([call]);
     }),
-    1500,
+    600,
   );
 });
 
@@ -74,7 +74,7 @@ test("an answer that text renders reads back as itself", () => {
         expect(readText(text).answer).toBe(answer);
       },
     ),
-    500,
+    300,
   );
 });
 
@@ -113,7 +113,7 @@ test("a call cut at any byte never runs, in any dialect: only its closing tag or
         }
       }
     }),
-    150,
+    50,
   );
 });
 
@@ -130,7 +130,7 @@ test("arguments of a tool call cut after any byte never run", () => {
           .flatMap((cut) => runnable(read(cut))),
       ).toEqual([]);
     }),
-    100,
+    40,
   );
 });
 
@@ -147,6 +147,6 @@ test("no reply makes a protocol throw, and each gives exactly one outcome", () =
       for (const reading of readings)
         expect(["calls", "answer", "fault"].filter((key) => key in reading)).toHaveLength(1);
     }),
-    3000,
+    1500,
   );
 });

@@ -98,20 +98,20 @@ export function readString(cursor: Cursor): string | undefined {
 
 /** An unknown escape keeps its backslash, as in Python, so that a regular expression survives. */
 function unescaped(text: string): string {
-  let result = "";
-  let from = 0;
+  // Joining a piece for each escape is too slow for a large file.
+  const units = new Uint16Array(text.length);
+  let length = 0;
   for (let at = 0; at < text.length; at++) {
-    if (text.charCodeAt(at) !== BACKSLASH) continue;
-    const slash = at++;
-    let meaning = ESCAPES.get(text.charAt(at));
-    if (meaning === undefined) {
-      CODE_POINT.lastIndex = at;
-      if (!CODE_POINT.test(text)) continue;
-      meaning = String.fromCodePoint(Number.parseInt(text.slice(at + 1, CODE_POINT.lastIndex), 16));
+    const code = text.charCodeAt(at);
+    let meaning = code === BACKSLASH ? ESCAPES.get(text.charAt(at + 1)) : undefined;
+    CODE_POINT.lastIndex = at + 1;
+    if (meaning !== undefined) at++;
+    else if (code === BACKSLASH && CODE_POINT.test(text)) {
+      meaning = String.fromCodePoint(Number.parseInt(text.slice(at + 2, CODE_POINT.lastIndex), 16));
       at = CODE_POINT.lastIndex - 1;
     }
-    result += text.slice(from, slash) + meaning;
-    from = at + 1;
+    if (meaning === undefined) units[length++] = code;
+    else for (let index = 0; index < meaning.length; index++) units[length++] = meaning.charCodeAt(index);
   }
-  return result + text.slice(from);
+  return Buffer.from(units.buffer, 0, length * 2).toString("utf16le");
 }
