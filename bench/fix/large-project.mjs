@@ -25,14 +25,20 @@ function makeProject() {
     fs.writeFileSync(join(folder, `file${n}.py`), `value = ${n}\n`.repeat(20 + (n % 300)));
   }
   fs.writeFileSync(join(project, ".gitignore"), "*.log\nbuild/\n");
-  execFileSync("sh", ["-c", "git init -q && git add -A && sync"], { cwd: project });
+  execFileSync("sh", ["-c", "git init -q && git add -A"], { cwd: project });
+}
+
+/** With the children that it has waited for. Linux only, where a tick is 10 ms. */
+function cpuMsOf(pid) {
+  const fields = fs.readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  return fields.slice(11, 15).reduce((sum, ticks) => sum + 10 * Number(ticks), 0);
 }
 
 /** From spawning the command line to its first request to the (scripted) model. */
 async function timeStart() {
   let asked;
   const server = await scriptedServer(() => {
-    asked ??= performance.now();
+    asked ??= { wall: performance.now() - started, cpu: cpuMsOf(child.pid) };
   });
   const started = performance.now();
   const child = spawn(process.execPath, [CLI, "fix", "Look.", "--test", "true", ...server.flags], {
@@ -42,7 +48,7 @@ async function timeStart() {
   const [code] = await once(child, "exit");
   server.close();
   if (code !== 0) throw new Error(`fix ended with ${code}`);
-  return asked - started;
+  return asked;
 }
 
 function timed(work) {
@@ -61,20 +67,18 @@ try {
   makeProject();
   const starts = [];
   for (let round = 0; round < Number(values.rounds); round++) starts.push(await timeStart());
-  let copy;
-  const copying = timed(() => {
-    ({ copy } = createCopy(project, "bench", "bench"));
-  });
+  const { copy } = createCopy(project, "bench", "bench");
   const snapshots = Array.from({ length: 15 }, (_, n) => {
     fs.appendFileSync(join(copy.folder, `part0/unit0/file${n}.py`), "changed = True\n");
     return timed(() => copy.store.save(copy.changes()));
   });
   if (copy.changes().size !== snapshots.length) throw new Error("The snapshots missed a change.");
   console.log(`${values.files} files, load ${loadavg()[0].toFixed(1)}`);
-  console.log(`start, wall     ${summary(starts)}`);
-  console.log(`copy alone      ${Math.round(copying.wall)} ms wall, ${Math.round(copying.cpu)} ms CPU`);
-  console.log(`snapshot, wall  ${summary(snapshots.map(({ wall }) => wall))}`);
-  console.log(`snapshot, CPU   ${summary(snapshots.map(({ cpu }) => cpu))}`);
+  for (const [name, samples] of Object.entries({ start: starts, snapshot: snapshots })) {
+    console.log(
+      `${name}: wall ${summary(samples.map(({ wall }) => wall))}, CPU ${summary(samples.map(({ cpu }) => cpu))}`,
+    );
+  }
 } finally {
   fs.rmSync(scratch, { recursive: true, force: true });
 }
