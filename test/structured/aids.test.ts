@@ -150,7 +150,7 @@ describe("answers on offer", () => {
   test.each([
     ["How long do I have to return a lamp?", ["30 days"]],
     ["Where do I post a lamp?", expect.arrayContaining(["Nord Depot"])],
-    ["How do I return a lamp?", ["To return a lamp, post it to Nord Depot within 30 days.", "Keep the box."]],
+    ["How do I return a lamp?", ["To return a lamp, post it to Nord Depot within 30 days."]],
     ["Is a box needed?", ["yes", "no"]],
     ["Which is nearer, Nord Depot or Port Sud?", ["Nord Depot", "Port Sud"]],
   ])("%s", (task, expected) => {

@@ -4,6 +4,8 @@ import { properNames, type Question, readQuestion } from "./question.ts";
 import { type Span, termsOf, wordsOf } from "./words.ts";
 
 const KEPT = 3;
+/** A tiny model chooses among spans no better than chance, so it is given only those that are all but tied. */
+const TIE = 0.15;
 const MAX_SENTENCES = 200;
 const MAX_SENTENCE_CHARS = 400;
 const SENTENCE_END = /(?<=[\p{Ll}\d)"]{2}[.!?]"?)\s+(?=[\p{Lu}"])|(?<=[。！？])/u;
@@ -33,8 +35,9 @@ interface Candidate {
 /** The likeliest answers in all that was found. */
 export function likelyAnswers(task: string, findings: readonly Finding[]): string[] {
   const question = readQuestion(task);
-  const candidates = findings.flatMap((finding) => candidatesIn(finding, task, question));
-  return question.options ?? best(candidates).map(({ answer }) => answer);
+  const ranked = best(findings.flatMap((finding) => candidatesIn(finding, task, question)));
+  const least = (ranked[0]?.score ?? 0) - TIE;
+  return question.options ?? ranked.filter(({ score }) => score >= least).map(({ answer }) => answer);
 }
 
 /** The sentences that hold this finding's likeliest answers, in their own order. */

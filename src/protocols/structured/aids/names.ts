@@ -2,7 +2,7 @@ import type { Prompt } from "../../../core/events.ts";
 import type { Brief } from "../../../core/protocol.ts";
 
 /** Each crutch, and the number of parameters from which a model does without it. docs/small-models.md has the evidence. */
-const AIDS = {
+export const AIDS = {
   examples: 1e9,
   "act-first": 1e9,
   "tool-by-words": 400e6,

@@ -70,9 +70,14 @@ function kindOf(text: string, word: string | undefined): Pick<Question, "options
   return asksToExplain ? {} : { find: properNames };
 }
 
-/** The two names in "…, Lima or Quito?" */
+/** The two names in "…, Lima or Quito?" and in "Which of Lima and Quito…?" */
 function alternativesIn(text: string): string[] | undefined {
   const names = namesIn(text).map(({ at, end }) => ({ value: text.slice(at, end), at, end }));
-  const first = names.findIndex(({ end }, i) => /^,? or (the )?$/.test(text.slice(end, names[i + 1]?.at ?? 0)));
+  const isChoice = ({ at, end }: Span, i: number): boolean => {
+    const between = text.slice(end, names[i + 1]?.at ?? 0);
+    if (between === " and ") return /(^between|\bwhich of|\bout of) (\S+ ){0,3}$/i.test(text.slice(0, at));
+    return /^\S*( \S+){0,2} or (\S+ ){0,3}["“]?$/.test(between) && !/\bwhat\b/.test(text.slice(end));
+  };
+  const first = names.findIndex(isChoice);
   return first < 0 ? undefined : names.slice(first, first + 2).map(({ value }) => value);
 }

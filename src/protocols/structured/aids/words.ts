@@ -11,7 +11,9 @@ export interface Span<Value = string> {
 const FUNCTION_WORDS = new Set(
   `a an the of in on at to for from by with and or but is are was were be been am do does did has have had i me my we our
   you your he she it its his her they their them this that these those what which who whom whose when where why how can
-  could would should will please as if than then so not no into about also there s m d`.split(/\s+/),
+  could would should will please as if than then so not no into about also there s m d during after before between since while although`.split(
+    /\s+/,
+  ),
 );
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 export const MONTH = `(?:${MONTHS.join("|")})`;
