@@ -8,7 +8,7 @@ import { memoryJournal } from "../../src/journals/memory.ts";
 import { exportHtml } from "../../src/server/index.ts";
 import { tempFolder } from "../support/needs.ts";
 import { goTo, noBrowser, press, sees, served, withBrowser } from "./browser.ts";
-import { call, fillScene, fixRun, longRun, shopAgent } from "./scene.ts";
+import { call, evaluation, fillScene, fixRun, longRun, shopAgent } from "./scene.ts";
 
 function fileWith(html) {
   const file = join(tempFolder(), "run.html");
@@ -19,7 +19,7 @@ function fileWith(html) {
 describe.skipIf(noBrowser)("reading runs", () => {
   const open = withBrowser();
   const journal = memoryJournal();
-  beforeAll(() => fillScene(journal));
+  beforeAll(() => evaluation(journal).then(() => fillScene(journal)));
   const visit = async (id, options) => open((await served({ journal })).link(id), options);
 
   test("lists waiting runs first, and searches and filters", async () => {
@@ -88,6 +88,17 @@ describe.skipIf(noBrowser)("reading runs", () => {
     const chart = page.getByRole("img", { name: /^Cost by step/ });
     await chart.click({ position: { x: (await chart.boundingBox()).width * 0.6, y: 50 } });
     await sees(page, "Step 3 of 4");
+  });
+
+  test("an evaluation's chart leads to each failed run", async () => {
+    const page = await visit();
+    await page.getByRole("link", { name: "Evaluation of boxes.csv" }).click();
+    await sees(page, "66.7%", ".scores");
+    await sees(page, /scripted/i, ".note");
+    await page.getByRole("link", { name: /^direct: 33.3%/ }).click();
+    await sees(page, "4 of 6", ".misses");
+    await page.getByRole("link", { name: "How many boxes hold 12 bolts" }).click();
+    await sees(page, "2", ".outcome");
   });
 
   test("shows the working copy's diff", async () => {
@@ -171,6 +182,7 @@ describe.skipIf(noBrowser)("reading runs", () => {
     ["runs/looping", ".outcome.plain"],
     ["runs/failed", ".outcome.bad"],
     ["runs/planned", ".plan"],
+    ["runs/boxes", ".scores"],
     ["runs/shipping/charts", ".plot"],
     ["runs/shipping/prompt", ".tool-spec"],
     ["runs/shipping/events", ".events"],

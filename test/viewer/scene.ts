@@ -2,6 +2,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { ModelError } from "../../src/core/errors.ts";
+import { evaluate } from "../../src/eval/index.ts";
 import { createAgent, tool } from "../../src/index.ts";
 import { asTool, planAndExecute } from "../../src/patterns/index.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
@@ -174,4 +175,26 @@ export async function fixRun(journal, folder) {
     { text: "It multiplies now." },
   ];
   await shopAgent(journal, replies, { tools: {}, plugins }).run("Totals are wrong.", { id: "fixed" });
+}
+
+/** Three scripted variants, which answer every task, two in three, and one in three. */
+export function evaluation(journal, count = 6) {
+  const tasks = Array.from({ length: count }, (_, n) => ({
+    id: `t${n}`,
+    task: `How many boxes hold ${n * 12} bolts, at 12 to a box?`,
+    answer: String(n),
+  }));
+  const variant = (name, skill, baseline = false) => {
+    const replies = ({ messages }) => {
+      const n = Number.parseInt(messages[0].text.replace(/^\D+/, ""), 10) / 12;
+      if (messages.length < skill * 2 - 1) return call("I will count.", "stock", { part: `A-${messages.length}` });
+      return { text: String(n % 3 < skill ? n : n + 1) };
+    };
+    return { name, baseline, agent: shopAgent(journal, replies) };
+  };
+  return evaluate([variant("native", 2), variant("careful", 3), variant("direct", 1, true)], {
+    tasks,
+    id: "boxes",
+    title: "Evaluation of boxes.csv",
+  });
 }

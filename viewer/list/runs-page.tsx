@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
 import type { ListedRun } from "../../src/core/journal.ts";
+import { EVAL_PATTERN } from "../../src/eval/report.ts";
 import type { RunList } from "../../src/server/shapes.ts";
 import { get, post } from "../data/http.ts";
 import { Info } from "../data/info.ts";
@@ -14,17 +15,21 @@ import { RunsTable } from "./runs-table.tsx";
 
 const PAGE = 50;
 
-/** Waiting runs are asked for apart, so that an old one is not buried under newer pages. */
-async function loadRuns(query: URLSearchParams): Promise<RunList & { waiting: ListedRun[] }> {
+type Listing = RunList & { waiting: ListedRun[]; evaluations: ListedRun[] };
+
+/** Waiting runs and evaluations are asked for apart, or newer runs, an evaluation's own among them, would bury them. */
+async function loadRuns(query: URLSearchParams): Promise<Listing> {
   const { days, ...filter } = Object.fromEntries(query);
   if (Number(days) > 0) filter.startedAfter = String(Math.round(Date.now() - Number(days) * 86_400_000));
   const list = (more: Record<string, string>) => get<RunList>(`runs?${new URLSearchParams({ ...filter, ...more })}`);
   const apart = !filter.status && !filter.cursor;
-  const [page, waiting] = await Promise.all([
+  const [page, waiting, evaluations] = await Promise.all([
     list({ limit: String(PAGE) }),
     apart ? list({ status: "paused", limit: "200" }).then(({ runs }) => runs) : [],
+    query.size === 0 ? list({ agent: EVAL_PATTERN, limit: "3" }).then(({ runs }) => runs) : [],
   ]);
-  return { ...page, waiting, runs: page.runs.filter((run) => !waiting.some(({ id }) => id === run.id)) };
+  const above = new Set([...waiting, ...evaluations].map(({ id }) => id));
+  return { ...page, waiting, evaluations, runs: page.runs.filter(({ id }) => !above.has(id)) };
 }
 
 export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
@@ -32,7 +37,9 @@ export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
   const [picked, setPicked] = useState<string[]>([]);
   const pick = (id: string) =>
     setPicked(picked.includes(id) ? picked.filter((other) => other !== id) : [...picked.slice(-1), id]);
-  const { runs = [], waiting = [] } = loaded.value ?? {};
+  const { runs = [], waiting = [], evaluations = [] } = loaded.value ?? {};
+  const all = [...waiting, ...evaluations, ...runs];
+  const picking = { picked, onPick: pick };
   useTitle(waiting.length ? `(${waiting.length}) Runs` : "Runs");
   return (
     <>
@@ -48,17 +55,14 @@ export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
           <NewRun />
         </div>
       </div>
-      <Filters query={query} runs={[...waiting, ...runs]} />
+      <Filters query={query} runs={all} />
       <Await loaded={loaded}>
         {({ next }) => (
           <>
-            {waiting.length > 0 && (
-              <RunsTable waiting title="Waiting for your decision" runs={waiting} picked={picked} onPick={pick} />
-            )}
-            {runs.length > 0 && (
-              <RunsTable title={waiting.length ? "Other runs" : undefined} runs={runs} picked={picked} onPick={pick} />
-            )}
-            {runs.length + waiting.length === 0 && <NoRuns filtered={query.size > 0} />}
+            <RunsTable waiting title="Waiting for your decision" runs={waiting} {...picking} />
+            <RunsTable title="Latest evaluations" runs={evaluations} {...picking} />
+            <RunsTable title={all.length > runs.length ? "Other runs" : undefined} runs={runs} {...picking} />
+            {all.length === 0 && <NoRuns filtered={query.size > 0} />}
             <Pager query={query} next={next} />
           </>
         )}

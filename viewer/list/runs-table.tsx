@@ -12,7 +12,10 @@ interface Picking {
   onPick(id: string): void;
 }
 
-export function RunsTable(props: Picking & { title?: string; waiting?: boolean; runs: ListedRun[] }): JSX.Element {
+export function RunsTable(
+  props: Picking & { title?: string; waiting?: boolean; runs: ListedRun[] },
+): JSX.Element | null {
+  if (props.runs.length === 0) return null;
   return (
     <section class={props.waiting ? "runs waiting" : "runs"}>
       {props.title && <h2>{props.title}</h2>}
@@ -46,7 +49,7 @@ export function RunsTable(props: Picking & { title?: string; waiting?: boolean; 
 
 function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element {
   const { id, usage } = run;
-  const about = [run.agent, run.model && shortModel(run.model), run.method].filter(Boolean);
+  const about = [run.agent, run.model && shortModel(run.model), run.method, run.group].filter(Boolean);
   const brief = [ago(run.startedAt), duration(run.ms), usage.usd !== undefined && money(usage.usd)].filter(Boolean);
   return (
     <tr>
@@ -76,7 +79,7 @@ function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element
         <StatusPill status={listedStatus(run)} />
       </td>
       <td class="number wide-only">{run.model ? count(run.steps) : "–"}</td>
-      <td class="number wide-only">{compact(tokensOf(usage))}</td>
+      <td class="number wide-only">{tokensOf(usage) ? compact(tokensOf(usage)) : "–"}</td>
       <td class="number wide-only">{money(usage.usd)}</td>
       <td class="number wide-only">{duration(run.ms)}</td>
       <td class="number muted wide-only" title={dateTime(run.startedAt)}>

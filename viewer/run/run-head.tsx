@@ -2,6 +2,7 @@ import type { JSX } from "preact";
 
 import { spentBy } from "../../src/core/result.ts";
 import { tokensOf } from "../../src/core/usage.ts";
+import { reportIn } from "../../src/eval/report.ts";
 import { bundle } from "../data/source.ts";
 import { isOver, statusOf, type Trace } from "../data/trace.ts";
 import { ago, compact, count, dateTime, duration, headline, money, shortModel } from "../format.ts";
@@ -50,18 +51,17 @@ export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element
 export function Facts({ trace }: { trace: Trace }): JSX.Element {
   const { start, prompt, fork, steps, children, ms } = trace.state;
   const usage = spentBy(trace.state);
+  // An evaluation's runs are not its children, so only its report knows what they spent.
+  const { tokens, usd } = reportIn(trace.state.events)?.spent ?? { tokens: tokensOf(usage), usd: usage.usd };
   const facts: [name: string, value: string | undefined, more?: string][] = [
     ["Agent", start.agent === start.pattern ? undefined : start.agent],
+    ["Group", start.group],
     ["Model", prompt && shortModel(prompt.model), prompt?.model],
     [start.pattern ? "Pattern" : "Protocol", start.pattern ?? prompt?.protocol],
-    start.pattern ? ["Runs", count(children.size)] : ["Steps", count(steps.length)],
+    start.pattern ? ["Runs", children.size ? count(children.size) : undefined] : ["Steps", count(steps.length)],
     ["Forked", fork && `after step ${fork.afterStep}`, "Tokens, cost and time count from there"],
-    [
-      "Tokens",
-      `${usage.estimated ? "≈ " : ""}${compact(tokensOf(usage))}`,
-      `${count(usage.inputTokens)} in, ${count(usage.outputTokens)} out`,
-    ],
-    ["Cost", usage.usd === undefined ? undefined : money(usage.usd)],
+    ["Tokens", tokens ? `${usage.estimated ? "≈ " : ""}${compact(tokens)}` : undefined],
+    ["Cost", usd === undefined ? undefined : money(usd)],
     ["Time", duration(ms)],
     ["Started", ago(trace.run.startedAt), dateTime(trace.run.startedAt)],
   ];
