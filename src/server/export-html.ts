@@ -26,10 +26,10 @@ export async function exportHtml(
   for (const runId of ids) {
     const state = fold(runId, await journal.read(runId));
     const { events } = state;
-    const shareable = events.map(withoutLocalNotes);
+    const shared = events.map(withoutLocalNotes).map((event) => (reasoning ? event : withoutReasoning(event)));
     bundle.runs.push({
-      run: { ...summaryOf(state), owned: false },
-      events: reasoning ? shareable : shareable.map(withoutReasoning),
+      run: { ...summaryOf(fold(runId, shared)), owned: (await journal.find(runId))?.owned ?? false },
+      events: shared,
       requests: reasoning ? await requestsOf(journal, runId, events) : [],
       diff: await workingCopyDiff(journal, runId),
     });

@@ -11,11 +11,17 @@ export function withoutLocalNotes(event: RunEvent): RunEvent {
   return { ...event, verdict: { ...event.verdict, data: null } };
 }
 
+const firstLine = (text: string): string => text.split("\n", 1)[0] ?? "";
 const bare = ({ stop, usage }: Reply): Reply => ({ text: "", stop, usage });
 
 /** Faults, flags and summaries go too, since any of them may quote a thought. */
 export function withoutReasoning(event: RunEvent): RunEvent {
   switch (event.type) {
+    // After its first line, a child's task may hold another child's steps, as a critic's does.
+    case "start":
+      return event.parent ? { ...event, task: firstLine(event.task) } : event;
+    case "child":
+      return { ...event, task: firstLine(event.task) };
     case "step":
       return { ...event, thought: "", said: undefined, reply: bare(event.reply), fault: event.fault && LEFT_OUT };
     case "aside":
@@ -39,5 +45,5 @@ function plainEnding(ending: Ending): Ending {
     return { ...ending, report: "", error: { ...ending.error, message: "The model's replies could not be used." } };
   }
   // After its first line, a report may hold the model's own account.
-  return ending.status === "done" ? ending : { ...ending, report: ending.report.split("\n")[0] ?? "" };
+  return ending.status === "done" ? ending : { ...ending, report: firstLine(ending.report) };
 }

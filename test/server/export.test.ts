@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { memoryJournal } from "../../src/journals/memory.ts";
-import { asTool } from "../../src/patterns/index.ts";
+import { asTool, reflect } from "../../src/patterns/index.ts";
 import { requestAt } from "../../src/runs/index.ts";
 import { exportHtml } from "../../src/server/index.ts";
 import { call, EMAIL, longRun, SHIPPING, shopAgent } from "../viewer/scene.ts";
@@ -31,6 +31,18 @@ describe("without reasoning, no thought is anywhere in the file", () => {
     expect(await exportHtml(journal, id)).toContain("MUSING");
     expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
   });
+});
+
+test("without reasoning, a critic's brief does not give the thoughts away", async () => {
+  const journal = memoryJournal();
+  const replies = [
+    call("MUSING", "stock", { part: "A-1" }),
+    { text: "4" },
+    call("", "finish", { answer: { lesson: "Good.", score: 9 } }),
+  ];
+  const { id, status } = await reflect(shopAgent(journal, replies)).run("Count.");
+  expect(status).toBe("done");
+  expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
 });
 
 test("holds each step's request, across a compaction, and none of the caller's notes", async () => {

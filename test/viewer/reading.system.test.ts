@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
+import { vote } from "../../src/patterns/index.ts";
 import { exportHtml } from "../../src/server/index.ts";
 import { tempFolder } from "../support/needs.ts";
 import { goTo, noBrowser, press, sees, served, withBrowser } from "./browser.ts";
@@ -78,6 +79,13 @@ describe.skipIf(noBrowser)("reading runs", () => {
     await sees(page, "Parent run");
   });
 
+  test("puts a vote into words", async () => {
+    const own = memoryJournal();
+    const agent = shopAgent(own, (_, index) => ({ text: index ? "47" : "28" }), { tools: {} });
+    const { id } = await vote(agent, { samples: 3 }).run("How many?");
+    await sees(await open((await served({ journal: own })).link(id)), "2 votes for: 47", ".note");
+  });
+
   test("compares two runs from where they part, and charts lead to steps", async () => {
     const page = await visit();
     for (const id of ["shipping", "forked"]) await page.getByLabel(`Compare run ${id}`).check();
@@ -95,7 +103,7 @@ describe.skipIf(noBrowser)("reading runs", () => {
     await page.getByRole("link", { name: "Evaluation of boxes.csv" }).click();
     await sees(page, "66.7%", ".scores");
     await sees(page, /scripted/i, ".note");
-    await page.getByRole("link", { name: /^direct: 33.3%/ }).click();
+    await page.getByRole("link", { name: /^3 direct: 33.3%/ }).click();
     await sees(page, "4 of 6", ".misses");
     await page.getByRole("link", { name: "How many boxes hold 12 bolts" }).click();
     await sees(page, "2", ".outcome");

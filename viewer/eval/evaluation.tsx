@@ -4,7 +4,7 @@ import { bundle } from "../data/source.ts";
 import type { Trace } from "../data/trace.ts";
 import { plural } from "../format.ts";
 import { href } from "../route.ts";
-import { Note } from "../step/notes.tsx";
+import { Note } from "../ui/note.tsx";
 import { Empty } from "../ui/states.tsx";
 import { Misses } from "./misses.tsx";
 import { Scatter } from "./scatter.tsx";

@@ -19,7 +19,7 @@ export function Scatter(view: ReportView): JSX.Element {
   const share = (part: number, whole: number) => `${(part / whole) * 100}%`;
   return (
     <section class="card panel chart scatter">
-      <h2>Accuracy against {priced ? "cost" : "tokens"} for each task</h2>
+      <h2>Accuracy against {priced ? "cost" : "tokens"} per task</h2>
       <p class="hint">Up and to the left is better. Choose a point to see what it missed.</p>
       <Axis top={top} format={percent} ticks={[0, 0.5, 1].map((at) => ({ at, label: format(at * right) }))}>
         {scored.map(({ variant, value, low, high }) => {

@@ -17,7 +17,7 @@ const COLUMNS: Column[] = [
   ],
   ["F1", ({ f1 }) => (f1 === undefined ? undefined : percent(f1))],
   ["Steps", ({ perTask }) => perTask.steps.toFixed(1), "For each task"],
-  ["Tokens a step", ({ tokensPerStep }) => compact(tokensPerStep)],
+  ["Tokens per step", ({ tokensPerStep }) => compact(tokensPerStep)],
   ["Thought tokens", ({ perTask }) => unlessZero(perTask.thoughtTokens), "For each task"],
   ["Cost", ({ perTask }) => (perTask.usd === undefined ? undefined : money(perTask.usd)), "For each task"],
   ["Time", ({ perTask }) => duration(perTask.ms), "For each task"],
@@ -38,7 +38,7 @@ export function Scores(view: ReportView): JSX.Element {
             <th>Variant</th>
             <th>Accuracy</th>
             {variants.length > 1 && (
-              <th title="Points of accuracy, on the tasks that both have a score for">Against 1</th>
+              <th title="Points of accuracy, on the tasks that both have a score for">Against the first</th>
             )}
             {columns.map(([title, , more]) => (
               <th key={title} class="number" title={more}>

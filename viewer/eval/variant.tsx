@@ -22,7 +22,7 @@ export function VariantLink({ id, report, chosen, variant, label, children }: Li
       class="variant"
       href={runHref(id, "report", n)}
       aria-current={variant === chosen || undefined}
-      aria-label={label}
+      aria-label={label && `${n} ${label}`}
       title={label}
     >
       <span class={variant.baseline ? "marker baseline" : "marker"}>{n}</span>

@@ -5,8 +5,8 @@ import { revealHidden } from "../../src/support/visible.ts";
 import { bundle } from "../data/source.ts";
 import { useSubmit } from "../data/use-load.ts";
 import { runHref } from "../route.ts";
-import { Note } from "../step/notes.tsx";
 import { Icon } from "../ui/icon.tsx";
+import { Note } from "../ui/note.tsx";
 import { Problem } from "../ui/states.tsx";
 import { hasHidden, Input, Text } from "../ui/text.tsx";
 import type { Act } from "./commands.tsx";
@@ -56,7 +56,10 @@ export function Approval({ pending, pageId, act }: { pending: Pending; pageId: s
 function Choices({ pending: { callId, asked, why }, act }: { pending: Pending; act: Act }): JSX.Element {
   const [words, setWords] = useState("");
   const { busy, error, submit } = useSubmit();
-  const decide = (decision: object) => () => submit(() => act("decisions", { callId, asked, ...decision }));
+  const decide = (decision: object) => (click: MouseEvent) => {
+    // The next question may appear in the same place before the second half of a double click.
+    if (click.detail < 2) void submit(() => act("decisions", { callId, asked, ...decision }));
+  };
   const unknown = why === "outcome-unknown";
   const label = unknown ? "What happened, or a reason to deny" : "Reason to deny (optional)";
   return (

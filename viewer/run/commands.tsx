@@ -20,25 +20,29 @@ export function RunCommand({ name, id, flags }: { name: string; id: string; flag
   return <Command text={["thoughtloop", name, shellWord(id), flags, journalFlag].filter(Boolean).join(" ")} />;
 }
 
-export function ForkButton({ trace: { run }, afterStep }: { trace: Trace; afterStep: number }): JSX.Element {
+export function ForkButton({ id, step }: { id: string; step: number }): JSX.Element {
+  return (
+    <DialogButton class="quiet" icon="fork" label="Fork" title="Fork this run">
+      {() => <ForkForm id={id} step={step} />}
+    </DialogButton>
+  );
+}
+
+function ForkForm({ id, step }: { id: string; step: number }): JSX.Element {
   const { agent } = useContext(Info);
+  const [afterStep] = useState(step); // A live run moves on while the form is open.
   async function fork(message: string): Promise<void> {
-    const { id } = await post(runPath(run.id, "fork"), { afterStep, message: message || undefined });
-    location.assign(runHref(id));
+    location.assign(runHref((await post(runPath(id, "fork"), { afterStep, message: message || undefined })).id));
   }
   return (
-    <DialogButton class="quiet" icon="fork" label="Fork" title={`Fork after step ${afterStep}`}>
-      {() => (
-        <>
-          <p>A new run starts from what this one knew after step {afterStep}. This one stays as it is.</p>
-          {agent ? (
-            <TextForm optional label="A message for the model (optional)" action="Start the fork" onSubmit={fork} />
-          ) : (
-            <RunCommand name="fork" id={run.id} flags={`--after-step ${afterStep}`} />
-          )}
-        </>
+    <>
+      <p>A new run starts from what this one knew after step {afterStep}. This one stays as it is.</p>
+      {agent ? (
+        <TextForm optional label="A message for the model (optional)" action="Start the fork" onSubmit={fork} />
+      ) : (
+        <RunCommand name="fork" id={id} flags={`--after-step ${afterStep}`} />
       )}
-    </DialogButton>
+    </>
   );
 }
 

@@ -38,33 +38,41 @@ function Banner(props: {
   );
 }
 
-/** How the run ended, or what it waits for. `refusal` is why this server's agent could not take it further. */
-export function Outcome({
-  trace,
-  act,
-  refusal,
-}: {
+interface OutcomeProps {
   trace: Trace;
   act: Act;
+  /** Why this server's agent could not take the run further. */
   refusal: string | undefined;
-}): JSX.Element | null {
-  const { ending, sources } = trace.state;
+}
+
+/** How the run ended, or what it waits for. */
+export function Outcome(props: OutcomeProps): JSX.Element | null {
+  const { trace, act } = props;
+  const { id, ending, sources } = trace.state;
+  const resume = <Resume {...props} />;
   if (statusOf(trace) === "interrupted")
-    return <Stranded trace={trace} act={act} refusal={refusal} title="Its process ended before it did" />;
+    return (
+      <Banner tone="warn" icon="warn" title="Its process ended, but nothing is lost">
+        {resume}
+      </Banner>
+    );
   if (!ending) return null;
   if (ending.status === "paused") {
-    const open = ending.pending;
-    if (open.length === 0)
-      return <Stranded trace={trace} act={act} refusal={refusal} title="The decision is on record" />;
+    if (ending.pending.length === 0)
+      return (
+        <Banner tone="warn" icon="paused" title="The decision is on record">
+          {resume}
+        </Banner>
+      );
     return (
       <>
-        {open.map((pending) => (
-          <Approval key={`${pending.callId} ${pending.asked}`} pending={pending} pageId={trace.run.id} act={act} />
+        {ending.pending.map((pending) => (
+          <Approval key={`${pending.callId} ${pending.asked}`} pending={pending} pageId={id} act={act} />
         ))}
       </>
     );
   }
-  if (ending.status !== "done") return <Shortfall ending={ending} />;
+  if (ending.status !== "done") return <Shortfall ending={ending} resume={resume} />;
   return (
     <Banner
       tone="good"
@@ -78,12 +86,19 @@ export function Outcome({
   );
 }
 
-function Shortfall({ ending }: { ending: Extract<Ending, { status: "failed" | "stopped" }> }): JSX.Element {
+function Shortfall({
+  ending,
+  resume,
+}: {
+  ending: Extract<Ending, { status: "failed" | "stopped" }>;
+  resume: JSX.Element;
+}): JSX.Element {
   if (ending.status === "failed") {
     const { code, message } = ending.error;
     return (
       <Banner tone="bad" icon="failed" title="Failed" aside={<code class="hint">{code}</code>}>
         <Text text={ending.report.includes(message) ? ending.report : `${message}\n${ending.report}`.trim()} />
+        {ending.error.provider && resume}
       </Banner>
     );
   }
@@ -97,27 +112,20 @@ function Shortfall({ ending }: { ending: Extract<Ending, { status: "failed" | "s
       aside={ending.report && <span class="hint">a report, not an answer</span>}
     >
       {ending.report && <Text text={ending.report} />}
+      {ending.reason === "cancelled" && resume}
     </Banner>
   );
 }
 
-function Stranded(props: { trace: Trace; act: Act; refusal: string | undefined; title: string }): JSX.Element {
+function Resume({ trace, act, refusal }: OutcomeProps): JSX.Element | null {
   const { agent } = useContext(Info);
-  const { id, start } = props.trace.state;
-  const here = agent && !props.refusal && !start.parent;
+  const { id, start } = trace.state;
+  if (bundle) return null;
+  if (agent && !refusal && !start.parent) return <ActButton label="Resume" work={() => act("resume")} />;
   return (
-    <Banner tone="warn" icon="paused" title={props.title}>
-      {!bundle && (
-        <p>
-          {props.refusal} Nothing is lost. {here ? "It can go on from here." : "To go on, run:"}
-        </p>
-      )}
-      {!bundle &&
-        (here ? (
-          <ActButton label="Resume" work={() => props.act("resume")} />
-        ) : (
-          <RunCommand name="resume" id={start.parent?.rootId ?? id} />
-        ))}
-    </Banner>
+    <>
+      <p class="hint">{refusal} To go on from here, run:</p>
+      <RunCommand name="resume" id={start.parent?.rootId ?? id} />
+    </>
   );
 }

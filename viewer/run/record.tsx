@@ -5,9 +5,9 @@ import { clip } from "../../src/core/json.ts";
 import type { Trace } from "../data/trace.ts";
 import { count, plural, pretty } from "../format.ts";
 import { Line, Said } from "../step/exchange.tsx";
-import { Note } from "../step/notes.tsx";
 import { Fold } from "../ui/controls.tsx";
 import { Memo, useGradual } from "../ui/gradual.tsx";
+import { Note } from "../ui/note.tsx";
 import { Text } from "../ui/text.tsx";
 
 export function PromptView({ trace: { state } }: { trace: Trace }): JSX.Element {

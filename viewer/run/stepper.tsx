@@ -62,7 +62,7 @@ export function Stepper({ trace, asked }: { trace: Trace; asked: number | undefi
             >
               <Icon name="screen" />
             </button>
-            {!bundle && <ForkButton trace={trace} afterStep={n} />}
+            {!bundle && <ForkButton id={run.id} step={n} />}
             <button type="button" aria-disabled={n === 1} aria-keyshortcuts="ArrowLeft" onClick={() => move(-1)}>
               <Icon name="left" /> Previous
             </button>

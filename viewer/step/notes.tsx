@@ -1,36 +1,14 @@
 // Everything in a run that is not a thought, an action or an observation, each shown where it happened.
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import type { Decision, EventOf, RunEvent, Verdict } from "../../src/core/events.ts";
 import { bundle } from "../data/source.ts";
 import { duration, plural } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
-import { Icon, type IconName } from "../ui/icon.tsx";
+import { Note, type NoteProps } from "../ui/note.tsx";
 import { STATUSES, type Tone } from "../ui/status.tsx";
-import { Input, Text } from "../ui/text.tsx";
-
-interface NoteProps {
-  icon: IconName;
-  tone?: Tone;
-  title: ComponentChildren;
-  by?: string;
-  text?: string;
-  children?: ComponentChildren;
-}
-
-export function Note({ icon, tone = "plain", title, by, text, children }: NoteProps): JSX.Element {
-  return (
-    <div class={`note ${tone}`}>
-      <Icon name={icon} />
-      <div>
-        <strong>{title}</strong>
-        {by && <span class="by">{by}</span>}
-        {text && <Text text={text} />}
-        {children}
-      </div>
-    </div>
-  );
-}
+import { Text } from "../ui/text.tsx";
+import { describeMark } from "./marks.tsx";
 
 export function Notes({ events }: { events: readonly RunEvent[] }): JSX.Element {
   return <>{events.map(noteOf)}</>;
@@ -90,13 +68,15 @@ function describe(event: RunEvent): NoteProps | undefined {
         children: <Origin event={event} />,
       };
     case "prompt":
-      return describePrompt(event);
+      return (
+        event.rebased && {
+          icon: "info",
+          title: "The prompt changed",
+          by: `${event.prompt.model} · ${event.prompt.protocol}`,
+        }
+      );
     case "mark":
-      return {
-        icon: "flag",
-        title: event.name.replace(/^./, (first) => first.toUpperCase()),
-        children: <Input input={event.data} />,
-      };
+      return describeMark(event);
     case "end": {
       const { ending } = event;
       if (ending.status === "done" || ending.status === "paused") return undefined;
@@ -108,11 +88,6 @@ function describe(event: RunEvent): NoteProps | undefined {
     default:
       return undefined;
   }
-}
-
-function describePrompt({ prompt, rebased }: EventOf<"prompt">): NoteProps | undefined {
-  if (rebased) return { icon: "info", title: "The prompt changed", by: `${prompt.model} · ${prompt.protocol}` };
-  return undefined;
 }
 
 function describeDecision(decision: Decision): NoteProps {
@@ -142,9 +117,7 @@ function describeVerdict(verdict: Verdict, by: string): NoteProps | undefined {
       return guard(`Steps 1 to ${verdict.throughStep} gave way to a summary`, "plain", verdict.text);
     case "mark":
       // Other marks are a plugin's bookkeeping.
-      return verdict.name === "memory" && verdict.data
-        ? { icon: "info", title: "Memory", children: <Input input={verdict.data} /> }
-        : undefined;
+      return verdict.name === "memory" && verdict.data ? describeMark(verdict) : undefined;
     default:
       return undefined;
   }

@@ -8,9 +8,10 @@ import { useLoad } from "../data/use-load.ts";
 import { duration, pretty } from "../format.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
+import { Note } from "../ui/note.tsx";
 import { Await } from "../ui/states.tsx";
 import { Input, Picture, Sources, Text } from "../ui/text.tsx";
-import { Note, Notes } from "./notes.tsx";
+import { Notes } from "./notes.tsx";
 
 /** Passed in, because a child run is drawn with the same steps that it sits among. */
 export type DrawChild = (event: EventOf<"child">) => ComponentChildren;
