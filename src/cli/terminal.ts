@@ -3,6 +3,8 @@ import { styleText } from "node:util";
 import { environmentSecrets, redactor } from "../support/secrets.ts";
 import { revealControls } from "../support/visible.ts";
 
+export { shellWord } from "../support/shell-word.ts";
+
 export type Style = "bold" | "dim" | "italic" | "red" | "green" | "yellow" | "blue" | "magenta" | "cyan";
 export type Paint = (style: Style | Style[], text: string) => string;
 
@@ -53,9 +55,4 @@ export function hideCredentials(text: string): string {
   return redactor(environmentSecrets())(
     text.replace(/(\b[a-z][\w+.-]*:\/\/)\S*@/gi, "$1").replace(/([?&]\w*(?:password|key|token)=)[^&\s'"]*/gi, "$1…"),
   );
-}
-
-/** One word of a command that the user may paste into a shell. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${plain(word).replaceAll("'", `'\\''`)}'`;
 }
