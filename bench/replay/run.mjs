@@ -43,7 +43,8 @@ function changeIn(episode, { outcome, answer, why = "", steps, score }) {
   const before = `${episode.correct ? "right" : "wrong"}, ${episode.end} after ${episode.steps.length} steps`;
   const now = `${outcome}, ${why || `answered ${answer}`} after ${steps} steps`;
   const isShop = "score" in episode;
-  const sameResult = isShop ? score === episode.score : (answer ?? null) === episode.answer;
+  // The report clips long answers.
+  const sameResult = isShop ? score === episode.score : answer?.slice(0, 200) === episode.answer?.slice(0, 200);
   const isSame = sameResult && (outcome === "right") === episode.correct && steps >= episode.steps.length;
   return isSame ? undefined : `${episode.id}: was ${before}; now ${now}`;
 }

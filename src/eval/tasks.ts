@@ -26,12 +26,15 @@ const SPREADSHEET_ERROR = /^#(N\/A|NAME\?|REF!|VALUE!|DIV\/0!|NUM!|NULL!|SPILL!|
 
 /** Reads JSONL, JSON or CSV, whatever the file's name says. */
 export function readTasks(path: string): Task[] {
-  const text = textOf(path).replace(/\r*\n|\r/g, "\n");
+  const text = withoutFence(textOf(path).replace(/\r*\n|\r/g, "\n"));
   const isJson = /^(\s*(\/\/|#).*\n)*\s*(\{|\[\s*([{["\]]|\/[/*]|$))/.test(text.slice(0, 10_000));
   const rows = isJson || /\.(json|jsonl|ndjson)$/i.test(path) ? jsonRows(text, path) : csvRows(text, path);
   if (rows.length === 0) throw badTasks(path, "It has no tasks. Add one, with a question and an answer.");
   return checkTasks(rows.map(taskOf));
 }
+
+/** As it is pasted from a chat. The lines keep their numbers. */
+const withoutFence = (text: string): string => /^```\w*(\n.*\n)```$/s.exec(text.trimEnd())?.[1] ?? text;
 
 function textOf(path: string): string {
   try {

@@ -68,7 +68,7 @@ export async function setUp(script = [], ollamaModels = []) {
     }));
     return { child, seen, ended };
   }
-  const start = (args, options) => launch(process.execPath, [CLI, ...args], options);
+  const start = (args, options) => launch(process.execPath, [options?.script ?? CLI, ...args], options);
 
   return {
     home,

@@ -10,7 +10,12 @@ const ANY_NUMBER = new RegExp(NUMBER, "giu");
 const ONLY_A_NUMBER = new RegExp(String.raw`^(?:\p{Sc} ?)?(${NUMBER}) ?[%\p{Sc}]?$`, "iu");
 const TOLERANCE = 1e-9;
 
-const plain = (text: string): string => text.normalize("NFKC").replaceAll("−", "-");
+/** Accounts write a negative as (4) or 4-. */
+const plain = (text: string): string =>
+  text
+    .normalize("NFKC")
+    .replaceAll("−", "-")
+    .replace(/^\(([\d.,]+)\)$|^([\d.,]+)-$/, "-$1$2");
 
 export const isNumber = (text: string): boolean => ONLY_A_NUMBER.test(plain(text));
 
@@ -27,7 +32,7 @@ function readNumber(number: string, usual: Mark): number {
   return Number(number.replace(mark === "." ? /[^\d.e+-]/gi : /[^\d,e+-]/gi, "").replace(",", "."));
 }
 
-/** Checks the expected answers. What it gives tells whether an answer's last number is the expected one. */
+/** Checks the expected answers, and reads them all with one decimal mark. */
 export function numberMatcher(
   written: readonly { text: string; place: string }[],
 ): (answer: string, expected: string | number) => boolean {
@@ -43,13 +48,16 @@ export function numberMatcher(
     }
   }
   const usual = marks.size === 1 && marks.has(",") ? "," : ".";
-  return (answer, expected) => {
-    const last = plain(answer).match(ANY_NUMBER)?.at(-1);
-    if (last === undefined) return false;
-    const wanted = typeof expected === "number" ? expected : readNumber(plain(expected), usual);
-    const given = readNumber(last, ".");
-    return Number.isInteger(wanted) && Number.isInteger(given)
-      ? given === wanted
-      : Math.abs(given - wanted) <= TOLERANCE * Math.abs(wanted);
-  };
+  return (answer, expected) => matchesNumber(answer, expected, usual);
+}
+
+/** Whether the last number in an answer is the expected one. */
+export function matchesNumber(answer: string, expected: string | number, usual: Mark = "."): boolean {
+  const last = plain(answer).match(ANY_NUMBER)?.at(-1);
+  if (last === undefined) return false;
+  const wanted = typeof expected === "number" ? expected : readNumber(plain(expected), usual);
+  const given = readNumber(last, ".");
+  return Number.isInteger(wanted) && Number.isInteger(given)
+    ? given === wanted
+    : Math.abs(given - wanted) <= TOLERANCE * Math.abs(wanted);
 }

@@ -5,7 +5,7 @@ import { asText, type Json } from "../../core/json.ts";
 import type { Result } from "../../core/result.ts";
 import { badTasks } from "../rows/row.ts";
 import { FEVER_LABELS, isFeverLabel, type KnownTask, type Task } from "../tasks.ts";
-import { isNumber, numberMatcher } from "./numbers.ts";
+import { isNumber, matchesNumber, numberMatcher } from "./numbers.ts";
 import { f1, labelMatcher, matchesExactly } from "./text.ts";
 
 export interface Scoring {
@@ -41,6 +41,13 @@ function against(match: (answer: string, expected: Json) => boolean | number): (
 
 export const f1Of = against((answer, expected) => f1(answer, asText(expected)));
 
+const isNumeric = (answer: Json): boolean => isNumber(asText(answer));
+
+/** Exact match drops signs and decimal marks, so it would take -1.5 for 15. Two bare numbers are compared by value. */
+const exactOrNumber = against((answer, expected) =>
+  (isNumber(answer) && isNumeric(expected) ? matchesNumber : matchesExactly)(answer, asText(expected)),
+);
+
 /** Throws if the tasks cannot be scored in that way. */
 export function scorerFor(given: ScorerName | Score | Scorer | undefined, tasks: readonly KnownTask[]): Scorer {
   if (typeof given === "function") return { name: "function", score: given };
@@ -52,15 +59,17 @@ export function scorerFor(given: ScorerName | Score | Scorer | undefined, tasks:
   }
   const open = tasks.find((task) => accepted(task).length === 0);
   if (open) throw badTasks(open.place, 'It has no "answer" to score against. Add one, or remove the row.');
+  if (!given && name === "exact" && tasks.flatMap(accepted).some(isNumeric)) {
+    return { name: "exact or number", score: (answer, { task }) => exactOrNumber(answer, task) };
+  }
   const match = matcher(name, tasks);
   return { name, score: (answer, { task }) => match(answer, task) };
 }
 
-/** Exact match drops signs and decimal marks, so it would take -1.5 for 15. */
 function fittingName(tasks: readonly Task[]): ScorerName {
   const answers = tasks.flatMap(accepted);
   if (answers.every(isFeverLabel)) return "label";
-  return answers.every((answer) => isNumber(asText(answer))) ? "number" : "exact";
+  return answers.every(isNumeric) ? "number" : "exact";
 }
 
 function matcher(name: ScorerName, tasks: readonly KnownTask[]): (answer: Json, task: Task) => number {
