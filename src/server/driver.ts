@@ -1,8 +1,10 @@
 // Starts and continues runs for requests: in this process, or through the queue where the journal has one.
+import { setTimeout } from "node:timers/promises";
 import type { Agent, DriveOptions } from "../agent.ts";
 import { pendingOf } from "../core/approval.ts";
 import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
 import type { Decision, Limits, LiveEvent } from "../core/events.ts";
+import type { ListedRun } from "../core/journal.ts";
 import type { Forking, Reopening } from "../core/opening.ts";
 import { decide, requeue } from "../runs/control.ts";
 import { stateOf } from "../runs/read.ts";
@@ -38,7 +40,7 @@ export class Driver {
   async resume(request: Request, id: string, given: Reopening = {}): Promise<Receipt> {
     const { journal } = this.#settings;
     // A run that was started in a process may need code that no worker has.
-    if (!journal.hasQueue || !(await journal.find(id))?.detached) {
+    if (!(await this.#letGo(id))?.detached || !journal.hasQueue) {
       return this.#launch(request, (agent, options) => agent.resume(id, { ...given, ...options }));
     }
     await requeue(journal, id, given);
@@ -49,6 +51,7 @@ export class Driver {
   async decide(request: Request, id: string, { asked, ...decision }: Decision & { asked?: number }): Promise<Receipt> {
     const { journal, agent } = this.#settings;
     const rootId = (await stateOf(journal, id)).start.parent?.rootId ?? id;
+    await this.#letGo(rootId);
     const call = pendingOf(await stateOf(journal, rootId)).find(({ callId }) => callId === decision.callId);
     if (call && asked !== undefined && call.asked !== asked) {
       throw new ThoughtloopError(
@@ -75,6 +78,15 @@ export class Driver {
     this.#closed = true;
     for (const controller of this.#inFlight.keys()) controller.abort();
     await Promise.all(this.#inFlight.values());
+  }
+
+  /** An owner lets go a moment after it records an ending, and a client that has seen the ending may be quicker. */
+  async #letGo(id: string): Promise<ListedRun | undefined> {
+    for (let tries = 1; ; tries++) {
+      const run = await this.#settings.journal.find(id);
+      if (!run?.owned || run.status === "running" || tries === 40) return run;
+      await setTimeout(50);
+    }
   }
 
   #agent(): Agent<unknown> {

@@ -1,5 +1,5 @@
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
+
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
 import { Driver } from "./driver.ts";
@@ -27,9 +27,6 @@ export function createHandler<Answer, Context>(options: HandlerOptions<Answer, C
   const driver = new Driver(settings, (event) => streams.publish(event));
   const routes = [...readRoutes(settings, streams), ...writeRoutes(settings.journal, driver)];
   const api = `${basePath}/api`;
-  const tooLarge = (): never => {
-    throw new ThoughtloopError("body-too-large", `The body is over the limit of ${maxBodyBytes} bytes. Send less.`);
-  };
 
   const app = new Hono({ strict: false });
   app.onError((error) => failureResponse(error, settings.onError));
@@ -39,9 +36,9 @@ export function createHandler<Answer, Context>(options: HandlerOptions<Answer, C
     const { html, policy } = await pageOf();
     return c.html(html, 200, { "content-security-policy": `${policy}; frame-ancestors 'none'` });
   });
-  app.use(`${api}/*`, bearer(settings.token), bodyLimit({ maxSize: maxBodyBytes, onError: tooLarge }));
+  app.use(`${api}/*`, bearer(settings.token));
   app.get(`${api}/openapi.json`, (c) => c.json(openApi(routes, basePath)));
-  for (const route of routes) app.on(route.method, api + route.path, handlerOf(route));
+  for (const route of routes) app.on(route.method, api + route.path, handlerOf(route, maxBodyBytes));
   for (const { path } of routes) {
     const methods = routes.filter((route) => route.path === path).map((route) => route.method.toUpperCase());
     app.all(api + path, (c) => {

@@ -25,11 +25,11 @@ export const inputSchema = ({ input = {}, required = [] }: Route): JsonSchema =>
   additionalProperties: false,
 });
 
-export function handlerOf(route: Route): (c: Context) => Promise<Response> {
+export function handlerOf(route: Route, maxBodyBytes: number): (c: Context) => Promise<Response> {
   const schema = compileSchema(inputSchema(route), `The input of ${route.name}`);
   const isPost = route.method === "post";
   return async (c) => {
-    const checked = await schema.validate(isPost ? await bodyOf(c) : queryOf(c, route), c.req.raw.signal);
+    const checked = await schema.validate(isPost ? await bodyOf(c, maxBodyBytes) : queryOf(c, route), c.req.raw.signal);
     if (checked.problem !== undefined) {
       throw new ThoughtloopError(
         "invalid-request",
@@ -42,8 +42,21 @@ export function handlerOf(route: Route): (c: Context) => Promise<Response> {
   };
 }
 
-async function bodyOf(c: Context): Promise<unknown> {
-  const bytes = await c.req.arrayBuffer();
+/** Not Hono's `bodyLimit`, which copies the request, and fails on those of its own Node adapter when they are chunked. */
+async function bytesOf({ body }: Request, limit: number): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
+    size += chunk.length;
+    if (size > limit)
+      throw new ThoughtloopError("body-too-large", `The body is over the limit of ${limit} bytes. Send less.`);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function bodyOf(c: Context, limit: number): Promise<unknown> {
+  const bytes = await bytesOf(c.req.raw, limit);
   if (bytes.byteLength === 0) return {};
   if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
     throw new ThoughtloopError("not-json", 'The body must be JSON, with the header "Content-Type: application/json".');

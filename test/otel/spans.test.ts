@@ -1,11 +1,12 @@
-import { SpanKind, SpanStatusCode } from "@opentelemetry/api";
+import { AsyncLocalStorage } from "node:async_hooks";
+import { context, ROOT_CONTEXT, SpanKind, SpanStatusCode } from "@opentelemetry/api";
 import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from "@opentelemetry/sdk-trace-base";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { ModelError } from "../../src/core/errors.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { telemetry } from "../../src/otel/index.ts";
 import { asTool, vote } from "../../src/patterns/index.ts";
-import { call, EMAIL, SHIPPING, shopAgent } from "../viewer/scene.ts";
+import { call, EMAIL, SHIPPING, shopAgent } from "../server/shop.ts";
 
 function traced(options = {}) {
   const exporter = new InMemorySpanExporter();
@@ -17,7 +18,7 @@ function traced(options = {}) {
       .flatMap((span) => [" ".repeat(depth) + span.name, ...outline(span.spanContext().spanId, depth + 1)]);
   const everything = () =>
     JSON.stringify(spans().map(({ name, attributes, events, status }) => ({ name, attributes, events, status })));
-  return { plugins: [telemetry({ tracer, ...options })], spans, outline, everything };
+  return { plugins: [telemetry({ tracer, ...options })], tracer, spans, outline, everything };
 }
 
 const ms = ([seconds, nanos]) => Math.round(seconds * 1000 + nanos / 1e6);
@@ -136,4 +137,21 @@ test("a pattern is a workflow, and runs side by side keep apart", async () => {
   await Promise.all([agent.run("2 + 2?"), agent.run("1 + 3?")]);
   const one = ["invoke_workflow vote", " invoke_agent support", "  chat shop", " invoke_agent support", "  chat shop"];
   expect(outline()).toEqual([...one, ...one]);
+});
+
+test("a run joins the span that is active where it starts", async () => {
+  const storage = new AsyncLocalStorage();
+  const manager = {
+    active: () => storage.getStore() ?? ROOT_CONTEXT,
+    with: (active, work, _, ...args) => storage.run(active, work, ...args),
+    disable() {},
+  };
+  context.setGlobalContextManager(manager);
+  onTestFinished(() => context.disable());
+  const { plugins, outline, tracer } = traced();
+  await tracer.startActiveSpan("request", async (span) => {
+    await shopAgent(memoryJournal(), [{ text: "Yes." }], { plugins }).run("Well?");
+    span.end();
+  });
+  expect(outline()).toEqual(["request", " invoke_agent support", "  chat shop"]);
 });

@@ -3,8 +3,8 @@ import { describe, expect, test, vi } from "vitest";
 import { tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool } from "../../src/patterns/index.ts";
-import { call, EMAIL, SHIPPING, shopAgent, shopTools } from "../viewer/scene.ts";
 import { clientOf, gated } from "./client.ts";
+import { call, EMAIL, SHIPPING, shopAgent, shopTools } from "./shop.ts";
 
 const MAIL = [call("I will write.", "send_email", EMAIL), { text: "Told them." }];
 
@@ -105,6 +105,13 @@ describe("decisions", () => {
     expect(replies.map(({ status }) => status).sort()).toEqual([202, 409, 409]);
     expect((await result(id)).status).toBe("done");
     expect(sent).toEqual([EMAIL]);
+  });
+
+  test("a decision waits for an owner that has paused the run but not yet let go", async () => {
+    const { journal, id, callId } = await pausedRun();
+    const lease = await journal.claim(id);
+    setTimeout(() => lease.release(), 30);
+    expect((await clientOf({ journal }).post(`/runs/${id}/decisions`, { callId, type: "approve" })).status).toBe(202);
   });
 
   test("a decision on an earlier asking changes nothing", async () => {

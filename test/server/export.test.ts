@@ -3,7 +3,7 @@ import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool, reflect } from "../../src/patterns/index.ts";
 import { requestAt } from "../../src/runs/index.ts";
 import { exportHtml } from "../../src/server/index.ts";
-import { call, EMAIL, longRun, SHIPPING, shopAgent } from "../viewer/scene.ts";
+import { call, EMAIL, longRun, SHIPPING, shopAgent } from "./shop.ts";
 
 const bundleIn = (html) => JSON.parse(/id="bundle">(.*)<\/script>/.exec(html)[1]);
 

@@ -1,8 +1,8 @@
 import { describe, expect, onTestFinished, test } from "vitest";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { createHandler, serve } from "../../src/server/index.ts";
-import { shopAgent } from "../viewer/scene.ts";
 import { clientOf, TOKEN } from "./client.ts";
+import { shopAgent } from "./shop.ts";
 
 async function withRun(options = {}) {
   const agent = shopAgent(memoryJournal(), () => ({ text: "Yes." }));
@@ -137,4 +137,17 @@ test("serve listens on loopback, and a single-use link works once", async () => 
   expect(link).not.toContain(server.token);
   expect([await visit(), await visit()]).toEqual([server.link("r"), null]);
   await expect(serve({ journal: memoryJournal(), port: Number(port) })).rejects.toMatchObject({ code: "port-in-use" });
+});
+
+test("over a socket, a body of unknown length is read, or refused at the limit", async () => {
+  const server = await serve({ agent: shopAgent(memoryJournal(), () => ({ text: "Yes." })), maxBodyBytes: 100 });
+  onTestFinished(() => server.close());
+  const headers = { authorization: `Bearer ${server.token}`, "content-type": "application/json" };
+  const send = async (path, text) => {
+    const body = text && new Blob([text]).stream();
+    return (await fetch(`${server.url}/api${path}`, { method: "POST", headers, body, duplex: "half" })).status;
+  };
+  expect(await send("/runs", JSON.stringify({ task: "Go" }))).toBe(202);
+  expect(await send("/runs/none/cancel")).toBe(404);
+  expect(await send("/runs", JSON.stringify({ task: "Go".repeat(2_000_000) }))).toBe(413);
 });

@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from "vitest";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { serve } from "../../src/server/index.ts";
-import { call, EMAIL, SHIPPING, shopAgent } from "../viewer/scene.ts";
 import { all, clientOf, gated, messagesOf } from "./client.ts";
+import { call, EMAIL, SHIPPING, shopAgent } from "./shop.ts";
 
 const seqs = (events) => events.flatMap(({ seq }) => seq ?? []);
 

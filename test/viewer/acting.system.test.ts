@@ -1,8 +1,8 @@
 import { describe, expect, test, vi } from "vitest";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { gated } from "../server/client.ts";
+import { call, EMAIL, SHIPPING, shopAgent, shopTools } from "../server/shop.ts";
 import { noBrowser, press, sees, served, withBrowser } from "./browser.ts";
-import { call, EMAIL, SHIPPING, shopAgent, shopTools } from "./scene.ts";
 
 async function pausedMail() {
   const sent = [];

@@ -7,9 +7,10 @@ import { tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { vote } from "../../src/patterns/index.ts";
 import { exportHtml } from "../../src/server/index.ts";
+import { call, longRun, shopAgent } from "../server/shop.ts";
 import { tempFolder } from "../support/needs.ts";
 import { goTo, noBrowser, press, sees, served, withBrowser } from "./browser.ts";
-import { call, evaluation, fillScene, fixRun, longRun, shopAgent } from "./scene.ts";
+import { evaluation, fillScene, fixRun } from "./scene.ts";
 
 function fileWith(html) {
   const file = join(tempFolder(), "run.html");
