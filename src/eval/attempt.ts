@@ -117,8 +117,8 @@ async function advance(trial: Trial, job: Job, id: string, earlier: State | unde
   const { agent } = variant;
   const start = { id, group: trial.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
   try {
-    if (earlier?.detached) {
-      if (earlier.ending && earlier.ending.status !== "paused") await requeue(journal, id);
+    if (earlier && (earlier.detached || trial.detach)) {
+      if (earlier.ending ? earlier.ending.status !== "paused" : !earlier.detached) await requeue(journal, id);
     } else if (earlier) await budget.meter(signal, (metered) => agent.resume(id, { ...metered, context }));
     else if (trial.detach) await agent.start(task.task, start);
     else if (!environment)
@@ -146,7 +146,11 @@ async function verdictOn(trial: Trial, task: KnownTask, state: State | undefined
   if (!state) return { outcome: "unfinished", why: "not started" };
   const { ending } = state;
   const why = whyOf(state);
-  if (!isOver(state)) return isError(ending) ? errorOf(why ?? "") : { outcome: "unfinished", why };
+  if (!isOver(state)) {
+    // The last ending, not the present one: an error that was just queued again must still be seen.
+    const last = state.events.findLast((event) => event.type === "end")?.ending;
+    return last?.status === "failed" && isError(last) ? errorOf(last.error.message) : { outcome: "unfinished", why };
+  }
   if (trial.environment) {
     const { reward, done } = standingIn(state.events);
     return { ...scored(reward), ...(reward < 1 && { why: `reward ${reward}${why && !done ? `, ${why}` : ""}` }) };

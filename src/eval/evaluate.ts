@@ -233,6 +233,6 @@ function causeOf({ signal, budget }: Trial, measured: readonly Measured[]): Repo
   if (open.length === 0) return undefined;
   if (signal.aborted) return "interrupted";
   if (budget.reached) return "budget";
-  if (open.some(({ attempt }) => attempt.outcome === "error")) return "errors";
-  return open.some(({ waits }) => waits) ? "waiting" : "interrupted";
+  if (open.some(({ waits, attempt }) => waits && attempt.outcome !== "error")) return "waiting";
+  return open.some(({ attempt }) => attempt.outcome === "error") ? "errors" : "interrupted";
 }

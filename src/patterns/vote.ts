@@ -12,7 +12,7 @@ export interface VoteOptions {
 
 /** The same model and instructions, with no tools. Its answer is kept apart from its reasoning. */
 export function chainOfThought<Answer, Context>(agent: Agent<Answer, Context>): Agent<Answer, Context> {
-  const { prompts, output = { type: "string" } } = agent.options;
+  const { prompts, output = { type: "string", minLength: 1 } } = agent.options;
   const role = "Reason step by step, then give the answer alone, in the language of the task.";
   return createAgent({ ...agent.options, tools: {}, examples: [], output, prompts: { ...prompts, role, native: "" } });
 }

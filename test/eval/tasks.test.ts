@@ -33,6 +33,7 @@ test.each([
   ["JSONL under another name", `\n${JSONL}\n\n`],
   ["JSONL in a fence", `\`\`\`json\n${JSONL}\n\`\`\`\n`],
   ["a JSON list", JSON.stringify(OBJECTS, null, 2)],
+  ["a list with leading commas", `[${JSONL.replace("\n", "\n,")}]`],
   ["a wrapped list", JSON.stringify({ version: 1, tasks: OBJECTS })],
   ["a model's answer beside the gold one", JSON.stringify(CLEAN.map(([task, gold]) => ({ task, answer: "x", gold })))],
 ])("%s reads as the clean file does", (_, content) => {

@@ -14,7 +14,7 @@ const tasks = Array.from({ length: 20 }, (_, n) => ({ task: `t${n}`, answer: `t$
 async function connect(url, script) {
   const journal = await openJournal(url);
   onTestFinished(() => journal.close());
-  const model = scriptedModel(script, { latencyMs: 100, retries: 0 });
+  const model = scriptedModel(script, { latencyMs: 300, retries: 0 });
   return { journal, model, agent: createAgent({ name: "echo", model, journal }) };
 }
 
@@ -36,7 +36,7 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("an evaluation on workers", ()
     }
     const ended = async (status) => (await journal.list({ group: id, status })).length;
     await expect.poll(async () => [await ended("done"), await ended("failed")], { timeout: 60_000 }).toEqual([19, 1]);
-    expect((await collect()).variants[0].counts.right).toBeGreaterThanOrEqual(19);
+    expect((await collect()).variants[0].attempts[3]).toMatchObject({ outcome: "error", why: "Busy." });
     await expect.poll(() => ended("done"), { timeout: 60_000 }).toBe(20);
     const report = await collect();
     expect([report.id, report.incomplete, report.variants[0].counts.right]).toEqual([id, undefined, 20]);

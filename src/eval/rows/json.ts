@@ -10,8 +10,9 @@ export function jsonRows(text: string, path: string): Row[] {
   const filled = lines.filter(({ json }) => json && !/^(\/\/|#)/.test(json));
   const [first, second] = filled;
   if (!first) return [];
-  const isJsonl = second?.json.startsWith("{") && first.json.startsWith("{") && !/[{[]$/.test(first.json);
-  if (!isJsonl && !first.json.endsWith("}")) return rowsIn(text, path, 1);
+  // A first line that is cut short is still JSONL, if another object follows it.
+  const isJsonl = /^\{.*[^{[]$/s.test(first.json) && (first.json.endsWith("}") || second?.json.startsWith("{"));
+  if (!isJsonl) return rowsIn(text, path, 1);
   return filled.flatMap(({ json, line }) => rowsIn(json.replace(/,$/, ""), path, line));
 }
 
