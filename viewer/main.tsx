@@ -5,6 +5,8 @@ import "./styles/base.css";
 import "./styles/controls.css";
 import "./styles/list.css";
 import "./styles/run.css";
+import "./styles/stepper.css";
+import "./styles/record.css";
 import "./styles/step.css";
 import "./styles/charts.css";
 import "./styles/eval.css";

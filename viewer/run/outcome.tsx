@@ -97,7 +97,13 @@ function Shortfall({
     const { code, message } = ending.error;
     return (
       <Banner tone="bad" icon="failed" title="Failed" aside={<code class="hint">{code}</code>}>
-        <Text text={ending.report.includes(message) ? ending.report : `${message}\n${ending.report}`.trim()} />
+        <Text
+          text={
+            ending.report.includes(message)
+              ? ending.report.replace(/^Failed: /, "")
+              : `${message}\n${ending.report}`.trim()
+          }
+        />
         {ending.error.provider && resume}
       </Banner>
     );
