@@ -106,3 +106,13 @@ test("a request with its own lookup goes where that says, on a connection that i
     expect(await probeJson({ url, headers: {}, idleMs: 5000, lookup: own })).toBe(7);
   expect([asked, sockets.length]).toEqual([["localhost", "localhost"], 3]);
 });
+
+test("a request is sent again if a reused connection closes without a word, and only then", async () => {
+  const answer = (socket: Socket) => socket.write(`${OK}Content-Length: 1\r\n\r\n7`);
+  const close = (socket: Socket) => socket.destroy();
+  const begin = (socket: Socket) => socket.end(OK);
+  const script = [answer, close, answer, begin, answer, close, close];
+  const { get, sockets } = await rawServer((socket) => script.shift()?.(socket));
+  expect([await get(), await get(), await get(), await get(), await get()]).toEqual([7, 7, undefined, 7, undefined]);
+  expect([script, sockets.length]).toEqual([[], 4]);
+});

@@ -21,9 +21,14 @@ export function sendDirect(request: HttpRequest, listener: Listener): Transfer {
   if (pool) pools.set(origin, pool);
   let connection = pool?.pop();
   for (; connection?.isStale; connection = pool?.pop()) connection.destroy();
-  connection ??= new Connection(request, pool);
-  connection.send(head, request.body ?? [], listener);
-  return connection;
+  const body = request.body ?? [];
+  const sendAfresh = () => new Connection(request, pool).send(head, body, listener);
+  if (!connection) return sendAfresh();
+  // llama.cpp promises to keep a connection and closes it after a stream, often just as the next request leaves.
+  let current = connection.send(head, body, listener, () => {
+    current = sendAfresh();
+  });
+  return { destroy: () => current.destroy(), unref: () => current.unref() };
 }
 
 const starts = new WeakMap<object, { url: URL; text: string }>();
@@ -47,6 +52,7 @@ class Connection implements Transfer {
   readonly #pool: Connection[] | undefined;
   #listener: Listener | undefined;
   #parser: ResponseParser | undefined;
+  #resend: (() => void) | undefined;
   #usableUntil = 0;
 
   constructor(request: HttpRequest, pool: Connection[] | undefined) {
@@ -60,18 +66,21 @@ class Connection implements Transfer {
     return Date.now() > this.#usableUntil;
   }
 
-  send(head: string, body: readonly Buffer[], listener: Listener): void {
+  /** `resend` is called, and nothing fails, if the connection is lost before the first byte of a response. */
+  send(head: string, body: readonly Buffer[], listener: Listener, resend?: () => void): Connection {
     const socket = this.#socket;
     this.#listener = listener;
+    this.#resend = resend;
     this.#parser = new ResponseParser(listener);
     socket.ref().cork();
     socket.write(head, "latin1");
     for (const piece of body) socket.write(piece);
     socket.uncork();
+    return this;
   }
 
   destroy(): void {
-    this.#listener = this.#parser = undefined;
+    this.#listener = this.#parser = this.#resend = undefined;
     this.#socket.destroy();
     const at = this.#pool?.indexOf(this) ?? -1;
     if (at >= 0) this.#pool?.splice(at, 1);
@@ -84,6 +93,7 @@ class Connection implements Transfer {
   #read(bytes: Buffer): void {
     const listener = this.#listener;
     const parser = this.#parser;
+    this.#resend = undefined;
     try {
       if (!listener || !parser) throw new SyntaxError("nothing was asked");
       if (!parser.feed(bytes) || this.#socket.destroyed) return;
@@ -107,9 +117,11 @@ class Connection implements Transfer {
 
   #lose(error?: unknown): void {
     const listener = this.#listener;
+    const resend = this.#resend;
     const isComplete = !error && this.#parser?.endsWithConnection;
     this.destroy();
-    if (isComplete) listener?.end();
+    if (resend) resend();
+    else if (isComplete) listener?.end();
     else listener?.fail(error ?? coded("ECONNRESET", "the server closed the connection"));
   }
 }
