@@ -57,8 +57,11 @@ const TEXT_CHARS = 300;
 /** The user's own code threw, or the environment broke. */
 const NOT_THE_MODEL = /^(plugin|verify|approve|pattern)-error$|^environment-failed$/;
 
-const isError = (ending: Ending | undefined): boolean =>
-  ending?.status === "failed" && (ending.error.provider !== undefined || NOT_THE_MODEL.test(ending.error.code));
+/** An agent that overfills the context would do so again, and leaving those tasks out would flatter it. */
+function isError(ending: Ending | undefined): boolean {
+  if (ending?.status !== "failed" || ending.error.code === "context-overflow") return false;
+  return ending.error.provider !== undefined || NOT_THE_MODEL.test(ending.error.code);
+}
 
 /** Whether the run has had its whole chance, and can be scored. */
 function isOver({ ending, events }: State): boolean {

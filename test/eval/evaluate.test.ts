@@ -61,6 +61,11 @@ test("stops asking a server that only fails", async () => {
   expect(report.variants[0].counts).toEqual({ right: 0, wrong: 0, error: 10, unfinished: 30 });
 });
 
+test("an overfull context is the agent's failure", async () => {
+  const { agent } = world(() => new ModelError("context-overflow", "Too long."));
+  expect(outcomes(await evaluate(agent, { tasks: echoes(1) }))).toEqual(["wrong"]);
+});
+
 test("a pattern whose members were refused is tried anew, and their steps are counted", async () => {
   let isDown = true;
   const { agent } = world((request) => (isDown ? new ModelError("unauthorized", "Wrong key.") : taskOf(request)));

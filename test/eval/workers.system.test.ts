@@ -1,9 +1,12 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { startWorker } from "../../src/cluster/index.ts";
 import { baselines, evaluate } from "../../src/eval/index.ts";
 import { createAgent, ModelError } from "../../src/index.ts";
 import { openJournal } from "../../src/journals/open.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
+import { setUp } from "../cli/harness.ts";
 import { taskOf } from "../support/agents.ts";
 import { lacks } from "../support/needs.ts";
 import { databases, hasPostgres } from "../support/postgres.ts";
@@ -42,6 +45,23 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("an evaluation on workers", ()
     expect([report.id, report.incomplete, report.variants[0].counts.right]).toEqual([id, undefined, 20]);
     const asked = fleet.map((member) => member.model.requests.length);
     expect([model.requests.length, asked[0] + asked[1], Math.min(...asked) > 0]).toEqual([0, 21, true]);
+  });
+
+  test("compares agent files from the command line, on a worker process", async () => {
+    const url = await newDatabase();
+    const { cli, start, home, model } = await setUp(({ messages }) =>
+      messages[0].content.includes("Echo.") ? messages.at(-1).content : "No idea.",
+    );
+    writeFileSync(join(home, "tasks.json"), JSON.stringify(tasks.slice(0, 3)));
+    writeFileSync(join(home, "a.mjs"), 'export default { name: "a", instructions: "Echo." };');
+    writeFileSync(join(home, "b.mjs"), 'export default { name: "b", instructions: "Shrug." };');
+    const fleet = ["--agent", "a.mjs", "--agent", "b.mjs", "--journal", url, ...model];
+    const queued = await cli(["eval", "tasks.json", "--detach", "--json", ...fleet]);
+    expect([queued.code, queued.json().incomplete]).toEqual([0, "waiting"]);
+    const worker = start(["worker", ...fleet]);
+    await expect.poll(() => worker.seen.stdout.match(/"run-left"/g)?.length, { timeout: 60_000 }).toBe(6);
+    const { code, stdout } = await cli(["resume", queued.json().id, "--journal", url]);
+    expect([code, stdout]).toEqual([0, expect.stringMatching(/a\.mjs +3\/3 .*\nb\.mjs +0\/3/)]);
   });
 
   test("refuses what a worker would not run as it was asked", async () => {

@@ -16,7 +16,7 @@ const INCOMPLETE: Record<NonNullable<Report["incomplete"]>, string> = {
   budget: "The budget ran out.",
   interrupted: "It was interrupted.",
   errors: "The provider or the scorer failed on them. They are not counted as wrong.",
-  waiting: "They wait for a decision.",
+  waiting: "They wait for workers, or for a decision.",
 };
 
 /** `asked` is the variant whose misses are listed, counting from 1. */

@@ -28,7 +28,11 @@ export function showProgress(
     const errors = counts.error > 0 ? `, ${counted(counts.error, "error")}` : "";
     const tally = `${formatNumber(counts.right)} right, ${formatNumber(counts.wrong)} wrong${errors}, ${cost}`;
     if (isScreen(process.stderr) || total >= 20) {
-      screen.progress({ label: isScreen(process.stderr) ? tally : "Evaluating", done, total });
+      screen.progress({
+        label: isScreen(process.stderr) ? tally : "Evaluating",
+        done: done - counts.unfinished,
+        total,
+      });
     }
   };
   return { onProgress, close: screen.close };
