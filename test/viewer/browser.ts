@@ -1,3 +1,5 @@
+import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { serve } from "../../src/server/index.ts";
@@ -46,3 +48,12 @@ export const sees = (page, text, selector = "main") =>
 export const press = (page, name) => page.getByRole("button", { name, exact: true }).click();
 
 export const goTo = (page, route) => page.evaluate((hash) => location.assign(hash), `#/${route}`);
+
+/** What axe finds on the page as it stands, of any severity. */
+export async function violations(page) {
+  if (!(await page.evaluate("'axe' in window"))) {
+    await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8"));
+  }
+  const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
+  return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
+}

@@ -1,5 +1,5 @@
 import { readFileSync, writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
+
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -9,7 +9,7 @@ import { vote } from "../../src/patterns/index.ts";
 import { exportHtml } from "../../src/server/index.ts";
 import { call, longRun, shopAgent } from "../server/shop.ts";
 import { tempFolder } from "../support/needs.ts";
-import { goTo, noBrowser, press, sees, served, withBrowser } from "./browser.ts";
+import { goTo, noBrowser, press, sees, served, violations, withBrowser } from "./browser.ts";
 import { evaluation, fillScene, fixRun } from "./scene.ts";
 
 function fileWith(html) {
@@ -119,6 +119,9 @@ describe.skipIf(noBrowser)("reading runs", () => {
     await page.getByRole("link", { name: "Changes" }).click();
     await sees(page, "price * count", ".diff-row.added");
     await sees(page, "price + count", ".diff-row.removed");
+    expect(await violations(page)).toEqual([]);
+    await press(page, "Export");
+    expect(await violations(page)).toEqual([]);
   });
 
   test("reaches the last step of a long run", async () => {
@@ -204,17 +207,11 @@ describe.skipIf(noBrowser)("reading runs", () => {
   ])("every view is accessible and fits: %s, %i pixels wide", async (colorScheme, width) => {
     const server = await served({ agent: shopAgent(journal, []) });
     const page = await open(server.link(), { colorScheme, viewport: { width, height: 900 } });
-    await page.evaluate(readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8"));
+
     for (const [route, ready] of VIEWS) {
       await goTo(page, route);
       await page.locator(ready).first().waitFor({ state: "attached" });
-      const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
-      expect
-        .soft(
-          violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
-          route,
-        )
-        .toEqual([]);
+      expect.soft(await violations(page), route).toEqual([]);
       expect.soft(await page.evaluate("document.documentElement.scrollWidth"), route).toBeLessThanOrEqual(width);
     }
   });
