@@ -38,6 +38,10 @@ describe("a conversation as tokens", () => {
     );
   });
 
+  test("a template that cannot be rendered is named as the cause", () => {
+    expect(() => tokenizeChat(conversation, { render: () => JSON.parse("") }, vocabulary)).toThrow("chat template");
+  });
+
   test.each([
     ["drops", ({ role }) => role !== "system"],
     ["refuses", ({ role }) => role !== "system" || JSON.parse("")],

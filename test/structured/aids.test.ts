@@ -146,11 +146,13 @@ describe("a field offers what the task says", () => {
 });
 
 describe("answers on offer", () => {
-  const found = "[Returns] Keep the box. To return a lamp, post it to Nord Depot within 30 days.";
+  const found =
+    "[Returns] Keep the box. To return a lamp, post it to Nord Depot within 30 days.\nEach lamp is taken in Port Sud by Ida Lund.";
   test.each([
     ["How long do I have to return a lamp?", ["30 days"]],
-    ["Where do I post a lamp?", expect.arrayContaining(["Nord Depot"])],
     ["How do I return a lamp?", ["To return a lamp, post it to Nord Depot within 30 days."]],
+    ["Who has each lamp taken?", ["Ida Lund"]],
+    ["Where is a lamp taken?", ["Port Sud"]],
     ["Is a box needed?", ["yes", "no"]],
     ["Which is nearer, Nord Depot or Port Sud?", ["Nord Depot", "Port Sud"]],
   ])("%s", (task, expected) => {

@@ -1,4 +1,5 @@
 // A conversation as tokens. Only the model's own template can make a control token: all other text stays text.
+import { ModelError, messageOf } from "../../core/errors.ts";
 import type { ModelRequest } from "../../core/model.ts";
 import type { ChatTemplate, Vocabulary } from "./runtime-types.ts";
 
@@ -63,7 +64,12 @@ function layOut(
     const withSystem = render("system");
     if (withSystem.frame.includes("\ue0000\ue000")) return withSystem;
   } catch {}
-  return render("user");
+  try {
+    return render("user");
+  } catch (cause) {
+    const message = `The model's chat template cannot be used here: ${messageOf(cause)}. Run it through llamacpp: instead.`;
+    throw new ModelError("model-unsupported", message, { cause });
+  }
 }
 
 /** Roles alternate, as many templates demand. */

@@ -1,6 +1,6 @@
 // node-llama-cpp is large and most users never need it, so it is installed on first use, into the cache folder.
 import { execFile } from "node:child_process";
-import { writeFile } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
@@ -45,6 +45,8 @@ export async function installRuntime(call: ModelCall): Promise<string> {
     call.onProgress?.({ label: `Installing node-llama-cpp ${VERSION}, once` });
     const dependencies = Object.fromEntries(packages.map((name) => [name, VERSION]));
     await writeFile(join(draft, "package.json"), JSON.stringify({ private: true, dependencies }));
+    // npm would take a package that was cut off half-way for a whole one.
+    await rm(join(draft, "node_modules"), { recursive: true, force: true });
     await npmInstall(draft, call.signal);
   });
   return folder;

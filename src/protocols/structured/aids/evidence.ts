@@ -10,7 +10,7 @@ const MAX_SENTENCES = 200;
 const MAX_SENTENCE_CHARS = 400;
 const SENTENCE_END = /(?<=[\p{Ll}\d)"]{2}[.!?]"?)\s+(?=[\p{Lu}"])|(?<=[。！？])/u;
 const TITLE = /^\[([^\]]+)\] |^(.{1,80}?): /;
-const SCORE = { nearness: 3, wanted: 1, repeated: -1, stray: -1, severalWords: 0.2, aboutLead: 0.6 };
+const SCORE = { nearness: 3, wanted: 1, repeated: -1, stray: -1, severalWords: 0.2, aboutLead: 0.6, place: 0.6 };
 
 /** One search and its result. */
 export interface Finding {
@@ -122,7 +122,7 @@ function nearnessTo(span: Span, sentence: string): (term: string) => number {
 }
 
 /** An answer is often called what the question calls it, and seldom repeats the rest of the question. */
-function fitness({ value, at, end }: Span, sentence: string, { wanted, weights }: Question): number {
+function fitness({ value, at, end }: Span, sentence: string, { word, wanted, weights }: Question): number {
   const terms = termsOf(value);
   const repeated = terms.filter((term) => weights.has(term) && !wanted.includes(term)).length / terms.length;
   const isOneWord = !value.includes(" ");
@@ -131,7 +131,9 @@ function fitness({ value, at, end }: Span, sentence: string, { wanted, weights }
     isOneWord &&
     /\p{L}/u.test(value) &&
     (at === 0 || (/(an|ish|ese|ch)$/.test(value) && /^ \p{Ll}{4}/u.test(sentence.slice(end))));
+  const isPlace = /\b(in|at|near) (\p{Lu}[\p{L} ]+, )?$/u.test(sentence.slice(0, at));
   return (
+    SCORE.place * Number(isPlace) * (Number(word === "where") - Number(word === "who")) +
     SCORE.wanted * Number(terms.some((term) => wanted.includes(term))) +
     SCORE.repeated * repeated +
     SCORE.stray * Number(isStray) +

@@ -6,6 +6,8 @@ export interface Question {
   options?: string[];
   /** The spans of a sentence that are of the right kind. Absent where only a whole sentence will do. */
   find?: (sentence: string) => Span[];
+  /** "who", "where" and the like. */
+  word?: string;
   /** The terms that say what is wanted: "stadium" in "What stadium…". */
   wanted: string[];
   /** Each term of the question. Those near its question word weigh the most. */
@@ -43,7 +45,7 @@ export function readQuestion(text: string): Question {
     .slice(0, stop < 0 ? undefined : stop)
     .slice(0, MAX_WANTED_TERMS)
     .flatMap(termsOf);
-  return { ...kindOf(text.trim(), words[focus]), wanted, weights };
+  return { ...kindOf(text.trim(), words[focus]), word: words[focus], wanted, weights };
 }
 
 /** The one that opens the question, or else the last: any before it begin clauses. */
@@ -66,7 +68,7 @@ function kindOf(text: string, word: string | undefined): Pick<Question, "options
     word === "why" ||
     word === "how" ||
     (word === undefined && !text.endsWith("?")) ||
-    /^what (is|are|does|do)( \S+){1,5}$/i.test(text);
+    /^what (is|are|does|do)( (?!of )\S+){1,5}$/i.test(text);
   return asksToExplain ? {} : { find: properNames };
 }
 
