@@ -53,6 +53,6 @@ export function checkLimits(limits: Limits = {}): Limits {
 }
 
 export function priceUnknown(model: string): ThoughtloopError {
-  const mend = "Give createModel a price, or limit tokens instead.";
+  const mend = "Give it in createModel or in the file that THOUGHTLOOP_PRICES names, or limit tokens instead.";
   return new ThoughtloopError("price-unknown", `A usd limit needs the price of ${model}, which is unknown. ${mend}`);
 }

@@ -34,6 +34,7 @@ interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   memory?: boolean;
   user?: string;
   aids: boolean;
+  id?: string;
   detach?: boolean;
   interactive?: boolean;
 }
@@ -64,6 +65,7 @@ export function define(command: Command): void {
   );
   limitOptions(command.optionsGroup("Limits:"));
   journalOptions(command.optionsGroup("Options:"))
+    .option("--id <id>", "a name for the run (default: a random one)")
     .option("-i, --interactive", "go on as a conversation")
     .addOption(new Option("--detach", "leave the run to workers, and print its id").conflicts("interactive"))
     .action(run);
@@ -87,7 +89,7 @@ async function runHere(journal: Journal, given: string | undefined, flags: RunFl
     const task = given ?? (await askMessage());
     if (task === undefined) return;
     const meta = recipeMeta({ ...recipe, fallbackModel: recipe.model ? undefined : specOf(agent.options.model) });
-    await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, meta }) });
+    await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, id: flags.id, meta }) });
   });
 }
 
@@ -102,7 +104,10 @@ async function detach(journal: Journal, task: string, flags: RunFlags): Promise<
   if (shaping)
     throw wrongCall(`Workers run their own agent, so --${shaping} would not reach them. Put it in the agent file.`);
   const recipe = await recipeOf(flags);
-  printQueued(await withAgent(recipe, journal, (agent) => agent.start(task, { meta: recipeMeta(recipe) })), flags);
+  printQueued(
+    await withAgent(recipe, journal, (agent) => agent.start(task, { id: flags.id, meta: recipeMeta(recipe) })),
+    flags,
+  );
 }
 
 async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
