@@ -46,7 +46,7 @@ export function decisionEvents(
       throw new ThoughtloopError("not-pending", `The call ${given?.callId} is not waiting for a decision. ${others}`);
     }
     open.delete(call.callId);
-    return { type: "decision", decision: checked(given, call, redact), runId: call.runId, asked: call.asked };
+    return { type: "decision", decision: checked(given, call, redact), askedIn: call.runId, asked: call.asked };
   });
 }
 

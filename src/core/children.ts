@@ -150,7 +150,7 @@ async function runChild(parent: Run, order: Order, loop: Loop): Promise<Settled<
 
   const runId = state.children.get(key)?.runId ?? `${parent.id}.${state.children.size + 1}`;
   const announce = (): Promise<void> =>
-    parent.record([{ type: "child", key, runId, member, task: setup.redact(task), callId }]);
+    parent.record([{ type: "child", key, childId: runId, member, task: setup.redact(task), callId }]);
   if (!known) await announce();
   const exists = known !== undefined && (await journal.find(runId)) !== undefined;
   const child = parent.host.handBack

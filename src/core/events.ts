@@ -186,13 +186,14 @@ export type EventBody =
   | { type: "model-error"; attempt: number; code: string; message: string; waitMs?: number }
   | { type: "verdict"; plugin: string; verdict: Verdict; callId?: string }
   | { type: "ask"; callId: string; why: Pending["why"] }
-  | { type: "decision"; decision: Decision; runId: string; asked: number }
+  /** It answers the `ask` at `seq` `asked` of the run `askedIn`: this one, or a child. */
+  | { type: "decision"; decision: Decision; askedIn: string; asked: number }
   /** Intent, synced before the effect. Tools that only read have none. */
   | { type: "action"; callId: string; risk: Risk }
   | { type: "observation"; callId: string; observation: Observation }
   /** The verdict on an answer. With `problem`, it went back to the model. */
   | { type: "check"; by: "output" | "verify" | "none"; problem?: string; answer?: Json }
-  | { type: "child"; key: string; runId: string; member: string; task: string; callId?: string }
+  | { type: "child"; key: string; childId: string; member: string; task: string; callId?: string }
   /** A child's spending so far. With `final`, the parent has taken its result, and will not drive it again. */
   | { type: "child-end"; key: string; status: Ending["status"]; usage: Usage; sources?: Source[]; final?: true }
   /** A pattern's own record, such as its plan or a score. */

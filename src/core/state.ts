@@ -255,8 +255,8 @@ function applyFork(state: State, fork: EventOf<"fork">): void {
 
 function applyDecision(state: State, event: EventOf<"decision">): void {
   const { decision } = event;
-  if (event.runId === state.id) update(state, decision.callId, { decision });
-  else state.handedDown.set(askingKey(event), decision);
+  if (event.askedIn === state.id) update(state, decision.callId, { decision });
+  else state.handedDown.set(askingKey({ runId: event.askedIn, asked: event.asked }), decision);
   if (state.ending?.status !== "paused") return;
   state.ending = { ...state.ending, pending: state.ending.pending.filter(({ callId }) => callId !== decision.callId) };
 }
@@ -307,7 +307,7 @@ function applyCheck({ turn }: State, { by, problem, answer }: EventOf<"check">):
   if (by === "verify") turn.unverified++;
 }
 
-function applyChild(state: State, { key, runId }: EventOf<"child">): void {
+function applyChild(state: State, { key, childId: runId }: EventOf<"child">): void {
   const child: Child = { runId, usage: state.children.get(key)?.usage ?? NO_USAGE, status: "running" };
   state.children.set(key, child);
   state.openChildren.set(key, child);

@@ -48,8 +48,7 @@ export function telemetry({ tracer = defaultTracer(), content = false }: Telemet
     name: "telemetry",
     open: ({ state, journal }) => adopt(state, journal).then(() => undefined),
     onEvent(event) {
-      // In these two, `runId` may name a child instead of the run that they belong to.
-      if (!("seq" in event) || event.type === "child" || event.type === "decision") return;
+      if (!("seq" in event)) return;
       const stretch = stretchOf(event.runId);
       stretch.take(event);
       link(stretch);

@@ -14,8 +14,7 @@ export class Streams {
   }
 
   publish(event: LiveEvent): void {
-    // In these two, `runId` may name a child. They reach the right feed through the journal.
-    if (event.type !== "child" && event.type !== "decision") this.#feeds.get(event.runId)?.publish(event);
+    this.#feeds.get(event.runId)?.publish(event);
   }
 
   async open(id: string, afterSeq: number, signal: AbortSignal): Promise<Response> {

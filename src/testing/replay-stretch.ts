@@ -204,7 +204,7 @@ class Tape {
       const key = `${turn.n}/${shortKey}`;
       const known = children.get(key);
       if (!this.#recorder.state.children.has(key)) {
-        await this.#recorder.record([{ type: "child", key, runId: known?.runId ?? "", member, task }]);
+        await this.#recorder.record([{ type: "child", key, childId: known?.runId ?? "", member, task }]);
       }
       const state = known?.status === "final" ? fold(known.runId, await source.read(known.runId)) : undefined;
       const end = state?.events.findLast((event) => event.type === "end");

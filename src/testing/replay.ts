@@ -105,7 +105,7 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   job.replayed.runs++;
   job.replayed.steps += own.filter(({ type }) => type === "step").length;
 
-  const children = new Map(own.flatMap((event) => (event.type === "child" ? [[event.runId, event.member]] : [])));
+  const children = new Map(own.flatMap((event) => (event.type === "child" ? [[event.childId, event.member]] : [])));
   for (const [runId, name] of children) {
     // A crash may have come between a child's announcement and its start.
     if (!(await isOnRecord(job.source, runId))) continue;

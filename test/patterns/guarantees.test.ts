@@ -73,6 +73,16 @@ describe("a composition of patterns", () => {
     expect(pay.ran).toEqual(["first"]);
   });
 
+  it("tells a listener which run each event belongs to", async () => {
+    const { agent } = composition({ approve });
+    const heard = [];
+    await agent.run("Settle up.", {
+      id: "root",
+      onEvent: (event) => event.runId === "root" && event.seq && heard.push(event),
+    });
+    expect(heard).toEqual((await agent.journal.read("root")).map((event) => ({ ...event, runId: "root" })));
+  });
+
   it("starts no request once the shared budget is spent, and goes on when it is raised", async () => {
     const { agent, model } = composition({ approve, limits: { tokens: 15 } });
     const stopped = await agent.run("Settle up.");

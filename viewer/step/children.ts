@@ -26,7 +26,7 @@ export function childProgress(trace: Trace): Map<string, Progress> {
   for (const event of events) {
     if (event.type === "child") {
       children.set(event.key, {
-        runId: event.runId,
+        runId: event.childId,
         status: unfinished,
         tokens: 0,
         at: event.at,

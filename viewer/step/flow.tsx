@@ -107,7 +107,7 @@ function Child({
   );
   return (
     <Fold class="child" summary={summary}>
-      <ChildRun id={event.runId} />
+      <ChildRun id={event.childId} />
     </Fold>
   );
 }

@@ -118,8 +118,8 @@ export async function* treeEvents(
   for (const event of await journal.read(runId, read.get(runId))) {
     read.set(runId, event.seq);
     yield { ...event, runId };
-    if (event.type !== "child" || read.has(event.runId)) continue;
-    read.set(event.runId, 0);
-    yield* treeEvents(journal, event.runId, read);
+    if (event.type !== "child" || read.has(event.childId)) continue;
+    read.set(event.childId, 0);
+    yield* treeEvents(journal, event.childId, read);
   }
 }
