@@ -1,6 +1,7 @@
 // Runs the HumanEvalFix JavaScript tasks through `thoughtloop fix`, and checks each outcome against the original tests.
 //   node bench/fix/repair.mjs                       a scripted model: it claims the bug is fine, then makes the known fix
 //   node bench/fix/repair.mjs --model SPEC --count 10 --max-steps 6
+// Task 162 needs js-md5: install it in some folder, and set TMPDIR to that.
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
@@ -32,11 +33,9 @@ const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "thoughtloop-repai
 const env = { ...process.env, THOUGHTLOOP_HOME: join(scratch, "home"), THOUGHTLOOP_JOURNAL: "" };
 
 const solutionOf = (task, body) => `${task.prompt}${body}\nmodule.exports = { ${exportsOf(task)} };\n`;
-/** Some tests also use a helper that the prompt defines. */
-const exportsOf = ({ prompt, entry_point }) =>
-  [...new Set([entry_point, ...[...prompt.matchAll(/^(?:const|function) (\w+)/gm)].map(([, name]) => name)])].join(
-    ", ",
-  );
+/** All that the prompt defines: some tests use a helper, and one task misspells its `entry_point`. */
+const exportsOf = ({ prompt }) =>
+  [...prompt.matchAll(/^(?:const|function) (\w+)/gm)].map(([, name]) => name).join(", ");
 
 function cli(cwd, ...args) {
   return new Promise((resolve) => {
