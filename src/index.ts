@@ -4,7 +4,7 @@ export type { Decision, Limits, LiveEvent, Pending, Risk, RunEvent, Usage, Verdi
 export type { Journal } from "./core/journal.ts";
 export type { Json } from "./core/json.ts";
 export type { Model, ModelRequest, Reply } from "./core/model.ts";
-export type { Plugin } from "./core/plugin.ts";
+export { derived, type Plugin } from "./core/plugin.ts";
 export type { Example } from "./core/protocol.ts";
 export type { Result, StepResult } from "./core/result.ts";
 export { type Tool, type ToolContext, tool } from "./core/tool.ts";

@@ -44,7 +44,7 @@ export interface AgentOptions<Answer = Json, Context = unknown> {
   journal?: Journal;
   plugins?: readonly Plugin[];
   /** Values to redact, beyond the model's key and the environment's. */
-  secrets?: readonly string[];
+  secrets?: readonly (string | undefined)[];
 }
 
 /** Marks a tool that stands for an agent. It is registered, so that two copies of the package agree on it. */
@@ -53,6 +53,21 @@ const MAX_DEPTH = 6;
 const OPTION_NAMES: readonly string[] = [
   ...["name", "model", "tools", "instructions", "examples", "checklist", "prompts", "protocol", "parallel", "aids"],
   ...["limits", "output", "verify", "approve", "journal", "plugins", "secrets"],
+];
+
+const isText = (value: unknown): boolean => typeof value === "string";
+const isFunction = (value: unknown): boolean => typeof value === "function";
+const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every((item) => isText(item ?? ""));
+/** Of the wrong kind, these would fail in the middle of a run, or worse, be passed over. */
+const KINDS: [keyof AgentOptions, string, (value: unknown) => boolean][] = [
+  ["name", "text", isText],
+  ["instructions", "text", isText],
+  ["checklist", "a list of texts", isTexts],
+  ["secrets", "a list of texts", isTexts],
+  ["verify", "a function", isFunction],
+  ["approve", "a function", isFunction],
+  ["limits", "an object, as in { steps: 10 }", isObject],
+  ["journal", 'a journal, as in sqliteJournal("runs.db")', (value) => isObject(value) && isFunction(value.claim)],
 ];
 
 const misuse = (message: string): ThoughtloopError => new ThoughtloopError("invalid-agent", message);
@@ -83,7 +98,11 @@ export function setUp(options: AgentOptions): Setup {
     verify: options.verify,
     approve: options.approve,
     plugins,
-    redact: redactor([...(model.secrets ?? []), ...(options.secrets ?? []), ...environmentSecrets()]),
+    redact: redactor([
+      ...(model.secrets ?? []),
+      ...(options.secrets ?? []).flatMap((secret) => secret ?? []),
+      ...environmentSecrets(),
+    ]),
     members: new Map(members),
   });
 }
@@ -93,6 +112,9 @@ function checkOptions(options: AgentOptions): void {
     throw misuse('An agent needs a model, as in createAgent({ model: "ollama:qwen3" }).');
   const stray = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
   if (stray) throw misuse(`createAgent has no option "${stray}". It takes ${OPTION_NAMES.join(", ")}.`);
+  for (const [name, kind, fits] of KINDS) {
+    if (options[name] !== undefined && !fits(options[name])) throw misuse(`The option "${name}" must be ${kind}.`);
+  }
   const { protocol = "auto", tools = {}, examples = [], plugins = [] } = options;
   if (protocol !== "auto" && !PROTOCOL_NAMES.includes(protocol)) {
     throw misuse(`There is no protocol "${protocol}". Use auto, ${PROTOCOL_NAMES.join(", ")}.`);

@@ -38,6 +38,8 @@ export function decisionEvents(
   decisions: readonly Decision[],
   redact: (text: string) => string,
 ): EventBody[] {
+  if (!Array.isArray(decisions))
+    throw new ThoughtloopError("invalid-decision", 'Give a list of decisions, as in [{ callId, type: "approve" }].');
   const open = new Map(pending.map((call) => [call.callId, call]));
   return decisions.map((given) => {
     const call = open.get(given?.callId);

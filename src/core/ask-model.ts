@@ -1,7 +1,9 @@
 import { isModelError, isThoughtloopError, ModelError, messageOf } from "./errors.ts";
 import type { Failure } from "./events.ts";
+import { mapTexts } from "./json.ts";
 import type { ModelCall, ModelRequest, Reply } from "./model.ts";
 import type { Run } from "./run.ts";
+import type { Setup } from "./setup.ts";
 import { sleep, within } from "./wait.ts";
 
 const DEFAULT_RETRIES = 3;
@@ -20,8 +22,15 @@ export async function askModel(
     }
     const startedAt = Date.now();
     const reply = await run.setup.model.generate(request, call);
-    return { reply, ms: Date.now() - startedAt };
+    return { reply: withoutKey(reply, run.setup), ms: Date.now() - startedAt };
   });
+}
+
+/** A reply is kept as it came, unless a server has echoed its key there, as some gateways do with their errors. */
+function withoutKey(reply: Reply, { model, redact }: Setup): Reply {
+  const keys = model.secrets?.filter((key) => redact(key) !== key) ?? [];
+  const whole = keys.length > 0 ? JSON.stringify(reply) : "";
+  return keys.some((key) => whole.includes(key)) ? mapTexts(reply, redact) : reply;
 }
 
 /** Gives the outcome, or the error that retries did not cure, or nothing if the run was interrupted. */

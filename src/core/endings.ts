@@ -10,6 +10,17 @@ export function stopped(state: State, reason: StopReason, why: string, limit?: k
   return { status: "stopped", reason, ...(limit && { limit }), report: report(state, why) };
 }
 
+export function cancelled(state: State, by?: string): Ending {
+  return stopped(state, "cancelled", by ? `Cancelled by ${by}.` : "Cancelled.");
+}
+
+/** Whether only a message could change the ending, as against a decision, a higher limit or another try. */
+export function isConclusive(ending: Ending): boolean {
+  if (ending.status === "failed") return ending.error.code === "unusable-replies";
+  if (ending.status === "stopped") return ending.reason !== "limit" && ending.reason !== "cancelled";
+  return ending.status === "done";
+}
+
 export function failed(state: State, error: Failure): Ending {
   return { status: "failed", error, report: report(state, `Failed: ${error.message}`) };
 }

@@ -198,8 +198,11 @@ export type EventBody =
   | { type: "child-end"; key: string; status: Ending["status"]; usage: Usage; sources?: Source[]; final?: true }
   /** A pattern's own record, such as its plan or a score. */
   | { type: "mark"; key: string; name: string; data: Json }
-  /** A process took the run up again, perhaps with other limits. */
-  | { type: "resume"; limits?: Limits }
+  /**
+   * A process took the run up again, perhaps with other limits. `children` is what its open children did since the
+   * event before: how long they worked, and what each has spent so far, by key.
+   */
+  | { type: "resume"; limits?: Limits; children?: { ms: number; usage: Record<string, Usage> } }
   /** The run is left to workers: at once, or when its children have ended. */
   | { type: "handoff"; until: "worker" | "children" }
   | { type: "end"; ending: Ending };

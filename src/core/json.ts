@@ -23,6 +23,11 @@ export function asText(value: unknown): string {
   return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
 }
 
+/** A copy as the journal would give it back, with `change` applied to each string. */
+export function mapTexts<Value>(value: Value, change: (text: string) => string): Value {
+  return JSON.parse(JSON.stringify(value) ?? "null", (_, each) => (typeof each === "string" ? change(each) : each));
+}
+
 /** At most `max` characters, ending in an ellipsis where it was cut. */
 export function clip(text: string, max: number): string {
   return text.length <= max ? text : `${text.slice(0, max - 1).replace(/[\ud800-\udbff]$/, "")}…`;

@@ -6,14 +6,15 @@
 // was forked goes on by the same code that started it.
 import { ask, askApprover, outcomeOfDecision } from "./approval.ts";
 import { askModel, providerFailure } from "./ask-model.ts";
-import { conduct, delegate } from "./children.ts";
+import { delegate, takeUp } from "./children.ts";
+import { conduct } from "./conduct.ts";
 import { digest, failed, firstHalt, type Halt, stopped } from "./endings.ts";
 import { isModelError, type ModelError } from "./errors.ts";
 import type { Ending, EventBody, Prompt } from "./events.ts";
 import { Inbox } from "./inbox.ts";
 import { asText, type Json } from "./json.ts";
 import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
-import { observe, runTool } from "./observe.ts";
+import { NEVER_BEGUN, observe, runTool } from "./observe.ts";
 import { writePrompt } from "./prompt.ts";
 import { read } from "./reading.ts";
 import { stepsOf } from "./result.ts";
@@ -22,17 +23,17 @@ import { type Action, openActions } from "./state.ts";
 import { riskOf } from "./tool.ts";
 import { Transcript } from "./transcript.ts";
 import { usageOf } from "./usage.ts";
-import { after, onAbort, within } from "./wait.ts";
+import { after, allOf, onAbort, within } from "./wait.ts";
 
 /** How many of each may come in a row before the run gives up. */
 const PATIENCE = { unusable: 3, refusals: 2, unverified: 3 };
 
 /** Drives a run until it ends, pauses or is left to workers. `opening` is what its caller brings, such as decisions. */
 export async function loop(run: Run, opening: readonly EventBody[] = []): Promise<Halt> {
-  const inbox = new Inbox(run, run.state.ending !== undefined);
+  const inbox = new Inbox(run);
   const unwatch = run.host.signal && onAbort(run.host.signal, () => run.cancel());
   try {
-    await run.record(opening);
+    await takeUp(run, opening);
     if (!run.setup.pattern) await run.record(await run.consult("open", (plugin) => plugin.open?.(run)));
     for (;;) {
       if (inbox.hasSteers) await inbox.drain();
@@ -56,8 +57,7 @@ async function next(run: Run): Promise<Halt | undefined> {
   if (!prompt || state.needsPrompt) return writePrompt(run);
 
   const open = openActions(state);
-  if (open.length > 0)
-    return firstHalt(await Promise.all(together(run, open).map((action) => act(run, action, prompt))));
+  if (open.length > 0) return firstHalt(await allOf(together(run, open).map((action) => act(run, action, prompt))));
   if (turn.proposed) return check(run, turn.proposed.answer ?? null);
   if (turn.accepted) return { status: "done", ...turn.accepted };
 
@@ -107,6 +107,7 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
       `there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`,
     );
   }
+  if (started && !action.decision && !tool.idempotent) return ask(run, action, "outcome-unknown");
   const input = await tool.input.validate(action.input, run.signal);
   if (run.interruption) return undefined;
   if (input.problem !== undefined) return invalid(`the input does not fit ${action.tool}. ${input.problem}`);
@@ -120,15 +121,13 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
   const refusal = verdicts.find(({ verdict }) => verdict.kind === "deny" || verdict.kind === "stop")?.verdict;
   if (refusal && "text" in refusal) return observe(run, action, { text: refusal.text, error: "denied" }, verdicts);
 
-  if (!action.decision) {
-    if (started && !tool.idempotent) return ask(run, action, "outcome-unknown");
-    const needsPerson =
-      risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
-    if (!started && needsPerson) return ask(run, action, "approval", verdicts);
-  }
+  const needsPerson = risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
+  if (needsPerson && !started && !action.decision) return ask(run, action, "approval", verdicts);
   if (risk === "read") await run.record(verdicts);
   else await run.record([...verdicts, { type: "action", callId, risk }], { sync: true });
 
+  // Interrupted while the intent was written. Only this process knows that the call never began.
+  if (run.interruption) return started || risk === "read" ? undefined : observe(run, action, NEVER_BEGUN);
   if (run.setup.members.has(action.tool)) return delegate(run, action, loop);
   const outcome = await runTool(run, tool, action, input.value, risk !== "read");
   return outcome && observe(run, action, outcome);
@@ -217,18 +216,21 @@ async function onTheClock(run: Run, work: typeof next): Promise<Halt | undefined
   const { limits, turn } = run.state;
   if (limits.timeMs === undefined) return work(run);
   const timeUp = (): void => run.interrupt(stopped(run.state, "limit", reached("timeMs", limits).why, "timeMs"));
+  if (turn.ms >= limits.timeMs && !turn.proposed && !turn.accepted) timeUp();
   const timer = after(limits.timeMs - turn.ms, timeUp);
   return work(run).finally(() => clearTimeout(timer));
 }
 
 async function close(run: Run, halt: Halt, inbox: Inbox): Promise<Halt> {
+  // A pattern's steers have gone to its children, and only their record is missing.
+  if (run.setup.pattern) await inbox.drain();
   if (halt.status === "handoff") {
     await run.record([{ type: "handoff", until: halt.until }]);
     return halt;
   }
   const verdicts =
     halt.status === "done" ? await run.consult("onDone", (plugin) => plugin.onDone?.(run, halt.answer)) : [];
-  const ending = (halt.status === "done" && run.interruption) || halt;
+  const ending = ((halt.status === "done" || halt.status === "paused") && run.interruption) || halt;
   await run.record([...verdicts, { type: "end", ending }], { letterIds: inbox.cancelIds });
   return ending;
 }

@@ -15,6 +15,8 @@ const MAX_IMAGE_CHARS = 20_000_000;
 /** An observation before plugins have seen it and its large parts have been stored. */
 export type Outcome = Omit<Observation, "images" | "whole"> & { images?: Image[] };
 
+export const NEVER_BEGUN: Outcome = { text: "The run was interrupted, so this call did not run.", error: "skipped" };
+
 /** Gives nothing if the run was interrupted: the call stays open, since nobody knows how it ended. */
 export async function runTool(
   run: Run,
@@ -51,12 +53,22 @@ export async function runTool(
 async function outcomeOf(value: unknown, context: { signal: AbortSignal }): Promise<Outcome> {
   if (isObject(value) && Symbol.asyncIterator in value)
     return { text: await drain(value as AsyncIterable<unknown>, context.signal) };
-  if (!isParts(value)) return { text: asText(value) };
+  if (!isParts(value)) return { text: written(value) };
   const { text = "", images = [], sources = [] } = value;
   if (images.reduce((chars, { data }) => chars + data.length, 0) > MAX_IMAGE_CHARS) {
     throw new Error("the images are larger than 15 MB in all. Ask for fewer or smaller ones.");
   }
   return { text, ...(images.length > 0 && { images }), ...(sources.length > 0 && { sources }) };
+}
+
+/** The tool has done its work. To call it a failure now would have the model do it again. */
+function written(value: unknown): string {
+  if (typeof value === "string") return value;
+  try {
+    return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? String(each) : each)) ?? "";
+  } catch (error) {
+    return `The tool ran, but its result cannot be shown: ${messageOf(error).split("\n")[0]}`;
+  }
 }
 
 function isParts(value: unknown): value is { text?: string; images?: Image[]; sources?: Source[] } {

@@ -1,12 +1,15 @@
 // The events with which a run is started, taken up again, or forked. Each function refuses before anything is written.
 import { decisionEvents, pendingOf } from "./approval.ts";
+import { isConclusive } from "./endings.ts";
 import { ThoughtloopError } from "./errors.ts";
-import type { Call, Decision, EventBody, Limits, Parent, RunEvent } from "./events.ts";
+import type { Decision, EventBody, Limits, Parent, RunEvent } from "./events.ts";
 import { FORMAT } from "./events.ts";
-import type { JsonObject } from "./json.ts";
-import { budgetSpent, checkLimits, turnLimitReached } from "./limits.ts";
+import { effectsOf, type Family } from "./family.ts";
+import type { Journal } from "./journal.ts";
+import { type JsonObject, mapTexts } from "./json.ts";
+import { budgetSpent, checkLimits } from "./limits.ts";
 import type { Run } from "./run.ts";
-import { type Setup, toolSpecs } from "./setup.ts";
+import { memberNamed, type Setup, toolSpecs } from "./setup.ts";
 import { type Action, fold, openActions, type State } from "./state.ts";
 
 export interface StartOptions {
@@ -56,11 +59,7 @@ export function startEvent(
     parent,
     group,
     seed,
-    meta:
-      meta &&
-      (JSON.parse(JSON.stringify(meta), (_, value) =>
-        typeof value === "string" ? setup.redact(value) : value,
-      ) as JsonObject),
+    meta: meta && mapTexts(meta, setup.redact),
   };
 }
 
@@ -77,25 +76,32 @@ export function reopenEvents(
   ];
   if (message === undefined) return events;
 
-  const isDecided = (callId: string): boolean => decisions.some((decision) => decision.callId === callId);
+  const decisionOn = (callId: string): Decision | undefined => decisions.find((given) => given.callId === callId);
+  if (pending.some(({ runId, callId }) => runId !== state.id && decisionOn(callId)?.type === "approve")) {
+    const mend = "Resume with the decision first, and then with the message.";
+    throw new ThoughtloopError("invalid-decision", `A message ends the child whose call you approve. ${mend}`);
+  }
   const denials = pending
-    .filter(({ callId }) => !isDecided(callId))
+    .filter(({ callId }) => !decisionOn(callId))
     .map(({ callId }): Decision => ({ callId, type: "deny", reason: "The user sent a message instead." }));
+  // An approval that a cancel or a limit overtook is not carried into a new turn.
+  const stands = ({ type }: Decision): boolean => type !== "approve" || state.ending?.status !== "stopped";
   const isAnswered = ({ callId, decision }: Action): boolean =>
-    Boolean(decision) || pending.some((call) => call.callId === callId);
+    decision ? stands(decision) : pending.some((call) => call.callId === callId);
   const abandoned = openActions(state).filter((action) => !isAnswered(action));
   return [
     ...decisionEvents(pending, denials, redact),
     ...events,
-    ...abandoned.map(abandon),
+    ...abandoned.map((action) => abandon(state, action)),
     { type: "message", text: userText(message, "message", redact) },
   ];
 }
 
-function abandon({ callId, started }: Action): EventBody {
-  const observation = started
-    ? ({ text: "This call was interrupted, and may have taken effect.", error: "unknown" } as const)
-    : ({ text: "This call was interrupted, and gave no result.", error: "skipped" } as const);
+function abandon({ children }: State, { callId, started }: Action): EventBody {
+  const observation =
+    started || children.has(callId)
+      ? ({ text: "This call was interrupted, and may have taken effect.", error: "unknown" } as const)
+      : ({ text: "This call was interrupted, and gave no result.", error: "skipped" } as const);
   return { type: "observation", callId, observation };
 }
 
@@ -105,10 +111,9 @@ export async function isSettled(run: Run): Promise<boolean> {
   const { ending } = state;
   if (!ending) return false;
   if (ending.status === "paused") return !run.setup.approve && state.events.at(-1)?.type === "end";
-  if (ending.status === "failed") return ending.error.code === "unusable-replies";
-  if (ending.status === "done") return true;
-  if (ending.reason !== "limit") return ending.reason !== "cancelled";
-  return Boolean((await budgetSpent(run.budgets)) ?? turnLimitReached(state));
+  if (ending.status !== "stopped" || ending.reason !== "limit") return isConclusive(ending);
+  // A budget may be an ancestor's, and have been raised there.
+  return ending.limit === "steps" || ending.limit === "timeMs" || (await budgetSpent(run.budgets)) !== undefined;
 }
 
 /** A request must begin with the one before it, so the model and the tools on record must still be the agent's. */
@@ -126,6 +131,11 @@ export function checkSameAgent(setup: Setup, { id, start, prompt, needsPrompt }:
   }
 }
 
+export function checkSameFamily(setup: Setup, { state, open }: Family): void {
+  checkSameAgent(setup, state);
+  for (const child of open.values()) checkSameFamily(memberNamed(setup, child.state.start.parent?.path.at(-1)), child);
+}
+
 /** What belongs to a step itself. Whatever trails after the last of these is about the next step, or the ending. */
 const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
   "start",
@@ -138,12 +148,13 @@ const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
 ]);
 
 /** The events that a fork takes over from `source`, and those that make it a run of its own. */
-export function forkEvents(
+export async function forkEvents(
   setup: Setup,
+  journal: Journal,
   source: State,
   options: Forking,
   parent?: Parent,
-): { copied: RunEvent[]; bodies: EventBody[] } {
+): Promise<{ copied: RunEvent[]; bodies: EventBody[] }> {
   const { afterStep, message } = options;
   if (source.start.pattern || setup.pattern) {
     throw new ThoughtloopError(
@@ -166,10 +177,12 @@ export function forkEvents(
   // A call left open is not the fork's to run: its id is the parent's idempotency key, and its approval the parent's.
   const isOpen = new Set(openActions(fold(source.id, copied)).map(({ callId }) => callId));
   const open = source.steps[afterStep - 1]?.actions.filter(({ callId }) => isOpen.has(callId)) ?? [];
-  const effects = [...open, ...source.steps.slice(afterStep).flatMap((step) => step.actions)]
-    .filter(({ started }) => started === "irreversible")
-    .map(({ callId, tool, input }): Call => ({ callId, tool, input }));
-  const bodies: EventBody[] = [{ type: "fork", from: source.id, afterStep, effects }, ...open.map(abandon)];
+  const later = source.steps.slice(afterStep).flatMap((step) => step.actions);
+  const effects = await effectsOf(journal, source, [...open, ...later]);
+  const bodies: EventBody[] = [
+    { type: "fork", from: source.id, afterStep, effects },
+    ...open.map((action) => abandon(source, action)),
+  ];
   if (message !== undefined) bodies.push({ type: "message", text: userText(message, "message", setup.redact) });
   return { copied, bodies };
 }

@@ -2,6 +2,7 @@ import { providerFailure, retrying } from "./ask-model.ts";
 import { failed } from "./endings.ts";
 import { isModelError } from "./errors.ts";
 import type { Ending, Prompt } from "./events.ts";
+import { mapTexts } from "./json.ts";
 import { priceUnknown } from "./limits.ts";
 import type { ModelInfo, ProtocolName } from "./model.ts";
 import type { Run } from "./run.ts";
@@ -32,11 +33,11 @@ export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<En
     output: setup.output?.json,
   };
   const mustFinish = Boolean(setup.output || setup.verify);
-  const { examples, checklist, wording, parallel, aids } = setup;
+  const { examples, checklist, wording, parallel, aids, redact } = setup;
+  const words = { examples, checklist, wording, instructions: instructions.filter(Boolean).join("\n\n") };
   const written = (await setup.loadProtocol(fixed.protocol)).prompt({
-    ...{ ...fixed, examples, checklist, wording, parallel, aids, mustFinish },
+    ...{ ...fixed, ...mapTexts(words, redact), parallel, aids, mustFinish },
     task: state.turn.task,
-    instructions: setup.redact(instructions.filter(Boolean).join("\n\n")),
   });
   const prompt: Prompt = {
     model: setup.model.spec,

@@ -1,8 +1,9 @@
 import { askModel } from "./ask-model.ts";
-import { failed, stopped } from "./endings.ts";
+import { cancelled, failed } from "./endings.ts";
 import { isModelError, isThoughtloopError, messageOf } from "./errors.ts";
 import type { Ending, EventBody, EventOf, LiveEvent, Usage, Verdict } from "./events.ts";
 import type { Journal } from "./journal.ts";
+import { mapTexts } from "./json.ts";
 import { type Budget, budgetSpent } from "./limits.ts";
 import type { Plugin, RunView } from "./plugin.ts";
 import type { Recorder, WriteOptions } from "./recorder.ts";
@@ -12,7 +13,7 @@ import type { State } from "./state.ts";
 import type { Tool } from "./tool.ts";
 import type { Transcript } from "./transcript.ts";
 import { usageOf } from "./usage.ts";
-import { within } from "./wait.ts";
+import { isThenable, within } from "./wait.ts";
 
 type Listener = Pick<Plugin, "onEvent">;
 type Hook = (plugin: Plugin) => Verdict | Verdict[] | undefined | Promise<Verdict | Verdict[] | undefined>;
@@ -30,6 +31,10 @@ export interface Host {
   handBack?: AbortSignal;
 }
 
+function warnOfListener(error: unknown): void {
+  console.warn(`thoughtloop: an onEvent listener threw, and the run goes on: ${messageOf(error)}`);
+}
+
 /** A run while this process owns it. All that matters after a crash is in `state`; the rest is means. */
 export class Run implements RunView {
   readonly setup: Setup;
@@ -43,6 +48,8 @@ export class Run implements RunView {
   readonly listeners: readonly Listener[];
   readonly liveChildren: Map<string, Run> = new Map();
   readonly recorder: Recorder;
+  /** Steers that have come, and are not on record yet. */
+  readonly steers: { text: string; by?: string; letterId: number }[] = [];
   transcript?: Transcript;
   /** The ending that awaits the run, once something has broken in on it. */
   interruption?: Ending;
@@ -82,9 +89,10 @@ export class Run implements RunView {
   emit(event: LiveEvent): void {
     for (const listener of this.listeners) {
       try {
-        listener.onEvent?.(event);
+        const returned: unknown = listener.onEvent?.(event);
+        if (isThenable(returned)) returned.then(undefined, warnOfListener);
       } catch (error) {
-        console.warn(`thoughtloop: an onEvent listener threw, and the run goes on: ${messageOf(error)}`);
+        warnOfListener(error);
       }
     }
   }
@@ -96,11 +104,12 @@ export class Run implements RunView {
   }
 
   cancel(by?: string): void {
-    this.interrupt(stopped(this.state, "cancelled", by ? `Cancelled by ${by}.` : "Cancelled."));
+    this.interrupt(cancelled(this.state, by));
   }
 
   /** Gathers verdicts, to be recorded with their cause. It never throws, so that the cause is recorded regardless. */
   async consult(name: keyof Plugin, hook: Hook, callId?: string): Promise<VerdictEvent[]> {
+    const { redact } = this.setup;
     const events: VerdictEvent[] = [];
     for (const plugin of this.setup.plugins) {
       if (!plugin[name]) continue;
@@ -108,7 +117,10 @@ export class Run implements RunView {
         const given = hook(plugin);
         if (given === undefined) continue;
         for (const verdict of [(await within(given, this.signal)) ?? []].flat()) {
-          const clean = "text" in verdict ? { ...verdict, text: this.setup.redact(verdict.text) } : verdict;
+          const clean =
+            verdict.kind === "mark"
+              ? { ...verdict, data: mapTexts(verdict.data, redact) }
+              : { ...verdict, text: redact(verdict.text) };
           events.push({ type: "verdict", plugin: plugin.name, verdict: clean, ...(callId && { callId }) });
         }
       } catch (error) {
@@ -127,7 +139,8 @@ export class Run implements RunView {
     this.interrupt(failed(this.state, failure));
   }
 
-  async aside(purpose: string, request: string): Promise<string | undefined> {
+  async aside(purpose: string, given: string): Promise<string | undefined> {
+    const request = this.setup.redact(given);
     const textOf = ({ reply }: Pick<EventOf<"aside">, "reply">): string | undefined =>
       (reply.stop === "end" && reply.text.replace(/^.*<\/think>/s, "").trim()) || undefined;
     const earlier = this.state.turn.aside;

@@ -1,4 +1,5 @@
-import type { Scope } from "./children.ts";
+import type { Scope } from "./conduct.ts";
+import { ThoughtloopError } from "./errors.ts";
 import type { Decision, Ending, Limits, Pending, ToolSpec } from "./events.ts";
 import type { Json } from "./json.ts";
 import type { Model, ProtocolName } from "./model.ts";
@@ -69,7 +70,20 @@ export function toolSpecs({ tools }: Setup): ToolSpec[] {
   }));
 }
 
+/** A member keeps its caller's secrets as well as its own. */
+export function memberNamed(parent: Setup, name = ""): Setup {
+  const member = parent.members.get(name);
+  if (member) return { ...member, redact: (text) => parent.redact(member.redact(text)) };
+  throw new ThoughtloopError(
+    "agent-changed",
+    `The agent "${parent.name}" has no member "${name}". Resume the run with the agent that started it.`,
+  );
+}
+
 /** The member at the end of a child's `path`. */
 export function memberAt(root: Setup, path: readonly string[]): Setup | undefined {
-  return path.reduce<Setup | undefined>((setup, name) => setup?.members.get(name), root);
+  return path.reduce<Setup | undefined>(
+    (setup, name) => (setup?.members.has(name) ? memberNamed(setup, name) : undefined),
+    root,
+  );
 }

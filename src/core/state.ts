@@ -94,6 +94,8 @@ export interface State {
 export interface UserTurn {
   n: number;
   task: string;
+  /** What the user has said since. */
+  steers: string[];
   steps: number;
   ms: number;
   /** Unusable replies, refusals and answers sent back by `verify`: each counts how many came in a row. */
@@ -113,6 +115,7 @@ export const askingKey = (asking: { runId: string; asked: number }): string => `
 const newTurn = (n: number, task: string): UserTurn => ({
   n,
   task,
+  steers: [],
   steps: 0,
   ms: 0,
   unusable: 0,
@@ -169,9 +172,7 @@ export function apply(state: State, event: RunEvent): void {
       applyFork(state, event);
       return;
     case "message":
-      state.history.push({ type: "user", text: event.text });
-      if (event.steer) Object.assign(state.turn, { proposed: undefined, accepted: undefined, stop: undefined });
-      else state.turn = newTurn(state.turn.n + 1, event.text);
+      applyMessage(state, event);
       return;
     case "step":
       applyStep(state, event);
@@ -210,7 +211,7 @@ export function apply(state: State, event: RunEvent): void {
       state.marks.set(event.key, event.data);
       return;
     case "resume":
-      Object.assign(state, { ending: undefined, handoff: undefined, limits: { ...state.limits, ...event.limits } });
+      applyResume(state, event);
       return;
     case "handoff":
       Object.assign(state, { ending: undefined, handoff: event.until, detached: true });
@@ -222,26 +223,50 @@ export function apply(state: State, event: RunEvent): void {
   }
 }
 
-/** The time before a resume, a decision or a fork was spent waiting, not working. */
 function countTime(state: State, event: RunEvent): void {
   const previous = state.events.at(-1);
-  const waited = event.type === "resume" || event.type === "decision" || event.type === "fork";
-  if (!previous || waited || state.ending || state.handoff) return;
-  const ms = Math.max(0, event.at - previous.at);
-  state.ms += ms;
-  state.turn.ms += ms;
+  if (!previous || state.ending || state.handoff || endsAWait(event, previous)) return;
+  addTime(state, event.at - previous.at);
+}
+
+/** Whether the time before `event` was spent waiting for a process or a person, and not working. */
+function endsAWait(event: RunEvent, previous: RunEvent): boolean {
+  if (event.type !== "end") return event.type === "resume" || event.type === "decision" || event.type === "fork";
+  return (
+    previous.type === "ask" ||
+    (previous.type === "child-end" && previous.status === "paused") ||
+    event.ending.status === "paused"
+  );
+}
+
+function addTime(state: State, ms: number): void {
+  state.ms += Math.max(0, ms);
+  state.turn.ms += Math.max(0, ms);
+}
+
+function applyMessage(state: State, { text, steer }: EventOf<"message">): void {
+  const { turn } = state;
+  state.history.push({ type: "user", text });
+  if (steer)
+    Object.assign(turn, { steers: [...turn.steers, text], proposed: undefined, accepted: undefined, stop: undefined });
+  else state.turn = newTurn(turn.n + 1, text);
+}
+
+function applyResume(state: State, { limits, children }: EventOf<"resume">): void {
+  Object.assign(state, { ending: undefined, handoff: undefined, limits: { ...state.limits, ...limits } });
+  if (!children) return;
+  addTime(state, children.ms);
+  for (const [key, child] of state.openChildren) child.usage = children.usage[key] ?? child.usage;
 }
 
 /** A fork shares its parent's history, and none of its spending, limits or children. */
 function applyFork(state: State, fork: EventOf<"fork">): void {
-  const { n, task, proposed, accepted } = state.turn;
+  const { n, task, steers, proposed, accepted } = state.turn;
   Object.assign(state, {
     fork,
     needsPrompt: true,
     limits: state.start.limits,
-    turn: { ...newTurn(n, task), proposed, accepted },
-  });
-  Object.assign(state, {
+    turn: { ...newTurn(n, task), steers, proposed, accepted },
     usage: NO_USAGE,
     childUsage: NO_USAGE,
     ms: 0,

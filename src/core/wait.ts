@@ -55,6 +55,12 @@ export function within<Value>(
   });
 }
 
+/** `Promise.all`, but a rejection waits for the others, so that no work outlives its run. */
+export async function allOf<Value>(work: Promise<Value>[]): Promise<Value[]> {
+  if (work.length > 1) await Promise.allSettled(work);
+  return Promise.all(work);
+}
+
 /** Ends early, without an error, when the signal aborts. */
 export async function sleep(ms: number, signal: AbortSignal): Promise<void> {
   await Promise.allSettled([within(new Promise<never>(() => {}), signal, ms)]);

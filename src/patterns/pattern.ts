@@ -1,6 +1,6 @@
 // What the patterns share: the way to become an agent, helpers that give typed verdicts, and their endings.
 import { type Agent, agentOf, createAgent, setupOf } from "../agent.ts";
-import type { Scope } from "../core/children.ts";
+import type { Scope } from "../core/conduct.ts";
 import { digest } from "../core/endings.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Ending, Limits } from "../core/events.ts";

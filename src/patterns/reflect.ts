@@ -1,6 +1,6 @@
 // Reflection: try, be judged, and try again with the lessons so far.
 import type { Agent } from "../agent.ts";
-import type { Scope } from "../core/children.ts";
+import type { Scope } from "../core/conduct.ts";
 import type { Ending } from "../core/events.ts";
 import { asText } from "../core/json.ts";
 import type { Result } from "../core/result.ts";

@@ -1,6 +1,6 @@
 // Tree of Thoughts: each node is a run of one more step, forked from its parent. Score them, and keep the best few.
 import { type Agent, setupOf } from "../agent.ts";
-import type { Scope } from "../core/children.ts";
+import type { Scope } from "../core/conduct.ts";
 import { digest } from "../core/endings.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Ending } from "../core/events.ts";

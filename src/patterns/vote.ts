@@ -1,6 +1,6 @@
 // Reasoning without tools, a vote over samples, and the ReAct paper's hybrid of the two with acting.
 import { type Agent, createAgent, setupOf } from "../agent.ts";
-import type { Scope } from "../core/children.ts";
+import type { Scope } from "../core/conduct.ts";
 import type { Ending } from "../core/events.ts";
 import { asText, type Json } from "../core/json.ts";
 import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";

@@ -1,8 +1,9 @@
 // Reaching a run from any process. None of this needs the agent's code.
 import { decisionEvents, pendingOf } from "../core/approval.ts";
-import { stopped } from "../core/endings.ts";
-import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import { isConclusive } from "../core/endings.ts";
+import { ThoughtloopError } from "../core/errors.ts";
 import type { Decision, EventBody, Pending } from "../core/events.ts";
+import { cancelIfOpen } from "../core/family.ts";
 import type { Journal } from "../core/journal.ts";
 import { type Reopening, reopenEvents, userText } from "../core/opening.ts";
 import { Recorder } from "../core/recorder.ts";
@@ -51,10 +52,11 @@ export async function requeue(journal: Journal, id: string, options: Reopening =
 
 /** Leaves a word for a run that has not finished. The model reads it before its next step. */
 export async function steer(journal: Journal, id: string, text: string, { by }: { by?: string } = {}): Promise<void> {
-  if ((await stateOf(journal, id)).ending?.status === "done") {
+  const { ending } = await stateOf(journal, id);
+  if (ending && isConclusive(ending)) {
     throw new ThoughtloopError(
       "run-ended",
-      `Run ${id} is done, so it cannot be steered. Resume it with a message instead.`,
+      `Run ${id} has ended, so it cannot be steered. Resume it with a message instead.`,
     );
   }
   await journal.post(id, { type: "steer", text: userText(text, "message", redact), by });
@@ -65,23 +67,4 @@ export async function cancel(journal: Journal, id: string, { by }: { by?: string
   if (!(await cancelIfOpen(journal, id, by))) {
     throw new ThoughtloopError("run-ended", `Run ${id} has already ended, so there is nothing to cancel.`);
   }
-}
-
-async function cancelIfOpen(journal: Journal, id: string, by: string | undefined): Promise<boolean> {
-  let recorder: Recorder;
-  try {
-    recorder = await Recorder.claim(journal, id);
-  } catch (error) {
-    if (!hasCode(error, "run-owned")) throw error;
-    await journal.post(id, { type: "cancel", by });
-    return true;
-  }
-  const { state } = recorder;
-  if (state.ending && state.ending.status !== "paused") return recorder.during(async () => false);
-  const ending = stopped(state, "cancelled", by ? `Cancelled by ${by}.` : "Cancelled.");
-  await recorder.during(() => recorder.record([{ type: "end", ending }]));
-  for (const child of state.openChildren.values()) {
-    if (await journal.find(child.runId)) await cancelIfOpen(journal, child.runId, by);
-  }
-  return true;
 }

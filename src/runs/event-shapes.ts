@@ -72,7 +72,10 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   child: object({ key: text, childId: text, member: text, task: text }),
   "child-end": object({ key: text, status: text, usage }, { sources }),
   mark: object({ key: text, name: text }),
-  resume: object({}, { limits }),
+  resume: object(
+    {},
+    { limits, children: object({ ms: number, usage: { type: "object", additionalProperties: usage } }) },
+  ),
   handoff: object({ until: oneOf("worker", "children") }),
   end: object({ ending }),
 };

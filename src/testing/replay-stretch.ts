@@ -1,6 +1,6 @@
 // A stretch is the part of a run between two events from outside. It is played by the real loop, from the recorded
 // state before it, with the record in the place of the model, the tools and a pattern's children.
-import type { Scope } from "../core/children.ts";
+import type { Scope } from "../core/conduct.ts";
 import { ModelError } from "../core/errors.ts";
 import type { EventOf, RunEvent } from "../core/events.ts";
 import type { Journal, Lease } from "../core/journal.ts";

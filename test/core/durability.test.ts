@@ -4,11 +4,9 @@ import { createAgent, tool } from "../../src/index.ts";
 import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
 import { cancel, decide, follow, readRun, steer } from "../../src/runs/index.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
-import { atEveryBoundary, call, finish, noting, sent, stepsIn, textInput } from "../support/agents.ts";
+import { atEveryBoundary, call, finish, following, noting, sent, stepsIn, textInput } from "../support/agents.ts";
 import { tempFolder } from "../support/needs.ts";
 
-/** It goes by the history alone, so a request can be repeated. */
-const following = (replies, info?) => scriptedModel((request) => replies[stepsIn(request)] ?? "Done.", info);
 const approve = ({ callId }) => ({ callId, type: "approve" });
 
 function payer(replies = [call("pay", "a")], more = {}) {

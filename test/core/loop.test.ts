@@ -70,7 +70,8 @@ describe("the loop", () => {
     const [throws, hangs, json, circular, endless] = observations(result);
 
     expect(throws).toMatchObject({ error: "failed", text: expect.not.stringMatching(/:\d+:\d+/) });
-    expect([hangs.error, json.text, circular.error]).toEqual(["timeout", '{"text":"a","n":1}', "failed"]);
+    expect([hangs.error, json.text]).toEqual(["timeout", '{"text":"a","n":1}']);
+    expect(circular.text).toContain("cannot be shown");
     expect(endless.text).toContain("cut off");
     expect(result.sources).toEqual([{ url: "chart.png" }]);
     expect(model.requests.at(-1).messages.at(-1).images).toEqual([image]);

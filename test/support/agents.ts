@@ -1,5 +1,6 @@
-import { expect } from "vitest";
+import { expect, vi } from "vitest";
 import { type Journal, memoryJournal, tool } from "../../src/index.ts";
+import { scriptedModel } from "../../src/testing/index.ts";
 
 export const textInput = { type: "object", properties: { text: { type: "string" } }, required: ["text"] };
 
@@ -20,6 +21,12 @@ export const finish = (answer) => ({ calls: [{ name: "finish", input: { answer }
 export const taskOf = (request) => request.messages.find((message) => message.role === "user").text;
 export const stepsIn = (request) => request.messages.filter((message) => message.role === "assistant").length;
 export const sent = (request) => JSON.stringify([request.system, request.messages]);
+
+/** A scripted model that goes by the history alone, so that a request can be repeated. */
+export const following = (replies, info?) => scriptedModel((request) => replies[stepsIn(request)] ?? "Done.", info);
+
+/** Moves the date on, and no timer. `vi.useRealTimers()` puts it back. */
+export const passTime = (ms) => void vi.setSystemTime(Date.now() + ms);
 
 /** A journal that takes `writes` writes and then refuses all others, as if the process had died there. */
 function dyingAfter(journal: Journal, writes: number): Journal {
