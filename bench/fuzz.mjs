@@ -3,9 +3,11 @@
 //
 //   npm run build && node bench/fuzz.mjs [MIXTURES]
 import { readFileSync } from "node:fs";
-import { textProtocol } from "../dist/protocols/text/index.js";
-import { toolCallProtocol } from "../dist/protocols/tool-calls/index.js";
-import { evaluate } from "../dist/tools/calculate/evaluate.js";
+import { importSource } from "./source.mjs";
+
+const { textProtocol } = await importSource("protocols/text/index.ts");
+const { toolCallProtocol } = await importSource("protocols/tool-calls/index.ts");
+const { evaluate } = await importSource("tools/calculate/evaluate.ts");
 
 const BYTES = 1_000_000;
 const LIMIT_MS = 100;

@@ -5,7 +5,9 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { announcedInstead } from "../dist/guards/mismatch.js";
+import { importSource } from "./source.mjs";
+
+const { announcedInstead } = await importSource("guards/mismatch.ts");
 
 const { values, positionals } = parseArgs({ options: { show: { type: "boolean" } }, allowPositionals: true });
 const folder = positionals[0] ?? "../shared/data/episodes";

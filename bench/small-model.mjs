@@ -6,8 +6,10 @@
 import { parseArgs } from "node:util";
 import { connect } from "../../shared/bench/small-model/subjects/thoughtloop.mjs";
 import { suites } from "../../shared/bench/small-model/suites.mjs";
-import { TINY } from "../dist/models/local/catalog.js";
-import { AIDS } from "../dist/protocols/structured/aids/names.js";
+import { importSource } from "./source.mjs";
+
+const { TINY } = await importSource("models/local/catalog.ts");
+const { AIDS } = await importSource("protocols/structured/aids/names.ts");
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -7,7 +7,7 @@ import { fileURLToPath } from "node:url";
 
 const ROOT = fileURLToPath(new URL("..", import.meta.url));
 const STAMP = join(ROOT, ".thoughtloop", "built");
-const INPUTS = ["src", "viewer", "package.json", "package-lock.json", "tsconfig.json"];
+const INPUTS = ["src", "viewer", "package.json", "package-lock.json", "tsconfig.json", "scripts/bundle.mjs"];
 
 const readJson = (...path) => JSON.parse(readFileSync(join(ROOT, ...path), "utf8"));
 

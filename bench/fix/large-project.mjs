@@ -7,8 +7,10 @@ import { loadavg, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { createCopy } from "../../dist/workspace/copy/locate.js";
 import { scriptedServer } from "../../test/workspace/scripted-server.mjs";
+import { importSource } from "../source.mjs";
+
+const { createCopy } = await importSource("workspace/copy/locate.ts");
 
 const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 const { values } = parseArgs({

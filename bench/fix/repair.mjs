@@ -8,8 +8,10 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
-import { openSandbox } from "../../dist/workspace/sandbox/index.js";
 import { scriptedServer } from "../../test/workspace/scripted-server.mjs";
+import { importSource } from "../source.mjs";
+
+const { openSandbox } = await importSource("workspace/sandbox/index.ts");
 
 const path = (relative) => fileURLToPath(new URL(relative, import.meta.url));
 const text = (fallback) => ({ type: "string", default: fallback });

@@ -7,8 +7,10 @@ import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { openJournal } from "../../dist/journals/open.js";
 import { startPostgres } from "../../scripts/postgres.mjs";
+import { importSource } from "../source.mjs";
+
+const { openJournal } = await importSource("journals/open.ts");
 
 const root = mkdtempSync(join(tmpdir(), "thoughtloop-bench-"));
 process.on("exit", () => rmSync(root, { recursive: true, force: true }));

@@ -1,12 +1,11 @@
 import { Console } from "node:console";
 import { statSync } from "node:fs";
-import { createRequire } from "node:module";
 import { resolve } from "node:path";
-import { fileURLToPath } from "node:url";
 import { type Agent, createAgent, isAgent } from "../agent.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import type { AgentOptions } from "../options.ts";
+import { ownFile, ownManifest } from "../support/own-package.ts";
 import { cacheFolder } from "../support/paths.ts";
 import { chooseModel } from "./choose-model.ts";
 import { defined, type ModelFlags, wrongCall } from "./options.ts";
@@ -68,12 +67,9 @@ export async function importFile(path: string, kind: string): Promise<Record<str
 
 /** Lets a lone file import "thoughtloop" with nothing installed beside it. */
 function ownExports(): Record<string, string> {
-  const { exports } = createRequire(import.meta.url)("../../package.json") as {
-    exports: Record<string, { default?: string }>;
-  };
   return Object.fromEntries(
-    Object.entries(exports).flatMap(([name, { default: file }]) =>
-      file ? [[`thoughtloop${name.slice(1)}`, fileURLToPath(new URL(`../../${file}`, import.meta.url))]] : [],
+    Object.entries(ownManifest().exports).flatMap(([name, { default: file }]) =>
+      file ? [[`thoughtloop${name.slice(1)}`, ownFile(file)]] : [],
     ),
   );
 }

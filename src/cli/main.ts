@@ -1,7 +1,7 @@
 #!/usr/bin/env node
-import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { hasCode, isThoughtloopError, messageOf } from "../core/errors.ts";
+import { ownManifest } from "../support/own-package.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
 
@@ -9,7 +9,7 @@ import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts"
 const FAILURE = /^(journal-(?!invalid)|lease-lost|cannot-write)|-(failed|damaged|unavailable)$/;
 
 async function main(args: string[]): Promise<void> {
-  const { version } = createRequire(import.meta.url)("../../package.json") as { version: string };
+  const { version } = ownManifest();
   const program = new Command("thoughtloop")
     .description("A ReAct agent runtime: it thinks, acts and observes, with every step on the record.")
     .version(version)

@@ -1,14 +1,15 @@
 // The viewer as one HTML file, whether it is served or exported. Its policy allows its own script and styles only.
+
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { ThoughtloopError } from "../core/errors.ts";
+import { ownFile } from "../support/own-package.ts";
 import type { Bundle } from "./shapes.ts";
 
 const ICON = `<svg xmlns="http://www.w3.org/2000/svg" viewBox="-3 -3 22 22"><rect x="-3" y="-3" width="22" height="22" rx="6" fill="#5b4be6"/><path d="M13 8a5 5 0 1 1-1.7-3.75M11.7 1.6v3h-3M8 8h.01" fill="none" stroke="#fff" stroke-width="2" stroke-linecap="round" stroke-linejoin="round"/></svg>`;
 
 async function asset(name: string): Promise<string> {
-  // The same path from src/server and from dist/server.
-  return readFile(new URL(`../../dist/viewer/${name}`, import.meta.url), "utf8").catch((cause: unknown) => {
+  return readFile(ownFile(`dist/viewer/${name}`), "utf8").catch((cause: unknown) => {
     throw new ThoughtloopError("viewer-not-built", "The viewer's page is missing. Run: npm run build", { cause });
   });
 }

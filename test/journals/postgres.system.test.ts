@@ -114,11 +114,11 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("PostgreSQL", () => {
 
   test("without the optional packages, the error says what to install", async () => {
     const folder = tempFolder();
-    for (const part of ["package.json", "dist/core", "dist/journals", "dist/support"]) {
+    for (const part of ["package.json", "dist", "node_modules/@cfworker"]) {
       cpSync(join(ROOT, part), join(folder, part), { recursive: true });
     }
-    const program = `const { openJournal } = await import("./dist/journals/open.js");
-      await openJournal(process.argv[1]).catch(({ code, message }) => console.log(code, message));`;
+    const program = `const { postgresJournal } = await import("thoughtloop/postgres");
+      await postgresJournal(process.argv[1]).list().catch(({ code, message }) => console.log(code, message));`;
     const args = ["--input-type=module", "--eval", program, await newDatabase()];
     expect(execFileSync(process.execPath, args, { cwd: folder, encoding: "utf8" })).toMatch(
       /^missing-package .*npm install pg/,

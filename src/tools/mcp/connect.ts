@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import { createRequire } from "node:module";
 import type { Client, Transport } from "@modelcontextprotocol/client";
 import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
 import { within } from "../../core/wait.ts";
 import { loadOptional } from "../../support/optional.ts";
+import { ownManifest } from "../../support/own-package.ts";
 import { redactor } from "../../support/secrets.ts";
 import type { Server } from "./config.ts";
 
@@ -28,7 +28,7 @@ const START_MS = 60_000;
 
 export async function connect(server: Server, signal: AbortSignal): Promise<Connection> {
   const { Client } = await loadOptional(() => import("@modelcontextprotocol/client"), NEED);
-  const { version } = createRequire(import.meta.url)("../../../package.json") as { version: string };
+  const { version } = ownManifest();
   const client = new Client({ name: "thoughtloop", version });
   const redact = redactor(server.secrets);
   let [said, ended] = ["", false];
