@@ -88,9 +88,10 @@ export async function cancelIfOpen(journal: Journal, id: string, by?: string): P
     await recorder.record([...takenUp, { type: "end", ending: cancelled(state, by) }]);
     return true;
   });
-  if (!wasOpen) return false;
+  // A child that was cut short may still have one of its own that waits.
+  if (!wasOpen && !state.start.parent) return false;
   for (const { runId } of state.openChildren.values()) {
     if ((await journal.find(runId))?.parentId === id) await cancelIfOpen(journal, runId, by);
   }
-  return true;
+  return wasOpen;
 }

@@ -217,8 +217,7 @@ export function apply(state: State, event: RunEvent): void {
       Object.assign(state, { ending: undefined, handoff: event.until, detached: true });
       return;
     case "end":
-      Object.assign(state, { ending: event.ending, handoff: undefined });
-      for (const child of state.openChildren.values()) if (child.status === "halted") child.status = "reported";
+      applyEnd(state, event);
       return;
   }
 }
@@ -257,6 +256,13 @@ function applyResume(state: State, { limits, children }: EventOf<"resume">): voi
   if (!children) return;
   addTime(state, children.ms);
   for (const [key, child] of state.openChildren) child.usage = children.usage[key] ?? child.usage;
+}
+
+function applyEnd(state: State, { ending }: EventOf<"end">): void {
+  Object.assign(state, { ending, handoff: undefined });
+  for (const child of state.openChildren.values()) if (child.status === "halted") child.status = "reported";
+  // A call that is shown as pending waits for a new decision, though a cancel may have left an old one unused.
+  if (ending.status === "paused") for (const call of ending.pending) state.handedDown.delete(askingKey(call));
 }
 
 /** A fork shares its parent's history, and none of its spending, limits or children. */

@@ -2,7 +2,7 @@
 import { afterEach, describe, expect, it, vi } from "vitest";
 import { createAgent, ModelError, tool } from "../../src/index.ts";
 import { asTool, planAndExecute, reflect, vote } from "../../src/patterns/index.ts";
-import { readRun, steer } from "../../src/runs/index.ts";
+import { cancel, decide, readRun, steer } from "../../src/runs/index.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
 import { call, finish, following, noting, passTime, sent, stepsIn, taskOf, textInput } from "../support/agents.ts";
 
@@ -75,6 +75,30 @@ describe("a member that waits for approval", () => {
     expect([steps[0].actions[0].observation.error, pay.ran]).toEqual(["unknown", []]);
     expect((await agent.journal.find(pending[0].runId)).status).toBe("stopped");
   });
+});
+
+it("a child's call that is shown as pending again does not run on an earlier approval", async () => {
+  const pay = noting("irreversible");
+  const model = scriptedModel((request) => {
+    if (request.system.includes("Split the job")) return finish({ tasks: [{ task: "a" }, { task: "b" }] });
+    return stepsIn(request) === 0 ? call("pay", taskOf(request)[0]) : "Done.";
+  });
+  const agent = planAndExecute(createAgent({ model, tools: { pay: pay.tool } }));
+  const { id, pending } = await agent.run("Settle.");
+  await decide(agent.journal, id, [approval(pending[0])]);
+  await cancel(agent.journal, id);
+  expect((await agent.resume(id)).pending).toHaveLength(2);
+  await agent.resume(id, { decisions: [approval(pending[1])] });
+  expect(pay.ran).toEqual([pending[1].input.text]);
+});
+
+it("a message after a cancel leaves no grandchild waiting", async () => {
+  const agent = reflect(planned().agent);
+  const controller = new AbortController();
+  const onEvent = (event) => event.type === "child-end" && event.status === "paused" && controller.abort();
+  await agent.run("Settle.", { id: "run", signal: controller.signal, onEvent });
+  await agent.resume("run", { message: "Try again." });
+  expect((await agent.journal.find("run.1.2")).status).toBe("stopped");
 });
 
 it("a steer to a paused pattern reaches the child that waits, and those that start later", async () => {
