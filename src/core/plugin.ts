@@ -58,9 +58,8 @@ export function derived<Value>(
   const cache = new WeakMap<State, { value: Value; read: number }>();
   return (state) => {
     const entry = cache.get(state) ?? { value: initial(), read: 0 };
-    cache.set(state, entry);
-    for (const event of state.events.slice(entry.read)) fold(entry.value, event);
-    entry.read = state.events.length;
+    if (entry.read === 0) cache.set(state, entry);
+    while (entry.read < state.events.length) fold(entry.value, state.events[entry.read++] as RunEvent);
     return entry.value;
   };
 }

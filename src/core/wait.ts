@@ -12,8 +12,9 @@ export function onAbort(signal: AbortSignal, callback: () => void): () => void {
     callback();
     return () => {};
   }
-  const callbacks = watchers.get(signal) ?? new Set();
-  if (!watchers.has(signal)) {
+  const known = watchers.get(signal);
+  const callbacks = known ?? new Set();
+  if (!known) {
     watchers.set(signal, callbacks);
     signal.addEventListener("abort", () => {
       for (const each of callbacks) each();
@@ -25,11 +26,32 @@ export function onAbort(signal: AbortSignal, callback: () => void): () => void {
 
 /** A `setTimeout` that does not fire at once for a long delay. */
 export function after(ms: number, callback: () => void): ReturnType<typeof setTimeout> {
-  return setTimeout(callback, Math.min(ms, LONGEST_TIMER_MS));
+  return setTimeout(callback, Math.min(Math.max(ms, 0), LONGEST_TIMER_MS));
 }
 
 export function isThenable<Value>(value: Value | PromiseLike<Value>): value is PromiseLike<Value> {
   return typeof (value as PromiseLike<Value> | undefined)?.then === "function";
+}
+
+interface Deadline {
+  at: number;
+  expire(): void;
+}
+
+// A step has several waits, and nearly all end early. One timer for all of them costs far less than one for each.
+const deadlines = new Set<Deadline>();
+let alarm: { at: number; timer: ReturnType<typeof setTimeout> } | undefined;
+
+function setAlarm(at: number): void {
+  clearTimeout(alarm?.timer);
+  alarm = { at, timer: after(Math.ceil(at - performance.now()), ring) };
+}
+
+function ring(): void {
+  alarm = undefined;
+  const now = performance.now();
+  for (const deadline of deadlines) if (deadline.at <= now) deadline.expire();
+  if (deadlines.size > 0) setAlarm([...deadlines].reduce((first, { at }) => Math.min(first, at), Infinity));
 }
 
 /** Settles as `work` does, unless the signal or the deadline comes first. `work` need not obey either. */
@@ -40,18 +62,24 @@ export function within<Value>(
 ): Value | Promise<Value> {
   if (!isThenable(work)) return work;
   return new Promise<Value>((resolve, reject) => {
-    let unwatch = (): void => {};
-    const settle =
-      <Outcome>(give: (outcome: Outcome) => void) =>
-      (outcome: Outcome): void => {
-        clearTimeout(timer);
-        unwatch();
-        give(outcome);
-      };
-    const fail = settle<unknown>(reject);
-    const timer = after(ms, () => fail(new Timeout(`no result after ${ms / 1000} s`)));
+    let unwatch: (() => void) | undefined;
+    const stop = (): void => {
+      unwatch?.();
+      if (deadlines.delete(deadline) && deadlines.size === 0) alarm?.timer.unref();
+    };
+    const fail = (error: unknown): void => {
+      stop();
+      reject(error);
+    };
+    const deadline = { at: performance.now() + ms, expire: () => fail(new Timeout(`no result after ${ms / 1000} s`)) };
+    deadlines.add(deadline);
+    if (!alarm || deadline.at < alarm.at) setAlarm(deadline.at);
+    else alarm.timer.ref();
     unwatch = onAbort(signal, () => fail(signal.reason));
-    work.then(settle(resolve), fail);
+    work.then((value) => {
+      stop();
+      resolve(value);
+    }, fail);
   });
 }
 

@@ -31,7 +31,8 @@ export function longThoughtsGuard({ maxWords = 50 }: { maxWords?: number } = {})
 }
 
 function hasMoreWords(text: string, maxWords: number): boolean {
-  if (text.length <= maxWords) return false;
+  // A word of ASCII takes a letter and a space.
+  if (text.length <= (Buffer.byteLength(text) === text.length ? 2 * maxWords : maxWords)) return false;
   let words = 0;
   for (const _word of text.matchAll(WORD)) if (++words > maxWords) return true;
   return false;

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import type { Call, Observation, RunEvent } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
 import { derived, type Plugin } from "../core/plugin.ts";
@@ -7,14 +6,15 @@ const NAME = "loop";
 
 interface Repeats {
   calls: readonly Call[];
-  /** For each tool, input and observation: how often it came, and how many different ones were known at the last time. */
-  seen: Map<string, { count: number; known: number }>;
+  /** By action, then by observation: how often the pair came, and how many different pairs were known at the last time. */
+  seen: Map<string, Map<string, { count: number; known: number }>>;
+  known: number;
   lastAction?: string;
   /** The repeats of the latest step, until the guard has spoken. */
   open: { tool: string; count: number; stuckAt?: number }[];
 }
 
-const repeatsOf = derived<Repeats>(() => ({ calls: [], seen: new Map(), open: [] }), track);
+const repeatsOf = derived<Repeats>(() => ({ calls: [], seen: new Map(), known: 0, open: [] }), track);
 
 /** Warns when an action repeats, and stops the run when it has come a third time with nothing new in between. */
 export function loopGuard(): Plugin {
@@ -22,9 +22,10 @@ export function loopGuard(): Plugin {
     name: NAME,
     // Here, not after the action: only now are the observations on record as all plugins have left them.
     beforeRequest({ state, tools }) {
-      const { open, seen } = repeatsOf(state);
+      const { open, known } = repeatsOf(state);
+      if (open.length === 0) return undefined;
       const repeats = open.filter(({ tool }) => !tools.get(tool)?.repeatable);
-      const stuck = repeats.find(({ stuckAt }) => stuckAt === seen.size);
+      const stuck = repeats.find(({ stuckAt }) => stuckAt === known);
       if (stuck) {
         const text = `${stuck.tool} was called ${stuck.count} times with the same input and the same result.`;
         return { kind: "stop", reason: "loop", text };
@@ -40,7 +41,7 @@ export function loopGuard(): Plugin {
 
 function track(repeats: Repeats, event: RunEvent): void {
   if (event.type === "step") Object.assign(repeats, { calls: event.calls ?? [], open: [] });
-  else if (event.type === "message") Object.assign(repeats, { seen: new Map(), lastAction: undefined, open: [] });
+  else if (event.type === "message") Object.assign(repeats, { seen: new Map(), known: 0, lastAction: undefined, open: [] });
   else if (event.type === "fork" || (event.type === "verdict" && event.plugin === NAME)) repeats.open = [];
   else if (event.type === "observation") {
     const call = repeats.calls.find(({ callId }) => callId === event.callId);
@@ -50,19 +51,24 @@ function track(repeats: Repeats, event: RunEvent): void {
   }
 }
 
-function count(repeats: Repeats, { tool, input }: Call, { text, whole, images = [] }: Observation): void {
-  const action = JSON.stringify([tool, input], sortedKeys);
-  const result = (whole ?? text) + images.map(({ hash }) => hash).join();
-  const key = createHash("sha1").update(action).update(result).digest("base64");
-  const { seen } = repeats;
-  const before = seen.get(key);
+function count(repeats: Repeats, { tool, input }: Call, { text, whole, images }: Observation): void {
+  const action = tool + canonical(input);
+  const result = images ? (whole ?? text) + images.map(({ hash }) => hash).join() : (whole ?? text);
+  const results = repeats.seen.get(action) ?? new Map<string, { count: number; known: number }>();
+  const before = results.get(result);
   const count = (before?.count ?? 0) + 1;
-  const stuckAt = count >= 3 && before?.known === seen.size ? seen.size : undefined;
-  seen.set(key, { count, known: seen.size + (before ? 0 : 1) });
+  const stuckAt = count >= 3 && before?.known === repeats.known ? repeats.known : undefined;
+  if (!before) repeats.known++;
+  repeats.seen.set(action, results.set(result, { count, known: repeats.known }));
   if (before || action === repeats.lastAction) repeats.open.push({ tool, count, stuckAt });
   repeats.lastAction = action;
 }
 
-function sortedKeys(_key: string, value: unknown): unknown {
-  return isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+/** The same text for the same input, whatever the order of its keys. */
+function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical)}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  let text = "{";
+  for (const key of Object.keys(value).sort()) text += `${JSON.stringify(key)}:${canonical(value[key])},`;
+  return `${text}}`;
 }

@@ -55,16 +55,19 @@ export function openDatabase(path: string, driver?: DriverName): Database {
     }
   }
 
+  // libsql would run a failed one again to reset it, so only Node's driver gets these prepared.
+  const control = (sql: string): unknown => (builtin ? call("run", sql, []) : native.exec(sql));
+
   return {
     exec: (sql) => native.exec(sql),
     run: (sql, ...values) => Number(call("run", sql, values).changes),
     get: <Row>(sql: string, ...values: SqlValue[]) => decoded(call("get", sql, values)) as Row | undefined,
     all: <Row>(sql: string, ...values: SqlValue[]) => call("all", sql, values).map(decoded) as Row[],
     transaction(work) {
-      native.exec("BEGIN IMMEDIATE");
+      control("BEGIN IMMEDIATE");
       try {
         const result = work();
-        native.exec("COMMIT");
+        control("COMMIT");
         return result;
       } catch (error) {
         try {
