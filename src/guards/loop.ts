@@ -41,7 +41,8 @@ export function loopGuard(): Plugin {
 
 function track(repeats: Repeats, event: RunEvent): void {
   if (event.type === "step") Object.assign(repeats, { calls: event.calls ?? [], open: [] });
-  else if (event.type === "message") Object.assign(repeats, { seen: new Map(), known: 0, lastAction: undefined, open: [] });
+  else if (event.type === "message")
+    Object.assign(repeats, { seen: new Map(), known: 0, lastAction: undefined, open: [] });
   else if (event.type === "fork" || (event.type === "verdict" && event.plugin === NAME)) repeats.open = [];
   else if (event.type === "observation") {
     const call = repeats.calls.find(({ callId }) => callId === event.callId);
