@@ -13,6 +13,7 @@ export function printEvent(event) {
   if (event.type === "prompt" && event.prompt.info.notice) say("Note", event.prompt.info.notice);
   if (event.type === "observation") say("Observation", event.observation.text);
   if (event.type === "check" && event.problem) say("Sent back", event.problem);
+  if (event.type === "mark") say(event.name[0].toUpperCase() + event.name.slice(1), JSON.stringify(event.data));
   if (event.type === "step") {
     say("Thought", event.thought);
     for (const call of event.calls ?? []) say("Action", `${call.tool} ${JSON.stringify(call.input)}`);

@@ -1,5 +1,5 @@
 // Node spends about a millisecond on each module that it loads, so the source is joined into few.
-import { readFileSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { build } from "rolldown";
 
 const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8"));
@@ -45,3 +45,4 @@ await build({
     },
   },
 });
+chmodSync(bin.thoughtloop, 0o755);

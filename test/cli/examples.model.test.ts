@@ -29,9 +29,10 @@ test("npm start takes flags and a task", async () => {
 
 test.each([
   ["arithmetic", /Observation +847.*Answer .*847/s],
-  // The tiny model is not asked to be right in these two, only to use the real tools and come to an ending.
+  // The tiny model is not asked to be right in these, only to use the real tools and come to an ending.
   ["two-hop", /Action +search.*Observation .*(Saltreach|Gullwater).*(Answer|No answer)/s],
   ["weather", /Action +get_weather.*示例数据.*Action +get_attraction.*Observation +颐和园.*(Answer|No answer)/s],
+  ["plan-and-reflect", /^Plan .*^Action +calculate.*^Critique .*^Answer /ms],
 ])("examples/%s.mjs runs", async (name, trace) => {
   const { code, stdout } = await run(process.execPath, [`examples/${name}.mjs`]);
   expect(stdout).toMatch(trace);
