@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
+import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { memoryJournal } from "../../src/index.ts";
@@ -63,6 +64,16 @@ describe("a working copy", () => {
     expect([...changes.keys()].sort()).toEqual([".gitignore", "hidden.py", "sub/kept.log"]);
     copy.restore(changes);
     expect(fs.readdirSync(copy.folder)).toEqual([".gitignore", "hidden.py", "sub"]);
+  });
+
+  it("sees what is added to and removed from a folder that had long been still", async () => {
+    const { copy } = createCopy(project({ "sub/a": "" }), "run", "base");
+    await setTimeout(20);
+    const later = vi.spyOn(Date, "now").mockReturnValue(Date.now() + 60_000);
+    expect(copy.changes().size).toBe(0);
+    later.mockRestore();
+    fs.renameSync(join(copy.folder, "sub/a"), join(copy.folder, "sub/b"));
+    expect([...copy.changes().keys()].sort()).toEqual(["sub/a", "sub/b"]);
   });
 
   it("does not copy our own data when that lies in the project", () => {

@@ -15,7 +15,19 @@ interface Scan {
   files: Set<string>;
 }
 
+interface Entry {
+  name: string;
+  path: string;
+  full: string;
+  isFolder: boolean;
+}
+
 const MAX_LINKS = 40;
+/** The coarsest of any file system. A second change within one tick would leave a folder's time as it is. */
+const CLOCK_TICK_MS = 2000;
+
+const isUntouched = (stamp: Stamp, stat: fs.Stats): boolean =>
+  stamp.ctimeMs === stat.ctimeMs && stamp.ino === stat.ino && stamp.size === stat.size;
 
 /** One run's folder. Nothing in it is trusted: commands may have left links, pipes and locked folders anywhere. */
 export class WorkingCopy {
@@ -26,6 +38,7 @@ export class WorkingCopy {
   readonly #borrowed: Set<string>;
   readonly #originalFolders: Set<string>;
   readonly #seen: Map<string, Stamp & { version?: Version | typeof STRAY }>;
+  readonly #listings = new Map<string, Stamp & { entries: Entry[] }>();
 
   constructor(store: Store, home: string, stamps: Map<string, Stamp> = new Map()) {
     this.store = store;
@@ -123,21 +136,35 @@ export class WorkingCopy {
   }
 
   #scanFolder(prefix: string, scan: Scan): void {
-    const folder = `${this.folder}/${prefix}`;
-    const { mode } = fs.lstatSync(folder);
-    if ((mode & 0o700) !== 0o700) fs.chmodSync(folder, mode | 0o700);
-    for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
-      const path = prefix + entry.name;
+    for (const { name, path, full, isFolder } of this.#list(prefix)) {
       if (this.#borrowed.has(path)) continue;
-      if (!entry.isDirectory()) {
-        const version = this.#versionOf(path, folder + entry.name);
+      if (!isFolder) {
+        const version = this.#versionOf(path, full);
         scan.files.add(path);
         if (version) scan.differing.set(path, version);
-      } else if (this.#originalFolders.has(path) || !isBuildFolder(folder + entry.name, entry.name)) {
+      } else if (this.#originalFolders.has(path) || !isBuildFolder(full, name)) {
         scan.folders.add(path);
         if (this.#originalFolders.has(path) || this.#mayHoldChanges(path)) this.#scanFolder(`${path}/`, scan);
       }
     }
+  }
+
+  #list(prefix: string): Entry[] {
+    const folder = `${this.folder}/${prefix}`;
+    const stat = fs.lstatSync(folder);
+    const listed = this.#listings.get(prefix);
+    if (listed && isUntouched(listed, stat)) return listed.entries;
+    if ((stat.mode & 0o700) !== 0o700) fs.chmodSync(folder, stat.mode | 0o700);
+    const entries = fs
+      .readdirSync(folder, { withFileTypes: true })
+      .map((entry) => ({
+        name: entry.name,
+        path: prefix + entry.name,
+        full: folder + entry.name,
+        isFolder: entry.isDirectory(),
+      }));
+    if (Date.now() - stat.ctimeMs > CLOCK_TICK_MS) this.#listings.set(prefix, { ...stampOf(stat), entries });
+    return entries;
   }
 
   #mayHoldChanges(newFolder: string): boolean {
@@ -149,7 +176,7 @@ export class WorkingCopy {
     const stat = fs.lstatSync(full, { throwIfNoEntry: false });
     if (!stat) return STRAY;
     const seen = this.#seen.get(path);
-    if (seen && seen.ctimeMs === stat.ctimeMs && seen.ino === stat.ino && seen.size === stat.size) return seen.version;
+    if (seen && isUntouched(seen, stat)) return seen.version;
     let version: Version | typeof STRAY | undefined = STRAY;
     if ((stat.isFile() || stat.isSymbolicLink()) && stat.size <= MAX_FILE_BYTES && stat.mode & 0o400) {
       const content = readContent(full, stat);
