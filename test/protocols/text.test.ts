@@ -18,6 +18,17 @@ describe("a call is read as it was meant", () => {
       'Action: find("text": "otters")',
       "Action: find(text=otters)",
       "Action: find(otters)",
+      "Action: find(**{'text': 'otters'})",
+      "Action:\u200bfind[otters]",
+      "Action: find\nAction Input: otters\nPAUSE",
+      "The page says:\n> Action: sum[1]\nAction: find[otters]",
+      "思考：先查一下。行动：find[otters]",
+      '{"reasoning": "Why not.", "action": "find", "action_input": "otters", "confidence": 1}',
+      '[TOOL_CALLS] find [ARGS] {"text": "otters"}',
+      "[THINK]\nAction: sum[1]\n[/THINK]Action: find[otters]",
+      "Well. <think>\nAction: sum[1]\n</think>\nAction: find[otters]",
+      'Thought: I could send <tool_call>{"name": "find", "arguments": {"text": "a"}}</tool_call> but no.\nAction: find[otters]',
+      'Thought: I send <tool_call>{"name": "find", "arguments": {"text": "otters"}}</tool_call> and wait.',
       "Action: find(text=`otters`)",
       "Thought: I need more. Action: find[otters]",
       "Thought: Hm. Action: sum[1] is wrong.\nAction: find[otters]",
@@ -329,4 +340,15 @@ test("after a cut call the stop sequence is left out, since it may have made the
   const tools = { save: tool({ description: "Save.", input: TOOLS.save, risk: "read", run: () => "" }) };
   await createAgent({ model, tools, protocol: "text" }).run("Go.");
   expect(model.requests.map(({ stop }) => stop)).toEqual([["\nObservation:"], undefined]);
+});
+
+test.each([
+  "Action: Not needed\nFinal Answer: Four.",
+  "Action: N/A - I know it\nFinal Answer: Four.",
+  "Final Answer: Four.<|im_end|>\n<|im_start|>user\nThanks",
+  "Final Answer: Four.\n<think>Was that right?</think>",
+  "Final Answer: Four.\n**Thought:** That is all.",
+  'Final Answer: Four.\n<tool_call>{"name": "find", "arguments": {"text": "a"}}</tool_call>',
+])("what surrounds an answer is no part of it: %j", (reply) => {
+  expect(readText(reply)).toMatchObject({ answer: "Four." });
 });

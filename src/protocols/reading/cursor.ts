@@ -22,7 +22,7 @@ export function attempt<Value>(read: () => Value): Value | Unreadable {
   }
 }
 
-const SPACE = /\s*/y;
+const SPACE = /[\s\u200b]*/y;
 
 /** A place in a text. */
 export class Cursor {

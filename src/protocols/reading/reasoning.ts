@@ -1,7 +1,7 @@
 // What chat templates leave in a reply's text: reasoning between tags, and the token that ends a turn.
 
 const END_TOKEN = /(?:<[|｜][\w▁]{1,30}[|｜]>|<\/s>|<end_of_turn>|<eos>)$/;
-const OPENING = /^\s*<(think|thinking|reasoning)>/i;
+const OPENING = /^\s*(?:<(think|thinking|reasoning)>|\[THINK\])/i;
 const LONE_CLOSING = "</think>";
 
 export interface Parted {
@@ -25,7 +25,7 @@ export function withoutEndTokens(reply: string): string {
 export function partReasoning(reply: string): Parted {
   const opening = OPENING.exec(reply);
   if (opening) {
-    const closing = `</${opening[1]}>`;
+    const closing = opening[1] ? `</${opening[1]}>` : "[/THINK]";
     const end = reply.indexOf(closing);
     if (end < 0) return { reasoning: reply.slice(opening[0].length).trim(), text: "" };
     return { reasoning: reply.slice(opening[0].length, end).trim(), text: reply.slice(end + closing.length).trim() };

@@ -54,7 +54,7 @@ export class Toolbox {
   /** Case and Markdown do not count, nor does a control token that a server left on the name. Nothing else is forgiven. */
   find(written: string): Signature {
     const name = clip(written, MAX_NAME_CHARS).split("<|")[0]?.trim() ?? "";
-    const plain = name.replace(/^[*`"'“]+|[*`"'”]+$/g, "");
+    const plain = name.replace(/^[*`"'“]+|[*`"'”]+$|\\(?=_)/g, "");
     const folded = (spelling: string) => this.#folded.get(spelling.toLowerCase());
     const found =
       this.#exact.get(written) ??

@@ -99,6 +99,7 @@ export function typedBare(text: string, shape: Shape): Json {
 }
 
 function fromText(text: string, shape: Shape, depth: number): Json {
+  if (/^[０-９]{1,15}$/.test(text) && !shape.allows(text)) return fromText(text.normalize("NFKC"), shape, depth);
   if (!/^\s*(?:[-+.\d[{(]|(?:true|false|null|none)\s*$)/i.test(text)) return text;
   const value = parseLiteral(text);
   if (value instanceof Unreadable || !shape.allows(value)) return text;

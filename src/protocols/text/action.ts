@@ -14,7 +14,8 @@ const DECORATION = /[*_`"'“[]/;
 const AFTER_NAME = /[*_`"'”\]]{0,8}[^\S\n]{0,8}/y;
 const NAME_END = /[([{（【［:："']|[.。]?(?:\n|$)/y;
 const ANY_NAME = /[^\n([{（【［:：]{0,200}/y;
-const NO_TOOL = /^(?:|-+|null|n\/?a|nothing|none\b.*|no (?:action|tool)\b.*|无.*|不需要.*)\.?$/i;
+const NO_TOOL =
+  /^(?:|-+|null|nothing|(?:none|n\/?a|no (?:action|tools?)|not (?:needed|required|applicable))\b.*|无.*|不需要.*)\.?$/i;
 const NO_TOOL_AHEAD = /[(（](?:none|no |n\/a|无)/iy;
 const MAX_DECORATION = 6;
 

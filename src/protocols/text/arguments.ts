@@ -16,7 +16,8 @@ const QUOTED_KEYWORD = /\s{0,8}[=:]/y;
 const LITERAL_START = /\s{0,40}(?:["'“‘[{]|[-+]?\d|(?:true|false)\b)/iy;
 const LINE_END = /[*`.。;]{0,3}[^\S\n]*(?:\n|$|<)/y;
 /** What a stop sequence leaves behind, or a server that writes on past the end of the turn. */
-const TURN_END = /\nObserv(?:ation)?$|<\/think>(?! )|<\/?tool_(?:call|response)>|<\|\w{1,30}\|>(?=\n|<\|)/;
+const TURN_END =
+  /\nObserv(?:ation)?$|\nPAUSE(?:\n|$)|<\/think>(?! )|<\/?tool_(?:call|response)>|<\|\w{1,30}\|>(?=\n|<\|)/;
 /** By character code: whether it can end bare text, or nest in it. */
 const IS_SYNTAX = new Uint8Array(0x10000);
 for (const char of "()（）[]【】［］,，\n") IS_SYNTAX[char.charCodeAt(0)] = 1;
@@ -55,6 +56,7 @@ class ArgumentList {
 
   read(): Argument[] {
     const cursor = this.#cursor;
+    if (this.#enclosure === "parentheses") cursor.skip(/\*\*(?=\{)/y); // Python's way to spread an object.
     while (this.#found.length < MAX_ARGUMENTS) {
       if (this.#ends()) return this.#found;
       this.#found.push(this.#readArgument());

@@ -1,8 +1,9 @@
 // Finds the step in a reply, in one pass. The rules:
 // 1. The first action or answer wins, and what follows it is not read.
 // 2. An action starts at an `Action:` label, at a template's tag, or at a JSON call that begins a line.
-// 3. Reasoning between <think> tags is skipped. A label in a code fence or after a full stop, and a call with no
-//    label that ends a line, count only if the reply has no other step. A fence under `Observation:` never counts.
+// 3. Reasoning between <think> tags is skipped. A label in a code fence or after a full stop, a tag
+//    in the middle of a thought, and a call with no label that ends a line, count only if the reply has no other step.
+//    A fence under `Observation:` never counts.
 // 4. Whatever was opened must be closed. Nothing is completed, and no name is guessed.
 import { isObject, type Json } from "../../core/json.ts";
 import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
@@ -18,13 +19,13 @@ const MARK = new RegExp(
   [
     LABEL_SOURCE,
     FENCE_SOURCE,
-    "(?<think>^ {0,8}<think>)",
+    "(?<think>^ {0,8}<think>|<think>$)",
     "(?<response><tool_response>)",
     `(?<tag>(?<!\`)(?:${TAG_SOURCE}))`,
     `^[ \\t]{0,16}(?:\`{3}(?:json)? ?)?(?=(?<object>${OBJECT_SOURCE}))`,
     "^(?=(?<bare>[\\w.*`-]{1,80}[([（【]))",
     `(?=(?<inline>${OBJECT_SOURCE}))`,
-    "(?<=[.!?] )(?<runOn>action|final answer):",
+    "(?<=[.!?] |。)(?<runOn>action|行动|final answer|最终答案)[:：]",
   ].join("|"),
   "gim",
 );
@@ -65,6 +66,8 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
   const cursor = new Cursor(text);
   let fence = { open: "", start: 0 };
   let observationBody = -1;
+  let thoughtEnd = -1;
+  let mentioned: Found | undefined;
   /** The first step that falls under rule 3, and where its text ends. */
   let reserve: { at: number; label?: Label; end?: number } | undefined;
 
@@ -84,8 +87,9 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
     } else if (isQuoted) cursor.at++;
     else if (groups.think) cursor.at = endOf(text, "</think>", start);
     else if (groups.response) cursor.at = endOf(text, "</tool_response>", start);
+    else if (label?.kind === "thought") thoughtEnd = endOf(text, "\n", start);
     else if (label?.kind === "observation" && !fence.open) {
-      if (reserve) break;
+      if (reserve || mentioned) break;
       observationBody = label.end + 1;
     } else if (label?.kind === "action" || label?.kind === "answer") {
       if (fence.open) reserve ??= { at: start, label };
@@ -93,15 +97,20 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
     } else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
     else if (groups.object) found = readObject(cursor, toolbox);
     else if (groups.runOn) {
-      const kind = /^a/i.test(groups.runOn) ? "action" : "answer";
+      const kind = /^[a行]/i.test(groups.runOn) ? "action" : "answer";
       reserve ??= { at: start, label: { kind, start, end: cursor.at, style: "", unclosed: "" } };
     } else if (groups.bare || groups.inline) {
       if (groups.inline || readKnownName(new Cursor(text, start), toolbox)) reserve ??= { at: start };
       cursor.at++;
     }
-    if (found) return { ...found, start: fence.open ? fence.start : start, fenced: fence.open !== "" };
+    if (found?.form === "tag" && found.end < thoughtEnd && /^[ ,]+\p{L}/u.test(text.slice(found.end, found.end + 8))) {
+      mentioned ??= found;
+      cursor.at = found.end;
+    } else if (found) return { ...found, start: fence.open ? fence.start : start, fenced: fence.open !== "" };
   }
-  return reserve && readReserve(new Cursor(text.slice(0, reserve.end), reserve.at), reserve.label, toolbox);
+  return (
+    mentioned ?? (reserve && readReserve(new Cursor(text.slice(0, reserve.end), reserve.at), reserve.label, toolbox))
+  );
 }
 
 function endOf(text: string, closer: string, from: number): number {

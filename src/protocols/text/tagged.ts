@@ -8,7 +8,7 @@ import { inputFromValue, readArguments } from "./arguments.ts";
 
 const NAME_KEYS = ["action", "name", "tool", "tool_name", "function"];
 const INPUT_KEYS = ["action_input", "arguments", "parameters", "args", "input", "tool_input"];
-const OTHER_KEYS = ["thought", "id", "type", "tool_calls"];
+const OTHER_KEYS = ["thought", "thoughts", "reasoning", "id", "type", "tool_calls"];
 const KEYS = [...NAME_KEYS, ...INPUT_KEYS, ...OTHER_KEYS];
 const MAX_PARAMETERS = 500;
 
@@ -29,7 +29,7 @@ const ELEMENT = new RegExp(ELEMENT_SOURCE, "iy");
 const CHANNEL = new RegExp(CHANNEL_SOURCE, "y");
 /** A name, and what templates put between it and its JSON. */
 const HEADER = new RegExp(
-  `(?:function<｜tool▁sep｜>|functions\\.)?(${NAME}?)(?::\\d+)?(?:\\[CALL_ID\\]\\w*)?(?:\\[ARGS\\]|<[|｜][\\w▁]+[|｜]>|\\s*\`\`\`json)?\\s*(?=[{(]|<arg_key>|</tool_call>)`,
+  `(?:function<｜tool▁sep｜>|functions\\.)?(${NAME}?)(?::\\d+)?(?:\\[CALL_ID\\]\\w*)?(?: ?\\[ARGS\\]|<[|｜][\\w▁]+[|｜]>|\\s*\`\`\`json)?\\s*(?=[{(]|<arg_key>|</tool_call>)`,
   "y",
 );
 const PARAMETER =
@@ -84,7 +84,9 @@ export function callsIn(value: Json, toolbox: Toolbox): ReadCall[] {
   const tool = toolbox.find(String(object[nameKey]));
   const inputKey = INPUT_KEYS.find((key) => key in object);
   const others = Object.entries(object).filter(([key]) => key !== nameKey && !OTHER_KEYS.includes(key));
-  if (inputKey && others.length === 1) return [callOf(tool, () => inputFromValue(object[inputKey] ?? null, tool))];
+  // Other keys make "name" and "parameters" a tool's definition. Nothing but a call has an "action_input".
+  if (inputKey && (others.length === 1 || inputKey === `${nameKey}_input`))
+    return [callOf(tool, () => inputFromValue(object[inputKey] ?? null, tool))];
   const isFlat = tool.known && others.every(([key]) => tool.shape.has(key));
   return isFlat ? [callOf(tool, () => inputFromValue(Object.fromEntries(others), tool))] : [];
 }
