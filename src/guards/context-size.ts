@@ -1,5 +1,5 @@
 // How large the next request will be, kept up to date event by event.
-import type { RunEvent } from "../core/events.ts";
+import type { RunEvent, Verdict } from "../core/events.ts";
 import { derived } from "../core/plugin.ts";
 import type { State } from "../core/state.ts";
 import { estimateTokens } from "../core/usage.ts";
@@ -8,6 +8,9 @@ const MESSAGE_TOKENS = 8;
 const IMAGE_TOKENS = 1000;
 /** What a masked observation still takes. */
 const MASKED_TOKENS = 20;
+const CUT = "The server may be cutting the prompt";
+/** No server has a smaller window, so a lower count is only a wrong one. */
+const SMALLEST_WINDOW = 500;
 
 interface Ledger {
   prompt: number;
@@ -23,6 +26,8 @@ interface Ledger {
   summary: number;
   /** Our estimate of the smallest request that the server found too long. */
   overflowedAt: number;
+  /** The first request of which the server counted far less than we sent, until that is flagged. */
+  cut?: { counted: number; sent: number } | "flagged";
 }
 
 const ledgerOf = derived<Ledger>(
@@ -61,6 +66,14 @@ export function contextSize(state: State): ContextSize {
   return { tokens: estimate(ledger) + ledger.correction, overflowedAt, hidden, summarised, maskSaves, summarySaves };
 }
 
+/** A warning, once a run, that the server seems to drop part of the prompt without a word, as Ollama does. */
+export function cutWarning(state: State): Extract<Verdict, { kind: "flag" }> | undefined {
+  const { cut } = ledgerOf(state);
+  if (typeof cut !== "object") return undefined;
+  const mend = "Raise its context window, or give the true one as contextTokens (--context-tokens).";
+  return { kind: "flag", text: `${CUT}: it counted ${cut.counted} tokens of about ${cut.sent}. ${mend}` };
+}
+
 /** About four characters a token for ASCII. Other scripts take more bytes, and more tokens in step with them. */
 export function tokensIn(text: string): number {
   return estimateTokens(Buffer.byteLength(text)) + MESSAGE_TOKENS;
@@ -92,8 +105,11 @@ function enter(ledger: Ledger, event: RunEvent): void {
     Object.assign(ledger, { correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
   } else if (event.type === "step") {
     const { reply, said = reply.text } = event;
+    const counted = reply.usage?.inputTokens ?? 0;
+    const sent = estimate(ledger);
     // Only upwards: a server that cuts a long prompt silently reports too few.
-    ledger.correction = Math.max(0, (reply.usage?.inputTokens ?? 0) - estimate(ledger));
+    ledger.correction = Math.max(0, counted - sent);
+    if (counted >= SMALLEST_WINDOW && counted < sent / 2) ledger.cut ??= { counted, sent };
     const calls = reply.calls?.map((call) => call.name + call.arguments).join() ?? "";
     lasting.push((lasting.at(-1) ?? 0) + tokensIn(said + calls + (event.fault ?? "")));
     maskable.push(maskable.at(-1) ?? 0);
@@ -108,6 +124,7 @@ function enter(ledger: Ledger, event: RunEvent): void {
     const { verdict } = event;
     const before = estimate(ledger);
     if (verdict.kind === "note") addToLast(lasting, tokensIn(verdict.text));
+    else if (verdict.kind === "flag" && verdict.text.startsWith(CUT)) ledger.cut = "flagged";
     else if (verdict.kind === "mask") ledger.masked = verdict.throughStep;
     else if (verdict.kind === "summary")
       Object.assign(ledger, { summarised: verdict.throughStep, summary: tokensIn(verdict.text) });

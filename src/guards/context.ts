@@ -1,6 +1,6 @@
 import type { Verdict } from "../core/events.ts";
 import type { Plugin, RunView } from "../core/plugin.ts";
-import { type ContextSize, contextSize } from "./context-size.ts";
+import { type ContextSize, contextSize, cutWarning } from "./context-size.ts";
 import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";
 
@@ -31,18 +31,12 @@ export function contextGuard({ keepSteps = 3, batchTokens }: ContextOptions = {}
     name: "context",
 
     beforeRequest(run) {
-      const size = contextSize(run.state);
-      const window = windowOf(run, size);
-      const last = run.state.steps.length;
-      if (size.tokens > window * FULL) return makeRoom(run, size, window, keepSteps);
-
-      const worthIt = batchTokens ?? Math.max(BATCH.tokens, window * BATCH.share);
-      if (size.maskSaves(last) < worthIt + KEPT_TOKENS) return undefined;
-      let through = last - keepSteps;
-      while (through > size.hidden && size.maskSaves(last) - size.maskSaves(through) < KEPT_TOKENS) through--;
-      const isBatch = through - size.hidden >= BATCH.steps && size.maskSaves(through) >= worthIt;
-      return isBatch ? { kind: "mask", throughStep: through, text: MASK } : undefined;
+      const warning = cutWarning(run.state);
+      const compaction = compact(run, keepSteps, batchTokens);
+      return warning ? Promise.resolve(compaction).then((made) => (made ? [warning, made] : warning)) : compaction;
     },
+
+    onDone: ({ state }) => cutWarning(state),
 
     onModelError(run, { code }) {
       if (code !== "context-overflow") return undefined;
@@ -55,6 +49,20 @@ export function contextGuard({ keepSteps = 3, batchTokens }: ContextOptions = {}
       );
     },
   };
+}
+
+function compact(run: RunView, keepSteps: number, batchTokens?: number): Compaction | Promise<Compaction> | undefined {
+  const size = contextSize(run.state);
+  const window = windowOf(run, size);
+  const last = run.state.steps.length;
+  if (size.tokens > window * FULL) return makeRoom(run, size, window, keepSteps);
+
+  const worthIt = batchTokens ?? Math.max(BATCH.tokens, window * BATCH.share);
+  if (size.maskSaves(last) < worthIt + KEPT_TOKENS) return undefined;
+  let through = last - keepSteps;
+  while (through > size.hidden && size.maskSaves(last) - size.maskSaves(through) < KEPT_TOKENS) through--;
+  const isBatch = through - size.hidden >= BATCH.steps && size.maskSaves(through) >= worthIt;
+  return isBatch ? { kind: "mask", throughStep: through, text: MASK } : undefined;
 }
 
 function windowOf({ state }: RunView, { overflowedAt }: ContextSize): number {

@@ -32,9 +32,12 @@ export function loopGuard(): Plugin {
       }
       const [repeat] = repeats;
       if (!repeat) return undefined;
+      // A repeat that gave something new may be just right: that is how `lookup` reaches its next match.
       const what =
-        repeat.count > 1 ? "with this input before, and got the same result" : "twice in a row with this input";
-      return { kind: "note", text: `You have called ${repeat.tool} ${what}. Try something else, or give your answer.` };
+        repeat.count > 1
+          ? "with this input before, and got the same result. Try something else, or give your answer."
+          : "twice in a row with this input. Repeat it only while the results are new and useful.";
+      return { kind: "note", text: `You have called ${repeat.tool} ${what}` };
     },
   };
 }

@@ -85,3 +85,14 @@ test("goes by the server's count where that is higher", async () => {
   const replies = steps(6).map((reply, n) => ({ ...reply, usage: { inputTokens: 1500 * n, outputTokens: 1 } }));
   expect((await runOn(replies, { tools: giving(3000), info: { contextTokens: 8000 } })).kinds).toContain("mask");
 });
+
+test.each([
+  [1, 2048, 1],
+  [4, 2048, 1],
+  [4, 6000, 0],
+])("in %i steps, a server that counts %i of 10,000 tokens is flagged %i times", async (count, inputTokens, flags) => {
+  const usage = { inputTokens, outputTokens: 5 };
+  const replies = [...steps(count - 1), { text: "Done." }].map((reply) => ({ ...reply, usage }));
+  const { verdicts } = await runOn(replies, { tools: giving(10), instructions: "word ".repeat(8000) });
+  expect(verdicts).toEqual(Array(flags).fill({ kind: "flag", text: expect.stringMatching(/cutting.*2048 tokens/) }));
+});
