@@ -12,6 +12,8 @@ export interface ToolChoice {
   tools?: string[];
   docs?: string[];
   mcp?: string;
+  /** The private hosts that `fetch_url` may read, or "all". */
+  allowPrivate?: string[];
 }
 
 interface OpenTools {
@@ -25,7 +27,7 @@ const UNREADABLE_SHOWN = 5;
 export async function openTools(choice: ToolChoice, own: Tools = {}): Promise<OpenTools> {
   if (!choice.tools && !choice.docs && !choice.mcp) return {};
   const documents = choice.docs ? await documentTools(choice.docs) : {};
-  const named = choice.tools ? await namedTools(choice.tools, { ...own, ...documents }) : own;
+  const named = choice.tools ? await namedTools(choice.tools, { ...own, ...documents }, choice.allowPrivate) : own;
   const tools = joined(named, documents);
   return choice.mcp ? withServers(tools, choice.mcp) : { tools };
 }
@@ -41,14 +43,14 @@ async function withServers(tools: Tools, file: string): Promise<OpenTools> {
   }
 }
 
-async function namedTools(names: string[], atHand: Tools): Promise<Tools> {
+async function namedTools(names: string[], atHand: Tools, hosts: string[] = []): Promise<Tools> {
   const { calculate, fetchUrl, webSearch, wikipedia } = await import("../tools/index.ts");
   const builtIn: Record<string, () => Tools> = {
     calculate: () => ({ calculate }),
     wikipedia: () => ({ ...wikipedia() }),
     search: () => ({ ...wikipedia() }),
     lookup: () => ({ ...wikipedia() }),
-    fetch_url: () => ({ fetch_url: fetchUrl() }),
+    fetch_url: () => ({ fetch_url: fetchUrl({ allowPrivate: hosts.includes("all") || hosts }) }),
     web_search: () => ({ web_search: webSearch() }),
     none: () => ({}),
   };

@@ -263,3 +263,24 @@ test("a reader that has gone does not cut the run short", async () => {
   expect((await ended).code).toBe(0);
   expect((await cli(["show", "--json"])).json().answer).toBe("Two.");
 });
+
+test("--allow-private lets fetch_url read the hosts that it names, also after a resume", async () => {
+  const { cli, model, origin, requests } = await setUp(({ messages }) =>
+    messages.at(-1).role === "tool" ? "Read." : call("fetch_url", { url: `${origin}/api/tags` }),
+  );
+  const run = ["run", "Read it", ...model, "--tools", "fetch_url"];
+  await cli(run);
+  expect(lastText(requests.at(-1))).toContain("private address");
+  await cli([...run, "--id", "open", "--allow-private", new URL(origin).host]);
+  await cli(["resume", "open", "--message", "Again"]);
+  expect(lastText(requests.at(-1))).toContain('{"models":[]}');
+  expect((await cli(["run", "Hi", ...model, "--tools", "calculate", "--allow-private", "all"])).code).toBe(2);
+});
+
+test("the fork of a pattern's child can be resumed", async () => {
+  const { cli, model } = await setUp(() => call("finish", { answer: "Four." }));
+  await cli(["run", "2+2?", ...model, "--tools", "calculate", "--pattern", "vote", "--id", "root"]);
+  const [child] = (await cli(["runs", "--parent", "root", "--json"])).json();
+  const fork = (await cli(["fork", child.id, "--after-step", "0", "--json"])).json();
+  expect(await cli(["resume", fork.id, "--message", "Sure?"])).toMatchObject({ code: 0, stdout: "Four.\n" });
+});

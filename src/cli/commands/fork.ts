@@ -43,9 +43,7 @@ async function fork(journal: Journal, prefix: string, flags: ForkFlags): Promise
   const recipe = { ...(await recipeFor(journal, root.id, flags)), ...defined({ protocol, instructions }) };
   const { drive } = await import("../drive.ts");
   await withAgent(recipe, journal, (agent) => {
-    // The fork of a pattern's child is a run of its own, and is later resumed as one.
-    const own = source.id === root.id ? recipe : { ...recipe, pattern: undefined };
-    const forking = { afterStep, message, limits: limitsOf(flags), meta: recipeMeta(own) };
+    const forking = { afterStep, message, limits: limitsOf(flags), meta: recipeMeta(recipe) };
     return drive({ agent, flags, begin: (options) => agent.fork(source.id, { ...options, ...forking }) });
   });
 }

@@ -29,6 +29,7 @@ interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   tools?: string[];
   docs?: string[];
   mcp?: string;
+  allowPrivate?: string[];
   instructions?: string;
   pattern?: string;
   memory?: boolean;
@@ -50,6 +51,11 @@ export function define(command: Command): void {
       ...paths,
       path,
     ])
+    .option(
+      "--allow-private <hosts>",
+      "private hosts that fetch_url may read, or all, which also lets it use a proxy",
+      commaList,
+    )
     .option("--mcp <file>", "add the tools of the MCP servers in this file")
     .option("--instructions <text>", "what the agent should know or keep to")
     .option("--pattern <name>", "plan, reflect, search, vote, cot or hybrid")
@@ -111,14 +117,16 @@ async function detach(journal: Journal, task: string, flags: RunFlags): Promise<
 }
 
 async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
-  const { agent, baseUrl, contextTokens, protocol, docs, mcp, instructions, pattern } = flags;
+  const { agent, baseUrl, contextTokens, protocol, docs, mcp, allowPrivate, instructions, pattern } = flags;
   const { chooseSpec } = await import("../choose-model.ts");
   const model = agent === undefined ? await chooseSpec(flags) : flags.model;
+  const tools = flags.tools ?? ((agent ?? docs ?? mcp) === undefined ? await defaultTools(model) : undefined);
+  if (allowPrivate && !tools?.includes("fetch_url"))
+    throw wrongCall("--allow-private is for the built-in fetch_url, which this run lacks. Add it to --tools.");
   return defined({
     kind: "run",
     file: agent === undefined ? undefined : resolve(agent),
-    ...{ model, baseUrl, contextTokens, protocol, docs, mcp, instructions, pattern },
-    tools: flags.tools ?? ((agent ?? docs ?? mcp) === undefined ? await defaultTools(model) : undefined),
+    ...{ model, baseUrl, contextTokens, protocol, tools, docs, mcp, allowPrivate, instructions, pattern },
     user: flags.memory ? (flags.user ?? DEFAULT_USER) : undefined,
     aids: flags.aids ? undefined : false,
     limits: limitsOf(flags),
