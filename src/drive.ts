@@ -21,7 +21,7 @@ import {
 import { Recorder } from "./core/recorder.ts";
 import { type Result, resultOf, statusOf } from "./core/result.ts";
 import { type Host, Run } from "./core/run.ts";
-import { memberAt, type Setup } from "./core/setup.ts";
+import { checkModels, memberAt, type Setup } from "./core/setup.ts";
 import { fold, type State } from "./core/state.ts";
 import { addUsage } from "./core/usage.ts";
 import { within } from "./core/wait.ts";
@@ -32,6 +32,7 @@ const ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz";
 
 export async function run(setup: Setup, host: Host, task: string, options: WithId<StartOptions>): Promise<Result> {
   const start = startEvent(setup, task, options);
+  checkModels(setup);
   await checkPrices(setup, start.limits, host.signal);
   return driveNew(setup, host, await Recorder.create(host.journal, idOf(options), [start]));
 }
@@ -51,6 +52,7 @@ export async function resume(root: Setup, host: Host, id: string, options: Reope
     // A message leaves the open children behind, so their agents no longer matter.
     if (options.message === undefined) checkSameFamily(setup, await familyOf(journal, state));
     else checkSameAgent(setup, state);
+    checkModels(setup);
     await checkPrices(setup, options.limits, host.signal);
     return resultAt(state, await loop(live, opening));
   });
@@ -63,6 +65,7 @@ export async function fork(root: Setup, host: Host, id: string, options: WithId<
   // A member that now stands alone has no parent to hold it to the user's budgets.
   const setup = { ...member, limits: { ...root.limits, ...member.limits } };
   const { copied, bodies } = await forkEvents(setup, journal, source, options);
+  checkModels(setup);
   await checkPrices(setup, { ...setup.limits, ...options.limits }, host.signal);
   return driveNew(setup, host, await Recorder.create(journal, idOf(options), bodies, copied));
 }

@@ -19,7 +19,9 @@ export async function chooseSpec(flags: ModelFlags): Promise<string> {
 
 export async function chooseModel(flags: ModelFlags): Promise<Model> {
   const { baseUrl, contextTokens } = flags;
-  return createModel(await chooseSpec(flags), defined({ baseUrl, contextTokens }));
+  const model = createModel(await chooseSpec(flags), defined({ baseUrl, contextTokens }));
+  model.check?.();
+  return model;
 }
 
 async function specAtHand({ baseUrl }: ModelFlags): Promise<{ spec: string; why: string }> {

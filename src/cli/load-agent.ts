@@ -1,9 +1,10 @@
 import { Console } from "node:console";
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Agent, createAgent, isAgent } from "../agent.ts";
+import { type Agent, createAgent, isAgent, setupOf } from "../agent.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
+import { checkModels } from "../core/setup.ts";
 import type { AgentOptions } from "../options.ts";
 import { ownFile, ownManifest } from "../support/own-package.ts";
 import { cacheFolder } from "../support/paths.ts";
@@ -16,7 +17,7 @@ import { defined, type ModelFlags, wrongCall } from "./options.ts";
  */
 export async function loadAgent(
   file: string,
-  flags: ModelFlags & { fallbackModel?: string } = {},
+  flags: ModelFlags & { fallbackModel?: string; replays?: boolean } = {},
   overrides: Partial<AgentOptions> = {},
 ): Promise<Agent> {
   const exported = await exportOf(resolve(file));
@@ -31,8 +32,12 @@ export async function loadAgent(
     ? await chooseModel({ ...flags, model: flags.model ?? specOf(own) ?? flags.fallbackModel })
     : undefined;
   const changes = defined({ model, ...overrides });
-  if (isAgent(exported)) return exported.with(changes);
-  return createAgent({ ...exported, ...changes, limits: { ...exported.limits, ...changes.limits } } as AgentOptions);
+  const agent = isAgent(exported)
+    ? exported.with(changes)
+    : createAgent({ ...exported, ...changes, limits: { ...exported.limits, ...changes.limits } } as AgentOptions);
+  // Now, not at the first run: a server or a worker that can reach no model should not start.
+  if (!flags.replays) checkModels(setupOf(agent));
+  return agent;
 }
 
 export function specOf(model: AgentOptions["model"] | undefined): string | undefined {

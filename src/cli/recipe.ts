@@ -15,6 +15,8 @@ export interface Recipe extends ModelFlags, ProtocolFlags {
   instructions?: string;
   /** On the agent, not only on the run, so that they reach the members of a pattern. */
   limits?: Limits;
+  /** For a replay, which needs no key. Never stored. */
+  replays?: boolean;
 }
 
 export interface Built {

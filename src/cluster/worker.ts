@@ -1,6 +1,7 @@
 import { type Agent, setupOf } from "../agent.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Setup } from "../core/setup.ts";
+import { checkModels } from "../core/setup.ts";
 import type { PostgresJournal } from "../journals/postgres/journal.ts";
 import type { Queue, RunJob } from "../journals/postgres/queue.ts";
 import { comparable } from "../journals/rows.ts";
@@ -56,6 +57,7 @@ export async function startWorker(
 function check(agents: readonly Agent[], options: WorkerOptions): void {
   if (agents.length === 0) throw misuse("A worker needs at least one agent.");
   for (const [index, agent] of agents.entries()) {
+    checkModels(setupOf(agent));
     if (hasWorkingCopy(setupOf(agent))) {
       throw misuse(`"${agent.name}" has a working copy, which stays on one machine. Run it without workers.`);
     }

@@ -10,6 +10,8 @@ export interface Model {
   readonly retries?: number;
   /** Values to redact wherever they turn up, such as the API key. */
   readonly secrets?: readonly string[];
+  /** Throws if it cannot be used here, as without a key. A run is then refused; a replay does not ask. */
+  check?(): void;
   /** Called before a run's first request. It may download, load or probe, and should remember the outcome. */
   describe?(options: ModelCall): Promise<ModelInfo>;
   /** Resolves only with a reply that reached its terminal event. Rejects with a `ModelError`. */

@@ -70,6 +70,11 @@ export function toolSpecs({ tools }: Setup): ToolSpec[] {
   }));
 }
 
+export function checkModels({ model, members }: Setup): void {
+  model.check?.();
+  for (const member of members.values()) checkModels(member);
+}
+
 /** A member keeps its caller's secrets as well as its own. */
 export function memberNamed(parent: Setup, name = ""): Setup {
   const member = parent.members.get(name);

@@ -78,12 +78,14 @@ export function keyInEnvironment({ keyVariables }: Provider): string | undefined
   return keyVariables.map((variable) => process.env[variable]?.trim()).find(Boolean);
 }
 
+export function checkKey({ name, provider, apiKey }: Endpoint): void {
+  if (apiKey || !provider.hosted) return;
+  const mend = `Set ${provider.keyVariables[0]}, or pass apiKey to createModel().`;
+  throw new ThoughtloopError("missing-api-key", `${name}: needs an API key. ${mend}`);
+}
+
 function keyOf(name: string, provider: Provider, given: string | undefined): string | undefined {
   const key = given?.trim() || keyInEnvironment(provider);
-  if (!key && provider.hosted) {
-    const mend = `Set ${provider.keyVariables[0]}, or pass apiKey to createModel().`;
-    throw new ThoughtloopError("missing-api-key", `${name}: needs an API key. ${mend}`);
-  }
   if (key && !/^[ -~]+$/.test(key)) {
     throw invalidOption(`The API key for ${name}: holds a line break or a character that is not ASCII. Copy it again.`);
   }

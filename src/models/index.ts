@@ -1,7 +1,7 @@
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip, isObject } from "../core/json.ts";
 import type { Model, ModelInfo } from "../core/model.ts";
-import { type Endpoint, resolveEndpoint } from "./endpoint.ts";
+import { checkKey, type Endpoint, resolveEndpoint } from "./endpoint.ts";
 import { type AiSdkModel, checkOptions, type ModelOptions } from "./options.ts";
 import { PROVIDERS } from "./providers.ts";
 
@@ -10,8 +10,8 @@ export type { ModelOptions };
 export type ModelLike = string | Model | AiSdkModel;
 
 /**
- * A model from its spec, `provider:id`, or an AI SDK model with our options. Mistakes throw here; nothing is loaded or
- * contacted before the first use.
+ * A model from its spec, `provider:id`, or an AI SDK model with our options. Mistakes throw here, but a missing key
+ * only when a run starts, since a replay needs none. Nothing is loaded or contacted before the first use.
  */
 export function createModel(spec: string | AiSdkModel, options: ModelOptions = {}): Model {
   checkOptions(options);
@@ -24,7 +24,10 @@ export function createModel(spec: string | AiSdkModel, options: ModelOptions = {
   if (!provider)
     return lazyModel(spec, options, [], async () => (await import("./local/index.ts")).localModel(id, options));
   const endpoint = resolveEndpoint(name, provider, id, options);
-  return lazyModel(spec, options, endpoint.secrets, () => loadAdapter(endpoint));
+  return {
+    ...lazyModel(spec, options, endpoint.secrets, () => loadAdapter(endpoint)),
+    check: () => checkKey(endpoint),
+  };
 }
 
 export function toModel(model: ModelLike): Model {
@@ -59,6 +62,7 @@ function splitSpec(spec: unknown): [provider: string, id: string] {
 type Adapter = Pick<Model, "describe" | "generate">;
 
 async function loadAdapter(endpoint: Endpoint): Promise<Adapter> {
+  checkKey(endpoint);
   switch (endpoint.provider.format) {
     case "chat":
       return (await import("./chat/index.ts")).chatModel(endpoint);

@@ -20,7 +20,6 @@ describe("a mistake throws at once, with its mend", () => {
     ["constructor:x", {}, "invalid-model", /Providers: anthropic/],
     ["ollama:", {}, "invalid-model", /no id/],
     [{}, {}, "invalid-model", /spec/],
-    ["anthropic:claude", {}, "missing-api-key", /ANTHROPIC_API_KEY/],
     ["openai-compatible:m", {}, "missing-base-url", /--base-url/],
     ["ollama:m", { baseUrl: "localhost:11434" }, "invalid-option", /http:\/\//],
     ["ollama:m", { baseURL: "x" }, "invalid-option", /baseUrl/],

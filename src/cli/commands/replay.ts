@@ -11,9 +11,8 @@ interface ReplayFlags extends JournalFlags, ProtocolFlags, Pick<ReplayOptions, "
   trust?: boolean;
 }
 
-/** An agent cannot be built without a model, and a hosted model not without a key. A replay uses neither. */
+/** An agent cannot be built without a model, though a replay asks none. */
 const UNUSED_MODEL = { model: "openai-compatible:replay", baseUrl: "http://replay.invalid/v1" };
-const UNUSED_KEY = "no-key-is-needed-for-a-replay";
 
 export function define(command: Command): void {
   command
@@ -39,12 +38,11 @@ async function replayCommand(run: string, flags: ReplayFlags): Promise<void> {
 }
 
 async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, flags: ReplayFlags): Promise<Replayed> {
-  const [{ recipeFor }, { withAgent }, { replay }, { memoryJournal }, { PROVIDERS }] = await Promise.all([
+  const [{ recipeFor }, { withAgent }, { replay }, { memoryJournal }] = await Promise.all([
     import("../rebuild.ts"),
     import("../recipe.ts"),
     import("../../testing/replay.ts"),
     import("../../journals/memory.ts"),
-    import("../../models/providers.ts"),
   ]);
   const recipe = await recipeFor(journal, id, {
     agent: flags.agent,
@@ -52,14 +50,8 @@ async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, f
     replays: true,
     ...UNUSED_MODEL,
   });
-  for (const {
-    keyVariables: [variable],
-    hosted,
-  } of Object.values(PROVIDERS)) {
-    if (hosted && variable) process.env[variable] ||= UNUSED_KEY;
-  }
   const { ignorePrompt, recordedChecks, protocol } = flags;
-  return withAgent({ ...recipe, ...defined({ protocol }) }, memoryJournal(), (agent) =>
+  return withAgent({ ...recipe, ...defined({ protocol }), replays: true }, memoryJournal(), (agent) =>
     replay(agent, { journal, id }, { ignorePrompt, recordedChecks }),
   );
 }
