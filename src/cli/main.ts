@@ -70,7 +70,8 @@ for (const stream of [process.stdout, process.stderr]) {
 
 const args = process.argv.slice(2);
 process.on("uncaughtException", (error) => {
-  report(error, args);
+  const message = `Nothing caught this error, perhaps from work that a tool left running: ${messageOf(error)}`;
+  report(isThoughtloopError(error) ? error : new Error(message, { cause: error }), args);
   process.exit();
 });
 await main(args).catch((error: unknown) => report(error, args));

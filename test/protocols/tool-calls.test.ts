@@ -142,6 +142,9 @@ test.each([
   'I will look.\n```json\n{"name": "find", "arguments": {"text": "a"}}\n```',
   "Thought: Look.\nAction: find[a]",
   'find(text="a")',
+  '<TOOLCALL>[{"name": "find", "arguments": {"text": "a"}}]</TOOLCALL>',
+  '[TOOL_REQUEST]\n{"name": "find", "arguments": {"text": "a"}}\n[END_TOOL_REQUEST]',
+  '{"name": "find", "arguments": {"text": "a"}}\nI will report back.',
 ])("a call that leaks as %j is rescued", (text) => {
   expect(read({ text }).calls).toEqual([{ tool: "find", input: { text: "a" } }]);
 });
@@ -161,6 +164,14 @@ test.each([
   "<tool_call>",
   '{"name": "find", "arguments": {"te',
   "<think>Still",
+  "\u200b",
+  "Thought: I should look it up.",
+  '[find(text="a"), find(text="b")]',
+  '```tool_code\nprint(default_api.find(text="a"))\n```',
+  '<tools>\n{"name": "find", "arguments": {"text": "a"}}\n</tools>',
+  "<find><text>a</text></find>",
+  "<tool_call>\nfind a\n</tool_call>",
+  'Let me look.\nfind(text="a")',
   "<|im_end|>",
 ])("%j is neither a call nor an answer", (text) => {
   const reading = read({ text });
@@ -172,6 +183,9 @@ test.each([
   '{"name": "find", "description": "Finds.", "parameters": {}}',
   "Minutes\nAction: renew the lease\nOwner: Kim",
   "Action: find a plumber",
+  "[find](https://example.org/find) is the page.",
+  "<p>find a plumber</p>",
+  'Write this:\n```\nfind(text="a")\n```',
   'A call looks like this:\n```\n<tool_call>{"name": "find", "arguments": {"text": "a"}}</tool_call>\n```\nThat is all.',
   "You could write:\n```\nAction: find[a]\n```",
   "Step one.\nStep two.\nFinal Answer: 3",

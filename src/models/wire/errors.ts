@@ -25,6 +25,8 @@ export interface Complaint {
 }
 
 const MAX_SAID_CHARS = 400;
+/** A time-out, a conflict, "too early", Groq's "no capacity", and a gateway that gave up. */
+const PASSING = [408, 409, 425, 498, 499];
 const OVERFLOW =
   /context.?(length|window|size|limit)|(prompt|input|messages?) (is |are )?too (long|large)|request.too.large|maximum (prompt|model|input) length|max_model_len|token count.{0,40}exceeds|reduce the length|exceeded model token limit|range of input length|no user query found/i;
 const NO_TOOLS =
@@ -95,8 +97,9 @@ function diagnose({ status, clues }: Complaint, server: Server): [code: string, 
   if (status === 404 && server.name === "ollama") return ["not-found", `Run: ollama pull ${server.id}`];
   if (status === 404 || status === 405)
     return ["not-found", `Check the id "${server.id}", and the base URL with its /v1.`];
+  if (status < 300) return ["bad-response", "Check the base URL, with its /v1.", true];
   if (status < 400) return ["bad-response", "Redirects are not followed: give the final address as the base URL."];
-  if (status === 408 || status === 409 || status >= 500) return ["server-error", "Try again later.", true];
+  if (PASSING.includes(status) || status >= 500) return ["server-error", "Try again later.", true];
   return ["bad-request", `Check the model's options, or run: thoughtloop doctor`];
 }
 

@@ -14,7 +14,7 @@ const MAX_PARAMETERS = 500;
 
 const NAME = "[^\\s<>\\[\\](){}\"'`]{1,200}";
 const WRAPPER_SOURCE =
-  "<(?:tool_calls?|function_calls?|tool_use)>|\\[TOOL_CALLS\\]|<[|｜](?:python_tag|tool.calls?(?:.section)?(?:.begin)?)[|｜]>";
+  "<(?:tool_?calls?|function_calls?|tool_use)>|\\[TOOL_(?:CALLS|REQUEST)\\]|<[|｜](?:python_tag|tool.calls?(?:.section)?(?:.begin)?)[|｜]>";
 const ELEMENT_SOURCE = `<(?:function|invoke)(?:=| name=)["']?(${NAME})["']?>`;
 const CHANNEL_SOURCE = `<\\|channel\\|>\\w{1,20} to=(?:functions\\.)?(${NAME})[^{]{0,80}`;
 
@@ -24,7 +24,7 @@ export const OBJECT_SOURCE = `(?:\\[\\s{0,40})?\\{\\s{0,40}["']?(?:${KEYS.join("
 
 const WRAPPERS = new RegExp(`(?:\\s*(?:${WRAPPER_SOURCE}|\`\`\`\\w{0,20})){0,4}\\s*`, "iy");
 const CLOSERS =
-  /(?:\s*(?:```(?!\w)|<\/(?:tool_calls?|function_calls?|tool_use|function)>|<[|｜][\w▁]{0,30}(?:end|call)[|｜]>)){0,4}/y;
+  /(?:\s*(?:```(?!\w)|<\/(?:tool_?calls?|function_calls?|tool_use|function)>|\[END_TOOL_REQUEST\]|<[|｜][\w▁]{0,30}(?:end|call)[|｜]>)){0,4}/iy;
 const ELEMENT = new RegExp(ELEMENT_SOURCE, "iy");
 const CHANNEL = new RegExp(CHANNEL_SOURCE, "y");
 /** A name, and what templates put between it and its JSON. */

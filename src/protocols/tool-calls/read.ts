@@ -8,6 +8,12 @@ import { type Found, type Scanned, scanReply, thoughtOf } from "../text/scan.ts"
 
 const NO_TEXT = "The reply held only reasoning. Call a tool, or give the answer.";
 const MUST_FINISH = "A reply without a call is not an answer here. Call finish with the answer, or call another tool.";
+const AS_TEXT =
+  "The call was written as text, so nothing ran. Make it a real tool call. If it is part of your answer, put it in a code fence.";
+/** A name that comes after nothing but markup. */
+const WRAPPED_NAME =
+  /^(?:\s{0,8}(?:<[^<>\n]{1,40}>|\[[A-Z_]{0,40}\]?|```tool_\w{1,20})){1,4}\s{0,8}(?:\{\s{0,8}"name": ?"|print\(|\w{1,40}\.){0,2}([\w-]{1,64})[({"]/;
+const OWN_TAG = /^<([\w-]{1,64})>[\s\S]*<\/\1>$/;
 const TOO_EARLY =
   "The answer was not taken, since it came with other calls. Read their results, then call finish alone.";
 
@@ -40,7 +46,9 @@ export function readReply(reply: Reply, prompt: Prompt): Reading {
     if (fault) return { ...spoken(thought, parted.text), fault };
     if ("answer" in step) return { ...spoken(thought, scanned.text.slice(0, step.end)), answer: step.answer };
   }
-  if (!parted.text) return { ...spoken("", ""), fault: NO_TEXT };
+  if (!/[^\s\p{Cf}]/u.test(parted.text)) return { ...spoken("", ""), fault: NO_TEXT };
+  const fault = whyNoAnswer(scanned, prompt);
+  if (fault) return { ...spoken("", parted.text), fault };
   return { ...spoken("", parted.text), ...(prompt.mustFinish ? { fault: MUST_FINISH } : { answer: parted.text }) };
 }
 
@@ -58,7 +66,17 @@ function isLeak(step: Found, { text }: Scanned, prompt: Prompt): boolean {
   const standsLast = /^\s*(?:`{3,}\s*)?(?:$|Observation|<tool_response>)/.test(text.slice(step.end, step.end + 100));
   if (step.form === "label") return step.fenced ? opensAsStep : opensAsStep || isKnown;
   if (step.form === "bare") return standsFirst && standsLast;
-  return standsLast && (isKnown || (standsFirst && "calls" in step));
+  return standsFirst && "calls" in step ? standsLast || (isKnown && !step.fenced) : standsLast && isKnown;
+}
+
+/** Text that is meant as a step, in a form too unsure to run, must not pass for the answer either. */
+function whyNoAnswer({ text, step }: Scanned, prompt: Prompt): string | undefined {
+  if (prompt.tools.length === 0) return undefined;
+  if (/^Thought:[^\n]*$/.test(text)) return NO_TEXT;
+  const name = (WRAPPED_NAME.exec(text) ?? OWN_TAG.exec(text))?.[1];
+  const opensAsCall = text.startsWith("<tool_call>") && text.endsWith("</tool_call>");
+  const endsInCall = step?.form === "bare" && step.end === text.length;
+  return opensAsCall || endsInCall || (name && toolboxOf(prompt).find(name).known) ? AS_TEXT : undefined;
 }
 
 /** An answer that comes beside other calls was written before their results, so it does not count. */
