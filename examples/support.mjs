@@ -5,12 +5,17 @@ export const model = process.env.THOUGHTLOOP_MODEL || "local:HuggingFaceTB/SmolL
 
 const say = (label, text) => console.log(label.padEnd(12), text.replace(/\p{Cc}+/gu, " "));
 
-let slowWork;
+const said = new Set();
+
+function sayOnce(label, text) {
+  if (!said.has(text)) say(label, text);
+  said.add(text);
+}
 
 /** For `onEvent`. */
 export function printEvent(event) {
   if (event.type === "start") say("Task", event.task);
-  if (event.type === "prompt" && event.prompt.info.notice) say("Note", event.prompt.info.notice);
+  if (event.type === "prompt" && event.prompt.info.notice) sayOnce("Note", event.prompt.info.notice);
   if (event.type === "observation") say("Observation", event.observation.text);
   if (event.type === "check" && event.problem) say("Sent back", event.problem);
   if (event.type === "mark") say(event.name[0].toUpperCase() + event.name.slice(1), JSON.stringify(event.data));
@@ -18,10 +23,7 @@ export function printEvent(event) {
     say("Thought", event.thought);
     for (const call of event.calls ?? []) say("Action", `${call.tool} ${JSON.stringify(call.input)}`);
   }
-  if (event.type === "progress" && event.label !== slowWork) {
-    slowWork = event.label;
-    say("Waiting", slowWork);
-  }
+  if (event.type === "progress") sayOnce("Waiting", event.label);
 }
 
 export function printResult(result) {
