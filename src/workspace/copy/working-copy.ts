@@ -155,14 +155,12 @@ export class WorkingCopy {
     const listed = this.#listings.get(prefix);
     if (listed && isUntouched(listed, stat)) return listed.entries;
     if ((stat.mode & 0o700) !== 0o700) fs.chmodSync(folder, stat.mode | 0o700);
-    const entries = fs
-      .readdirSync(folder, { withFileTypes: true })
-      .map((entry) => ({
-        name: entry.name,
-        path: prefix + entry.name,
-        full: folder + entry.name,
-        isFolder: entry.isDirectory(),
-      }));
+    const entries = fs.readdirSync(folder, { withFileTypes: true }).map((entry) => ({
+      name: entry.name,
+      path: prefix + entry.name,
+      full: folder + entry.name,
+      isFolder: entry.isDirectory(),
+    }));
     if (Date.now() - stat.ctimeMs > CLOCK_TICK_MS) this.#listings.set(prefix, { ...stampOf(stat), entries });
     return entries;
   }
