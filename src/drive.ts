@@ -1,6 +1,6 @@
 // The ways in which a process takes up a run. Each refuses before it writes anything, and then enters the one loop.
 import type { Halt } from "./core/endings.ts";
-import { ThoughtloopError } from "./core/errors.ts";
+import { hasCode, ThoughtloopError } from "./core/errors.ts";
 import type { Limits } from "./core/events.ts";
 import { familyOf } from "./core/family.ts";
 import type { Journal, RunStatus } from "./core/journal.ts";
@@ -130,10 +130,17 @@ function idOf({ id }: { id?: string }): string {
 }
 
 /** The member of `root` that a child, or a fork of one, belongs to. For any other run, `root` itself. */
-async function setupFor(root: Setup, journal: Journal, { start, fork }: State): Promise<Setup> {
+export async function setupFor(root: Setup, journal: Pick<Journal, "read">, { start, fork }: State): Promise<Setup> {
   if (start.parent) return memberAt(root, start.parent.path) ?? root;
-  if (!fork || root.members.size === 0 || !(await journal.find(fork.from))) return root;
+  if (!fork || root.members.size === 0 || !(await isOnRecord(journal, fork.from))) return root;
   return setupFor(root, journal, fold(fork.from, await journal.read(fork.from)));
+}
+
+export function isOnRecord(journal: Pick<Journal, "read">, id: string): Promise<boolean> {
+  return journal.read(id).then(
+    () => true,
+    (error) => (hasCode(error, "run-not-found") ? false : Promise.reject(error)),
+  );
 }
 
 function changesLimits(state: State, limits: Limits = {}): boolean {

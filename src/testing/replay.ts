@@ -1,11 +1,12 @@
 // A recorded run as a regression test: today's agent gets the same replies and observations, and must do the same.
 import { fileURLToPath } from "node:url";
 import { type Agent, setupOf } from "../agent.ts";
-import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import { ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import { clip } from "../core/json.ts";
-import { memberAt, type Setup } from "../core/setup.ts";
+import type { Setup } from "../core/setup.ts";
 import { fold } from "../core/state.ts";
+import { isOnRecord, setupFor } from "../drive.ts";
 import { readArchive } from "../runs/archive.ts";
 import {
   type Fact,
@@ -60,9 +61,9 @@ export async function replay<Answer, Context>(
 ): Promise<Replayed> {
   const root = setupOf(agent);
   const { journal, id } = await opened(source);
-  const path = fold(id, await journal.read(id)).start.parent?.path ?? [];
+  const setup = await setupFor(root, journal, fold(id, await journal.read(id)));
   const replayed: Replayed = { id, runs: 0, steps: 0 };
-  const difference = await replayRun(memberAt(root, path) ?? root, id, { ...options, source: journal, replayed });
+  const difference = await replayRun(setup, id, { ...options, source: journal, replayed });
   return difference ? { ...replayed, difference } : replayed;
 }
 
@@ -116,13 +117,6 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
     if (difference) return difference;
   }
   return undefined;
-}
-
-function isOnRecord(source: Recording, id: string): Promise<boolean> {
-  return source.read(id).then(
-    () => true,
-    (error) => (hasCode(error, "run-not-found") ? false : Promise.reject(error)),
-  );
 }
 
 function* stretchesOf(events: readonly RunEvent[]): Generator<[from: number, to: number]> {

@@ -42,6 +42,7 @@ describe("errors are classified, name a mend and hold no key", () => {
     ["authentication", false, /apiKey/, json({ error: "Incorrect API key provided." }, 400)],
     ["quota", false, /credit/, refusal(429, "Pay up.", { code: "insufficient_quota" })],
     ["quota", false, /credit/, refusal(429, "Capped.", { details: { error_code: "enforced_spend_limit_reached" } })],
+    ["server-error", true, /later/, refusal(498, "No capacity.")],
     ["quota", false, /maxOutputTokens/, refusal(402, "Too dear.")],
     ["rate-limit", true, /Slow down/, json([{ error: { message: "Slow down" } }], 429)],
     ["not-found", false, /"m".*\/v1/, json({ detail: "Not Found" }, 404)],

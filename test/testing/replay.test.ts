@@ -230,6 +230,19 @@ describe("children", () => {
     expect((await again(id, agent)).difference.diff).toContain("-Pattern: reflect");
   });
 
+  test("of a team, when one was forked into a run of its own", async () => {
+    const { agent, again } = world([
+      { calls: [{ name: "helper", input: { task: "Look." } }] },
+      "Seen.",
+      "Done.",
+      "Seen again.",
+    ]);
+    const team = agent.with({ tools: { helper: asTool(agent.with({ name: "helper" }), "Helps.") } });
+    const [child] = await team.journal.list({ parentId: (await team.run("Go.")).id });
+    const { id } = await team.fork(child.id, { afterStep: 0 });
+    expect(await again(id, team)).toEqual({ id, runs: 1, steps: 1 });
+  });
+
   test("of a tree search, which are forks", async () => {
     const { agent, tools, again } = world(({ messages, seed }) =>
       messages.length > 1 ? "Found." : call("get", `${seed}`),

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import type { Command } from "commander";
 import type { Journal } from "../../core/journal.ts";
 import type { Replayed, ReplayOptions } from "../../testing/replay.ts";
+import { counted } from "../format.ts";
 import { findRun, withJournal } from "../journal.ts";
 import { defined, type JournalFlags, journalOptions, type ProtocolFlags, protocolOptions } from "../options.ts";
 import { oneLine, painter, plain, print, printJson } from "../terminal.ts";
@@ -59,7 +60,7 @@ async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, f
 function show({ id, runs, steps, difference }: Replayed): void {
   const colour = painter(process.stdout);
   if (!difference) {
-    const extent = `${steps} ${steps === 1 ? "step" : "steps"}${runs > 1 ? ` in ${runs} runs` : ""}`;
+    const extent = `${counted(steps, "step")}${runs > 1 ? ` in ${runs} runs` : ""}`;
     print(`${colour("green", "Same.")} Run ${oneLine(id)} replays with no difference: ${extent}.`);
     return;
   }
