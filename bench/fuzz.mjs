@@ -35,10 +35,12 @@ const REPLY_PIECES = [
     `,${"a".repeat(99)}`,
     `${" ".repeat(39)}\n`,
     "<parameter=text>a</parameter>",
+    '<tool_call>{"name":"ping"}</tool_call> a ',
   ],
 ];
 const REPLY_OPENINGS = [
   "",
+  "Thought: ",
   "Final Answer: ",
   "Action: ",
   "Action: find(",

@@ -29,6 +29,7 @@ const MARK = new RegExp(
   ].join("|"),
   "gim",
 );
+const ANOTHER_TAG = new RegExp(`\\s*(?=${TAG_SOURCE})`, "iy");
 const NAMED_TOOL = /["']?(?:action|name|tool|tool_name)["']?\s{0,4}:\s{0,4}["']([^"'\n]{1,200})/;
 
 export type Outcome = { calls: ReadCall[] } | { answer: string } | { fault: string; tool?: string };
@@ -139,10 +140,9 @@ function readLabelled(cursor: Cursor, label: Label, toolbox: Toolbox): Found | u
 
 /** Tags that follow one another directly are several calls of one step. */
 function readTags(cursor: Cursor, toolbox: Toolbox): Found | undefined {
-  const another = new RegExp(`\\s*(?=${TAG_SOURCE})`, "iy");
   return located("tag", cursor, () => {
     const calls = readTagged(cursor, toolbox);
-    while (calls.length < MAX_MARKS && !calls.at(-1)?.fault && cursor.skip(another)) {
+    while (calls.length < MAX_MARKS && !calls.at(-1)?.fault && cursor.skip(ANOTHER_TAG)) {
       const more = attempt(() => readTagged(cursor, toolbox));
       if (more instanceof Unreadable) break;
       calls.push(...more);
