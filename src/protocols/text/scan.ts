@@ -95,7 +95,8 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
     } else if (label?.kind === "action" || label?.kind === "answer") {
       if (fence.open) reserve ??= { at: start, label };
       else found = readLabelled(cursor, label, toolbox);
-    } else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
+    } else if (groups.tag && mentioned && start < thoughtEnd) cursor.at = thoughtEnd;
+    else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
     else if (groups.object) found = readObject(cursor, toolbox);
     else if (groups.runOn) {
       const kind = /^[a行]/i.test(groups.runOn) ? "action" : "answer";
@@ -105,7 +106,7 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
       cursor.at++;
     }
     if (found?.form === "tag" && found.end < thoughtEnd && /^[ ,]+\p{L}/u.test(text.slice(found.end, found.end + 8))) {
-      mentioned ??= found;
+      mentioned = found;
       cursor.at = found.end;
     } else if (found) return { ...found, start: fence.open ? fence.start : start, fenced: fence.open !== "" };
   }
