@@ -7,6 +7,8 @@ const project = (name: string, include: string[], testTimeout: number, exclude: 
 
 export default defineConfig({
   test: {
+    // The default leaves a core idle, which on two cores is half of them.
+    maxWorkers: "100%",
     projects: [
       project("offline", ["test/**/*.test.ts"], 60_000, ["**/*.system.test.ts", "**/*.model.test.ts"]),
       project("system", ["test/**/*.system.test.ts"], 300_000),

@@ -5,9 +5,15 @@ import { expect, it, onTestFinished } from "vitest";
 import { inertProgram } from "../support/commands.ts";
 import { CLI, ROOT } from "../support/needs.ts";
 
-const names = ["README.md", ...readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`)];
+const names = [
+  "README.md",
+  ...readdirSync(join(ROOT, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 const pages = names.map((name) => ({ name, text: readFileSync(join(ROOT, name), "utf8") }));
-const blocksOf = (text, language) => [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
+const blocksOf = (text, language) =>
+  [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
 const shellLines = (text) => blocksOf(text, "sh").flatMap((block) => block.replaceAll("\\\n", " ").split("\n"));
 
 /** Inside the checkout, so that "thoughtloop" resolves to the build as it does for a user. */
@@ -20,10 +26,22 @@ function scratch() {
 it("every TypeScript example type-checks against the built package", () => {
   const folder = scratch();
   for (const { name, text } of pages) {
-    for (const [index, code] of blocksOf(text, "ts").entries()) writeFileSync(join(folder, `${basename(name, ".md")}-${index + 1}.ts`), `${code}\nexport {};`);
+    for (const [index, code] of blocksOf(text, "ts").entries())
+      writeFileSync(join(folder, `${basename(name, ".md")}-${index + 1}.ts`), `${code}\nexport {};`);
   }
-  const compilerOptions = { strict: true, noEmit: true, skipLibCheck: true, module: "nodenext", target: "es2023", types: ["node"], allowImportingTsExtensions: true };
-  writeFileSync(join(folder, "tsconfig.json"), JSON.stringify({ compilerOptions, include: ["*.ts", "../examples/*.ts"] }));
+  const compilerOptions = {
+    strict: true,
+    noEmit: true,
+    skipLibCheck: true,
+    module: "nodenext",
+    target: "es2023",
+    types: ["node"],
+    allowImportingTsExtensions: true,
+  };
+  writeFileSync(
+    join(folder, "tsconfig.json"),
+    JSON.stringify({ compilerOptions, include: ["*.ts", "../examples/*.ts"] }),
+  );
   const { status, stdout } = spawnSync(join(ROOT, "node_modules/.bin/tsc"), ["-p", folder], { encoding: "utf8" });
   expect([status, stdout]).toEqual([0, ""]);
   expect(readdirSync(folder).length).toBeGreaterThan(20);
@@ -34,15 +52,20 @@ it("every command in the docs is one that the command line or npm takes", async 
   const faults = [];
   let checked = 0;
   for (const { name, text } of pages) {
-    for (const [, script] of text.matchAll(/npm run (?:-s )?([\w:-]+)/g)) if (!scripts[script]) faults.push(`${name}: no script ${script}`);
+    for (const [, script] of text.matchAll(/npm run (?:-s )?([\w:-]+)/g))
+      if (!scripts[script]) faults.push(`${name}: no script ${script}`);
     for (const line of shellLines(text)) {
       const words = line.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+/g) ?? [];
       const start = words.findIndex((word) => word === "thoughtloop" || word.startsWith("#"));
       if (words[start] !== "thoughtloop" || words[start - 1] === "cd") continue;
       const end = words.findIndex((word, index) => index > start && /^([#|&;<>]|2>)/.test(word));
-      const args = words.slice(start + 1, end < 0 ? undefined : end).map((word) => word.replace(/^(["'])(.*)\1$/, "$2"));
+      const args = words
+        .slice(start + 1, end < 0 ? undefined : end)
+        .map((word) => word.replace(/^(["'])(.*)\1$/, "$2"));
       checked++;
-      await (await inertProgram()).parseAsync(args, { from: "user" }).catch((error) => error.exitCode && faults.push(`${name}: ${line}: ${error.message}`));
+      await (await inertProgram())
+        .parseAsync(args, { from: "user" })
+        .catch((error) => error.exitCode && faults.push(`${name}: ${line}: ${error.message}`));
     }
   }
   expect(faults).toEqual([]);
@@ -50,12 +73,22 @@ it("every command in the docs is one that the command line or npm takes", async 
 });
 
 it("every link between pages leads to a file and a heading, and the README lists every page", () => {
-  const anchorsOf = (text) => [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) => title.toLowerCase().replace(/[^\p{L}\p{N} _-]/gu, "").replaceAll(" ", "-"));
+  const anchorsOf = (text) =>
+    [...text.matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+      title
+        .toLowerCase()
+        .replace(/[^\p{L}\p{N} _-]/gu, "")
+        .replaceAll(" ", "-"),
+    );
   const broken = pages.flatMap(({ name, text }) =>
-    [...text.replace(/^```.*?^```|`[^`\n]*`/gms, "").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(([link, path, anchor]) => {
-      const target = path ? join(ROOT, dirname(name), path) : join(ROOT, name);
-      return existsSync(target) && (!anchor || anchorsOf(readFileSync(target, "utf8")).includes(anchor)) ? [] : [`${name}: ${link}`];
-    }),
+    [...text.replace(/^```.*?^```|`[^`\n]*`/gms, "").matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]+))?\)/g)].flatMap(
+      ([link, path, anchor]) => {
+        const target = path ? join(ROOT, dirname(name), path) : join(ROOT, name);
+        return existsSync(target) && (!anchor || anchorsOf(readFileSync(target, "utf8")).includes(anchor))
+          ? []
+          : [`${name}: ${link}`];
+      },
+    ),
   );
   expect(broken).toEqual([]);
   expect(names.slice(1).filter((name) => !pages[0].text.includes(`(${name})`))).toEqual([]);
@@ -67,12 +100,16 @@ it("the tutorial works as written", () => {
   const agent = blocksOf(text, "ts")[0];
   writeFileSync(join(cwd, "refunds.ts"), agent);
   const env = { PATH: process.env.PATH, THOUGHTLOOP_HOME: cwd, NODE: process.execPath, CLI };
-  const type = (line) => spawnSync("sh", ["-c", line.replace("npx thoughtloop", '"$NODE" "$CLI"')], { cwd, env, encoding: "utf8" });
+  const type = (line) =>
+    spawnSync("sh", ["-c", line.replace("npx thoughtloop", '"$NODE" "$CLI"')], { cwd, env, encoding: "utf8" });
   const lines = shellLines(text).filter(Boolean);
 
   expect(lines.map((line) => type(line).status)).toEqual([4, 0, 0, 0, 0, 0]);
   expect(readFileSync(join(cwd, "ledger.txt"), "utf8")).toBe("first-2-1: 40 for order 1042\n");
   writeFileSync(join(cwd, "refunds.ts"), agent.replace("You handle refunds.", "You handle returns."));
   const changed = type(lines.at(-1));
-  expect([changed.status, changed.stdout + changed.stderr]).toEqual([1, expect.stringMatching(/\+.*You handle returns/)]);
+  expect([changed.status, changed.stdout + changed.stderr]).toEqual([
+    1,
+    expect.stringMatching(/\+.*You handle returns/),
+  ]);
 });

@@ -80,7 +80,7 @@ describe("a bad request is told its cause", () => {
     ["/runs/r/fork", { afterStep: 9 }, 400, /0 to 1/],
     ["/runs/r/decisions", { callId: "c", type: "maybe" }, 400, /type/],
     ["/runs/r/decisions", { callId: "c", type: "approve" }, 409, /not waiting/],
-    ["/runs/r/steer", { text: "Left." }, 409, /done/],
+    ["/runs/r/steer", { text: "Left." }, 409, /has ended/],
     ["/runs/r/cancel", {}, 409, /already ended/],
     ["/runs/none/resume", {}, 404, /none/],
     ["/runs/r/events", {}, 405, /takes GET/],
