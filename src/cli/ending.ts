@@ -1,3 +1,4 @@
+import { isAbsolute, relative } from "node:path";
 import type { Ending, Pending, Source } from "../core/events.ts";
 import type { Result } from "../index.ts";
 import { pendingLines } from "./approval.ts";
@@ -72,10 +73,17 @@ function joinWithin([first = "", ...parts]: string[], separator: string, columns
   return lines;
 }
 
+/** A file's path from here, unless it is more than one folder up. */
+function nearby(url: string): string {
+  const path = isAbsolute(url) ? relative(process.cwd(), url) : url;
+  return /^(\.\.[\\/]){2}/.test(path) ? url : path;
+}
+
 function sourceLines(sources: readonly Source[]): string[] {
   if (sources.length === 0) return [];
   const lines = sources
     .slice(0, SOURCES_SHOWN)
+    .map(({ title, url }) => ({ title, url: nearby(url) }))
     .map(({ title, url }) => `  ${oneLine(title ? `${title} (${url})` : url)}`);
   const more = sources.length - lines.length;
   return ["", "Sources", ...lines, ...(more ? [`  and ${more} more`] : [])];

@@ -57,7 +57,7 @@ it("every command in the docs is one that the command line or npm takes", async 
     for (const line of shellLines(text)) {
       const words = line.match(/(?:"[^"]*"|'[^']*'|[^\s"'])+/g) ?? [];
       const start = words.findIndex((word) => word === "thoughtloop" || word.startsWith("#"));
-      if (words[start] !== "thoughtloop" || words[start - 1] === "cd") continue;
+      if (words[start] !== "thoughtloop" || words[0] === "cd" || words[0] === "npm") continue;
       const end = words.findIndex((word, index) => index > start && /^([#|&;<>]|2>)/.test(word));
       const args = words
         .slice(start + 1, end < 0 ? undefined : end)
