@@ -76,10 +76,15 @@ async function cpuMeter(page) {
     (await session.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value * 1000;
 }
 
+/** The server and all of the browser. Their sum bounds the wait on an idle machine. */
+async function cpuByProcess(browser) {
+  const { processInfo } = await (await browser.newBrowserCDPSession()).send("SystemInfo.getProcessInfo");
+  return new Map([["server", (await signal()).cpuMs], ...processInfo.map(({ id, cpuTime }) => [id, cpuTime * 1000])]);
+}
+
 /** From the start of navigation to the frame after `selector` is on the page. */
 async function opened(browser, route, selector) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const cpuMs = await cpuMeter(page);
   await page.addInitScript((selector) => {
     window.opened = new Promise((resolve) => {
       const look = () =>
@@ -87,8 +92,12 @@ async function opened(browser, route, selector) {
       look();
     });
   }, selector);
+  await page.waitForTimeout(2000); // A new profile is still starting up.
+  const before = await cpuByProcess(browser);
   await page.goto(`${url}/#/${route}?token=${token}`);
-  return { page, ms: await page.evaluate("opened"), cpuMs: await cpuMs() };
+  const ms = await page.evaluate("opened");
+  const cpuMs = [...(await cpuByProcess(browser))].reduce((sum, [id, used]) => sum + used - (before.get(id) ?? 0), 0);
+  return { page, ms, cpuMs };
 }
 
 /** The time of each frame, and the main thread's CPU for it, while scrolling at 3,600 pixels a second. */
@@ -115,21 +124,22 @@ async function page() {
   const browser = await chromium.launch({
     executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
   });
-  for (const [view, selector] of [
-    ["steps/1000", ".stage .part"],
-    ["all", ".flow-step .part"],
-  ]) {
-    const [times, cpus] = [[], []];
-    for (let round = 0; round < 5; round++) {
-      const { page, ms, cpuMs } = await opened(browser, `runs/${id}/${view}`, selector);
-      times.push(ms);
-      cpus.push(cpuMs);
-      await page.close();
+  const cases = [
+    ["A 4-step run opens", `runs/${(await timedRun("4 300")).id}`, []],
+    ["A 1,000-step run opens at its last step", `runs/${id}/steps/1000`, []],
+    ["A 1,000-step run opens with all its steps", `runs/${id}/all`, []],
+  ];
+  // In turns, so that a change in the machine's load falls on all alike.
+  for (let round = 0; round < 5; round++) {
+    for (const [, route, results] of cases) {
+      const result = await opened(browser, route, ".part");
+      results.push(result);
+      await result.page.close();
     }
-    report(
-      `A 1,000-step run opens at /${view}`,
-      `median ${median(times).toFixed(0)} ms, worst ${Math.max(...times).toFixed(0)} ms; ${median(cpus).toFixed(0)} ms CPU`,
-    );
+  }
+  for (const [name, , results] of cases) {
+    const [times, cpus] = ["ms", "cpuMs"].map((key) => results.map((result) => Math.round(result[key])));
+    report(name, `median ${median(times)} ms, best ${Math.min(...times)} ms; ${median(cpus)} ms CPU in all`);
   }
   const { times, cpuMs } = await scrolled((await opened(browser, `runs/${id}/all`, ".flow-step")).page);
   report(
