@@ -1,7 +1,16 @@
 // Installs the package as users do, outside the checkout, and uses every way into it.
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { lstatSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import {
+  lstatSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, dirname, join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
@@ -39,7 +48,7 @@ beforeAll(() => {
   // From a clone, so that packing builds from nothing and leaves this checkout's dist/ to the other tests.
   const clone = join(scratch, "clone");
   succeed("git", ["clone", "--quiet", ROOT, clone], {});
-  succeed("ln", ["-s", join(ROOT, "node_modules"), clone], {});
+  symlinkSync(join(ROOT, "node_modules"), join(clone, "node_modules"));
   succeed("npm", ["pack", "--pack-destination", scratch], { cwd: clone });
   tarball = join(
     scratch,
@@ -86,6 +95,10 @@ describe.each(nodes)("on %s", (name, node) => {
     writeFileSync(join(cwd, "agent.ts"), AGENT);
     const imports = SUBPATHS.map((path, index) => `export * as entry${index} from "${path}";`).join("\n");
     for (const file of ["all.ts", "all.js"]) writeFileSync(join(cwd, file), imports);
+    expect(String(spawnSync(node, ["all.js"], options).stderr)).toContain("Run: npm install @opentelemetry/api");
+    // Linked by hand, since another `npm install` would build a git dependency all over again.
+    rmSync(join(cwd, "node_modules/@opentelemetry"), { recursive: true, force: true });
+    symlinkSync(join(ROOT, "node_modules/@opentelemetry"), join(cwd, "node_modules/@opentelemetry"));
     succeed(node, ["all.js"], options);
     const types = [
       "--strict",
