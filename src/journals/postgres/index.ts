@@ -1,2 +1,11 @@
-export type { PostgresOptions } from "./connection.ts";
-export { postgresJournal } from "./journal.ts";
+// Only this file's types are public: those of the class mention pg-boss, which a user may not have installed.
+import type { Journal } from "../../core/journal.ts";
+import { Connection, type PostgresOptions } from "./connection.ts";
+import { PostgresJournal } from "./journal.ts";
+
+export type { PostgresOptions };
+
+/** Keeps runs in the schema `thoughtloop` of a PostgreSQL database, which it creates at first use. */
+export function postgresJournal(url: string, options: PostgresOptions = {}): Journal {
+  return new PostgresJournal(new Connection(url, options));
+}

@@ -5,7 +5,7 @@ import { leaseLost, runExists, runNotFound, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import { comparable, parseStored, wholeCount } from "../rows.ts";
-import { Connection, type PostgresOptions } from "./connection.ts";
+import type { Connection } from "./connection.ts";
 import { postgresMemories } from "./memories.ts";
 import { type Notice, Notices } from "./notices.ts";
 import { Queue } from "./queue.ts";
@@ -17,11 +17,6 @@ const LET_GO_MS = 50;
 
 interface Held extends tables.Claim {
   mailbox: Mailbox;
-}
-
-/** Keeps runs in the schema `thoughtloop` of a PostgreSQL database, which it creates at first use. */
-export function postgresJournal(url: string, options: PostgresOptions = {}): Journal {
-  return new PostgresJournal(new Connection(url, options));
 }
 
 export class PostgresJournal implements Journal {
