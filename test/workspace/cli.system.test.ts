@@ -83,6 +83,21 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")) || lacks("pytest", program
     expect(tree(folder)).toEqual(before);
   });
 
+  it("gives the user's pre-push hook their own index and objects, and not the agent's", async () => {
+    const [folder, remote] = [commitAll(project({ a: "0" })), tempFolder()];
+    git(remote, "init", "-q", "--bare");
+    git(folder, "remote", "add", "origin", remote);
+    // As hook managers do, to set unstaged changes aside.
+    const hook = "#!/bin/sh\ngit checkout -- . && git tag saved $(echo saved | git hash-object -w --stdin)\n";
+    fs.writeFileSync(join(folder, ".git/hooks/pre-push"), hook, { mode: 0o755 });
+    const model = await served([write("a", "1"), ["git_push", { branch: "fix", message: "Change a" }]]);
+    const paused = await cli(folder, ["fix", "Push.", "--no-test", "--json", ...model]);
+    await cli(folder, ["approve", paused.json.id]);
+    expect(git(remote, "show", "fix:a")).toBe("1");
+    expect(read(folder, "a")).toBe("0");
+    expect(git(folder, "show", "saved")).toBe("saved");
+  });
+
   it.each(["before", "after"])("resumes after kill -9 just %s an edit lands, and makes it once", async (when) => {
     const folder = example();
     const preload = join(project({ "kill.cjs": killAtRename(when) }), "kill.cjs");

@@ -55,8 +55,10 @@ async function push(
   const lastPush = join(own, sha256(`${remote} ${ref}`));
   const parent = fs.existsSync(lastPush) ? fs.readFileSync(lastPush, "utf8") : "HEAD";
   const commit = await git(["commit-tree", await writeTree(copy, git), "-p", parent], message);
+  // The user's hooks inherit this. With our index they would check the agent's files out, and write objects to our store.
+  const pushingGit = gitIn(project, { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(join(own, "objects")) }, signal);
   // By address: a push by name would point a ref of the user's at a commit that their repository lacks.
-  await git([
+  await pushingGit([
     "push",
     "--no-follow-tags",
     "--",
