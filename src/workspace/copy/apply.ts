@@ -47,6 +47,7 @@ function presentContent(
   if (parent) return deleted.has(parent) ? undefined : "blocked";
   const stat = statOf(join(folder, path));
   if (!stat) return undefined;
+  if (after && isRespelling(folder, path, stat, deleted)) return undefined;
   if (stat.isFile() || stat.isSymbolicLink()) return readContent(join(folder, path), stat);
   const holdsOnlyDeleted = (inner: string): boolean =>
     fs.readdirSync(join(folder, inner), { withFileTypes: true }).every((entry) => {
@@ -54,6 +55,13 @@ function presentContent(
       return entry.isDirectory() ? holdsOnlyDeleted(child) : deleted.has(child);
     });
   return stat.isDirectory() && (!after || holdsOnlyDeleted(path)) ? undefined : "blocked";
+}
+
+/** Where case is ignored, a file renamed from `A` to `a` seems to be there already, and deleting `A` would lose it. */
+function isRespelling(folder: string, path: string, { ino }: fs.Stats, deleted: Set<string>): boolean {
+  const folded = (name: string) => name.normalize().toLowerCase();
+  const wanted = folded(path);
+  return [...deleted].some((old) => folded(old) === wanted && statOf(join(folder, old))?.ino === ino);
 }
 
 class Transaction {
