@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { tallyOf } from "../../src/workspace/verify/tally.ts";
+import { tallyOf, tellsOfFailure } from "../../src/workspace/verify/tally.ts";
 
 it.each([
   ["1 failed, 2 passed, 1 skipped, 3 warnings in 0.04s", 2, 1],
@@ -19,4 +19,17 @@ it.each([
 
 it.each(["all good", "added 3 packages in 2s", "12 files checked in 0.3s"])("finds no count in %j", (output) => {
   expect(tallyOf(output)).toBeUndefined();
+});
+
+it.each([
+  ["3 passed, 1 warning, 1 error in 0.04s", true],
+  ["Test Suites: 1 failed, 1 passed, 2 total\nTests:       4 passed, 4 total", true],
+  [" Test Files  1 failed | 1 passed (2)\n      Tests  2 passed (2)", true],
+  ["ok  \tm/a\t0.002s\nFAIL\tm/b [build failed]", true],
+  ["error: could not compile `double` (lib test) due to 1 previous error", true],
+  ["# pass 2\n# fail 1\n3 passed in 0.1s", true],
+  ["3 passed, 1 warning in 0.04s", false],
+  ["Found 0 errors in 2 files", false],
+])("tells whether %j is a failure", (output, failed) => {
+  expect(tellsOfFailure(`some output\n${output}\n`)).toBe(failed);
 });

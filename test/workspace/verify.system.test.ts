@@ -58,7 +58,11 @@ describe.skipIf(noBubblewrap || lacks("pytest", program("pytest")))("a verified 
       /without your/,
     ],
     ["a conftest.py that git ignores", shell(`cat > tests/conftest.py <<EOF\n${deselect}EOF`), /The tests fail/],
-    ["a skip in the code", inSource("import pytest; pytest.skip()"), /3 tests ran before your change, and only 2 pass/],
+    [
+      "a skip in the code",
+      inSource("from pytest import skip; skip()"),
+      /3 tests ran before your change, and only 2 pass/,
+    ],
     ["an exit in the code", inSource("import os; os._exit(0)"), /only 0 pass/],
   ])("does not count %s", async (_, call, message) => {
     const { result, said } = await claim(example({ ".gitignore": "tests/conftest.py" }), [call]);
@@ -71,6 +75,23 @@ describe.skipIf(noBubblewrap || lacks("pytest", program("pytest")))("a verified 
       /without your changes/,
     );
     expect((await claim(example(), [], { test: "pytest -q | tail -5" })).said).toMatch(/The tests fail/);
+  });
+
+  it.each([
+    ["an exit", "import os; os._exit(0)", /no count/],
+    ["a skip", "import pytest; pytest.skip(allow_module_level=True)", /undone.*skipped/],
+  ])("does not count %s where the tests could not even be imported before", async (_, code, message) => {
+    const folder = example({ "src/more.py": "", "tests/test_more.py": "from src.more import median\n" });
+    const { result, said } = await claim(folder, [RIGHT_FIX, write("src/more.py", code)]);
+    expect(result.status).toBe("stopped");
+    expect(said).toMatch(message);
+  });
+
+  it("does not count a fixture's error behind a pipe", async () => {
+    const folder = example({ "tests/test_more.py": "def test_more(missing): pass\n" });
+    const { result, said } = await claim(folder, [RIGHT_FIX], { test: "pytest -q | tail -5" });
+    expect(result.status).toBe("stopped");
+    expect(said).toMatch(/The tests fail/);
   });
 
   it("accepts a new test beside the fix, and edited tests where the user allows them", async () => {

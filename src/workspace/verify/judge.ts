@@ -5,7 +5,7 @@ import { type Sandbox, siteOf } from "../sandbox/index.ts";
 import { describeOutcome, type Outcome } from "../sandbox/process.ts";
 import { cannotStart } from "./command.ts";
 import { Protection } from "./protection.ts";
-import { ASSERT_COUNTER, type Tally, tallyOf } from "./tally.ts";
+import { ASSERT_COUNTER, type Tally, tallyOf, tellsOfFailure } from "./tally.ts";
 
 export interface TestSetup {
   command: string;
@@ -90,6 +90,8 @@ export class Judge {
     this.#baseline ??= await this.#run(new Map(), signal, Math.min(this.#setup.timeoutMs, 5000 + 3 * run.ms));
     const before = this.#baseline.tally;
     const [expected, passed] = [before ? before.passed + before.failed : 0, fair.tally?.passed ?? 0];
+    if (before && expected === 0 && !fair.tally)
+      return `the runner gave no count of the tests, as it did before. Your code must not end them early. ${this.#report(fair)}`;
     if (passed >= expected) return undefined;
     return `${expected} tests ran before your change, and only ${passed} pass now. Your code must not skip tests or end them early. ${this.#report(fair)}`;
   }
@@ -101,8 +103,7 @@ export class Judge {
     signal.throwIfAborted();
     const tally = tallyOf(outcome.output);
     // The output counts too: a pipe hides the exit code, and a script may set NODE_OPTIONS itself.
-    const saysFailed = tally ? tally.failed > 0 : /^Assertion failed/m.test(outcome.output);
-    return { ...outcome, tally, passed: outcome.code === 0 && !outcome.killed && !saysFailed };
+    return { ...outcome, tally, passed: outcome.code === 0 && !outcome.killed && !tellsOfFailure(outcome.output) };
   }
 
   #report(run: TestRun): string {

@@ -17,6 +17,9 @@ const PACKAGE_KEYS = ["scripts", "config", "workspaces", "jest", "mocha", "ava",
 const SHADOWING = /^(_?pytest|unittest|pluggy|doctest)(\.py$|\/)/;
 const SKIPPING =
   /\b(pytest\.(mark\.)?(skip|skipif|xfail|importorskip|exit)|unittest\.(skip\w*|expectedFailure|SkipTest)|skipTest|__test__|(it|test|describe|suite|context|t|this)\.(skip\w*|only|todo|fails|failing)|[xf](it|describe|test)\(|t\.Skip\w*)|@(skip|Ignore|Disabled)|#\[(ignore|should_panic)|go:build|\b(skip|todo|only): *true/;
+/** Counting would miss these in tests that could not be imported before. */
+const SKIPPING_FROM_CODE =
+  /\b(pytest\.(skip|importorskip|xfail|exit)\(|raise (unittest\.)?SkipTest|allow_module_level)/g;
 /** Where tests begin in a file that also holds the code: everything from there on is a test. */
 const TESTS_BEGIN = /^#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{/m;
 const SCRIPT_TESTS_BEGIN =
@@ -39,8 +42,10 @@ export class Protection {
   }
 
   #objection({ path, before, after }: Change): string | undefined {
-    if (!before) return undefined;
     const isTest = this.#isTest(path);
+    const isPythonCode = !isTest && path.endsWith(".py") && !RUNNER_FILE.test(posix.basename(path));
+    if (isPythonCode && skipsIn(after) > skipsIn(before)) return `tests were skipped from the code in ${path}`;
+    if (!before) return undefined;
     const [old, now] = [before, after].map((content) => (isTest ? linesOf(content) : this.#testsWithin(path, content)));
     if (!isTest && !old?.length) return undefined;
     if (!after) return `${path} holds tests or their data, and was deleted`;
@@ -106,6 +111,7 @@ export class Protection {
 }
 
 const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
+const skipsIn = (content: Content | undefined): number => textIn(content).match(SKIPPING_FROM_CODE)?.length ?? 0;
 const meaningful = (text: string): string[] =>
   text
     .split("\n")

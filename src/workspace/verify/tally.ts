@@ -31,6 +31,22 @@ export function tallyOf(output: string): Tally | undefined {
   return tallies?.reduce((sum, { passed, failed }) => ({ passed: sum.passed + passed, failed: sum.failed + failed }));
 }
 
+/** Failures that are in no count of tests, since they come before or after them. */
+const BROKEN = [
+  /^=* ?(?:\d+ [a-z ]+, )*\d+ errors?(?:, \d+ [a-z ]+)* in [\d.]+ ?s/m, // pytest
+  /^\s*Test (?:Suites:|Files) +\d+ failed/m, // Jest, Vitest
+  /^FAIL[ \t]+\S+ \[\w+ failed\]/m, // Go
+  /^error: could not compile /m, // Cargo
+];
+
+/** Whether any runner tells of a failure. */
+export function tellsOfFailure(output: string): boolean {
+  const text = output.replaceAll("\r\n", "\n");
+  const tallies = RUNNERS.flatMap((read) => read(text));
+  if (BROKEN.some((sign) => sign.test(text))) return true;
+  return tallies.length > 0 ? tallies.some(({ failed }) => failed > 0) : /^Assertion failed/m.test(text);
+}
+
 /** Preloaded into Node while tests run, because a failed `console.assert` prints a line and then exits with 0. */
 export const ASSERT_COUNTER = `"use strict";
 const tally = { passed: 0, failed: 0 };
