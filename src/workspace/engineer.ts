@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { type Agent, createAgent } from "../agent.ts";
 import type { AgentOptions } from "../options.ts";
@@ -18,7 +18,9 @@ export function softwareEngineer({
   workspace: Workspace;
   skills?: readonly string[];
 }): Agent<string> {
-  const own = PROJECT_SKILLS.map((path) => join(workspace.folder, path)).filter((path) => existsSync(path));
+  const own = PROJECT_SKILLS.map((path) => join(workspace.folder, path)).filter(
+    (path) => existsSync(path) && statSync(path).isDirectory(),
+  );
   return createAgent({
     name: "software-engineer",
     ...options,

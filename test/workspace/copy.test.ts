@@ -76,6 +76,16 @@ describe("a working copy", () => {
     expect([...copy.changes().keys()].sort()).toEqual(["sub/a", "sub/b"]);
   });
 
+  it.runIf(process.platform === "linux")("drops what a command named with bytes that are no text", () => {
+    const { copy } = createCopy(project({ "real\ufffd": "" }), "run", "base");
+    const named = (name) => Buffer.concat([Buffer.from(`${copy.folder}/`), Buffer.from(name, "latin1")]);
+    fs.mkdirSync(named("caf\xe9"));
+    fs.writeFileSync(named("caf\xe9/\xe9"), "");
+    fs.writeFileSync(named("th\xe9"), "");
+    expect(copy.changes().size).toBe(0);
+    expect(fs.readdirSync(copy.folder)).toEqual(["real\ufffd"]);
+  });
+
   it("does not copy our own data when that lies in the project", () => {
     const folder = project({ a: "" });
     vi.stubEnv("THOUGHTLOOP_HOME", join(folder, "data"));
@@ -152,6 +162,14 @@ describe("keep", () => {
     expect([read(folder, "a"), read(folder, "b")]).toEqual(["1", "mine"]);
     expect(await workingCopyDiff(journal, id)).toBe(diff);
     await expect(keepChanges(journal, id)).rejects.toMatchObject({ code: "copy-closed" });
+  });
+
+  it("is not blocked by a secrets file that the agent never saw", async () => {
+    const folder = project({ ".env": "KEY=mine", a: "0" });
+    const { journal, id, seen } = await attempt(folder, [write(".env", "KEY="), write("a", "1")], NO_COMMANDS);
+    expect((await keepChanges(journal, id)).files).toEqual(["a"]);
+    expect(seen[0]).toMatch(/left out of the copy/);
+    expect(read(folder, ".env")).toBe("KEY=mine");
   });
 
   it("takes everything back when a write fails", () => {

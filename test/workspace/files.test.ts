@@ -135,6 +135,7 @@ describe("a workspace", () => {
   it("puts AGENTS.md and the skills' descriptions in the prompt, and loads a skill on demand", async () => {
     const folder = project({
       "AGENTS.md": "\ufeffUse tabs.\r\n",
+      skills: "A file, and so no folder of skills.",
       ".agents/skills/release/SKILL.md":
         "\ufeff---\r\nname: release\r\ndescription: Use when: shipping\r\n---\r\nBump the version.\r\n",
       ".agents/skills/release/steps/tag.md": "Tag it.",

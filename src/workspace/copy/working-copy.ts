@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
 import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import { type Stamp, stampOf } from "./capture.ts";
@@ -28,6 +29,16 @@ const CLOCK_TICK_MS = 2000;
 
 const isUntouched = (stamp: Stamp, stat: fs.Stats): boolean =>
   stamp.ctimeMs === stat.ctimeMs && stamp.ino === stat.ino && stamp.size === stat.size;
+
+/** Removes what has a name that is no UTF-8: no snapshot or diff could name it. */
+function nameableEntries(folder: string): fs.Dirent[] {
+  const entries = fs.readdirSync(folder, { withFileTypes: true });
+  if (!entries.some(({ name }) => name.includes("\ufffd"))) return entries;
+  for (const name of fs.readdirSync(folder, "buffer")) {
+    if (!isUtf8(name)) fs.rmSync(Buffer.concat([Buffer.from(folder), name]), { recursive: true, force: true });
+  }
+  return fs.readdirSync(folder, { withFileTypes: true });
+}
 
 /** One run's folder. Nothing in it is trusted: commands may have left links, pipes and locked folders anywhere. */
 export class WorkingCopy {
@@ -123,7 +134,12 @@ export class WorkingCopy {
       isNeverCopied(name) ||
       isDependencyName(name) ||
       isBuildFolder(join(this.folder, ...parts.slice(0, depth + 1)), name);
-    return !parts.some(isApart) && !this.store.rules.ignores(path);
+    return !parts.some(isApart) && !this.store.rules.ignores(path) && !this.isLeftOut(path);
+  }
+
+  /** The user has a file there that the agent never saw, and so must not replace. */
+  isLeftOut(path: string): boolean {
+    return this.store.manifest.leftOut.some((other) => path === other || path.startsWith(`${other}/`));
   }
 
   #scan(): Scan {
@@ -155,7 +171,7 @@ export class WorkingCopy {
     const listed = this.#listings.get(prefix);
     if (listed && isUntouched(listed, stat)) return listed.entries;
     if ((stat.mode & 0o700) !== 0o700) fs.chmodSync(folder, stat.mode | 0o700);
-    const entries = fs.readdirSync(folder, { withFileTypes: true }).map((entry) => ({
+    const entries = nameableEntries(folder).map((entry) => ({
       name: entry.name,
       path: prefix + entry.name,
       full: folder + entry.name,

@@ -94,6 +94,8 @@ function deleteFile(copy: WorkingCopy, given: string): string {
 
 function changeable(copy: WorkingCopy, path: string): string {
   if (path === "" || copy.records(path)) return path;
+  if (copy.isLeftOut(path))
+    throw new Error(`${path} was left out of the copy, as secret or unreadable. Tell the user what to change in it.`);
   throw new Error(
     `${path} is generated, ignored by git or git's own, so it cannot be part of the change. Change a source file.`,
   );
