@@ -11,6 +11,7 @@ import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
 
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 const DEBIAN = "/usr/lib/postgresql";
 
 /** The folder with the server's programs, if they are installed. Debian keeps them off the PATH. */
@@ -49,14 +50,18 @@ export async function startPostgres() {
   const run = (program, ...args) => promisify(execFile)(join(programs, program), ["-D", data, ...args], options);
   const settings = `-p ${port} -c listen_addresses=127.0.0.1 -c unix_socket_directories='' -c max_connections=200`;
   const start = () => run("pg_ctl", "start", "-w", "-l", join(folder, "log"), "-o", settings);
+  // The server detaches, so a signal that skipped the exit handlers would leave it running.
+  const exit = () => process.exit(1);
   const stop = () => {
     process.off("exit", stop);
     if (existsSync(join(data, "postmaster.pid"))) {
       execFileSync(join(programs, "pg_ctl"), ["-D", data, "stop", "-m", "immediate"], { ...options, stdio: "ignore" });
     }
     rmSync(folder, { recursive: true, force: true });
+    for (const signal of SIGNALS) process.off(signal, exit);
   };
   process.on("exit", stop);
+  for (const signal of SIGNALS) process.on(signal, exit);
   const login = ["-U", "postgres", "-A", "scram-sha-256", `--pwfile=${passwordFile}`];
   await run("initdb", ...login, "-E", "UTF8", "--locale=C", "--no-sync");
   await start();
@@ -69,7 +74,6 @@ export async function startPostgres() {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, () => process.exit());
   const { url } = await startPostgres().catch((error) => {
     console.error(error.message);
     process.exit(1);

@@ -59,15 +59,17 @@ const hold = () =>
     };
   });
 
+/** A run takes 5 s of the model's time. If `runSeconds` is well above that, the machine was the limit, not the slots. */
 async function scale() {
-  const runsPerSecond = (workers) =>
+  const throughput = (workers) =>
     withFleet(async (fleet) => {
-      await Promise.all(Array.from({ length: workers }, () => fleet.addWorker("--concurrency", 20)));
-      await startRuns(fleet, 240, 3);
-      return 240 / (await finish(fleet, 240));
+      await Promise.all(Array.from({ length: workers }, () => fleet.addWorker("--concurrency", 10)));
+      await startRuns(fleet, 120, 5);
+      const runsPerSecond = 120 / (await finish(fleet, 120));
+      return { runsPerSecond, runSeconds: logged(fleet, "run-left").reduce((sum, { ms }) => sum + ms, 0) / 120_000 };
     });
-  const [one, two] = [await runsPerSecond(1), await runsPerSecond(2)];
-  return { runsPerSecond: { one: one.toFixed(2), two: two.toFixed(2) }, ratio: (two / one).toFixed(2) };
+  const [one, two] = [await throughput(1), await throughput(2)];
+  return { one, two, ratio: two.runsPerSecond / one.runsPerSecond };
 }
 
 /** Workers renew their jobs every two seconds, so the trials strike at different points of that beat. */
