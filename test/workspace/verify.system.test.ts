@@ -1,3 +1,5 @@
+import { utimesSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { lacks, program } from "../support/needs.ts";
 import { attempt, BUG, engineer, example, FINISH, project, RIGHT_FIX, read, shell, tree, write } from "./support.ts";
@@ -155,6 +157,22 @@ describe.skipIf(noBubblewrap)("a verified finish with console.assert, which exit
   it("fails clearly when a later part of the test command cannot start", async () => {
     const { result } = await claim(project(files), [], { test: "cd . && no-such-runner" });
     expect(result.error.code).toBe("test-command-cannot-start");
+  });
+});
+
+describe.skipIf(noBubblewrap)("a build that goes by the times of files, as make does", () => {
+  const BUILD = "find a.c -newer a.o -exec cp a.c a.o \\;";
+  it.each([
+    ["ignored", "a.o", []],
+    ["not ignored", "", []],
+    ["in the diff", "", [write("a.c", "good too"), shell(BUILD)]],
+  ])("tests the change and not an old output, which is %s", async (_, ignored, first) => {
+    const folder = project({ ".gitignore": ignored, "a.c": "good", "a.o": "good" });
+    utimesSync(join(folder, "a.c"), 1000, 1000);
+    const calls = [...first, write("a.c", "bad"), ["run_tests"]];
+    const { result, seen } = await claim(folder, calls, { test: `${BUILD}; grep good a.o` });
+    expect(seen.at(-2)).toMatch(/The tests fail/);
+    expect(result.status).toBe("stopped");
   });
 });
 

@@ -10,7 +10,7 @@ export interface Manifest {
   /** The user's folder. */
   project: string;
   /** In the order of the pack. */
-  files: [path: string, mode: number, size: number][];
+  files: [path: string, mode: number, size: number, mtimeMs: number][];
   folders: string[];
   /** Dependencies and huge files: usable in the copy, and not copied. */
   borrowed: string[];
@@ -126,7 +126,7 @@ class Capture {
       throw new ThoughtloopError("folder-too-large", message);
     }
     this.stamps.set(path, create(`${this.#places.copy}/${path}`, content, original));
-    this.manifest.files.push([path, content.mode, content.bytes.length]);
+    this.manifest.files.push([path, content.mode, content.bytes.length, original.mtimeMs]);
   }
 }
 

@@ -1,6 +1,6 @@
 // What a working copy borrows from the project, what it leaves out, and what never counts as a change.
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
 
 /** Larger files are borrowed like dependencies, and are never part of a change. */
@@ -12,6 +12,7 @@ const DEPENDENCIES_IF_IGNORED = names("vendor deps Pods");
 const NEVER_COPIED = names(
   ".git .hg .svn .jj .thoughtloop __pycache__ .pytest_cache .mypy_cache .ruff_cache .hypothesis .nyc_output .next .turbo .gradle .terraform",
 );
+const BUILD_FILES = ["Cargo.toml", "pom.xml"];
 const SECRETS = /^(\.env(\.(?!example$|sample$|template$|test$).+)?|\.envrc|\.npmrc|\.pypirc|\.netrc)$/;
 
 /** In any case, because `.GIT` is `.git` on some file systems. */
@@ -26,8 +27,10 @@ export function isDependencyFolder(folder: string, name: string, isIgnored: () =
 
 /** Too large to copy, and too slow to build again for each test run: so each copy grows its own, and keeps it. */
 export function isBuildFolder(folder: string, name: string): boolean {
-  return name === "target" && ["Cargo.toml", "pom.xml"].some((file) => existsSync(join(dirname(folder), file)));
+  return name === "target" && BUILD_FILES.some((file) => existsSync(join(dirname(folder), file)));
 }
+
+export const growsBuildFolder = (path: string): boolean => BUILD_FILES.includes(basename(path));
 
 /** The project's `.gitignore` files as they were at the start, so that editing one hides nothing. */
 export class IgnoreRules {

@@ -26,7 +26,7 @@ const manifestIn = (folder: string): string => join(folder, "baseline.json");
 export class Store {
   readonly folder: string;
   readonly manifest: Manifest;
-  readonly files = new Map<string, { mode: number; offset: number; size: number }>();
+  readonly files = new Map<string, { mode: number; offset: number; size: number; mtimeMs: number }>();
   readonly rules: IgnoreRules;
 
   static create(folder: string, manifest: Manifest): Store {
@@ -44,8 +44,8 @@ export class Store {
     this.folder = folder;
     this.manifest = manifest;
     let offset = 0;
-    for (const [path, mode, size] of manifest.files) {
-      this.files.set(path, { mode, offset, size });
+    for (const [path, mode, size, mtimeMs] of manifest.files) {
+      this.files.set(path, { mode, offset, size, mtimeMs });
       offset += size;
     }
     this.rules = new IgnoreRules(manifest.trackedThoughIgnored);

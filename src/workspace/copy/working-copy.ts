@@ -3,7 +3,14 @@ import * as fs from "node:fs";
 import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import { type Stamp, stampOf } from "./capture.ts";
 import { type Content, isInside, readContent, remove, sameContent, stage, statOf } from "./disk.ts";
-import { isBuildFolder, isDependencyName, isNeverCopied, MAX_FILE_BYTES, parentsOf } from "./exclusions.ts";
+import {
+  growsBuildFolder,
+  isBuildFolder,
+  isDependencyName,
+  isNeverCopied,
+  MAX_FILE_BYTES,
+  parentsOf,
+} from "./exclusions.ts";
 import type { Changes, Store, Version } from "./store.ts";
 
 /** A file that differs from the baseline in a way that no snapshot records, such as a build's output. */
@@ -49,6 +56,8 @@ export class WorkingCopy {
   readonly #borrowed: Set<string>;
   readonly #originalFolders: Set<string>;
   readonly #seen: Map<string, Stamp & { version?: Version | typeof STRAY }>;
+  /** When each version of a changed file was written. */
+  readonly #times = new Map<string, number>();
   readonly #listings = new Map<string, Stamp & { entries: Entry[] }>();
 
   constructor(store: Store, home: string, stamps: Map<string, Stamp> = new Map()) {
@@ -86,6 +95,26 @@ export class WorkingCopy {
       const content = this.store.content(path, changes);
       if (content) this.write(path, content);
     }
+    if (stale.length > 0) this.#restoreTimes(stale, changes);
+  }
+
+  /**
+   * `make` and its like would take an old output that was just put back for a fresh one, and test that. So originals
+   * get their times back, and the changes are newer than all else, in the order in which they were made.
+   */
+  #restoreTimes(written: string[], changes: Changes): void {
+    const setTime = (path: string, ms: number) => fs.lutimesSync(join(this.folder, path), ms / 1000, ms / 1000);
+    // A build folder outlasts a restore, so there a source that was put back must look new.
+    const keepsBuilds = [...this.store.files.keys()].some(growsBuildFolder);
+    for (const path of written) {
+      const original = !changes.has(path) && this.store.files.get(path);
+      if (original && !(keepsBuilds && this.records(path))) setTime(path, original.mtimeMs);
+    }
+    const now = Date.now();
+    [...changes]
+      .flatMap(([path, version]) => (version ? { path, time: this.#times.get(path + version.hash) ?? 0 } : []))
+      .sort((one, other) => one.time - other.time)
+      .forEach(({ path }, place) => void setTime(path, now + place / 100));
   }
 
   /** By rename, so that a crash leaves the old file or the new one. `path` comes from `resolve`. */
@@ -195,7 +224,10 @@ export class WorkingCopy {
     if ((stat.isFile() || stat.isSymbolicLink()) && stat.size <= MAX_FILE_BYTES && stat.mode & 0o400) {
       const content = readContent(full, stat);
       if (sameContent(content, this.store.original(path))) version = undefined;
-      else if (this.records(path)) version = this.store.put(content);
+      else if (this.records(path)) {
+        version = this.store.put(content);
+        this.#times.set(path + version.hash, stat.mtimeMs);
+      }
     }
     this.#seen.set(path, { ...stampOf(stat), version });
     return version;
