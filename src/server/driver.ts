@@ -26,9 +26,16 @@ export class Driver {
   }
 
   async start(request: Request, { task, ...given }: { task: string; id?: string; limits?: Limits }): Promise<Receipt> {
-    const { journal, meta } = this.#settings;
-    if (journal.hasQueue) return { id: await this.#agent().start(task, { ...given, meta }) };
-    return this.#launch(request, (agent, options) => agent.run(task, { ...given, ...options, meta }));
+    const { journal, meta, maxRuns } = this.#settings;
+    if (!journal.hasQueue)
+      return this.#launch(request, (agent, options) => agent.run(task, { ...given, ...options, meta }));
+    if ((await journal.list({ status: "queued", limit: maxRuns })).length >= maxRuns) {
+      throw new ThoughtloopError(
+        "too-many-runs",
+        `${maxRuns} runs already wait for a worker. Try again later, or add workers.`,
+      );
+    }
+    return { id: await this.#agent().start(task, { ...given, meta }) };
   }
 
   fork(request: Request, id: string, given: Forking): Promise<Receipt> {

@@ -7,6 +7,9 @@ import { hasCode, messageOf, ThoughtloopError } from "../core/errors.ts";
 import { createHandler } from "./handler.ts";
 import type { HandlerOptions } from "./options.ts";
 
+/** Long enough for a browser to start. */
+const TICKET_MS = 60_000;
+
 export interface ServeOptions<Answer = unknown, Context = unknown>
   extends Omit<HandlerOptions<Answer, Context>, "token" | "basePath"> {
   /** Default: any free one. */
@@ -58,6 +61,7 @@ export async function serve<Answer, Context>(options: ServeOptions<Answer, Conte
     singleUseLink(runId) {
       const ticket = `${url}/?ticket=${randomBytes(24).toString("base64url")}`;
       tickets.set(ticket, link(runId));
+      setTimeout(() => tickets.delete(ticket), TICKET_MS).unref();
       return ticket;
     },
     async close() {

@@ -15,8 +15,9 @@ test.skipIf(lacks("PostgreSQL", hasPostgres))(
     const [front, back] = [postgresJournal(url), postgresJournal(url)];
     onTestFinished(async () => void (await Promise.all([front.close(), back.close()])));
     const sent = [];
-    const { post, raw, result } = clientOf({ agent: shopAgent(front, []) });
+    const { post, raw, result } = clientOf({ agent: shopAgent(front, []), maxRuns: 1 });
     const { id } = (await post("/runs", { task: "Tell them." })).body;
+    expect((await post("/runs", { task: "And them." })).body.error.code).toBe("too-many-runs");
     const streamed = all(messagesOf(await raw(`/api/runs/${id}/stream`)));
 
     const agent = shopAgent(back, [call("", "send_email", EMAIL), { text: "Told." }], { tools: shopTools(sent) });
