@@ -4,6 +4,7 @@ import { setTimeout } from "node:timers/promises";
 import fc from "fast-check";
 import { describe, expect, it, vi } from "vitest";
 import { memoryJournal } from "../../src/index.ts";
+import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
 import { treeSearch } from "../../src/patterns/index.ts";
 import { applyChanges } from "../../src/workspace/copy/apply.ts";
 import { blockingParent } from "../../src/workspace/copy/disk.ts";
@@ -131,6 +132,16 @@ it("gives each branch of a tree search a copy of its own", async () => {
   const result = await treeSearch(actor, { branches: 2, score: () => 1 }).run("Fix it.");
   const [winner] = await agent.journal.list({ parentId: result.id, status: "done" });
   expect(await workingCopyDiff(agent.journal, winner.id)).toContain("+1");
+});
+
+it("leaves an open journal out of the copy, since reading it would drop SQLite's locks", async () => {
+  const folder = project({ "notes.db": "0" });
+  const open = sqliteJournal(join(folder, "runs.db"));
+  await open.list();
+  const { seen } = await attempt(folder, [["list_files", {}]], NO_COMMANDS);
+  await open.close();
+  expect(seen[0]).toContain("notes.db");
+  expect(seen[0]).not.toContain("runs.db");
 });
 
 describe("keep", () => {

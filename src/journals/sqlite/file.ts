@@ -1,7 +1,8 @@
-import { accessSync, closeSync, constants, mkdirSync, openSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { hasCode } from "../../core/errors.ts";
+import { openDatabases } from "../../support/open-databases.ts";
 import { journalClosed, journalTooNew } from "../errors.ts";
 import { type Database, type DriverName, openDatabase } from "./driver.ts";
 import { explain, notAJournal } from "./failures.ts";
@@ -18,10 +19,9 @@ export interface SqliteOptions {
 const SETTINGS = `PRAGMA busy_timeout = 10; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
   PRAGMA journal_size_limit = 8000000`;
 const SMALLEST_DATABASE = 512;
-const openFiles = new Set<JournalFile>();
 
 function closeAll(): void {
-  for (const file of openFiles) file.close();
+  for (const file of openDatabases.keys()) file.close();
 }
 
 /** A journal's database. It opens at first use, waits for locks without blocking the process, and explains failures. */
@@ -54,8 +54,8 @@ export class JournalFile {
   /** Folds the write-ahead log into the file, so that the one file is the whole journal. Also runs at exit. */
   close(): void {
     this.#closed = true;
-    openFiles.delete(this);
-    if (openFiles.size === 0) process.off("exit", closeAll);
+    openDatabases.delete(this);
+    if (openDatabases.size === 0) process.off("exit", closeAll);
     try {
       this.#db?.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
     } catch {
@@ -76,8 +76,8 @@ export class JournalFile {
       db.close();
       throw error;
     }
-    if (openFiles.size === 0) process.on("exit", closeAll);
-    openFiles.add(this);
+    if (openDatabases.size === 0) process.on("exit", closeAll);
+    openDatabases.set(this, realpathSync(this.#path));
     this.#db = db;
     return db;
   }

@@ -2,6 +2,7 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { hasCode, ThoughtloopError } from "../../core/errors.ts";
+import { isOpenDatabase } from "../../support/open-databases.ts";
 import { type Content, LINK_MODE, modeOf } from "./disk.ts";
 import * as exclusions from "./exclusions.ts";
 import { PackWriter } from "./pack-writer.ts";
@@ -101,6 +102,8 @@ class Capture {
     } else if (entry.isDirectory()) {
       if (source !== this.#places.own && !exclusions.isBuildFolder(source, entry.name)) this.folder(`${path}/`);
     } else if (exclusions.isSecretsFile(entry.name) && listTracked(this.#places.project, "--", path).length === 0) {
+      this.manifest.leftOut.push(path);
+    } else if (isOpenDatabase(source)) {
       this.manifest.leftOut.push(path);
     } else if (entry.isSymbolicLink()) {
       const stat = fs.lstatSync(source);
