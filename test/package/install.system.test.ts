@@ -121,7 +121,6 @@ describe.each(nodes)("on %s", (name, node) => {
     const viewer = spawn(cli, ["view", "--port", "0", "--json"], options);
     onTestFinished(() => void viewer.kill());
     const { url } = JSON.parse(String((await once(viewer.stdout, "data"))[0]));
-    const script = /<script[^>]* src="([^"]+)"/.exec(await (await fetch(url)).text())[1];
-    expect((await fetch(new URL(script, url))).status).toBe(200);
+    expect(await (await fetch(url)).text()).toMatch(/<script>.*Step by step/s);
   });
 });
