@@ -12,13 +12,16 @@ import { isCalculator, isSearch, likeliestTools, toolsStillNamed } from "./tool-
 /** A longer task is a document, and its every phrase is too many to choose from. */
 export const MAX_TASK_CHARS = 1500;
 
+/** Left free to, a tiny model closes the string at once. */
+const SOME_TEXT = { type: "string", minLength: 1 };
+
 const among = (name: string, field: string, values: string[]): Choice => ({
   name,
   input: record({ [field]: { enum: values } }),
 });
 
 export function nextChoices(state: State, prompt: Prompt): Choice[] {
-  const finish = { name: FINISH, input: finishInput(prompt.output) };
+  const finish = { name: FINISH, input: finishInput(prompt.output ?? SOME_TEXT) };
   const mustAct = uses(prompt, "act-first") && !state.steps.some(({ actions }) => actions.length > 0);
   const anything = mustAct ? prompt.tools : [...prompt.tools, finish];
   if (!uses(prompt, "tool-by-words")) return anything;
