@@ -11,7 +11,7 @@ const DEFAULT_RETRIES = 3;
 const LONGEST_RETRY_WAIT_MS = 5 * 60 * 1000;
 
 /** One request, with its retries. `step` is the step that it is for, if deltas are wanted. */
-export async function askModel(
+export function askModel(
   run: Run,
   request: ModelRequest,
   step?: number,

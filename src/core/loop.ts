@@ -212,7 +212,7 @@ async function atLimit(run: Run): Promise<Ending | undefined> {
 }
 
 /** Holds `work` to what is left of `timeMs`. The wait for a person's decision is outside it. */
-async function onTheClock(run: Run, work: typeof next): Promise<Halt | undefined> {
+function onTheClock(run: Run, work: typeof next): Promise<Halt | undefined> {
   const { limits, turn } = run.state;
   if (limits.timeMs === undefined) return work(run);
   const timeUp = (): void => run.interrupt(stopped(run.state, "limit", reached("timeMs", limits).why, "timeMs"));

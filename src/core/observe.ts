@@ -1,11 +1,11 @@
 // Running a tool, and turning whatever comes of it into an observation. Only this file writes one.
 import { messageOf } from "./errors.ts";
-import type { Call, EventBody, Observation, Source } from "./events.ts";
+import type { Call, EventBody, Observation, Source, Verdict } from "./events.ts";
 import { asText, clip, isObject } from "./json.ts";
 import type { Image } from "./model.ts";
 import type { Run } from "./run.ts";
 import type { Tool, ToolContext } from "./tool.ts";
-import { Timeout, within } from "./wait.ts";
+import { isThenable, Timeout, within } from "./wait.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 /** The journal keeps this much of one output, and reads no more of an endless one. */
@@ -27,19 +27,13 @@ export async function runTool(
 ): Promise<Outcome | undefined> {
   const startedAt = Date.now();
   const controller = new AbortController();
-  const context: ToolContext<never> = {
-    // A getter, because a signal is costly to make and most tools never ask for it.
-    get signal() {
-      return controller.signal;
-    },
-    callId,
-    runId: run.id,
-    context: run.context as never,
-    run,
-  };
-  const work = async (): Promise<Outcome> => outcomeOf(await tool.run(input as never, context), context);
+  const { signal } = controller;
+  const context: ToolContext<never> = { signal, callId, runId: run.id, context: run.context as never, run };
+  const read = (value: unknown): Outcome | Promise<Outcome> => outcomeOf(value, signal);
   try {
-    return { ...(await within(work(), run.signal, tool.timeoutMs ?? DEFAULT_TIMEOUT_MS)), ms: Date.now() - startedAt };
+    const given = tool.run(input as never, context);
+    const work = isThenable(given) ? Promise.resolve(given).then(read) : read(given);
+    return { ...(await within(work, run.signal, tool.timeoutMs ?? DEFAULT_TIMEOUT_MS)), ms: Date.now() - startedAt };
   } catch (error) {
     controller.abort();
     if (run.signal.aborted) return undefined;
@@ -50,9 +44,9 @@ export async function runTool(
   }
 }
 
-async function outcomeOf(value: unknown, context: { signal: AbortSignal }): Promise<Outcome> {
+function outcomeOf(value: unknown, signal: AbortSignal): Outcome | Promise<Outcome> {
   if (isObject(value) && Symbol.asyncIterator in value)
-    return { text: await drain(value as AsyncIterable<unknown>, context.signal) };
+    return drain(value as AsyncIterable<unknown>, signal).then((text) => ({ text }));
   if (!isParts(value)) return { text: written(value) };
   const { text = "", images = [], sources = [] } = value;
   if (images.reduce((chars, { data }) => chars + data.length, 0) > MAX_IMAGE_CHARS) {
@@ -128,17 +122,16 @@ export async function observe(
       images.map(async ({ mediaType, data }) => ({ mediaType, hash: await store(data) })),
     );
 
+  const reshape = (verdict: Verdict): Verdict => {
+    if (verdict.kind !== "reshape") return verdict;
+    observation.text = verdict.text;
+    return { kind: "reshape", text: "" };
+  };
   const verdicts = await run.consult(
     "afterAction",
-    async (plugin) => {
-      const given = [(await plugin.afterAction?.(run, call, observation)) ?? []].flat();
-      return given.map((verdict) => {
-        if (verdict.kind !== "reshape") return verdict;
-        observation.text = redact(verdict.text);
-        return { kind: "reshape", text: "" };
-      });
-    },
+    (plugin) => plugin.afterAction?.(run, call, observation),
     call.callId,
+    reshape,
   );
   if (observation.text !== original) observation.whole = await store(kept(original));
   observation.text = kept(observation.text);

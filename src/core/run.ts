@@ -77,13 +77,13 @@ export class Run implements RunView {
   async record(bodies: readonly EventBody[], options?: WriteOptions): Promise<void> {
     if (bodies.length === 0) return;
     const events = await this.recorder.record(bodies, { ...options, spent: this.spent });
-    if (this.listeners.length > 0) for (const event of events) this.emit({ runId: this.id, ...event });
+    if (this.listeners.length > 0) for (const event of events) this.emit({ ...event, runId: this.id });
   }
 
   /** Tells the listeners of the events that a new run was created with. Of a fork's, only its own. */
   announce(): void {
     const { events, start, fork } = this.state;
-    for (const event of fork ? [start, ...events.slice(fork.seq - 1)] : events) this.emit({ runId: this.id, ...event });
+    for (const event of fork ? [start, ...events.slice(fork.seq - 1)] : events) this.emit({ ...event, runId: this.id });
   }
 
   emit(event: LiveEvent): void {
@@ -107,12 +107,19 @@ export class Run implements RunView {
     this.interrupt(cancelled(this.state, by));
   }
 
-  /** Gathers verdicts, to be recorded with their cause. It never throws, so that the cause is recorded regardless. */
-  async consult(name: keyof Plugin, hook: Hook, callId?: string): Promise<VerdictEvent[]> {
+  /**
+   * Gathers verdicts, to be recorded with their cause. It never throws, so that the cause is recorded regardless.
+   * `take` sees each verdict before the next plugin is asked.
+   */
+  async consult(
+    name: keyof Plugin,
+    hook: Hook,
+    callId?: string,
+    take?: (verdict: Verdict) => Verdict,
+  ): Promise<VerdictEvent[]> {
     const { redact } = this.setup;
     const events: VerdictEvent[] = [];
-    for (const plugin of this.setup.plugins) {
-      if (!plugin[name]) continue;
+    for (const plugin of this.setup.plugins.filter((each) => each[name])) {
       try {
         const given = hook(plugin);
         if (given === undefined) continue;
@@ -121,7 +128,12 @@ export class Run implements RunView {
             verdict.kind === "mark"
               ? { ...verdict, data: mapTexts(verdict.data, redact) }
               : { ...verdict, text: redact(verdict.text) };
-          events.push({ type: "verdict", plugin: plugin.name, verdict: clean, ...(callId && { callId }) });
+          events.push({
+            type: "verdict",
+            plugin: plugin.name,
+            verdict: take?.(clean) ?? clean,
+            ...(callId && { callId }),
+          });
         }
       } catch (error) {
         this.fail(error, "plugin-error", `The plugin "${plugin.name}" threw in ${name}`);

@@ -84,9 +84,8 @@ export function within<Value>(
 }
 
 /** `Promise.all`, but a rejection waits for the others, so that no work outlives its run. */
-export async function allOf<Value>(work: Promise<Value>[]): Promise<Value[]> {
-  if (work.length > 1) await Promise.allSettled(work);
-  return Promise.all(work);
+export function allOf<Value>(work: Promise<Value>[]): Promise<Value[]> {
+  return work.length > 1 ? Promise.allSettled(work).then(() => Promise.all(work)) : Promise.all(work);
 }
 
 /** Ends early, without an error, when the signal aborts. */
