@@ -3,7 +3,7 @@ import type { Journal } from "../../core/journal.ts";
 import { Connection, type PostgresOptions } from "./connection.ts";
 import { PostgresJournal } from "./journal.ts";
 
-export type { PostgresOptions };
+export type { PostgresOptions } from "./connection.ts";
 
 /** Keeps runs in the schema `thoughtloop` of a PostgreSQL database, which it creates at first use. */
 export function postgresJournal(url: string, options: PostgresOptions = {}): Journal {
