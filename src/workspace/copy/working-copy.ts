@@ -122,6 +122,8 @@ export class WorkingCopy {
     const target = join(this.folder, path);
     fs.mkdirSync(dirname(target), { recursive: true });
     fs.renameSync(stage(this.home, content, { flush: false }), target);
+    // The kernel's clock for files ticks every few milliseconds, so an edit could tie with the build just before it.
+    fs.lutimesSync(target, new Date(), new Date());
     this.#seen.delete(path);
   }
 
