@@ -17,6 +17,7 @@ import {
   reopenEvents,
   type StartOptions,
   startEvent,
+  TO_WORKER,
 } from "./core/opening.ts";
 import { Recorder } from "./core/recorder.ts";
 import { type Result, resultOf, statusOf } from "./core/result.ts";
@@ -84,7 +85,7 @@ export async function detach(
     );
   const start = startEvent(setup, task, options);
   await checkPrices(setup, start.limits);
-  const recorder = await Recorder.create(journal, idOf(options), [start, { type: "handoff", until: "worker" }]);
+  const recorder = await Recorder.create(journal, idOf(options), [start, TO_WORKER]);
   return recorder.during(async ({ state }) => state.id);
 }
 

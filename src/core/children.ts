@@ -7,7 +7,15 @@ import { steerEvent } from "./inbox.ts";
 import { asText, isObject } from "./json.ts";
 import { budgetSpent } from "./limits.ts";
 import { observe } from "./observe.ts";
-import { checkSameAgent, forkEvents, isSettled, reopenEvents, type StartOptions, startEvent } from "./opening.ts";
+import {
+  checkSameAgent,
+  forkEvents,
+  isSettled,
+  reopenEvents,
+  type StartOptions,
+  startEvent,
+  TO_WORKER,
+} from "./opening.ts";
 import { Recorder } from "./recorder.ts";
 import { type Result, resultOf, spentBy } from "./result.ts";
 import { Run } from "./run.ts";
@@ -176,15 +184,17 @@ async function inProcess(parent: Run, placed: Placed, loop: Loop): Promise<State
 async function onWorkers(parent: Run, placed: Placed): Promise<State> {
   const { key, setup, runId, exists } = placed;
   const { journal } = parent;
-  const toWorker: EventBody = { type: "handoff", until: "worker" };
-  if (!exists) return (await create(parent, placed, [toWorker])).during(async ({ state }) => state);
+  if (!exists) return (await create(parent, placed, [TO_WORKER])).during(async ({ state }) => state);
   const seen = fold(runId, await journal.read(runId));
   const isRetry = seen.ending?.status !== "paused" && parent.state.children.get(key)?.status === "reported";
   if (!seen.ending || !(isRetry || decisionsFor(parent, seen).length > 0)) return seen;
   await announce(parent, placed);
   return (await Recorder.claim(journal, runId)).during(async (recorder) => {
     const { state } = recorder;
-    await recorder.record([...reopenEvents(state, { decisions: decisionsFor(parent, state) }, setup.redact), toWorker]);
+    await recorder.record([
+      ...reopenEvents(state, { decisions: decisionsFor(parent, state) }, setup.redact),
+      TO_WORKER,
+    ]);
     return state;
   });
 }

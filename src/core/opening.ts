@@ -12,6 +12,9 @@ import type { Run } from "./run.ts";
 import { memberNamed, type Setup, toolSpecs } from "./setup.ts";
 import { type Action, fold, openActions, type State } from "./state.ts";
 
+/** Written last, it queues the run in the same transaction. */
+export const TO_WORKER: EventBody = { type: "handoff", until: "worker" };
+
 export interface StartOptions {
   limits?: Limits;
   /** A label to list runs by. */

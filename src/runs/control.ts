@@ -2,15 +2,14 @@
 import { decisionEvents, pendingOf } from "../core/approval.ts";
 import { isConclusive } from "../core/endings.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Decision, EventBody, Pending } from "../core/events.ts";
+import type { Decision, Pending } from "../core/events.ts";
 import { cancelIfOpen } from "../core/family.ts";
 import type { Journal } from "../core/journal.ts";
-import { type Reopening, reopenEvents, userText } from "../core/opening.ts";
+import { type Reopening, reopenEvents, TO_WORKER, userText } from "../core/opening.ts";
 import { Recorder } from "../core/recorder.ts";
 import { environmentSecrets, redactor } from "../support/secrets.ts";
 import { stateOf } from "./read.ts";
 
-const TO_WORKER: EventBody = { type: "handoff", until: "worker" };
 const redact = (text: string): string => redactor(environmentSecrets())(text);
 
 async function rootOf(journal: Journal, id: string): Promise<string> {
