@@ -23,7 +23,7 @@ import { Recorder } from "./core/recorder.ts";
 import { type Result, resultOf, statusOf } from "./core/result.ts";
 import { type Host, Run } from "./core/run.ts";
 import { checkModels, memberAt, type Setup } from "./core/setup.ts";
-import { fold, type State } from "./core/state.ts";
+import { type State, stateOf } from "./core/state.ts";
 import { addUsage } from "./core/usage.ts";
 import { within } from "./core/wait.ts";
 
@@ -61,7 +61,7 @@ export async function resume(root: Setup, host: Host, id: string, options: Reope
 
 export async function fork(root: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {
   const { journal } = host;
-  const source = fold(id, await journal.read(id));
+  const source = await stateOf(journal, id);
   const member = await setupFor(root, journal, source);
   // A member that now stands alone has no parent to hold it to the user's budgets.
   const setup = { ...member, limits: { ...root.limits, ...member.limits } };
@@ -134,7 +134,7 @@ function idOf({ id }: { id?: string }): string {
 export async function setupFor(root: Setup, journal: Pick<Journal, "read">, { start, fork }: State): Promise<Setup> {
   if (start.parent) return memberAt(root, start.parent.path) ?? root;
   if (!fork || root.members.size === 0 || !(await isOnRecord(journal, fork.from))) return root;
-  return setupFor(root, journal, fold(fork.from, await journal.read(fork.from)));
+  return setupFor(root, journal, await stateOf(journal, fork.from));
 }
 
 export function isOnRecord(journal: Pick<Journal, "read">, id: string): Promise<boolean> {
@@ -171,7 +171,7 @@ async function checkPrices(
 /** Siblings spend on other machines, so the journal is the only place where the sum can be seen. */
 async function ancestorBudgets(journal: Journal, { start }: State): Promise<Budget[]> {
   if (!start.parent) return [];
-  const parent = fold(start.parent.runId, await journal.read(start.parent.runId));
+  const parent = await stateOf(journal, start.parent.runId);
   const spent: Budget["spent"] = async () => {
     const children = await journal.list({ parentId: parent.id, limit: Number.MAX_SAFE_INTEGER });
     return children.reduce((sum, child) => addUsage(sum, child.usage), parent.usage);

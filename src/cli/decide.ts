@@ -1,8 +1,10 @@
 // What `approve`, `deny` and `record` share: find the call, put the decision on record, and go on where that can be done.
+
 import type { Command } from "commander";
 import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
 import type { Decision, Pending } from "../core/events.ts";
 import type { Journal, ListedRun } from "../core/journal.ts";
+import { stateOf } from "../core/state.ts";
 import { revealHidden } from "../support/visible.ts";
 import { whoAmI } from "./approval.ts";
 import { EXIT_CODES } from "./ending.ts";
@@ -67,7 +69,6 @@ async function pendingCall(
   call: string | undefined,
   flags: JournalFlags,
 ): Promise<Pending> {
-  const { stateOf } = await import("../runs/read.ts");
   const { pendingOf } = await import("../core/approval.ts");
   const waiting = pendingOf(await stateOf(journal, root.id));
   if (waiting.length === 0) {

@@ -20,7 +20,7 @@ import { Recorder } from "./recorder.ts";
 import { type Result, resultOf, spentBy } from "./result.ts";
 import { Run } from "./run.ts";
 import { memberNamed, type Setup } from "./setup.ts";
-import { type Action, askingKey, fold, openActions, type State } from "./state.ts";
+import { type Action, askingKey, openActions, type State, stateOf } from "./state.ts";
 
 export interface ChildOptions extends Pick<StartOptions, "limits" | "seed"> {
   /** Start as a fork of this earlier child. */
@@ -84,7 +84,7 @@ export async function runChild(parent: Run, order: Order, loop: Loop): Promise<S
   const setup = memberNamed(parent.setup, order.member);
   const known = state.children.get(key);
   if (known?.status === "final") {
-    const child = fold(known.runId, await journal.read(known.runId));
+    const child = await stateOf(journal, known.runId);
     const end = child.events.findLast((event) => event.type === "end");
     if (end) return { value: resultOf(child, end.ending) };
   }
@@ -135,7 +135,7 @@ async function create(parent: Run, placed: Placed, more: EventBody[] = []): Prom
   const above = state.start.parent;
   const place = { runId: parent.id, rootId: above?.rootId ?? parent.id, key, path: [...(above?.path ?? []), member] };
   const options = { limits: limitsOf(parent, placed), seed };
-  const source = fork && fold(fork.runId, await journal.read(fork.runId));
+  const source = fork && (await stateOf(journal, fork.runId));
   const { copied, bodies } = source
     ? await forkEvents(setup, journal, source, { ...options, ...fork }, place)
     : { copied: [], bodies: [startEvent(setup, task, options, place)] };
@@ -185,7 +185,7 @@ async function onWorkers(parent: Run, placed: Placed): Promise<State> {
   const { key, setup, runId, exists } = placed;
   const { journal } = parent;
   if (!exists) return (await create(parent, placed, [TO_WORKER])).during(async ({ state }) => state);
-  const seen = fold(runId, await journal.read(runId));
+  const seen = await stateOf(journal, runId);
   const isRetry = seen.ending?.status !== "paused" && parent.state.children.get(key)?.status === "reported";
   if (!seen.ending || !(isRetry || decisionsFor(parent, seen).length > 0)) return seen;
   await announce(parent, placed);

@@ -5,7 +5,7 @@ import type { Call, EventOf, Usage } from "./events.ts";
 import type { Journal } from "./journal.ts";
 import { Recorder } from "./recorder.ts";
 import { spentBy } from "./result.ts";
-import { type Action, fold, type State } from "./state.ts";
+import { type Action, type State, stateOf } from "./state.ts";
 
 export interface Family {
   state: State;
@@ -32,7 +32,7 @@ export async function hasChild(journal: Journal, parent: State, runId: string): 
 
 async function storedChild(journal: Journal, parent: State, runId: string): Promise<State | undefined> {
   const found = await journal.find(runId);
-  return found?.parentId === parent.id ? fold(runId, await journal.read(runId)) : undefined;
+  return found?.parentId === parent.id ? await stateOf(journal, runId) : undefined;
 }
 
 /** A parent writes nothing while its children work. This is what they did meanwhile, for its `resume` event. */

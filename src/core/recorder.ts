@@ -1,7 +1,7 @@
 import type { EventBody, RunEvent, Usage } from "./events.ts";
 import type { Journal, Lease, Write } from "./journal.ts";
 import { summaryOf } from "./result.ts";
-import { apply, fold, type State } from "./state.ts";
+import { apply, fold, type State, stateOf } from "./state.ts";
 
 export type WriteOptions = Pick<Write, "blobs" | "letterIds" | "sync"> & { spent?: () => Usage };
 
@@ -31,7 +31,7 @@ export class Recorder {
   static async claim(journal: Journal, id: string): Promise<Recorder> {
     const lease = await journal.claim(id);
     try {
-      return new Recorder(fold(id, await journal.read(id)), lease);
+      return new Recorder(await stateOf(journal, id), lease);
     } catch (error) {
       await lease.release();
       throw error;

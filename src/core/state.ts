@@ -16,6 +16,7 @@ import type {
   Verdict,
 } from "./events.ts";
 import { FORMAT } from "./events.ts";
+import type { Journal } from "./journal.ts";
 import type { Json } from "./json.ts";
 import { addUsage, NO_USAGE } from "./usage.ts";
 
@@ -122,6 +123,10 @@ const newTurn = (n: number, task: string): UserTurn => ({
   refusals: 0,
   unverified: 0,
 });
+
+export async function stateOf(journal: Pick<Journal, "read">, id: string): Promise<State> {
+  return fold(id, await journal.read(id));
+}
 
 export function fold(id: string, events: readonly RunEvent[]): State {
   const [start] = events;

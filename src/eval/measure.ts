@@ -1,6 +1,6 @@
 // What one run came to, read from the journal: so a run of today, of an earlier try or of a worker all count alike.
 import type { Journal } from "../core/journal.ts";
-import { fold, type State } from "../core/state.ts";
+import { type State, stateOf } from "../core/state.ts";
 
 export interface Counts {
   steps: number;
@@ -28,5 +28,5 @@ export async function countSteps(journal: Journal, state: State): Promise<Counts
 }
 
 export async function stateIn(journal: Journal, id: string): Promise<State | undefined> {
-  return (await journal.find(id)) && fold(id, await journal.read(id));
+  return (await journal.find(id)) && (await stateOf(journal, id));
 }

@@ -1,7 +1,7 @@
 import type { Tracer } from "@opentelemetry/api";
 import type { Journal } from "../core/journal.ts";
 import type { Plugin } from "../core/plugin.ts";
-import { fold, type State } from "../core/state.ts";
+import { type State, stateOf } from "../core/state.ts";
 import { defaultTracer, Stretch } from "./stretch.ts";
 
 export interface TelemetryOptions {
@@ -35,7 +35,7 @@ export function telemetry({ tracer = defaultTracer(), content = false }: Telemet
       .map((child) => child.runId)
       .filter((id) => !stretches.get(id)?.start);
     if (stretch.parent && !stretch.parent.start && state.start.parent) unknown.push(state.start.parent.runId);
-    for (const id of unknown) if (await journal.find(id)) await adopt(fold(id, await journal.read(id)), journal);
+    for (const id of unknown) if (await journal.find(id)) await adopt(await stateOf(journal, id), journal);
   }
 
   /** Children that were adopted and never moved go with it. */

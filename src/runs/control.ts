@@ -1,4 +1,5 @@
 // Reaching a run from any process. None of this needs the agent's code.
+
 import { decisionEvents, pendingOf } from "../core/approval.ts";
 import { isConclusive } from "../core/endings.ts";
 import { ThoughtloopError } from "../core/errors.ts";
@@ -7,8 +8,8 @@ import { cancelIfOpen } from "../core/family.ts";
 import type { Journal } from "../core/journal.ts";
 import { type Reopening, reopenEvents, TO_WORKER, userText } from "../core/opening.ts";
 import { Recorder } from "../core/recorder.ts";
+import { stateOf } from "../core/state.ts";
 import { environmentSecrets, redactor } from "../support/secrets.ts";
-import { stateOf } from "./read.ts";
 
 const redact = (text: string): string => redactor(environmentSecrets())(text);
 

@@ -3,7 +3,7 @@ import type { RunEvent } from "../core/events.ts";
 import type { Journal, RunSummary } from "../core/journal.ts";
 import type { ModelRequest } from "../core/model.ts";
 import { type Result, resultOf, type StepResult, stepsOf, summaryOf } from "../core/result.ts";
-import { fold, type State } from "../core/state.ts";
+import { fold, stateOf } from "../core/state.ts";
 import { Transcript } from "../core/transcript.ts";
 import { onAbort } from "../core/wait.ts";
 import { loadProtocol } from "../protocols/index.ts";
@@ -14,10 +14,6 @@ export interface StoredRun {
   steps: StepResult[];
   /** Absent until the run ends or pauses. */
   result?: Result;
-}
-
-export async function stateOf(journal: Pick<Journal, "read">, id: string): Promise<State> {
-  return fold(id, await journal.read(id));
 }
 
 export async function readRun(journal: Pick<Journal, "read">, id: string): Promise<StoredRun> {

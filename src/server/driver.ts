@@ -1,4 +1,5 @@
 // Starts and continues runs for requests: in this process, or through the queue where the journal has one.
+
 import { setTimeout } from "node:timers/promises";
 import type { Agent, DriveOptions } from "../agent.ts";
 import { pendingOf } from "../core/approval.ts";
@@ -6,8 +7,8 @@ import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
 import type { Decision, Limits, LiveEvent } from "../core/events.ts";
 import type { ListedRun } from "../core/journal.ts";
 import type { Forking, Reopening } from "../core/opening.ts";
+import { stateOf } from "../core/state.ts";
 import { decide, requeue } from "../runs/control.ts";
-import { stateOf } from "../runs/read.ts";
 import { shellWord } from "../support/shell-word.ts";
 import type { Settings } from "./options.ts";
 import type { Receipt } from "./shapes.ts";

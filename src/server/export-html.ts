@@ -2,7 +2,7 @@ import { blobsOf, type RunEvent } from "../core/events.ts";
 import type { Journal } from "../core/journal.ts";
 import type { Message } from "../core/model.ts";
 import { summaryOf } from "../core/result.ts";
-import { apply, fold } from "../core/state.ts";
+import { apply, fold, stateOf } from "../core/state.ts";
 import { Transcript } from "../core/transcript.ts";
 import { loadProtocol } from "../protocols/index.ts";
 import { workingCopyDiff } from "../workspace/diff.ts";
@@ -24,7 +24,7 @@ export async function exportHtml(
   const bundle: Bundle = { id, reasoning, runs: [], blobs: {} };
   const ids = new Set([id]);
   for (const runId of ids) {
-    const state = fold(runId, await journal.read(runId));
+    const state = await stateOf(journal, runId);
     const { events } = state;
     const shared = events.map(withoutLocalNotes).map((event) => (reasoning ? event : withoutReasoning(event)));
     bundle.runs.push({

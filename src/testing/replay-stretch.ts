@@ -13,7 +13,7 @@ import { Recorder } from "../core/recorder.ts";
 import { type Result, resultOf } from "../core/result.ts";
 import { Run } from "../core/run.ts";
 import type { Setup } from "../core/setup.ts";
-import { fold } from "../core/state.ts";
+import { fold, stateOf } from "../core/state.ts";
 import type { Tool } from "../core/tool.ts";
 import { memoryJournal } from "../journals/memory.ts";
 
@@ -206,7 +206,7 @@ class Tape {
       if (!this.#recorder.state.children.has(key)) {
         await this.#recorder.record([{ type: "child", key, childId: known?.runId ?? "", member, task }]);
       }
-      const state = known?.status === "final" ? fold(known.runId, await source.read(known.runId)) : undefined;
+      const state = known?.status === "final" ? await stateOf(source, known.runId) : undefined;
       const end = state?.events.findLast((event) => event.type === "end");
       return state && end ? resultOf(state, end.ending) : this.#missing(`the result of ${member}`);
     };

@@ -5,7 +5,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/events.ts";
 import { clip } from "../core/json.ts";
 import type { Setup } from "../core/setup.ts";
-import { fold } from "../core/state.ts";
+import { stateOf } from "../core/state.ts";
 import { isOnRecord, setupFor } from "../drive.ts";
 import { readArchive } from "../runs/archive.ts";
 import {
@@ -61,7 +61,7 @@ export async function replay<Answer, Context>(
 ): Promise<Replayed> {
   const root = setupOf(agent);
   const { journal, id } = await opened(source);
-  const setup = await setupFor(root, journal, fold(id, await journal.read(id)));
+  const setup = await setupFor(root, journal, await stateOf(journal, id));
   const replayed: Replayed = { id, runs: 0, steps: 0 };
   const difference = await replayRun(setup, id, { ...options, source: journal, replayed });
   return difference ? { ...replayed, difference } : replayed;
@@ -89,7 +89,7 @@ async function opened(source: ReplaySource): Promise<{ journal: Recording; id: s
 type Job = ReplayOptions & { source: Recording; replayed: Replayed };
 
 async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference | undefined> {
-  const { start, events, fork } = fold(id, await job.source.read(id));
+  const { start, events, fork } = await stateOf(job.source, id);
   if (start.pattern !== setup.pattern?.name) {
     const [recorded = "", today = ""] = [start.pattern, setup.pattern?.name].map(
       (name) => `Pattern: ${name ?? "none"}\n`,
