@@ -1,6 +1,6 @@
 import { defineConfig } from "vite";
 
-// One script and one style sheet, which src/server/page.ts puts inline: the served page and an export are the same file.
+// One script and one style sheet, which src/doors/http/page.ts puts inline: the served page and an export are the same file.
 export default defineConfig({
   logLevel: "warn",
   build: {

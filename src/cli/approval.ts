@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
-import type { Decision, Pending } from "../core/events.ts";
 import { clip } from "../core/json.ts";
-import { revealHidden } from "../support/visible.ts";
+import type { Decision, Pending } from "../core/record/events.ts";
+import { revealHidden } from "../text/visible.ts";
 import { askChoice, askLine } from "./ask.ts";
 import { wrap } from "./layout.ts";
 import { columnsOf, oneLine, paint, tell } from "./terminal.ts";

@@ -1,7 +1,7 @@
 // A run's changes at the command line: which run is meant, its diff, and keeping or discarding it.
 import { realpathSync } from "node:fs";
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Journal } from "../core/journal.ts";
 import type { Result } from "../index.ts";
 import { isInside } from "../workspace/copy/disk.ts";
 import { workingCopyDiff } from "../workspace/diff.ts";

@@ -1,5 +1,5 @@
+import type { Model } from "../core/contracts/model.ts";
 import { isThoughtloopError } from "../core/errors.ts";
-import type { Model } from "../core/model.ts";
 import { createModel } from "../models/index.ts";
 import { askChoice } from "./ask.ts";
 import { interruptible } from "./interrupt.ts";

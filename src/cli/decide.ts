@@ -1,11 +1,11 @@
 // What `approve`, `deny` and `record` share: find the call, put the decision on record, and go on where that can be done.
 
 import type { Command } from "commander";
+import type { Journal, ListedRun } from "../core/contracts/journal.ts";
 import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
-import type { Decision, Pending } from "../core/events.ts";
-import type { Journal, ListedRun } from "../core/journal.ts";
-import { stateOf } from "../core/state.ts";
-import { revealHidden } from "../support/visible.ts";
+import type { Decision, Pending } from "../core/record/events.ts";
+import { stateOf } from "../core/record/state.ts";
+import { revealHidden } from "../text/visible.ts";
 import { whoAmI } from "./approval.ts";
 import { EXIT_CODES } from "./ending.ts";
 import { commandLine, findRun, rootOf, withRuns } from "./journal.ts";
@@ -69,7 +69,7 @@ async function pendingCall(
   call: string | undefined,
   flags: JournalFlags,
 ): Promise<Pending> {
-  const { pendingOf } = await import("../core/approval.ts");
+  const { pendingOf } = await import("../core/step/approval.ts");
   const waiting = pendingOf(await stateOf(journal, root.id));
   if (waiting.length === 0) {
     const canResume = root.status === "paused" || (root.status === "running" && !root.owned);

@@ -1,5 +1,5 @@
-import type { Decision, LiveEvent } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import type { Decision, LiveEvent } from "../core/record/events.ts";
 import type { Agent, Result } from "../index.ts";
 import { askDecision } from "./approval.ts";
 import { askLine } from "./ask.ts";

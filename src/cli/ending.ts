@@ -1,5 +1,5 @@
 import { isAbsolute, relative } from "node:path";
-import type { Ending, Pending, Source } from "../core/events.ts";
+import type { Ending, Pending, Source } from "../core/record/events.ts";
 import type { Result } from "../index.ts";
 import { pendingLines } from "./approval.ts";
 import { counted, formatDuration, formatUsage } from "./format.ts";

@@ -1,5 +1,5 @@
 // The agent that `fix` builds from its flags.
-import type { Journal } from "../core/journal.ts";
+import type { Journal } from "../core/contracts/journal.ts";
 import type { Agent } from "../index.ts";
 import { softwareEngineer, type Workspace, type WorkspaceOptions, workspace } from "../workspace/index.ts";
 import { chooseModel } from "./choose-model.ts";

@@ -1,4 +1,4 @@
-import type { Usage } from "../core/events.ts";
+import type { Usage } from "../core/record/events.ts";
 
 /** Without `Intl`, which is slow to start. */
 export const formatNumber = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { isAbsolute, resolve } from "node:path";
+import type { Journal, ListedRun } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Journal, ListedRun } from "../core/journal.ts";
-import { dataFolder } from "../support/paths.ts";
+import { dataFolder } from "../package/paths.ts";
 import { type JournalFlags, wrongCall } from "./options.ts";
 import { hideCredentials, oneLine, print, printJson, shellWord, tell } from "./terminal.ts";
 

@@ -1,5 +1,5 @@
-import type { LiveEvent } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import type { LiveEvent } from "../core/record/events.ts";
 import { fit } from "./layout.ts";
 import { openScreen, type Screen } from "./screen.ts";
 import { columnsOf, oneLine, paint } from "./terminal.ts";

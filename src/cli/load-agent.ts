@@ -1,13 +1,13 @@
 import { Console } from "node:console";
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Agent, createAgent, isAgent, setupOf } from "../agent.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
-import { checkModels } from "../core/setup.ts";
-import type { AgentOptions } from "../options.ts";
-import { ownFile, ownManifest } from "../support/own-package.ts";
-import { cacheFolder } from "../support/paths.ts";
+import { checkModels } from "../core/step/setup.ts";
+import { ownFile, ownManifest } from "../package/own-package.ts";
+import { cacheFolder } from "../package/paths.ts";
+import { type Agent, createAgent, isAgent, setupOf } from "../runtime/agent.ts";
+import type { AgentOptions } from "../runtime/options.ts";
 import { chooseModel } from "./choose-model.ts";
 import { defined, type ModelFlags, wrongCall } from "./options.ts";
 

@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { hasCode, isThoughtloopError, messageOf } from "../core/errors.ts";
-import { ownManifest } from "../support/own-package.ts";
+import { ownManifest } from "../package/own-package.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
 

@@ -1,8 +1,8 @@
 // Options that several commands share. Each `…Options` adds them to a command, and its `…Flags` is what they parse to.
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { ProtocolName } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Limits } from "../core/events.ts";
-import type { ProtocolName } from "../core/model.ts";
+import type { Limits } from "../core/record/events.ts";
 
 /** Ends the command with one line and exit code 2. */
 export const wrongCall = (message: string): ThoughtloopError => new ThoughtloopError("wrong-call", message);

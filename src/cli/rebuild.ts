@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Journal } from "../core/journal.ts";
-import { revealHidden } from "../support/visible.ts";
+import { revealHidden } from "../text/visible.ts";
 import { askChoice } from "./ask.ts";
 import { defined, type LimitFlags, limitsOf, type ModelFlags, modelOptions } from "./options.ts";
 import { type Recipe, recipeIn, type StoredRecipe } from "./recipe.ts";

@@ -1,9 +1,10 @@
 // A recipe says how the command line built a run's agent, so that a later process can build it again.
-import type { Limits } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
+
+import type { Journal } from "../core/contracts/journal.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
+import type { Limits } from "../core/record/events.ts";
 import type { Agent } from "../index.ts";
-import { environmentSecrets, redactor } from "../support/secrets.ts";
+import { environmentSecrets, redactor } from "../text/secrets.ts";
 import { type ModelFlags, type ProtocolFlags, wrongCall } from "./options.ts";
 import { trust } from "./trust.ts";
 

@@ -1,5 +1,5 @@
 // The agent that `run` builds from its flags.
-import type { Journal } from "../core/journal.ts";
+import type { Journal } from "../core/contracts/journal.ts";
 import type { Json } from "../core/json.ts";
 import type { BaselineName } from "../eval/baselines.ts";
 import { type Agent, createAgent } from "../index.ts";

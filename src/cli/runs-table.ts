@@ -1,5 +1,5 @@
-import type { ListedRun } from "../core/journal.ts";
-import { tokensOf } from "../core/usage.ts";
+import type { ListedRun } from "../core/contracts/journal.ts";
+import { tokensOf } from "../core/record/usage.ts";
 import { formatAge, formatNumber, formatUsd } from "./format.ts";
 import { fit, table } from "./layout.ts";
 import { columnsOf, oneLine, painter, type Style } from "./terminal.ts";

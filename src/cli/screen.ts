@@ -1,4 +1,4 @@
-import type { Progress } from "../core/model.ts";
+import type { Progress } from "../core/contracts/model.ts";
 import { formatBytes, formatNumber } from "./format.ts";
 import { fit } from "./layout.ts";
 import { columnsOf, isScreen, oneLine, paint } from "./terminal.ts";

@@ -1,10 +1,10 @@
 // What `view` and `serve` share. They differ in whom they greet: a person with a browser, or a program.
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
-import type { Agent } from "../agent.ts";
+import type { Journal } from "../core/contracts/journal.ts";
 import { hasCode, messageOf } from "../core/errors.ts";
-import type { Journal } from "../core/journal.ts";
-import type { Server } from "../server/serve.ts";
+import type { Server } from "../doors/http/serve.ts";
+import type { Agent } from "../runtime/agent.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import {
   defined,
@@ -54,7 +54,7 @@ export async function serveUntilInterrupted(
   const recipe = flags.agent === undefined ? undefined : { kind: "run", file: resolve(flags.agent), ...modelFlags };
   if (!recipe && Object.keys(modelFlags).length > 0)
     throw wrongCall("A model is of use only with an agent. Add --agent FILE.");
-  const { serve } = await import("../server/serve.ts");
+  const { serve } = await import("../doors/http/serve.ts");
 
   async function listen(agent?: Agent): Promise<void> {
     const options = {

@@ -20,7 +20,7 @@ export async function readInput(maxBytes: number, mend: string): Promise<string>
     if (bytes > maxBytes) throw wrongCall(`Standard input is over ${formatBytes(maxBytes)}. ${mend}`);
     chunks.push(chunk);
   }
-  const { decodeText } = await import("../support/decode.ts");
+  const { decodeText } = await import("../text/decode.ts");
   try {
     return decodeText(Buffer.concat(chunks)).text;
   } catch (error) {

@@ -1,9 +1,9 @@
 // Results go to standard output, and all else to standard error. Text from outside passes through `plain` first.
 import { styleText } from "node:util";
-import { environmentSecrets, redactor } from "../support/secrets.ts";
-import { revealControls } from "../support/visible.ts";
+import { environmentSecrets, redactor } from "../text/secrets.ts";
+import { revealControls } from "../text/visible.ts";
 
-export { shellWord } from "../support/shell-word.ts";
+export { shellWord } from "../text/shell-word.ts";
 
 export type Style = "bold" | "dim" | "italic" | "red" | "green" | "yellow" | "blue" | "magenta" | "cyan";
 export type Paint = (style: Style | Style[], text: string) => string;

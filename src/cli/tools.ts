@@ -1,4 +1,4 @@
-import type { Tool } from "../core/tool.ts";
+import type { Tool } from "../core/contracts/tool.ts";
 import { counted } from "./format.ts";
 import { interruptible } from "./interrupt.ts";
 import { wrongCall } from "./options.ts";

@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { dataFolder } from "../support/paths.ts";
+import { dataFolder } from "../package/paths.ts";
 
 const markOf = (kind: "recipes" | "imported", subject: object | string): string =>
   dataFolder("trust", kind, createHash("sha256").update(JSON.stringify(subject)).digest("hex"));

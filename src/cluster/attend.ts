@@ -1,8 +1,9 @@
 // What a worker does with one job. A job is only a hint that a run may have work to do: the journal decides.
-import { type Agent, work } from "../agent.ts";
+
+import type { ListedRun } from "../core/contracts/journal.ts";
 import { hasCode } from "../core/errors.ts";
-import type { LiveEvent } from "../core/events.ts";
-import type { ListedRun } from "../core/journal.ts";
+import type { LiveEvent } from "../core/record/events.ts";
+import { type Agent, work } from "../runtime/agent.ts";
 import { ATTEMPTS, fruitlessAttempts, giveUp, isProgress, type Quarantine } from "./crashes.ts";
 import { errorFields, type Log } from "./log.ts";
 

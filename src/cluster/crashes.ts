@@ -1,8 +1,9 @@
 // A run can kill its worker, through a tool or through its size. It must not take its neighbours down with it for ever.
-import { failed } from "../core/endings.ts";
-import type { LiveEvent, RunEvent } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
-import { Recorder } from "../core/recorder.ts";
+
+import type { Journal } from "../core/contracts/journal.ts";
+import { failed } from "../core/record/endings.ts";
+import type { LiveEvent, RunEvent } from "../core/record/events.ts";
+import { Recorder } from "../core/step/recorder.ts";
 
 /** From this many attempts without progress, a run is a suspect; and from this many, it fails. */
 export const ATTEMPTS = { suspect: 2, failed: 5 };

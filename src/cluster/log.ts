@@ -1,5 +1,5 @@
 import { messageOf } from "../core/errors.ts";
-import { environmentSecrets, redactor } from "../support/secrets.ts";
+import { environmentSecrets, redactor } from "../text/secrets.ts";
 
 /** It names runs, and holds none of their text. */
 export interface LogEntry {

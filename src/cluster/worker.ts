@@ -1,10 +1,10 @@
-import { type Agent, setupOf } from "../agent.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Setup } from "../core/setup.ts";
-import { checkModels } from "../core/setup.ts";
+import type { Setup } from "../core/step/setup.ts";
+import { checkModels } from "../core/step/setup.ts";
 import type { PostgresJournal } from "../journals/postgres/journal.ts";
 import type { Queue, RunJob } from "../journals/postgres/queue.ts";
 import { comparable } from "../journals/rows.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
 import { attend, type Station } from "./attend.ts";
 import { Quarantine } from "./crashes.ts";
 import { errorFields, type LogEntry, logTo } from "./log.ts";

@@ -1,5 +1,5 @@
+import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName } from "../core/contracts/model.ts";
 import { isThoughtloopError } from "../core/errors.ts";
-import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName } from "../core/model.ts";
 import type { Finding } from "./finding.ts";
 import { checkProtocols } from "./protocols.ts";
 import { ask, checkLongPrompts, checkToolsArrive } from "./server.ts";

@@ -1,10 +1,10 @@
 import { randomInt } from "node:crypto";
-import { createAgent } from "../agent.ts";
+import type { Model, ProtocolName } from "../core/contracts/model.ts";
+import { tool } from "../core/contracts/tool.ts";
 import { asText, clip } from "../core/json.ts";
-import type { Model, ProtocolName } from "../core/model.ts";
-import type { Result } from "../core/result.ts";
-import { tool } from "../core/tool.ts";
+import type { Result } from "../core/record/result.ts";
 import { PROTOCOL_NAMES } from "../protocols/index.ts";
+import { createAgent } from "../runtime/agent.ts";
 import type { Finding } from "./finding.ts";
 
 const LIMITS = { steps: 4, timeMs: 120_000 };

@@ -1,7 +1,7 @@
 // What a server does to a request without saying so shows in the prompt tokens that it counts.
 import { randomInt } from "node:crypto";
+import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName, Reply } from "../core/contracts/model.ts";
 import { isModelError, ModelError } from "../core/errors.ts";
-import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName, Reply } from "../core/model.ts";
 import type { Finding } from "./finding.ts";
 
 const WAIT_MS = 300_000;

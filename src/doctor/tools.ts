@@ -1,7 +1,7 @@
+import type { ModelInfo, ModelTool } from "../core/contracts/model.ts";
 import { clip } from "../core/json.ts";
-import type { ModelInfo, ModelTool } from "../core/model.ts";
-import { estimateTokens } from "../core/usage.ts";
-import { searchTerms } from "../support/words.ts";
+import { estimateTokens } from "../core/record/usage.ts";
+import { searchTerms } from "../text/words.ts";
 import type { Finding } from "./finding.ts";
 
 // Rules of thumb, which is why they only warn.

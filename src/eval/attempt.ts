@@ -1,14 +1,15 @@
 // One task under one variant: bring its run to an end, unless it has one, and score it.
-import { type Agent, setupOf } from "../agent.ts";
+
+import type { Journal } from "../core/contracts/journal.ts";
 import { hasCode, messageOf } from "../core/errors.ts";
-import type { Ending } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
 import { asText, clip, type Json } from "../core/json.ts";
-import { type Result, resultOf, spentBy } from "../core/result.ts";
-import type { State } from "../core/state.ts";
-import { NO_USAGE, tokensOf } from "../core/usage.ts";
+import type { Ending } from "../core/record/events.ts";
+import { type Result, resultOf, spentBy } from "../core/record/result.ts";
+import type { State } from "../core/record/state.ts";
+import { NO_USAGE, tokensOf } from "../core/record/usage.ts";
 import { within } from "../core/wait.ts";
 import { requeue } from "../runs/control.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
 import type { Budget } from "./budget.ts";
 import { type Environment, playing, standingIn } from "./environment.ts";
 import { countSteps, stateIn } from "./measure.ts";

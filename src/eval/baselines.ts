@@ -1,12 +1,13 @@
 // What an agent has to beat: the same model and instructions, with a part of ReAct taken away.
-import { type Agent, createAgent, setupOf } from "../agent.ts";
+
+import type { Plugin } from "../core/contracts/plugin.ts";
+import type { Tool } from "../core/contracts/tool.ts";
 import { clip, type Json } from "../core/json.ts";
-import { runTool } from "../core/observe.ts";
-import type { Plugin } from "../core/plugin.ts";
-import type { Run } from "../core/run.ts";
-import type { Tool } from "../core/tool.ts";
-import type { AgentOptions } from "../options.ts";
+import { runTool } from "../core/step/observe.ts";
+import type { Run } from "../core/step/run.ts";
 import { chainOfThought } from "../patterns/vote.ts";
+import { type Agent, createAgent, setupOf } from "../runtime/agent.ts";
+import type { AgentOptions } from "../runtime/options.ts";
 import { type AnyAgent, misuse, type Variant } from "./variants.ts";
 
 export const BASELINES = ["direct", "cot", "retrieve", "act"] as const;

@@ -1,7 +1,8 @@
 // What a whole evaluation may spend, over all its runs and resumes.
-import type { Limits, LiveEvent, Usage } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
-import { addUsage, NO_USAGE, tokensOf } from "../core/usage.ts";
+
+import type { Journal } from "../core/contracts/journal.ts";
+import type { Limits, LiveEvent, Usage } from "../core/record/events.ts";
+import { addUsage, NO_USAGE, tokensOf } from "../core/record/usage.ts";
 import { onAbort } from "../core/wait.ts";
 
 export type BudgetLimits = Pick<Limits, "tokens" | "usd">;

@@ -1,10 +1,11 @@
 // An interactive task: the agent acts in an episode, and the environment's reward is the score.
-import { type Agent, setupOf } from "../agent.ts";
+
+import type { Plugin } from "../core/contracts/plugin.ts";
+import { type Tool, tool } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
-import type { RunEvent } from "../core/events.ts";
-import type { Plugin } from "../core/plugin.ts";
-import { type Tool, tool } from "../core/tool.ts";
+import type { RunEvent } from "../core/record/events.ts";
 import { LONGEST_WAIT_MS } from "../core/wait.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
 import { textInput } from "../tools/input.ts";
 import type { Task } from "./tasks.ts";
 

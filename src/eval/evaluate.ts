@@ -1,13 +1,14 @@
 // An evaluation: every task under every variant, each an ordinary run whose id follows from its place.
 // So resuming needs no bookkeeping. It is the same walk again, in which a run that has ended is only scored.
-import { type Agent, setupOf } from "../agent.ts";
-import type { Usage } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
+
+import type { Journal } from "../core/contracts/journal.ts";
+import type { Model } from "../core/contracts/model.ts";
 import { asText, clip, type JsonObject } from "../core/json.ts";
-import { checkLimits, priceUnknown } from "../core/limits.ts";
-import type { Model } from "../core/model.ts";
-import { tokensOf } from "../core/usage.ts";
+import type { Usage } from "../core/record/events.ts";
+import { tokensOf } from "../core/record/usage.ts";
+import { checkLimits, priceUnknown } from "../core/step/limits.ts";
 import { onAbort } from "../core/wait.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
 import { attempt, type Measured, type Trial } from "./attempt.ts";
 import { Budget, type BudgetLimits, spentByGroup } from "./budget.ts";
 import type { Environment } from "./environment.ts";

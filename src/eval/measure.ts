@@ -1,6 +1,6 @@
 // What one run came to, read from the journal: so a run of today, of an earlier try or of a worker all count alike.
-import type { Journal } from "../core/journal.ts";
-import { type State, stateOf } from "../core/state.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import { type State, stateOf } from "../core/record/state.ts";
 
 export interface Counts {
   steps: number;

@@ -1,10 +1,10 @@
 // The evaluation's own run. Its lease keeps two processes from doing the same tasks, and it holds the reports.
 import { randomBytes } from "node:crypto";
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import { type Ending, type EventBody, FORMAT } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
 import type { JsonObject } from "../core/json.ts";
-import { Recorder } from "../core/recorder.ts";
+import { type Ending, type EventBody, FORMAT } from "../core/record/events.ts";
+import { Recorder } from "../core/step/recorder.ts";
 import type { BudgetLimits } from "./budget.ts";
 import { EVAL_PATTERN, REPORT_MARK, type Report } from "./report.ts";
 import { sum } from "./statistics.ts";

@@ -1,5 +1,5 @@
 // What an evaluation found. The viewer reads it too, so this file imports nothing from Node.
-import type { RunEvent } from "../core/events.ts";
+import type { RunEvent } from "../core/record/events.ts";
 
 /** An evaluation is a run whose `start.pattern` is this. Its tasks are the runs whose `group` is its id. */
 export const EVAL_PATTERN = "eval";

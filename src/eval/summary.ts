@@ -1,5 +1,5 @@
 // From attempts to the figures of a report.
-import { type Agent, setupOf } from "../agent.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
 import type { Measured } from "./attempt.ts";
 import type { Attempt, Outcome, VariantReport } from "./report.ts";
 import { mcnemar, mean, pairedDifference, proportion, sum } from "./statistics.ts";

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { hasCode, messageOf } from "../core/errors.ts";
 import { asText, type Json, type JsonObject } from "../core/json.ts";
-import { decodeText } from "../support/decode.ts";
+import { decodeText } from "../text/decode.ts";
 import { csvRows } from "./rows/csv.ts";
 import { jsonRows } from "./rows/json.ts";
 import { badTasks, COLUMNS, columnName, type Row } from "./rows/row.ts";

@@ -1,11 +1,11 @@
 // The agents that an evaluation compares.
 import { createHash } from "node:crypto";
-import { type Agent, isAgent, setupOf } from "../agent.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import type { Model } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Journal } from "../core/journal.ts";
 import type { JsonObject } from "../core/json.ts";
-import type { Model } from "../core/model.ts";
-import { type Setup, toolSpecs } from "../core/setup.ts";
+import { type Setup, toolSpecs } from "../core/step/setup.ts";
+import { type Agent, isAgent, setupOf } from "../runtime/agent.ts";
 
 /** Whatever its answer and context. */
 export type AnyAgent = Pick<Agent, "name" | "journal">;

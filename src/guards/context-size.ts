@@ -1,8 +1,9 @@
 // How large the next request will be, kept up to date event by event.
-import type { RunEvent, Verdict } from "../core/events.ts";
-import { derived } from "../core/plugin.ts";
-import type { State } from "../core/state.ts";
-import { estimateTokens } from "../core/usage.ts";
+
+import { derived } from "../core/contracts/plugin.ts";
+import type { RunEvent, Verdict } from "../core/record/events.ts";
+import type { State } from "../core/record/state.ts";
+import { estimateTokens } from "../core/record/usage.ts";
 
 const MESSAGE_TOKENS = 8;
 const IMAGE_TOKENS = 1000;

@@ -1,6 +1,6 @@
+import type { RunView } from "../core/contracts/plugin.ts";
 import { asText, clip } from "../core/json.ts";
-import type { RunView } from "../core/plugin.ts";
-import type { State, Step } from "../core/state.ts";
+import type { State, Step } from "../core/record/state.ts";
 import { tokensIn } from "./context-size.ts";
 
 const ASK = [

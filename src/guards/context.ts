@@ -1,5 +1,5 @@
-import type { Verdict } from "../core/events.ts";
-import type { Plugin, RunView } from "../core/plugin.ts";
+import type { Plugin, RunView } from "../core/contracts/plugin.ts";
+import type { Verdict } from "../core/record/events.ts";
 import { type ContextSize, contextSize, cutWarning } from "./context-size.ts";
 import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";

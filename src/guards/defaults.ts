@@ -1,4 +1,4 @@
-import type { Plugin } from "../core/plugin.ts";
+import type { Plugin } from "../core/contracts/plugin.ts";
 import { contextGuard } from "./context.ts";
 import { floodGuard } from "./flood.ts";
 import { longThoughtsGuard } from "./long-thoughts.ts";

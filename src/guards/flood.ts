@@ -1,5 +1,5 @@
-import type { Plugin, RunView } from "../core/plugin.ts";
-import { type Tool, tool } from "../core/tool.ts";
+import type { Plugin, RunView } from "../core/contracts/plugin.ts";
+import { type Tool, tool } from "../core/contracts/tool.ts";
 import { checkCount } from "./options.ts";
 
 export interface FloodOptions {

@@ -1,6 +1,6 @@
+import type { RunView } from "../core/contracts/plugin.ts";
 import { asText, clip, type Json } from "../core/json.ts";
-import type { RunView } from "../core/plugin.ts";
-import type { Step } from "../core/state.ts";
+import type { Step } from "../core/record/state.ts";
 
 const QUOTE = /"([^"\n]{2,500})"|“([^“”\n]{2,500})”|「([^「」\n]{2,500})」|«([^«»\n]{2,500})»/g;
 const FIGURE = /\d{1,3}(?:[,\u00a0\u202f]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?/g;

@@ -1,4 +1,4 @@
-import { derived, type Plugin } from "../core/plugin.ts";
+import { derived, type Plugin } from "../core/contracts/plugin.ts";
 import { checkCount } from "./options.ts";
 
 const NAME = "long-thoughts";

@@ -1,6 +1,6 @@
-import type { Call, Observation, RunEvent } from "../core/events.ts";
+import { derived, type Plugin } from "../core/contracts/plugin.ts";
 import { isObject } from "../core/json.ts";
-import { derived, type Plugin } from "../core/plugin.ts";
+import type { Call, Observation, RunEvent } from "../core/record/events.ts";
 
 const NAME = "loop";
 

@@ -1,5 +1,5 @@
-import type { ToolSpec } from "../core/events.ts";
-import { derived, type Plugin } from "../core/plugin.ts";
+import { derived, type Plugin } from "../core/contracts/plugin.ts";
+import type { ToolSpec } from "../core/record/events.ts";
 
 const NAME = "mismatch";
 /** What a model is about to do stands at the end of its thought. */

@@ -1,4 +1,4 @@
-import type { Letter } from "../core/journal.ts";
+import type { Letter } from "../core/contracts/journal.ts";
 
 /** The followers of runs, by run. They are called a turn later, when an owner that paused its run has let go of it. */
 export class Watchers {

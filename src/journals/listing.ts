@@ -1,4 +1,4 @@
-import type { RunFilter } from "../core/journal.ts";
+import type { RunFilter } from "../core/contracts/journal.ts";
 import { comparable, DEFAULT_LIMIT, searchable, wholeCount } from "./rows.ts";
 
 /** Where a run stands in listings. */

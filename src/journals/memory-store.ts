@@ -1,4 +1,4 @@
-import type { Memory, MemoryStore } from "../core/journal.ts";
+import type { Memory, MemoryStore } from "../core/contracts/journal.ts";
 import { newestFirst, recall, termsOf } from "./recall.ts";
 
 interface Shelf {

@@ -1,5 +1,5 @@
-import { blobsOf, type RunEvent } from "../core/events.ts";
-import type { Journal, Lease, Letter, ListedRun, RunFilter, RunSummary, Write } from "../core/journal.ts";
+import type { Journal, Lease, Letter, ListedRun, RunFilter, RunSummary, Write } from "../core/contracts/journal.ts";
+import { blobsOf, type RunEvent } from "../core/record/events.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "./errors.ts";
 import { Mailbox, Watchers } from "./listeners.ts";
 import { memoryStore } from "./memory-store.ts";

@@ -1,6 +1,6 @@
 import { fileURLToPath } from "node:url";
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Journal } from "../core/journal.ts";
 
 export const isPostgresUrl = (location: string): boolean => /^postgres(ql)?:/i.test(location);
 

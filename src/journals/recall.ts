@@ -1,6 +1,6 @@
 // One ranking for every journal, so that an agent recalls the same on a laptop and on a fleet.
-import type { Memory } from "../core/journal.ts";
-import { searchTerms } from "../support/words.ts";
+import type { Memory } from "../core/contracts/journal.ts";
+import { searchTerms } from "../text/words.ts";
 
 /** One user's memories by word. A later memory has a higher key. */
 export interface MemoryIndex {

@@ -1,6 +1,7 @@
 // What every journal does to events and summaries on their way in and out.
-import type { RunEvent } from "../core/events.ts";
-import type { Memory, RunSummary, Write } from "../core/journal.ts";
+
+import type { Memory, RunSummary, Write } from "../core/contracts/journal.ts";
+import type { RunEvent } from "../core/record/events.ts";
 import { journalDamaged, leaseLost } from "./errors.ts";
 
 export const DEFAULT_LIMIT = 50;

@@ -1,5 +1,5 @@
 import { isObject } from "../core/json.ts";
-import { probeJson } from "../support/http/index.ts";
+import { probeJson } from "../net/index.ts";
 import { keyInEnvironment, resolveEndpoint, urlOf } from "./endpoint.ts";
 import { PROVIDERS, type Provider } from "./providers.ts";
 

@@ -1,6 +1,6 @@
+import type { Model, ModelInfo } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip, isObject } from "../core/json.ts";
-import type { Model, ModelInfo } from "../core/model.ts";
 import { checkKey, type Endpoint, resolveEndpoint } from "./endpoint.ts";
 import { type AiSdkModel, checkOptions, type ModelOptions } from "./options.ts";
 import { PROVIDERS } from "./providers.ts";

@@ -1,6 +1,6 @@
+import type { Price } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
-import type { Price } from "../core/model.ts";
 
 export interface ModelOptions {
   /** The server's address, with its `/v1`. */

@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
+import type { ModelInfo, Price } from "../core/contracts/model.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
-import type { ModelInfo, Price } from "../core/model.ts";
-import { decodeText } from "../support/decode.ts";
+import { decodeText } from "../text/decode.ts";
 import { isPrice, PRICE_SHAPE } from "./options.ts";
 
 /** What the list bundled with genai-prices knows of a model. It makes no request. */

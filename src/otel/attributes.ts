@@ -1,8 +1,8 @@
 // OpenTelemetry's GenAI conventions, version 1.41. They are still in development, so their names are kept in one file.
 import type { Attributes } from "@opentelemetry/api";
-import type { Call, Ending, EventOf, Usage } from "../core/events.ts";
+import type { Reply } from "../core/contracts/model.ts";
 import { asText } from "../core/json.ts";
-import type { Reply } from "../core/model.ts";
+import type { Call, Ending, EventOf, Usage } from "../core/record/events.ts";
 
 const PROVIDERS = new Map([
   ["gemini", "gcp.gemini"],

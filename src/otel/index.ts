@@ -1,7 +1,7 @@
 import type { Tracer } from "@opentelemetry/api";
-import type { Journal } from "../core/journal.ts";
-import type { Plugin } from "../core/plugin.ts";
-import { type State, stateOf } from "../core/state.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import type { Plugin } from "../core/contracts/plugin.ts";
+import { type State, stateOf } from "../core/record/state.ts";
 import { defaultTracer, Stretch } from "./stretch.ts";
 
 export interface TelemetryOptions {

@@ -1,8 +1,8 @@
 import type { Attributes, Context, Span, Tracer } from "@opentelemetry/api";
-import type { Call, Ending, EventOf, Prompt, RunEvent, Usage } from "../core/events.ts";
-import { openActions, type State } from "../core/state.ts";
-import { addUsage, NO_USAGE } from "../core/usage.ts";
-import { loadOptional } from "../support/optional.ts";
+import type { Call, Ending, EventOf, Prompt, RunEvent, Usage } from "../core/record/events.ts";
+import { openActions, type State } from "../core/record/state.ts";
+import { addUsage, NO_USAGE } from "../core/record/usage.ts";
+import { loadOptional } from "../package/optional.ts";
 import * as genAi from "./attributes.ts";
 
 const need = { for: "thoughtloop/otel", install: "@opentelemetry/api" };

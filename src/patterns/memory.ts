@@ -1,10 +1,11 @@
 // Memory stays outside the loop: it is recalled into the prompt before a run, and written after the run is done.
+
+import type { Memory } from "../core/contracts/journal.ts";
+import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Memory } from "../core/journal.ts";
 import { asText, clip } from "../core/json.ts";
-import type { Plugin, RunView } from "../core/plugin.ts";
-import { estimateTokens } from "../core/usage.ts";
-import { foldText } from "../support/words.ts";
+import { estimateTokens } from "../core/record/usage.ts";
+import { foldText } from "../text/words.ts";
 
 export interface MemoryOptions<Context = unknown> {
   /** Whose memory it is, or how to tell from the run's `context`. */

@@ -1,5 +1,5 @@
-import type { Agent } from "../agent.ts";
 import { ThoughtloopError } from "../core/errors.ts";
+import type { Agent } from "../runtime/agent.ts";
 import { planAndExecute } from "./plan.ts";
 import { reflect } from "./reflect.ts";
 import { treeSearch } from "./search.ts";

@@ -1,13 +1,14 @@
 // What the patterns share: the way to become an agent, helpers that give typed verdicts, and their endings.
-import { type Agent, agentOf, createAgent, setupOf } from "../agent.ts";
-import type { Scope } from "../core/conduct.ts";
-import { digest } from "../core/endings.ts";
+
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Ending, Limits } from "../core/events.ts";
 import { asText, type Json } from "../core/json.ts";
-import type { Result } from "../core/result.ts";
-import type { Setup } from "../core/setup.ts";
-import { type AgentOptions, checkDepth } from "../options.ts";
+import { digest } from "../core/record/endings.ts";
+import type { Ending, Limits } from "../core/record/events.ts";
+import type { Result } from "../core/record/result.ts";
+import type { Scope } from "../core/step/conduct.ts";
+import type { Setup } from "../core/step/setup.ts";
+import { type Agent, agentOf, createAgent, setupOf } from "../runtime/agent.ts";
+import { type AgentOptions, checkDepth } from "../runtime/options.ts";
 
 interface Definition<Answer, Context> {
   name: string;

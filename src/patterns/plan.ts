@@ -1,8 +1,9 @@
 // Plan-and-execute: write a plan, run each task as a ReAct run of its own, and plan again if one fails or surprises.
-import { type Agent, createAgent } from "../agent.ts";
-import type { Scope } from "../core/conduct.ts";
-import type { Ending } from "../core/events.ts";
+
 import { asText, type Json } from "../core/json.ts";
+import type { Ending } from "../core/record/events.ts";
+import type { Scope } from "../core/step/conduct.ts";
+import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
 
 export interface PlanOptions {

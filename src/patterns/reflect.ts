@@ -1,10 +1,11 @@
 // Reflection: try, be judged, and try again with the lessons so far.
-import type { Agent } from "../agent.ts";
-import type { Scope } from "../core/conduct.ts";
-import type { Ending } from "../core/events.ts";
+
 import { asText } from "../core/json.ts";
-import type { Result } from "../core/result.ts";
-import type { AgentOptions } from "../options.ts";
+import type { Ending } from "../core/record/events.ts";
+import type { Result } from "../core/record/result.ts";
+import type { Scope } from "../core/step/conduct.ts";
+import type { Agent } from "../runtime/agent.ts";
+import type { AgentOptions } from "../runtime/options.ts";
 import {
   checkCounts,
   describeAttempt,

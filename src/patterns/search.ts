@@ -1,10 +1,11 @@
 // Tree of Thoughts: each node is a run of one more step, forked from its parent. Score them, and keep the best few.
-import { type Agent, setupOf } from "../agent.ts";
-import type { Scope } from "../core/conduct.ts";
-import { digest } from "../core/endings.ts";
+
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Ending } from "../core/events.ts";
-import type { Result } from "../core/result.ts";
+import { digest } from "../core/record/endings.ts";
+import type { Ending } from "../core/record/events.ts";
+import type { Result } from "../core/record/result.ts";
+import type { Scope } from "../core/step/conduct.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
 import {
   checkCounts,
   describeAttempt,

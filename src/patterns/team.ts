@@ -1,7 +1,8 @@
 // A team is agents used as tools. The loop runs such a call as a child run: see `delegate` in core/children.ts.
-import { type Agent, setupOf } from "../agent.ts";
-import { type Tool, tool } from "../core/tool.ts";
-import { MEMBER } from "../options.ts";
+
+import { type Tool, tool } from "../core/contracts/tool.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
+import { MEMBER } from "../runtime/options.ts";
 
 /** The agent keeps its own tools and history: it sees only the task that it is given, and gives back only its answer. */
 export function asTool<Answer, Context>(agent: Agent<Answer, Context>, description: string): Tool<Context> {

@@ -1,8 +1,9 @@
 // Reasoning without tools, a vote over samples, and the ReAct paper's hybrid of the two with acting.
-import { type Agent, createAgent, setupOf } from "../agent.ts";
-import type { Scope } from "../core/conduct.ts";
-import type { Ending } from "../core/events.ts";
+
 import { asText, type Json } from "../core/json.ts";
+import type { Ending } from "../core/record/events.ts";
+import type { Scope } from "../core/step/conduct.ts";
+import { type Agent, createAgent, setupOf } from "../runtime/agent.ts";
 import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";
 
 export interface VoteOptions {

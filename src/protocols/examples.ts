@@ -1,5 +1,5 @@
-import type { Message } from "../core/model.ts";
-import type { Example, Turn } from "../core/protocol.ts";
+import type { Message } from "../core/contracts/model.ts";
+import type { Example, Turn } from "../core/contracts/protocol.ts";
 
 /** Worked tasks, written by the same `render` as real steps, so that the two cannot drift apart. */
 export function renderExamples(examples: readonly Example[], render: (turn: Turn) => Message[]): Message[] {

@@ -1,5 +1,5 @@
-import type { ProtocolName } from "../core/model.ts";
-import type { Protocol } from "../core/protocol.ts";
+import type { ProtocolName } from "../core/contracts/model.ts";
+import type { Protocol } from "../core/contracts/protocol.ts";
 
 export const PROTOCOL_NAMES: readonly ProtocolName[] = ["text", "structured", "native", "thinking", "act"];
 

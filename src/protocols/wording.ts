@@ -1,5 +1,5 @@
 // Every sentence of a system prompt. The protocols add only the user's instructions and the list of tools.
-import type { Brief, Wording } from "../core/protocol.ts";
+import type { Brief, Wording } from "../core/contracts/protocol.ts";
 
 export const WORDING: Wording = {
   role: "Solve the task step by step. Rely on what your tools return, not on guesses. Answer in the language of the task.",

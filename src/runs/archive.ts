@@ -1,12 +1,12 @@
 // A run with its children and blobs, as one JSONL file that is fit to commit. docs/format.md describes it.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import type { Journal, Write } from "../core/contracts/journal.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
-import { blobsOf, FORMAT, type RunEvent } from "../core/events.ts";
-import type { Journal, Write } from "../core/journal.ts";
 import { isObject } from "../core/json.ts";
-import { summaryOf } from "../core/result.ts";
-import { apply, fold } from "../core/state.ts";
+import { blobsOf, FORMAT, type RunEvent } from "../core/record/events.ts";
+import { summaryOf } from "../core/record/result.ts";
+import { apply, fold } from "../core/record/state.ts";
 import { journalDamaged, runExists, runNotFound } from "../journals/errors.ts";
 import { faultOfEvent } from "./event-shapes.ts";
 

@@ -1,15 +1,15 @@
 // Reaching a run from any process. None of this needs the agent's code.
 
-import { decisionEvents, pendingOf } from "../core/approval.ts";
-import { isConclusive } from "../core/endings.ts";
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Decision, Pending } from "../core/events.ts";
-import { cancelIfOpen } from "../core/family.ts";
-import type { Journal } from "../core/journal.ts";
-import { type Reopening, reopenEvents, TO_WORKER, userText } from "../core/opening.ts";
-import { Recorder } from "../core/recorder.ts";
-import { stateOf } from "../core/state.ts";
-import { environmentSecrets, redactor } from "../support/secrets.ts";
+import { isConclusive } from "../core/record/endings.ts";
+import type { Decision, Pending } from "../core/record/events.ts";
+import { stateOf } from "../core/record/state.ts";
+import { decisionEvents, pendingOf } from "../core/step/approval.ts";
+import { cancelIfOpen } from "../core/step/family.ts";
+import { type Reopening, reopenEvents, TO_WORKER, userText } from "../core/step/opening.ts";
+import { Recorder } from "../core/step/recorder.ts";
+import { environmentSecrets, redactor } from "../text/secrets.ts";
 
 const redact = (text: string): string => redactor(environmentSecrets())(text);
 

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import type { Journal } from "../core/journal.ts";
-import { dataFolder } from "../support/paths.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import { dataFolder } from "../package/paths.ts";
 
 /** Deletes a run and its children, and the working copies that they have on this machine. */
 export async function deleteRun(journal: Journal, id: string): Promise<void> {

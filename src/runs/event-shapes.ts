@@ -1,7 +1,7 @@
 // What an event from outside must have before anything reads it. Fields that a later version adds pass through.
 import { type Schema, Validator } from "@cfworker/json-schema";
-import type { RunEvent } from "../core/events.ts";
 import { isObject } from "../core/json.ts";
+import type { RunEvent } from "../core/record/events.ts";
 
 const text: Schema = { type: "string" };
 const number: Schema = { type: "number" };

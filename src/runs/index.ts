@@ -1,4 +1,4 @@
-export type { ListedRun, RunFilter } from "../core/journal.ts";
+export type { ListedRun, RunFilter } from "../core/contracts/journal.ts";
 export { type Archive, exportRun, importRun, parseArchive, readArchive } from "./archive.ts";
 export { cancel, decide, requeue, steer } from "./control.ts";
 export { type PruneOptions, prune } from "./prune.ts";

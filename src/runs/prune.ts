@@ -1,5 +1,5 @@
+import type { Journal, ListedRun, RunFilter, RunStatus } from "../core/contracts/journal.ts";
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
-import type { Journal, ListedRun, RunFilter, RunStatus } from "../core/journal.ts";
 import { deleteRun } from "./delete.ts";
 
 export interface PruneOptions extends Pick<RunFilter, "status" | "agent" | "group"> {

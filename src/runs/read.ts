@@ -1,10 +1,10 @@
+import type { Journal, RunSummary } from "../core/contracts/journal.ts";
+import type { ModelRequest } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { RunEvent } from "../core/events.ts";
-import type { Journal, RunSummary } from "../core/journal.ts";
-import type { ModelRequest } from "../core/model.ts";
-import { type Result, resultOf, type StepResult, stepsOf, summaryOf } from "../core/result.ts";
-import { fold, stateOf } from "../core/state.ts";
-import { Transcript } from "../core/transcript.ts";
+import type { RunEvent } from "../core/record/events.ts";
+import { type Result, resultOf, type StepResult, stepsOf, summaryOf } from "../core/record/result.ts";
+import { fold, stateOf } from "../core/record/state.ts";
+import { Transcript } from "../core/step/transcript.ts";
 import { onAbort } from "../core/wait.ts";
 import { loadProtocol } from "../protocols/index.ts";
 

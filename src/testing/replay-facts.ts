@@ -1,6 +1,7 @@
 // What a replay compares: the events that follow from an agent's own code, written out as text, step by step.
-import type { Ending, EventOf, Prompt, RunEvent } from "../core/events.ts";
+
 import { asText } from "../core/json.ts";
+import type { Ending, EventOf, Prompt, RunEvent } from "../core/record/events.ts";
 
 export interface Fact {
   /** 0 for the prompt, and for a pattern. */

@@ -1,20 +1,21 @@
 // A stretch is the part of a run between two events from outside. It is played by the real loop, from the recorded
 // state before it, with the record in the place of the model, the tools and a pattern's children.
-import type { Scope } from "../core/conduct.ts";
+
+import type { Journal, Lease } from "../core/contracts/journal.ts";
+import type { Model, Reply } from "../core/contracts/model.ts";
+import type { Plugin } from "../core/contracts/plugin.ts";
+import type { Tool } from "../core/contracts/tool.ts";
 import { ModelError } from "../core/errors.ts";
-import type { EventOf, RunEvent } from "../core/events.ts";
-import type { Journal, Lease } from "../core/journal.ts";
 import type { Json } from "../core/json.ts";
-import { loop } from "../core/loop.ts";
-import type { Model, Reply } from "../core/model.ts";
-import { MAX_KEPT_CHARS } from "../core/observe.ts";
-import type { Plugin } from "../core/plugin.ts";
-import { Recorder } from "../core/recorder.ts";
-import { type Result, resultOf } from "../core/result.ts";
-import { Run } from "../core/run.ts";
-import type { Setup } from "../core/setup.ts";
-import { fold, stateOf } from "../core/state.ts";
-import type { Tool } from "../core/tool.ts";
+import type { EventOf, RunEvent } from "../core/record/events.ts";
+import { type Result, resultOf } from "../core/record/result.ts";
+import { fold, stateOf } from "../core/record/state.ts";
+import type { Scope } from "../core/step/conduct.ts";
+import { loop } from "../core/step/loop.ts";
+import { MAX_KEPT_CHARS } from "../core/step/observe.ts";
+import { Recorder } from "../core/step/recorder.ts";
+import { Run } from "../core/step/run.ts";
+import type { Setup } from "../core/step/setup.ts";
 import { memoryJournal } from "../journals/memory.ts";
 
 export type Recording = Pick<Journal, "read" | "blob">;

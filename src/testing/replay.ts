@@ -1,13 +1,13 @@
 // A recorded run as a regression test: today's agent gets the same replies and observations, and must do the same.
 import { fileURLToPath } from "node:url";
-import { type Agent, setupOf } from "../agent.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { RunEvent } from "../core/events.ts";
 import { clip } from "../core/json.ts";
-import type { Setup } from "../core/setup.ts";
-import { stateOf } from "../core/state.ts";
-import { isOnRecord, setupFor } from "../drive.ts";
+import type { RunEvent } from "../core/record/events.ts";
+import { stateOf } from "../core/record/state.ts";
+import type { Setup } from "../core/step/setup.ts";
 import { readArchive } from "../runs/archive.ts";
+import { type Agent, setupOf } from "../runtime/agent.ts";
+import { isOnRecord, setupFor } from "../runtime/drive.ts";
 import {
   type Fact,
   factsOf,

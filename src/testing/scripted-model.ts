@@ -1,6 +1,6 @@
+import type { Model, ModelInfo, ModelRequest, Reply } from "../core/contracts/model.ts";
 import { ModelError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
-import type { Model, ModelInfo, ModelRequest, Reply } from "../core/model.ts";
 import { sleep } from "../core/wait.ts";
 
 /** Text, or text with tool calls. An `Error` is thrown in place of a reply. */

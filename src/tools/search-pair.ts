@@ -1,10 +1,11 @@
 // The ReAct paper's pair: `search` opens a page, and `lookup` steps through its sentences.
 // The open page and the position are read from the run's steps, so a resume, a fork or a run alongside changes nothing.
-import type { Source } from "../core/events.ts";
+
+import { type Tool, type ToolContext, tool } from "../core/contracts/tool.ts";
 import { clip, isObject } from "../core/json.ts";
-import type { Action } from "../core/state.ts";
-import { type Tool, type ToolContext, tool } from "../core/tool.ts";
-import { foldText } from "../support/words.ts";
+import type { Source } from "../core/record/events.ts";
+import type { Action } from "../core/record/state.ts";
+import { foldText } from "../text/words.ts";
 import { textInput } from "./input.ts";
 
 // A type, not an interface, so that it fits `tools:` as it is.

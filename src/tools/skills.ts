@@ -2,11 +2,11 @@
 import * as fs from "node:fs";
 import { createRequire } from "node:module";
 import { basename, join, resolve, sep } from "node:path";
+import type { Plugin } from "../core/contracts/plugin.ts";
+import { tool } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { clip, isObject } from "../core/json.ts";
-import type { Plugin } from "../core/plugin.ts";
-import { tool } from "../core/tool.ts";
-import { decodeText } from "../support/decode.ts";
+import { decodeText } from "../text/decode.ts";
 
 interface Skill {
   name: string;

@@ -1,4 +1,4 @@
-import type { Journal } from "../core/journal.ts";
+import type { Journal } from "../core/contracts/journal.ts";
 import { closedCopy, findStore, lastMark } from "./copy/locate.ts";
 import { readablePatch } from "./patch.ts";
 

@@ -1,7 +1,7 @@
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { type Agent, createAgent } from "../agent.ts";
-import type { AgentOptions } from "../options.ts";
+import { type Agent, createAgent } from "../runtime/agent.ts";
+import type { AgentOptions } from "../runtime/options.ts";
 import { skills } from "../tools/skills.ts";
 import type { Workspace } from "./workspace.ts";
 

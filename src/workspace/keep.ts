@@ -1,6 +1,6 @@
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { RunEvent } from "../core/events.ts";
-import type { Journal } from "../core/journal.ts";
+import type { RunEvent } from "../core/record/events.ts";
 import { applyChanges } from "./copy/apply.ts";
 import { closeCopy, lastMark, openStore, type SnapshotMark } from "./copy/locate.ts";
 import type { Change } from "./copy/store.ts";

@@ -1,5 +1,5 @@
 import { structuredPatch } from "diff";
-import { decodeText } from "../support/decode.ts";
+import { decodeText } from "../text/decode.ts";
 import { type Content, LINK_MODE } from "./copy/disk.ts";
 import type { Change } from "./copy/store.ts";
 

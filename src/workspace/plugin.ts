@@ -1,11 +1,12 @@
 // Ties a working copy to a run: it is made or restored when the run is taken up, and each change is journaled.
+
+import type { Plugin, RunView } from "../core/contracts/plugin.ts";
+import type { Tool } from "../core/contracts/tool.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Observation, Verdict } from "../core/events.ts";
 import { clip } from "../core/json.ts";
-import type { Plugin, RunView } from "../core/plugin.ts";
-import type { Verify } from "../core/setup.ts";
-import type { State } from "../core/state.ts";
-import type { Tool } from "../core/tool.ts";
+import type { Observation, Verdict } from "../core/record/events.ts";
+import type { State } from "../core/record/state.ts";
+import type { Verify } from "../core/step/setup.ts";
 import { createCopy, lastMark, markVerdict, restoreCopy, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";

@@ -1,9 +1,9 @@
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import type { Plugin } from "../core/contracts/plugin.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
-import type { Plugin } from "../core/plugin.ts";
-import type { Verify } from "../core/setup.ts";
+import type { Verify } from "../core/step/setup.ts";
 import { isInside } from "./copy/disk.ts";
 import { workspacePlugin } from "./plugin.ts";
 import { openSandbox, type SandboxName } from "./sandbox/index.ts";

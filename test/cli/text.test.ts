@@ -3,7 +3,7 @@ import { table, widthOf, wrap } from "../../src/cli/layout.ts";
 import { hideCredentials, shellWord } from "../../src/cli/terminal.ts";
 import { readableDraft } from "../../src/cli/trace/draft.ts";
 import { exactCall, layOut } from "../../src/cli/trace/rows.ts";
-import { revealControls, revealHidden } from "../../src/support/visible.ts";
+import { revealControls, revealHidden } from "../../src/text/visible.ts";
 
 test.each([
   "0000",

@@ -1,4 +1,4 @@
-import type { Journal } from "../../src/core/journal.ts";
+import type { Journal } from "../../src/core/contracts/journal.ts";
 import { createAgent, tool } from "../../src/index.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
 

@@ -1,6 +1,6 @@
 // What every journal must do. Each implementation and driver runs all of it.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
-import type { Journal, RunFilter } from "../../src/core/journal.ts";
+import type { Journal, RunFilter } from "../../src/core/contracts/journal.ts";
 import { coded, event, memory, opening, saying, seed, start, summary } from "./samples.ts";
 
 /** Makes an empty store, and gives the way to open it. Each opening stands for another process. */

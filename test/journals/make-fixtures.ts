@@ -3,7 +3,7 @@
 //   npx jiti test/journals/make-fixtures.ts
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { FORMAT } from "../../src/core/events.ts";
+import { FORMAT } from "../../src/core/record/events.ts";
 import { createAgent, ModelError } from "../../src/index.ts";
 import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
 import { asTool, vote } from "../../src/patterns/index.ts";

@@ -1,6 +1,6 @@
-import type { EventBody, RunEvent } from "../../src/core/events.ts";
-import type { Journal, Memory, RunSummary, Write } from "../../src/core/journal.ts";
-import { NO_USAGE } from "../../src/core/usage.ts";
+import type { Journal, Memory, RunSummary, Write } from "../../src/core/contracts/journal.ts";
+import type { EventBody, RunEvent } from "../../src/core/record/events.ts";
+import { NO_USAGE } from "../../src/core/record/usage.ts";
 
 export const summary = (id: string, more: Partial<RunSummary> = {}): RunSummary => ({
   id,

@@ -2,7 +2,7 @@
 import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import type { Journal } from "../../src/core/journal.ts";
+import type { Journal } from "../../src/core/contracts/journal.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
 import { exportRun, importRun, readArchive, readRun, requestAt } from "../../src/runs/index.ts";

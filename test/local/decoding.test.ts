@@ -3,7 +3,7 @@ import { tokenizeChat } from "../../src/models/local/chat.ts";
 import { fillForm } from "../../src/models/local/form.ts";
 import { StreamedText } from "../../src/models/local/streamed-text.ts";
 import { record } from "../../src/protocols/structured/schema.ts";
-import { OPENING, PLACES } from "../../src/support/json-schema.ts";
+import { OPENING, PLACES } from "../../src/schemas/json-schema.ts";
 
 /** A token for each byte, and one control token. */
 const CONTROL = 256;

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { Message } from "../../src/core/model.ts";
+import type { Message } from "../../src/core/contracts/model.ts";
 import { createAgent } from "../../src/index.ts";
 import { ask, delta, fragment, HELLO, json, refusal, says, serve, stream, TIDE, tide, WITH_IMAGE } from "./server.ts";
 

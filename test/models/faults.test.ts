@@ -3,7 +3,7 @@ import { createServer } from "node:http";
 import { type AddressInfo, connect, type LookupFunction } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createAgent, createModel } from "../../src/index.ts";
-import { probeJson } from "../../src/support/http/index.ts";
+import { probeJson } from "../../src/net/index.ts";
 import {
   type Answer,
   ask,

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import type { Message, Reply } from "../../src/core/model.ts";
+import type { Message, Reply } from "../../src/core/contracts/model.ts";
 import { createAgent } from "../../src/index.ts";
 import {
   ANTHROPIC_ANSWER,

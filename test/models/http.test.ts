@@ -2,8 +2,8 @@ import { once } from "node:events";
 import { type AddressInfo, createServer, type LookupFunction, type Socket } from "node:net";
 import fc from "fast-check";
 import { expect, onTestFinished, test } from "vitest";
-import { probeJson } from "../../src/support/http/index.ts";
-import { ResponseParser } from "../../src/support/http/response.ts";
+import { probeJson } from "../../src/net/index.ts";
+import { ResponseParser } from "../../src/net/response.ts";
 
 function parse(text: string, sizes = [Infinity]) {
   const seen = { status: 0, wait: undefined as unknown, body: "", complete: false };

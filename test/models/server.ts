@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders, type ServerResponse } from "node:http";
 import type { AddressInfo } from "node:net";
 import { onTestFinished } from "vitest";
-import type { Message, ModelRequest } from "../../src/core/model.ts";
+import type { Message, ModelRequest } from "../../src/core/contracts/model.ts";
 import { createModel, type Model, type ModelOptions, tool } from "../../src/index.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: a test reads whatever it expects of a request

@@ -1,4 +1,4 @@
-import type { Prompt } from "../../src/core/events.ts";
+import type { Prompt } from "../../src/core/record/events.ts";
 import { textProtocol } from "../../src/protocols/text/index.ts";
 
 export const fields = (types, required = Object.keys(types)) => ({

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { onTestFinished } from "vitest";
-import { createHandler } from "../../src/server/index.ts";
+import { createHandler } from "../../src/doors/http/index.ts";
 
 export const TOKEN = "a-token-for-the-tests";
 

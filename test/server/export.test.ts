@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
+import { exportHtml } from "../../src/doors/http/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool, reflect } from "../../src/patterns/index.ts";
 import { requestAt } from "../../src/runs/index.ts";
-import { exportHtml } from "../../src/server/index.ts";
 import { call, EMAIL, longRun, SHIPPING, shopAgent } from "./shop.ts";
 
 const bundleIn = (html) => JSON.parse(/id="bundle">(.*)<\/script>/.exec(html)[1]);

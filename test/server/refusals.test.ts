@@ -1,6 +1,6 @@
 import { describe, expect, onTestFinished, test } from "vitest";
+import { createHandler, serve } from "../../src/doors/http/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
-import { createHandler, serve } from "../../src/server/index.ts";
 import { clientOf, TOKEN } from "./client.ts";
 import { shopAgent } from "./shop.ts";
 

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test, vi } from "vitest";
+import { serve } from "../../src/doors/http/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
-import { serve } from "../../src/server/index.ts";
 import { all, clientOf, gated, messagesOf } from "./client.ts";
 import { call, EMAIL, SHIPPING, shopAgent } from "./shop.ts";
 

@@ -2,7 +2,7 @@ import { readdirSync, rmSync, statSync, symlinkSync, truncateSync, writeFileSync
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
 import { memoryJournal } from "../../src/journals/memory.ts";
-import { cacheFolder } from "../../src/support/paths.ts";
+import { cacheFolder } from "../../src/package/paths.ts";
 import { documents, indexDocuments } from "../../src/tools/index.ts";
 import { agentWith, calling, folderWith, observationsOf, observe, pdfOf } from "./support.ts";
 

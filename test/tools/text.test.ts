@@ -1,7 +1,7 @@
 import iconv from "iconv-lite";
 import { describe, expect, it } from "vitest";
-import { decodeText } from "../../src/support/decode.ts";
-import { searchTerms } from "../../src/support/words.ts";
+import { decodeText } from "../../src/text/decode.ts";
+import { searchTerms } from "../../src/text/words.ts";
 import { readHtml } from "../../src/tools/text/html.ts";
 import { restoreCharacters } from "../../src/tools/text/pdf.ts";
 import { sentencesOf } from "../../src/tools/text/sentences.ts";

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
-import { serve } from "../../src/server/index.ts";
+import { serve } from "../../src/doors/http/index.ts";
 import { lacks, program } from "../support/needs.ts";
 
 const executablePath = program("chromium");

@@ -1,7 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { ThoughtloopError } from "../../src/core/errors.ts";
-import type { LiveEvent } from "../../src/core/events.ts";
-import type { Receipt } from "../../src/server/shapes.ts";
+import type { LiveEvent } from "../../src/core/record/events.ts";
+import type { Receipt } from "../../src/doors/http/shapes.ts";
 import { currentRoute, href } from "../route.ts";
 import { recall, remember } from "./storage.ts";
 

@@ -1,4 +1,4 @@
 import { createContext } from "preact";
-import type { ServerInfo } from "../../src/server/shapes.ts";
+import type { ServerInfo } from "../../src/doors/http/shapes.ts";
 
 export const Info = createContext<ServerInfo>({});

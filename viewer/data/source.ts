@@ -1,6 +1,6 @@
+import type { Message, ModelRequest } from "../../src/core/contracts/model.ts";
 import { ThoughtloopError } from "../../src/core/errors.ts";
-import type { Message, ModelRequest } from "../../src/core/model.ts";
-import type { Bundle, RunRecord, ServerInfo } from "../../src/server/shapes.ts";
+import type { Bundle, RunRecord, ServerInfo } from "../../src/doors/http/shapes.ts";
 import { get, runPath } from "./http.ts";
 
 /** Where runs are read from: the server, or the data inside an exported file. */

@@ -1,8 +1,9 @@
 // Files a run's events under the step where they happened. The state itself comes from the runtime's own fold.
-import type { EventOf, RunEvent } from "../../src/core/events.ts";
-import type { ListedRun, RunStatus } from "../../src/core/journal.ts";
+
+import type { ListedRun, RunStatus } from "../../src/core/contracts/journal.ts";
 import { asText, clip, isObject } from "../../src/core/json.ts";
-import { apply, fold, type State, type Step } from "../../src/core/state.ts";
+import type { EventOf, RunEvent } from "../../src/core/record/events.ts";
+import { apply, fold, type State, type Step } from "../../src/core/record/state.ts";
 
 export interface Page {
   step: Step;

@@ -1,5 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import type { LiveEvent } from "../../src/core/events.ts";
+import type { LiveEvent } from "../../src/core/record/events.ts";
 import { stream } from "./http.ts";
 import { bundle, source } from "./source.ts";
 import { addEvent, isLive, isOver, newTrace, statusOf, type Trace } from "./trace.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import type { ListedRun } from "../../src/core/journal.ts";
+import type { ListedRun } from "../../src/core/contracts/journal.ts";
 import { href } from "../route.ts";
 import { Icon } from "../ui/icon.tsx";
 import { STATUSES } from "../ui/status.tsx";

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
-import type { ListedRun } from "../../src/core/journal.ts";
+import type { ListedRun } from "../../src/core/contracts/journal.ts";
+import type { RunList } from "../../src/doors/http/shapes.ts";
 import { EVAL_PATTERN } from "../../src/eval/report.ts";
-import type { RunList } from "../../src/server/shapes.ts";
 import { get, post } from "../data/http.ts";
 import { Info } from "../data/info.ts";
 import { useLoad } from "../data/use-load.ts";

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
-import type { ListedRun } from "../../src/core/journal.ts";
-import { tokensOf } from "../../src/core/usage.ts";
+import type { ListedRun } from "../../src/core/contracts/journal.ts";
+import { tokensOf } from "../../src/core/record/usage.ts";
 import { listedStatus } from "../data/trace.ts";
 import { ago, compact, count, dateTime, duration, money, shortModel } from "../format.ts";
 import { runHref } from "../route.ts";

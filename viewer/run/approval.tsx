@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Pending } from "../../src/core/events.ts";
-import { revealHidden } from "../../src/support/visible.ts";
+import type { Pending } from "../../src/core/record/events.ts";
+import { revealHidden } from "../../src/text/visible.ts";
 import { bundle } from "../data/source.ts";
 import { useSubmit } from "../data/use-load.ts";
 import { runHref } from "../route.ts";

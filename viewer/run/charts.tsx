@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Step } from "../../src/core/state.ts";
+import type { Step } from "../../src/core/record/state.ts";
 import { gist, type Trace, toolMs } from "../data/trace.ts";
 import { compact, duration, money, percent } from "../format.ts";
 import { runHref } from "../route.ts";

@@ -1,8 +1,8 @@
 // What a person can do to a run. Where this server cannot carry it out, the page gives the command that does.
 import type { JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
-import type { Receipt } from "../../src/server/shapes.ts";
-import { shellWord } from "../../src/support/shell-word.ts";
+import type { Receipt } from "../../src/doors/http/shapes.ts";
+import { shellWord } from "../../src/text/shell-word.ts";
 import { post, runPath, send } from "../data/http.ts";
 import { Info } from "../data/info.ts";
 import { isLive, isOver, statusOf, type Trace } from "../data/trace.ts";

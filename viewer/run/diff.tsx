@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { revealHidden } from "../../src/support/visible.ts";
+import { revealHidden } from "../../src/text/visible.ts";
 import { source } from "../data/source.ts";
 import type { Trace } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useContext } from "preact/hooks";
-import type { Ending, Limits, StopReason } from "../../src/core/events.ts";
+import type { Ending, Limits, StopReason } from "../../src/core/record/events.ts";
 import { Info } from "../data/info.ts";
 import { bundle } from "../data/source.ts";
 import { statusOf, type Trace } from "../data/trace.ts";

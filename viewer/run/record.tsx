@@ -1,7 +1,7 @@
 // The record itself, for whoever hunts a fault: the prompt, and the events as they are stored.
 import type { JSX } from "preact";
-import type { Prompt, RunEvent } from "../../src/core/events.ts";
 import { clip } from "../../src/core/json.ts";
+import type { Prompt, RunEvent } from "../../src/core/record/events.ts";
 import type { Trace } from "../data/trace.ts";
 import { count, plural, pretty } from "../format.ts";
 import { Line, Said } from "../step/exchange.tsx";

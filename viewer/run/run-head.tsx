@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 
-import { spentBy } from "../../src/core/result.ts";
-import { tokensOf } from "../../src/core/usage.ts";
+import { spentBy } from "../../src/core/record/result.ts";
+import { tokensOf } from "../../src/core/record/usage.ts";
 import { reportIn } from "../../src/eval/report.ts";
 import { bundle } from "../data/source.ts";
 import { isOver, statusOf, type Trace } from "../data/trace.ts";

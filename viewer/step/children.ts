@@ -1,4 +1,4 @@
-import { tokensOf } from "../../src/core/usage.ts";
+import { tokensOf } from "../../src/core/record/usage.ts";
 import { type Status, statusOf, type Trace } from "../data/trace.ts";
 
 export interface Progress {

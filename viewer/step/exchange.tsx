@@ -1,7 +1,7 @@
 // Exactly what was sent for a step, and what came back.
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Message, ModelRequest, Reply } from "../../src/core/model.ts";
+import type { Message, ModelRequest, Reply } from "../../src/core/contracts/model.ts";
 import { bundle, source } from "../data/source.ts";
 import type { Page } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";

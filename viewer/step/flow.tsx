@@ -1,8 +1,8 @@
 // A whole run from top to bottom. Child runs nest, drawn the same way.
 import type { JSX } from "preact";
-import type { EventOf } from "../../src/core/events.ts";
-import { spentBy } from "../../src/core/result.ts";
-import { tokensOf } from "../../src/core/usage.ts";
+import type { EventOf } from "../../src/core/record/events.ts";
+import { spentBy } from "../../src/core/record/result.ts";
+import { tokensOf } from "../../src/core/record/usage.ts";
 import { type Page, statusOf, type Trace, toolMs } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
 import { compact, duration, headline, money, plural } from "../format.ts";

@@ -1,5 +1,5 @@
-import type { EventOf } from "../../src/core/events.ts";
 import { asText, isObject, type Json } from "../../src/core/json.ts";
+import type { EventOf } from "../../src/core/record/events.ts";
 import { plural } from "../format.ts";
 import { runHref } from "../route.ts";
 import type { NoteProps } from "../ui/note.tsx";

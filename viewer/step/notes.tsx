@@ -1,6 +1,6 @@
 // Everything in a run that is not a thought, an action or an observation, each shown where it happened.
 import type { JSX } from "preact";
-import type { Decision, EventOf, RunEvent, Verdict } from "../../src/core/events.ts";
+import type { Decision, EventOf, RunEvent, Verdict } from "../../src/core/record/events.ts";
 import { bundle } from "../data/source.ts";
 import { duration, plural } from "../format.ts";
 import { runHref } from "../route.ts";

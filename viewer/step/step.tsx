@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
-import type { EventOf, Observation, RunEvent } from "../../src/core/events.ts";
-import type { Action } from "../../src/core/state.ts";
-import { revealHidden } from "../../src/support/visible.ts";
+import type { EventOf, Observation, RunEvent } from "../../src/core/record/events.ts";
+import type { Action } from "../../src/core/record/state.ts";
+import { revealHidden } from "../../src/text/visible.ts";
 import { bundle, source } from "../data/source.ts";
 import { isLive, type Page, statusOf, type Trace } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";

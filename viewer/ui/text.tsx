@@ -1,9 +1,9 @@
 // Text from users, models and tools. It only ever becomes text nodes.
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Source } from "../../src/core/events.ts";
 import { clip, isObject, type Json } from "../../src/core/json.ts";
-import { revealHidden } from "../../src/support/visible.ts";
+import type { Source } from "../../src/core/record/events.ts";
+import { revealHidden } from "../../src/text/visible.ts";
 import { count } from "../format.ts";
 import { Icon } from "./icon.tsx";
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { withJournal } from "../journal.ts";
 import { type JournalFlags, journalOptions } from "../options.ts";
 import { painter, print, printJson, tell } from "../terminal.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import type { Progress } from "../../core/model.ts";
+import type { Progress } from "../../core/contracts/model.ts";
 import type { Finding } from "../../doctor/index.ts";
 import type { Agent } from "../../index.ts";
 import { wrap } from "../layout.ts";

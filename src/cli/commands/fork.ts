@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { checkInteractive } from "../ask.ts";
 import { findRun, rootOf, withRuns } from "../journal.ts";
 import {

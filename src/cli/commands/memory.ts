@@ -1,8 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { type Command, Option } from "commander";
+import type { Memory, MemoryStore } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
-import type { Memory, MemoryStore } from "../../core/journal.ts";
-import { environmentSecrets, redactor } from "../../support/secrets.ts";
+import { environmentSecrets, redactor } from "../../text/secrets.ts";
 import { formatAge } from "../format.ts";
 import { withJournal } from "../journal.ts";
 import { table } from "../layout.ts";

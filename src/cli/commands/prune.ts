@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { RunStatus } from "../../core/journal.ts";
+import type { RunStatus } from "../../core/contracts/journal.ts";
 import { counted } from "../format.ts";
 import { withRuns } from "../journal.ts";
 import { duration, type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import type { Command } from "commander";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import type { Replayed, ReplayOptions } from "../../testing/replay.ts";
 import { counted } from "../format.ts";
 import { findRun, withJournal } from "../journal.ts";

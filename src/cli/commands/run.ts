@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { checkInteractive } from "../ask.ts";
 import { printQueued, withJournal } from "../journal.ts";
 import {

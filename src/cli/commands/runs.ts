@@ -1,5 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { RunFilter } from "../../core/journal.ts";
+import type { RunFilter } from "../../core/contracts/journal.ts";
 import { findRun, missingJournal, withJournal } from "../journal.ts";
 import { defined, duration, type JournalFlags, journalOptions, wholeNumber } from "../options.ts";
 import { runsTable, STATUSES } from "../runs-table.ts";

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { Server } from "../../server/serve.ts";
+import type { Server } from "../../doors/http/serve.ts";
 import { withJournal } from "../journal.ts";
 import { wholeNumber } from "../options.ts";
 import { type ServerFlags, serverOptions, serveUntilInterrupted } from "../serving.ts";

@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { findRun, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";
 import { writeOutput } from "../output-file.ts";
@@ -44,7 +44,7 @@ async function show(journal: Journal, prefix: string | undefined, flags: ShowFla
 }
 
 async function writeHtml(journal: Journal, id: string, file: string, { reasoning, json }: ShowFlags): Promise<void> {
-  const { exportHtml } = await import("../../server/export-html.ts");
+  const { exportHtml } = await import("../../doors/http/export-html.ts");
   writeOutput(file, await exportHtml(journal, id, { reasoning }), /^<!doctype html>.*<title>thoughtloop/s);
   if (json) printJson({ id, file });
   tell(`Wrote ${oneLine(file)}. It opens in any browser, and loads nothing.`);

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import type { Command } from "commander";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { findRun, withJournal } from "../journal.ts";
 import { type ServerFlags, serverOptions, serveUntilInterrupted } from "../serving.ts";
 import { isInteractive, paint, print, printJson, tell } from "../terminal.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { Agent } from "../../agent.ts";
 import type { Worker } from "../../cluster/index.ts";
+import type { Agent } from "../../runtime/agent.ts";
 import { journalLocation, withJournal } from "../journal.ts";
 import { type ModelFlags, modelOptions, wholeNumber, wrongCall } from "../options.ts";
 

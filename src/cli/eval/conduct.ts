@@ -1,6 +1,6 @@
 // `eval`, and `resume` for an evaluation.
 import { resolve } from "node:path";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { bridge } from "../../eval/bridge.ts";
 import { type EvaluateOptions, evaluate } from "../../eval/evaluate.ts";
 import { reportIn } from "../../eval/report.ts";

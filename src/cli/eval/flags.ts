@@ -1,4 +1,4 @@
-import type { ProtocolName } from "../../core/model.ts";
+import type { ProtocolName } from "../../core/contracts/model.ts";
 import type { BaselineName } from "../../eval/baselines.ts";
 import type { ScorerName } from "../../eval/scoring/scorer.ts";
 import type { JournalFlags, LimitFlags } from "../options.ts";

@@ -1,4 +1,4 @@
-import { tokensOf } from "../../core/usage.ts";
+import { tokensOf } from "../../core/record/usage.ts";
 import type { EvalProgress } from "../../eval/evaluate.ts";
 import type { Variant } from "../../eval/variants.ts";
 import { counted, formatNumber, formatUsd } from "../format.ts";

@@ -1,10 +1,10 @@
 // From the flags to the agents that are compared. Each run keeps a recipe, so `resume`, `fork` and `replay` work on it.
 import { basename, resolve } from "node:path";
-import { type Agent, setupOf } from "../../agent.ts";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { type BaselineName, baselines } from "../../eval/baselines.ts";
 import type { Variant } from "../../eval/variants.ts";
 import { withPattern } from "../../patterns/named.ts";
+import { type Agent, setupOf } from "../../runtime/agent.ts";
 import { chooseSpec } from "../choose-model.ts";
 import { interruptible } from "../interrupt.ts";
 import { defined, limitsOf, wrongCall } from "../options.ts";

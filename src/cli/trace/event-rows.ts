@@ -1,5 +1,5 @@
-import type { Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/events.ts";
 import { asText } from "../../core/json.ts";
+import type { Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/record/events.ts";
 import { REPORT_MARK } from "../../eval/report.ts";
 import { formatDuration } from "../format.ts";
 import { callText, type Row } from "./rows.ts";

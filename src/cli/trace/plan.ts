@@ -1,5 +1,5 @@
-import type { Ending, EventOf } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
+import type { Ending, EventOf } from "../../core/record/events.ts";
 
 export interface PlanTask {
   id: string;

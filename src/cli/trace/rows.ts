@@ -1,6 +1,6 @@
-import type { Call } from "../../core/events.ts";
 import { clip, isObject } from "../../core/json.ts";
-import { revealHidden } from "../../support/visible.ts";
+import type { Call } from "../../core/record/events.ts";
+import { revealHidden } from "../../text/visible.ts";
 import { counted } from "../format.ts";
 import { wrap } from "../layout.ts";
 import { type Paint, plain, type Style } from "../terminal.ts";

@@ -1,7 +1,7 @@
 // A run from the journal, on standard output.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Journal } from "../../core/journal.ts";
-import type { Message, ModelRequest } from "../../core/model.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
+import type { Message, ModelRequest } from "../../core/contracts/model.ts";
 import { readRun } from "../../runs/index.ts";
 import { pendingLines } from "../approval.ts";
 import { answerText, endingLines } from "../ending.ts";

@@ -1,6 +1,6 @@
-import type { Ending, EventOf, Parent, Prompt, RunEvent } from "../../core/events.ts";
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { asText, clip } from "../../core/json.ts";
+import type { Ending, EventOf, Parent, Prompt, RunEvent } from "../../core/record/events.ts";
 import { fit } from "../layout.ts";
 import { oneLine } from "../terminal.ts";
 import { rowsOf } from "./event-rows.ts";

@@ -1,6 +1,6 @@
-import { createAgent } from "../../agent.ts";
 import { isObject, type Json } from "../../core/json.ts";
 import type { ModelLike } from "../../models/index.ts";
+import { createAgent } from "../../runtime/agent.ts";
 import type { Scorer } from "./scorer.ts";
 
 const ROLE = [

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
-import type { Agent } from "../../agent.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { asText, type Json } from "../../core/json.ts";
-import type { Result } from "../../core/result.ts";
+import type { Result } from "../../core/record/result.ts";
+import type { Agent } from "../../runtime/agent.ts";
 import { badTasks } from "../rows/row.ts";
 import { FEVER_LABELS, isFeverLabel, type KnownTask, type Task } from "../tasks.ts";
 import { isNumber, matchesNumber, numberMatcher } from "./numbers.ts";

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
-import { loadOptional } from "../../support/optional.ts";
+import { loadOptional } from "../../package/optional.ts";
 import { journalClosed } from "../errors.ts";
 import { explain, placeOf } from "./failures.ts";
 import { isCurrent, migrate, type Query } from "./schema.ts";

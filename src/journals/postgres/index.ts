@@ -1,5 +1,5 @@
 // Only this file's types are public: those of the class mention pg-boss, which a user may not have installed.
-import type { Journal } from "../../core/journal.ts";
+import type { Journal } from "../../core/contracts/journal.ts";
 import { Connection, type PostgresOptions } from "./connection.ts";
 import { PostgresJournal } from "./journal.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunEvent } from "../../core/events.ts";
-import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/journal.ts";
+import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/contracts/journal.ts";
+import type { RunEvent } from "../../core/record/events.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";

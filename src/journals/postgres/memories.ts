@@ -1,4 +1,4 @@
-import type { Memory, MemoryStore } from "../../core/journal.ts";
+import type { Memory, MemoryStore } from "../../core/contracts/journal.ts";
 import { type MemoryIndex, recall, termsOf } from "../recall.ts";
 import { exact, parseMemory } from "../rows.ts";
 import type { Connection } from "./connection.ts";

@@ -1,6 +1,6 @@
 import type { Clock, Db, Job, PgBoss } from "pg-boss";
 import { hasCode } from "../../core/errors.ts";
-import { loadOptional } from "../../support/optional.ts";
+import { loadOptional } from "../../package/optional.ts";
 import { type Connection, PACKAGES } from "./connection.ts";
 import { lock, type Query } from "./schema.ts";
 

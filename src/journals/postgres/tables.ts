@@ -1,6 +1,7 @@
 // The statements on runs. A write is one statement, so that a frozen process holds no lock.
-import { blobsOf, type RunEvent } from "../../core/events.ts";
-import type { RunFilter, Write } from "../../core/journal.ts";
+
+import type { RunFilter, Write } from "../../core/contracts/journal.ts";
+import { blobsOf, type RunEvent } from "../../core/record/events.ts";
 import { runNotFound } from "../errors.ts";
 import { listingClause } from "../listing.ts";
 import { columnsOf, comparable, lastSeqAfter, parseEvents } from "../rows.ts";

@@ -1,5 +1,5 @@
 import { isThoughtloopError, messageOf, ThoughtloopError } from "../../core/errors.ts";
-import { sqliteCode } from "./driver.ts";
+import { sqliteCode } from "../../sqlite/driver.ts";
 
 type Failure = [code: string, explanation: string];
 

@@ -2,9 +2,9 @@ import { accessSync, closeSync, constants, mkdirSync, openSync, realpathSync, st
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
 import { hasCode } from "../../core/errors.ts";
-import { openDatabases } from "../../support/open-databases.ts";
+import { type Database, type DriverName, openDatabase } from "../../sqlite/driver.ts";
+import { openDatabases } from "../../sqlite/open-databases.ts";
 import { journalClosed, journalTooNew } from "../errors.ts";
-import { type Database, type DriverName, openDatabase } from "./driver.ts";
 import { explain, notAJournal } from "./failures.ts";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.ts";
 

@@ -1,12 +1,12 @@
 import { resolve } from "node:path";
+import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
-import type { RunEvent } from "../../core/events.ts";
-import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/journal.ts";
+import type { RunEvent } from "../../core/record/events.ts";
+import { type Database, text } from "../../sqlite/driver.ts";
 import { leaseLost, runOwned } from "../errors.ts";
 import { Mailbox, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import { parseStored, wholeCount } from "../rows.ts";
-import { type Database, text } from "./driver.ts";
 import { JournalFile, type SqliteOptions } from "./file.ts";
 import { sqliteMemories } from "./memories.ts";
 import * as tables from "./tables.ts";

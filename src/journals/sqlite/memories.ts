@@ -1,7 +1,7 @@
-import type { Memory, MemoryStore } from "../../core/journal.ts";
+import type { Memory, MemoryStore } from "../../core/contracts/journal.ts";
+import { type Database, text } from "../../sqlite/driver.ts";
 import { type MemoryIndex, recall, termsOf } from "../recall.ts";
 import { exact, parseMemory } from "../rows.ts";
-import { type Database, text } from "./driver.ts";
 import type { JournalFile } from "./file.ts";
 
 const BODY = text("body");

@@ -1,10 +1,11 @@
 // The statements on runs. Those that write expect to be inside a transaction.
-import { blobsOf, type RunEvent } from "../../core/events.ts";
-import type { RunFilter, RunSummary, Write } from "../../core/journal.ts";
+
+import type { RunFilter, RunSummary, Write } from "../../core/contracts/journal.ts";
+import { blobsOf, type RunEvent } from "../../core/record/events.ts";
+import { type Database, text } from "../../sqlite/driver.ts";
 import { leaseLost, runExists, runNotFound } from "../errors.ts";
 import { listingClause } from "../listing.ts";
 import { columnsOf, lastSeqAfter, parseEvents, sameColumns } from "../rows.ts";
-import { type Database, text } from "./driver.ts";
 
 export interface RunRow {
   key: number;

@@ -1,8 +1,8 @@
 import type { APICallError, LanguageModelV4, LanguageModelV4CallOptions } from "@ai-sdk/provider";
+import type { Model, ModelCall, ModelInfo, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
-import type { Model, ModelCall, ModelInfo, ModelRequest, Reply } from "../../core/model.ts";
-import { TICKS_PER_IDLE } from "../../support/http/index.ts";
+import { TICKS_PER_IDLE } from "../../net/index.ts";
 import type { AiSdkModel, ModelOptions } from "../options.ts";
 import { listedInfo } from "../prices.ts";
 import { idleOf } from "../wire/client.ts";

@@ -1,5 +1,5 @@
 import type * as Sdk from "@ai-sdk/provider";
-import type { Image, Message, ModelRequest } from "../../core/model.ts";
+import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import type { ModelOptions } from "../options.ts";
 import { partsOf, type SentPart } from "../wire/draft.ts";
 import { IMAGES_FOLLOW } from "../wire/format.ts";

@@ -1,5 +1,5 @@
 import type { ModelInfo as Listing } from "@anthropic-ai/sdk/resources/models";
-import type { Model, ModelInfo } from "../../core/model.ts";
+import type { Model, ModelInfo } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { listedInfo } from "../prices.ts";
 import { Client, probe } from "../wire/client.ts";

@@ -1,6 +1,6 @@
 import type * as Anthropic from "@anthropic-ai/sdk/resources/messages";
+import type { Reply } from "../../core/contracts/model.ts";
 import { asText, type Json } from "../../core/json.ts";
-import type { Reply } from "../../core/model.ts";
 import { type Draft, type Part, tokenCount, usageFrom } from "../wire/draft.ts";
 import { ServerFault } from "../wire/fault.ts";
 import type { Reader } from "../wire/format.ts";

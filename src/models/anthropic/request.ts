@@ -1,5 +1,5 @@
 import type * as Anthropic from "@anthropic-ai/sdk/resources/messages";
-import type { Image, Message, ModelRequest } from "../../core/model.ts";
+import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { partsOf, type SentPart } from "../wire/draft.ts";
 

@@ -1,5 +1,5 @@
-import type { Model, ModelCall, ModelInfo } from "../../core/model.ts";
-import { isLoopback } from "../../support/http/index.ts";
+import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
+import { isLoopback } from "../../net/index.ts";
 import { addressOf, type Endpoint } from "../endpoint.ts";
 import type { Quirk } from "../providers.ts";
 import { Client } from "../wire/client.ts";

@@ -1,4 +1,4 @@
-import type { ModelCall, ModelInfo } from "../../core/model.ts";
+import type { ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { sleep } from "../../core/wait.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { idleOf, probe } from "../wire/client.ts";

@@ -1,5 +1,5 @@
+import type { Reply, ReplyUsage } from "../../core/contracts/model.ts";
 import { asText, type JsonObject } from "../../core/json.ts";
-import type { Reply, ReplyUsage } from "../../core/model.ts";
 import { type Draft, type Part, tokenCount, usageFrom } from "../wire/draft.ts";
 import { ServerFault } from "../wire/fault.ts";
 import type { Reader } from "../wire/format.ts";

@@ -1,6 +1,6 @@
 import type * as OpenAI from "openai/resources/chat/completions";
+import type { Image, Message, ModelRequest, WireCall } from "../../core/contracts/model.ts";
 import { isObject, type JsonObject, type JsonSchema } from "../../core/json.ts";
-import type { Image, Message, ModelRequest, WireCall } from "../../core/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Quirk } from "../providers.ts";
 import { dataUrl, IMAGES_FOLLOW } from "../wire/format.ts";

@@ -4,8 +4,8 @@ import { mkdir, rename } from "node:fs/promises";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ModelCall } from "../../core/contracts/model.ts";
 import { hasCode } from "../../core/errors.ts";
-import type { ModelCall } from "../../core/model.ts";
 
 const POLL_MS = 200;
 const HEARTBEAT_MS = 5000;

@@ -1,6 +1,7 @@
 // A conversation as tokens. Only the model's own template can make a control token: all other text stays text.
+
+import type { ModelRequest } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
-import type { ModelRequest } from "../../core/model.ts";
 import type { ChatTemplate, Vocabulary } from "./runtime-types.ts";
 
 type Conversation = Pick<ModelRequest, "system" | "messages">;

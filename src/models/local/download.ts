@@ -4,9 +4,9 @@ import { createReadStream } from "node:fs";
 import { mkdir, open, rename, rm, stat } from "node:fs/promises";
 import { basename, dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { ModelCall } from "../../core/contracts/model.ts";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
-import type { ModelCall } from "../../core/model.ts";
-import { isLoopback } from "../../support/http/index.ts";
+import { isLoopback } from "../../net/index.ts";
 
 const RETRY_WAITS_MS = [0, 250, 1000];
 const IDLE_MS = 60_000;

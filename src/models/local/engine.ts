@@ -1,7 +1,8 @@
 // One loaded model. It answers one request at a time, and keeps what it has read for the next.
+
+import type { ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
-import type { ModelCall, ModelRequest, Reply } from "../../core/model.ts";
-import { FORM } from "../../support/json-schema.ts";
+import { FORM } from "../../schemas/json-schema.ts";
 import { CHATML, tokenizeChat } from "./chat.ts";
 import { fillForm, type Write } from "./form.ts";
 import { toGrammar } from "./grammar.ts";

@@ -1,7 +1,7 @@
 // Fills a schema one field at a time. A grammar cannot remember what an earlier field took, and this can.
 // Keys and punctuation are written by us and read in one batch, which also makes it the faster way.
 import type { JsonSchema } from "../../core/json.ts";
-import { OPENING, PLACES, spacedJson } from "../../support/json-schema.ts";
+import { OPENING, PLACES, spacedJson } from "../../schemas/json-schema.ts";
 import { toChoiceGrammar, toFieldGrammar } from "./grammar.ts";
 
 interface Written {

@@ -1,6 +1,6 @@
 // JSON Schema as a GBNF grammar. What a grammar cannot say, such as `pattern`, is left to the loop's validation.
 import { isObject, type JsonSchema } from "../../core/json.ts";
-import { followRef, mergeAllOf } from "../../support/json-schema.ts";
+import { followRef, mergeAllOf } from "../../schemas/json-schema.ts";
 
 /** llama.cpp refuses to repeat anything 2,000 times. */
 const MAX_REPEATS = 1999;

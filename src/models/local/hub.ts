@@ -1,7 +1,7 @@
 // One repository on a Hugging Face hub: what files it has, and where each one's bytes are.
 import { basename, join } from "node:path";
+import type { ModelCall } from "../../core/contracts/model.ts";
 import { ModelError } from "../../core/errors.ts";
-import type { ModelCall } from "../../core/model.ts";
 import { download, type Response, send, withRetries } from "./download.ts";
 
 const MAX_REDIRECTS = 8;

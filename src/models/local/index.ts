@@ -1,6 +1,7 @@
 // `local:`, a model that runs in this process. Nothing is fetched or loaded until a run needs it.
+
+import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
-import type { Model, ModelCall, ModelInfo } from "../../core/model.ts";
 import { RECOMMENDED } from "./catalog.ts";
 import type { Engine } from "./engine.ts";
 

@@ -1,6 +1,6 @@
 import { open } from "node:fs/promises";
+import type { ModelCall } from "../../core/contracts/model.ts";
 import { ModelError } from "../../core/errors.ts";
-import type { ModelCall } from "../../core/model.ts";
 import { Engine } from "./engine.ts";
 import { locate } from "./locate.ts";
 import { installRuntime, loadRuntime } from "./runtime.ts";

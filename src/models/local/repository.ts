@@ -1,4 +1,4 @@
-import { cacheFolder } from "../../support/paths.ts";
+import { cacheFolder } from "../../package/paths.ts";
 
 /** `OWNER/NAME[@REVISION]`, then perhaps `:QUANTISATION` or `/PATH.gguf`. */
 export interface Repository {

@@ -6,9 +6,9 @@ import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { promisify } from "node:util";
+import type { ModelCall } from "../../core/contracts/model.ts";
 import { hasCode, ModelError, messageOf } from "../../core/errors.ts";
-import type { ModelCall } from "../../core/model.ts";
-import { cacheFolder } from "../../support/paths.ts";
+import { cacheFolder } from "../../package/paths.ts";
 import { buildOnce } from "./build-once.ts";
 import type { Llama, LlamaPackage, Runtime } from "./runtime-types.ts";
 

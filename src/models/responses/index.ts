@@ -1,4 +1,4 @@
-import type { Model, ModelInfo } from "../../core/model.ts";
+import type { Model, ModelInfo } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { listedInfo } from "../prices.ts";
 import { Client } from "../wire/client.ts";

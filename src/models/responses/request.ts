@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import type * as OpenAI from "openai/resources/responses/responses";
-import type { Image, Message, ModelRequest } from "../../core/model.ts";
+import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { partsOf } from "../wire/draft.ts";
 import { dataUrl } from "../wire/format.ts";

@@ -1,4 +1,4 @@
-import type { ModelRequest } from "../../core/model.ts";
+import type { ModelRequest } from "../../core/contracts/model.ts";
 import type { WireFormat } from "./format.ts";
 
 /** The bytes of one conversation's requests. Each message is serialised once, so a step costs the same at any length. */

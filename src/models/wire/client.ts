@@ -1,6 +1,6 @@
+import type { Message, Model, ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import { isModelError } from "../../core/errors.ts";
-import type { Message, Model, ModelCall, ModelRequest, Reply } from "../../core/model.ts";
-import { probeJson, send } from "../../support/http/index.ts";
+import { probeJson, send } from "../../net/index.ts";
 import { addressOf, type Endpoint, urlOf } from "../endpoint.ts";
 import type { ModelOptions } from "../options.ts";
 import type { Quirk } from "../providers.ts";

@@ -1,6 +1,6 @@
+import type { Message, ModelCall, Reply, ReplyUsage, WireCall } from "../../core/contracts/model.ts";
 import { ModelError } from "../../core/errors.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
-import type { Message, ModelCall, Reply, ReplyUsage, WireCall } from "../../core/model.ts";
 
 /** About a million tokens: several times what any model writes in one reply. */
 export const MAX_REPLY_CHARS = 4_000_000;

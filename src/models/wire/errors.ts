@@ -1,7 +1,7 @@
+import type { Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
 import { asText, clip, isObject } from "../../core/json.ts";
-import type { Reply } from "../../core/model.ts";
-import type { Headers } from "../../support/http/index.ts";
+import type { Headers } from "../../net/index.ts";
 
 /** Who was asked, for the wording of an error. */
 export interface Server {

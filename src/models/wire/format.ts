@@ -1,5 +1,5 @@
+import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import type { Json } from "../../core/json.ts";
-import type { Image, Message, ModelRequest } from "../../core/model.ts";
 import type { Draft } from "./draft.ts";
 
 /** All that differs between one provider's API and another's. */

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { ModelError } from "../../core/errors.ts";
-import { type Headers, type HttpReceiver, TICKS_PER_IDLE } from "../../support/http/index.ts";
+import { type Headers, type HttpReceiver, TICKS_PER_IDLE } from "../../net/index.ts";
 import { type Draft, endless, MAX_REPLY_CHARS } from "./draft.ts";
 import { ServerFault } from "./fault.ts";
 import type { Reader } from "./format.ts";

@@ -1,7 +1,7 @@
 // The tools of a prompt, by every name that a model may call them.
 import { createHash } from "node:crypto";
-import type { Call, Prompt, ToolSpec } from "../../core/events.ts";
 import { asText, clip, isObject, type Json, type JsonSchema } from "../../core/json.ts";
+import type { Call, Prompt, ToolSpec } from "../../core/record/events.ts";
 import { attempt, CUT, Unreadable } from "./cursor.ts";
 import { parseLiteral } from "./literal.ts";
 import { Shape, typed, typedBare } from "./typing.ts";

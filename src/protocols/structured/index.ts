@@ -1,9 +1,10 @@
 // `structured`: each reply is one JSON object, a thought and then an action, and the schema is enforced while decoding.
-import type { Prompt } from "../../core/events.ts";
+
+import type { Message } from "../../core/contracts/model.ts";
+import type { Protocol, Turn } from "../../core/contracts/protocol.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
-import type { Message } from "../../core/model.ts";
-import type { Protocol, Turn } from "../../core/protocol.ts";
-import { FORM, OPENING, spacedJson } from "../../support/json-schema.ts";
+import type { Prompt } from "../../core/record/events.ts";
+import { FORM, OPENING, spacedJson } from "../../schemas/json-schema.ts";
 import { renderExamples } from "../examples.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH, finishInput } from "../reading/toolbox.ts";

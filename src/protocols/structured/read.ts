@@ -1,7 +1,7 @@
-import type { Prompt } from "../../core/events.ts";
+import type { Reply } from "../../core/contracts/model.ts";
+import type { Reading } from "../../core/contracts/protocol.ts";
 import { isObject, type Json } from "../../core/json.ts";
-import type { Reply } from "../../core/model.ts";
-import type { Reading } from "../../core/protocol.ts";
+import type { Prompt } from "../../core/record/events.ts";
 import { attempt, Unreadable } from "../reading/cursor.ts";
 import { parseLiteral } from "../reading/literal.ts";
 import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";

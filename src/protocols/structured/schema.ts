@@ -1,7 +1,8 @@
 // The schema of one step: a thought, then one of the tools with its input.
+
+import type { ModelInfo } from "../../core/contracts/model.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
-import type { ModelInfo } from "../../core/model.ts";
-import { followRef } from "../../support/json-schema.ts";
+import { followRef } from "../../schemas/json-schema.ts";
 
 export interface Choice {
   name: string;

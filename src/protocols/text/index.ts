@@ -1,7 +1,8 @@
 // `text`: the paper's Thought, Action and Observation, for any model that can write.
-import type { Prompt } from "../../core/events.ts";
-import type { Message, Reply } from "../../core/model.ts";
-import type { Protocol, Reading, Turn } from "../../core/protocol.ts";
+
+import type { Message, Reply } from "../../core/contracts/model.ts";
+import type { Protocol, Reading, Turn } from "../../core/contracts/protocol.ts";
+import type { Prompt } from "../../core/record/events.ts";
 import { renderExamples } from "../examples.ts";
 import { CUT } from "../reading/cursor.ts";
 import { FINISH, toolboxOf } from "../reading/toolbox.ts";

@@ -1,6 +1,7 @@
 // How tools, calls and observations are written for the model.
-import type { ToolSpec } from "../../core/events.ts";
+
 import { asText, isObject, type Json, type JsonSchema } from "../../core/json.ts";
+import type { ToolSpec } from "../../core/record/events.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH } from "../reading/toolbox.ts";
 import { findLabel } from "./labels.ts";

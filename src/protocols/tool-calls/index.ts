@@ -1,7 +1,8 @@
 // `native`, `thinking` and `act`: the provider's own tool calls. They differ only in where the thought comes from.
-import type { Prompt } from "../../core/events.ts";
-import type { ModelTool } from "../../core/model.ts";
-import type { Protocol } from "../../core/protocol.ts";
+
+import type { ModelTool } from "../../core/contracts/model.ts";
+import type { Protocol } from "../../core/contracts/protocol.ts";
+import type { Prompt } from "../../core/record/events.ts";
 import { renderExamples } from "../examples.ts";
 import { FINISH, finishInput, Toolbox, toolboxOf } from "../reading/toolbox.ts";
 import { systemPrompt } from "../wording.ts";

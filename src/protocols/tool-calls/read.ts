@@ -1,6 +1,6 @@
-import type { Prompt } from "../../core/events.ts";
-import type { Reply } from "../../core/model.ts";
-import type { Reading } from "../../core/protocol.ts";
+import type { Reply } from "../../core/contracts/model.ts";
+import type { Reading } from "../../core/contracts/protocol.ts";
+import type { Prompt } from "../../core/record/events.ts";
 import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
 import { callOf, FINISH, inputOf, type ReadCall, type Toolbox, toolboxOf } from "../reading/toolbox.ts";
 import { findLabel } from "../text/labels.ts";

@@ -1,8 +1,9 @@
 // A step as provider messages. Whatever the model sent, every call has a legal name, an unused id, an object as its
 // arguments, and exactly one result: one bad message in the history would make every later request fail.
+
+import type { Message } from "../../core/contracts/model.ts";
+import type { Turn } from "../../core/contracts/protocol.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
-import type { Message } from "../../core/model.ts";
-import type { Turn } from "../../core/protocol.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH, type Toolbox } from "../reading/toolbox.ts";
 import { NO_REPLY } from "../wording.ts";

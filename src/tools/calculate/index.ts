@@ -1,4 +1,4 @@
-import { type Tool, tool } from "../../core/tool.ts";
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { textInput } from "../input.ts";
 import { evaluate } from "./evaluate.ts";
 

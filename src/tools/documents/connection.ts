@@ -2,7 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync } from "no
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { isThoughtloopError, messageOf, ThoughtloopError } from "../../core/errors.ts";
-import { type Database, openDatabase, sqliteCode } from "../../journals/sqlite/driver.ts";
+import { type Database, openDatabase, sqliteCode } from "../../sqlite/driver.ts";
 import { SCHEMA } from "./store.ts";
 
 const SQLITE_BUSY = 5;

@@ -1,6 +1,6 @@
-import type { Source } from "../../core/events.ts";
-import type { ToolContext } from "../../core/tool.ts";
-import type { Database } from "../../journals/sqlite/driver.ts";
+import type { ToolContext } from "../../core/contracts/tool.ts";
+import type { Source } from "../../core/record/events.ts";
+import type { Database } from "../../sqlite/driver.ts";
 import type { Collection } from "../search-pair.ts";
 import { joinSentences } from "../text/sentences.ts";
 import { withIndex } from "./connection.ts";

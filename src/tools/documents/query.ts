@@ -1,4 +1,4 @@
-import type { Database } from "../../journals/sqlite/driver.ts";
+import type { Database } from "../../sqlite/driver.ts";
 import { termsOf } from "./store.ts";
 
 export interface Passage {

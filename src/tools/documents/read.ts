@@ -1,7 +1,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, extname } from "node:path";
 import { clip, isObject } from "../../core/json.ts";
-import { decodeText } from "../../support/decode.ts";
+import { decodeText } from "../../text/decode.ts";
 import { kindOf } from "./files.ts";
 
 export interface Document {

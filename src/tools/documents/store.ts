@@ -1,8 +1,8 @@
 // The search index: one SQLite file in the cache folder for each set of paths.
 import { createHash } from "node:crypto";
-import type { Database } from "../../journals/sqlite/driver.ts";
-import { cacheFolder } from "../../support/paths.ts";
-import { searchTerms } from "../../support/words.ts";
+import { cacheFolder } from "../../package/paths.ts";
+import type { Database } from "../../sqlite/driver.ts";
+import { searchTerms } from "../../text/words.ts";
 import { sentencesOf } from "../text/sentences.ts";
 import type { Document } from "./read.ts";
 

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import { ThoughtloopError } from "../../core/errors.ts";
-import { type Database, sqliteCode } from "../../journals/sqlite/driver.ts";
+import { type Database, sqliteCode } from "../../sqlite/driver.ts";
 import { openIndex, whenFree, withIndex } from "./connection.ts";
 import { listFiles, reasonOf, type Unreadable } from "./files.ts";
 import { readDocuments } from "./read.ts";

@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
-import type { Risk } from "../../core/events.ts";
 import { isObject } from "../../core/json.ts";
-import { decodeText } from "../../support/decode.ts";
+import type { Risk } from "../../core/record/events.ts";
+import { decodeText } from "../../text/decode.ts";
 
 export interface McpServerConfig {
   /** For a server over stdio. */

@@ -4,9 +4,9 @@ import type { Client, Transport } from "@modelcontextprotocol/client";
 import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
 import { within } from "../../core/wait.ts";
-import { loadOptional } from "../../support/optional.ts";
-import { ownManifest } from "../../support/own-package.ts";
-import { redactor } from "../../support/secrets.ts";
+import { loadOptional } from "../../package/optional.ts";
+import { ownManifest } from "../../package/own-package.ts";
+import { redactor } from "../../text/secrets.ts";
 import type { Server } from "./config.ts";
 
 export type Listed = Awaited<ReturnType<Client["listTools"]>>["tools"][number];

@@ -1,8 +1,8 @@
+import type { Image } from "../../core/contracts/model.ts";
+import { type Tool, type ToolParts, tool } from "../../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError } from "../../core/errors.ts";
-import type { Risk } from "../../core/events.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
-import type { Image } from "../../core/model.ts";
-import { type Tool, type ToolParts, tool } from "../../core/tool.ts";
+import type { Risk } from "../../core/record/events.ts";
 import { type McpConfig, readServers, type Server } from "./config.ts";
 import { type Connection, connect, type Listed } from "./connect.ts";
 

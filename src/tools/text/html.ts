@@ -1,7 +1,7 @@
 import { runInNewContext } from "node:vm";
 import { compile, type FormatCallback, type HtmlToTextOptions } from "html-to-text";
 import { ThoughtloopError } from "../../core/errors.ts";
-import { decodeText } from "../../support/decode.ts";
+import { decodeText } from "../../text/decode.ts";
 
 const TIME_LIMIT_MS = 10_000;
 /** Below this, no page is slow, and a watchdog would cost more than the work. */

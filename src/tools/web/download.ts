@@ -6,7 +6,7 @@ import { promisify } from "node:util";
 import { brotliDecompress, gunzip, inflate } from "node:zlib";
 import { messageOf } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
-import { send } from "../../support/http/index.ts";
+import { send } from "../../net/index.ts";
 
 export interface Download {
   /** After redirects, and without credentials. */

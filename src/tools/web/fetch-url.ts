@@ -1,5 +1,5 @@
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
-import { type Tool, tool } from "../../core/tool.ts";
 import type { PageOptions } from "./page.ts";
 
 export type FetchUrlOptions = Partial<PageOptions>;

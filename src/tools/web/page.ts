@@ -1,6 +1,6 @@
-import type { Source } from "../../core/events.ts";
 import { clip } from "../../core/json.ts";
-import { decodeText } from "../../support/decode.ts";
+import type { Source } from "../../core/record/events.ts";
+import { decodeText } from "../../text/decode.ts";
 import { type AddressRules, checkedAddresses } from "./addresses.ts";
 import { type Download, download } from "./download.ts";
 

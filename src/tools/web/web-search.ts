@@ -1,6 +1,6 @@
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip, isObject } from "../../core/json.ts";
-import { type Tool, tool } from "../../core/tool.ts";
 import { textInput } from "../input.ts";
 import { serverUrl, withQuery } from "./urls.ts";
 

@@ -2,7 +2,7 @@
 import { spawnSync } from "node:child_process";
 import * as fs from "node:fs";
 import { hasCode, ThoughtloopError } from "../../core/errors.ts";
-import { isOpenDatabase } from "../../support/open-databases.ts";
+import { isOpenDatabase } from "../../sqlite/open-databases.ts";
 import { type Content, LINK_MODE, modeOf } from "./disk.ts";
 import * as exclusions from "./exclusions.ts";
 import { PackWriter } from "./pack-writer.ts";

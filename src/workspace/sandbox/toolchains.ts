@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:path";
-import { dataFolder } from "../../support/paths.ts";
+import { dataFolder } from "../../package/paths.ts";
 import { isInside } from "../copy/disk.ts";
 import { parentsOf } from "../copy/exclusions.ts";
 

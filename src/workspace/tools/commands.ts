@@ -1,5 +1,5 @@
-import type { RunView } from "../../core/plugin.ts";
-import { type Tool, tool } from "../../core/tool.ts";
+import type { RunView } from "../../core/contracts/plugin.ts";
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { type Sandbox, siteOf } from "../sandbox/index.ts";
 import { describeOutcome } from "../sandbox/process.ts";
 import { type Judge, MAX_TEST_RUNS, type TestSetup } from "../verify/judge.ts";

@@ -1,5 +1,5 @@
+import type { RunView } from "../../core/contracts/plugin.ts";
 import type { JsonSchema } from "../../core/json.ts";
-import type { RunView } from "../../core/plugin.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 
 export type CopyOf = (run: RunView) => WorkingCopy;

@@ -3,7 +3,7 @@
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { join, resolve } from "node:path";
-import { type Tool, tool } from "../../core/tool.ts";
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { LINK_MODE, sha256 } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { gitMode } from "../patch.ts";

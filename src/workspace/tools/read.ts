@@ -1,8 +1,8 @@
 import * as fs from "node:fs";
 import { join, posix } from "node:path";
 import { setImmediate } from "node:timers/promises";
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { clip } from "../../core/json.ts";
-import { type Tool, tool } from "../../core/tool.ts";
 import { statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { type CopyOf, fields, text } from "./input.ts";

@@ -2,7 +2,7 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join } from "node:path";
-import { type Decoded, decodeText } from "../../support/decode.ts";
+import { type Decoded, decodeText } from "../../text/decode.ts";
 import { modeOf, statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 

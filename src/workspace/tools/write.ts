@@ -1,6 +1,6 @@
 import { unlinkSync } from "node:fs";
 import { join } from "node:path";
-import { type Tool, tool } from "../../core/tool.ts";
+import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { blockingParent, FILE_MODE, statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { type CopyOf, fields, text } from "./input.ts";

@@ -2,9 +2,9 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { ModelCall } from "../../../core/contracts/model.ts";
 import { ModelError } from "../../../core/errors.ts";
 import { isObject } from "../../../core/json.ts";
-import type { ModelCall } from "../../../core/model.ts";
 import { type Metadata, valueCount, writeGguf } from "./gguf.ts";
 import { type LlamaConfig, llamaMetadata, llamaTensors, type Refuse } from "./llama.ts";
 import { F16, Q8_0 } from "./numbers.ts";

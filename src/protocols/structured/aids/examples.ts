@@ -1,7 +1,8 @@
 // Worked tasks for a small model, which copies what it is shown and follows little that it is told.
-import type { ToolSpec } from "../../../core/events.ts";
+
+import type { Example } from "../../../core/contracts/protocol.ts";
 import type { JsonObject } from "../../../core/json.ts";
-import type { Example } from "../../../core/protocol.ts";
+import type { ToolSpec } from "../../../core/record/events.ts";
 import { isCalculator, isSearch } from "./tool-choice.ts";
 
 const sum = (tool: string, task: string, expression: string, value: string): Example => ({

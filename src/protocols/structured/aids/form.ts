@@ -1,6 +1,6 @@
 // A tool's input as a form: each field offers only what the task says, and one that it says nothing for is left out.
 import { asText, isObject, type Json, type JsonSchema } from "../../../core/json.ts";
-import { followRef, mergeAllOf, PLACES } from "../../../support/json-schema.ts";
+import { followRef, mergeAllOf, PLACES } from "../../../schemas/json-schema.ts";
 import { datesIn, listsOf, literalListsIn, numbersIn, phrasesIn, salientIn, sumsIn, urlsIn } from "./task-values.ts";
 import { overlap, quotesIn, type Span, termsOf } from "./words.ts";
 

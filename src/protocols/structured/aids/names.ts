@@ -1,5 +1,5 @@
-import type { Prompt } from "../../../core/events.ts";
-import type { Brief } from "../../../core/protocol.ts";
+import type { Brief } from "../../../core/contracts/protocol.ts";
+import type { Prompt } from "../../../core/record/events.ts";
 
 /** Each crutch, and the number of parameters from which a model does without it. docs/small-models.md has the evidence. */
 export const AIDS = {

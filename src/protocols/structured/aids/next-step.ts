@@ -1,7 +1,8 @@
 // What a model with aids may do next. Each aid only narrows the choice, and all give way once something goes wrong.
-import type { Prompt, ToolSpec } from "../../../core/events.ts";
+
 import { asText, isObject } from "../../../core/json.ts";
-import type { Action, State, Step } from "../../../core/state.ts";
+import type { Prompt, ToolSpec } from "../../../core/record/events.ts";
+import type { Action, State, Step } from "../../../core/record/state.ts";
 import { FINISH, finishInput } from "../../reading/toolbox.ts";
 import { type Choice, record } from "../schema.ts";
 import { type Finding, leadIn, likelyAnswers } from "./evidence.ts";

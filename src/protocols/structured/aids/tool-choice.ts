@@ -1,5 +1,5 @@
 // Which tool a task is for, judged by the words that they share.
-import type { ToolSpec } from "../../../core/events.ts";
+import type { ToolSpec } from "../../../core/record/events.ts";
 import { sumsIn, urlsIn } from "./task-values.ts";
 import { termsOf } from "./words.ts";
 

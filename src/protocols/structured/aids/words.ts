@@ -1,5 +1,5 @@
 // The little that the aids know of language. It is English: other languages are only split into words.
-import { foldText } from "../../../support/words.ts";
+import { foldText } from "../../../text/words.ts";
 
 /** `at` and `end` are positions in the text that it came from. */
 export interface Span<Value = string> {

@@ -1,0 +1,131 @@
+import type { Json, JsonSchema } from "../json.ts";
+
+export type ProtocolName = "text" | "structured" | "native" | "thinking" | "act";
+
+/** Experimental. One attempt at one request: the loop owns retries, so that the journal sees them. */
+export interface Model {
+  /** `provider:id`. It is journaled, so it holds no secret. */
+  readonly spec: string;
+  /** Attempts after the first, for errors that are `retryable`. Default 3. */
+  readonly retries?: number;
+  /** Values to redact wherever they turn up, such as the API key. */
+  readonly secrets?: readonly string[];
+  /** Throws if it cannot be used here, as without a key. A run is then refused; a replay does not ask. */
+  check?(): void;
+  /** Called before a run's first request. It may download, load or probe, and should remember the outcome. */
+  describe?(options: ModelCall): Promise<ModelInfo>;
+  /** Resolves only with a reply that reached its terminal event. Rejects with a `ModelError`. */
+  generate(request: ModelRequest, options: ModelCall): Promise<Reply>;
+}
+
+export interface ModelCall {
+  signal: AbortSignal;
+  /** Absent when nobody listens. */
+  onDelta?: (channel: "text" | "reasoning", text: string) => void;
+  onProgress?: (progress: Progress) => void;
+}
+
+/** Slow work before the first reply, such as a download. */
+export interface Progress {
+  label: string;
+  done?: number;
+  total?: number;
+  unit?: "bytes" | "items";
+}
+
+export interface ModelInfo {
+  /** What `auto` picks. Default `native`. */
+  protocol?: ProtocolName;
+  contextTokens?: number;
+  /** Known only for some local models. */
+  parameters?: number;
+  /** Absent means unknown, which is not zero. */
+  price?: Price;
+  /** Something the user should know about this model. */
+  notice?: string;
+}
+
+/** US dollars for a million tokens. */
+export interface Price {
+  input: number;
+  output: number;
+  cachedInput?: number;
+  cacheWrite?: number;
+  /** The price of a request with more input tokens than `tokens`. */
+  above?: { tokens: number; price: Price };
+}
+
+export interface ModelRequest {
+  system: string;
+  /**
+   * Messages never change, and one array only ever grows: compaction starts a new one. So an adapter may key a
+   * `WeakMap` on the array, or on a message, and serialise each message once.
+   */
+  messages: readonly Message[];
+  /** The same array on every request of a run. Names are already legal for every provider. */
+  tools?: readonly ModelTool[];
+  /** Whether to invite several calls in one reply. */
+  parallel?: boolean;
+  /** Ask for the provider's own reasoning, with a readable summary. */
+  reasoning?: boolean;
+  /** The reply must be JSON of this shape, enforced while decoding where the server can. */
+  schema?: JsonSchema;
+  /** A saving, not a need: drop it for a server that refuses it. */
+  stop?: readonly string[];
+  /** Asks for an independent sample. Matters only to models that would otherwise decode greedily. */
+  seed?: number;
+}
+
+export interface ModelTool {
+  name: string;
+  description: string;
+  input: JsonSchema;
+}
+
+/** Every call of an assistant message is followed directly by exactly one tool message, in order. */
+export type Message =
+  | { role: "user"; text: string; images?: Image[] }
+  | { role: "assistant"; text: string; calls?: WireCall[]; native?: Json; rebased?: true }
+  | { role: "tool"; id: string; name: string; text: string; images?: Image[]; isError?: true };
+
+/**
+ * `id` is unique in the request and `arguments` is a valid JSON object. Where the message has `native`, it is this
+ * model's own `Reply.native`, and its calls are in the same order as these; ids, names and arguments come from here.
+ * `rebased` says that the history before the message has since changed, so reasoning signed against it must be dropped.
+ */
+export interface WireCall {
+  id: string;
+  name: string;
+  arguments: string;
+}
+
+export interface Image {
+  mediaType: string;
+  /** Base64. */
+  data: string;
+}
+
+/** A reply as it came. Nothing in it has been parsed or repaired. */
+export interface Reply {
+  text: string;
+  reasoning?: string;
+  calls?: { id?: string; name: string; arguments: string }[];
+  /** `end` covers a turn that ends in calls. `invalid` is any ending that must not be trusted. */
+  stop: "end" | "length" | "refusal" | "invalid";
+  /** The provider's words on a refusal or an invalid ending. */
+  detail?: string;
+  /** Absent when the server did not say. */
+  usage?: ReplyUsage;
+  /** What the provider needs back beyond the fields above, such as signed reasoning. Omit it when there is none. */
+  native?: Json;
+}
+
+export interface ReplyUsage {
+  /** Includes cache reads and writes. */
+  inputTokens: number;
+  cachedTokens?: number;
+  cacheWriteTokens?: number;
+  /** Includes reasoning. */
+  outputTokens: number;
+  reasoningTokens?: number;
+}

@@ -1,0 +1,65 @@
+import type { ModelError } from "../errors.ts";
+import type { Json } from "../json.ts";
+import type { Call, LiveEvent, Observation, Risk, RunEvent, Verdict } from "../record/events.ts";
+import type { State } from "../record/state.ts";
+import type { Journal } from "./journal.ts";
+import type { Reading } from "./protocol.ts";
+import type { Tool } from "./tool.ts";
+
+/** What plugins and tools may see of a run. */
+export interface RunView {
+  readonly id: string;
+  /** Read it; never change it. A hook's cause is not in it yet. */
+  readonly state: State;
+  readonly journal: Journal;
+  readonly signal: AbortSignal;
+  readonly context: unknown;
+  readonly tools: ReadonlyMap<string, Tool>;
+  /** One journaled request without tools or history. Gives nothing if the model fails or a budget is spent. */
+  aside(purpose: string, request: string): Promise<string | undefined>;
+}
+
+type Awaitable<Value> = Value | Promise<Value>;
+type Verdicts<Kind extends Verdict["kind"]> = Awaitable<
+  Extract<Verdict, { kind: Kind | "flag" | "mark" }> | Extract<Verdict, { kind: Kind | "flag" | "mark" }>[] | undefined
+>;
+
+/**
+ * Experimental. Hooks read the run and return verdicts, which are journaled with their cause. So a plugin keeps no
+ * state, and behaves the same after a resume. One that throws ends the run as `failed`.
+ */
+export interface Plugin {
+  /** A plugin with the name of a default guard takes its place. */
+  name: string;
+  tools?: Record<string, Tool>;
+  /** Whenever a process takes the run up: at its start, and after a crash, a pause or a fork. */
+  open?(run: RunView): Verdicts<never>;
+  /** When the prompt is written. What it gives is added to the instructions. */
+  instructions?(run: RunView): Awaitable<string | undefined>;
+  beforeRequest?(run: RunView): Verdicts<"note" | "mask" | "summary" | "stop">;
+  /** After a `mask` or a `summary`, the request is made again. */
+  onModelError?(run: RunView, error: ModelError): Verdicts<"mask" | "summary">;
+  afterReply?(run: RunView, reading: Reading): Verdicts<"note" | "reject" | "stop">;
+  /** Approval runs after these, and no verdict can waive it. */
+  beforeAction?(run: RunView, call: Call, risk: Risk): Verdicts<"deny" | "ask" | "stop">;
+  /** `observation.text` is what the plugins before this one left. */
+  afterAction?(run: RunView, call: Call, observation: Observation): Verdicts<"note" | "reshape" | "stop">;
+  /** Before an answer that has passed its checks is journaled as the ending. */
+  onDone?(run: RunView, answer: Json): Verdicts<never>;
+  /** After each event is stored. It sees this run's events and its children's. */
+  onEvent?(event: LiveEvent): void;
+}
+
+/** A value folded from a run's events. Each event is read once, so a hook costs the same at any length of run. */
+export function derived<Value>(
+  initial: () => Value,
+  fold: (value: Value, event: RunEvent) => void,
+): (state: State) => Value {
+  const cache = new WeakMap<State, { value: Value; read: number }>();
+  return (state) => {
+    const entry = cache.get(state) ?? { value: initial(), read: 0 };
+    if (entry.read === 0) cache.set(state, entry);
+    while (entry.read < state.events.length) fold(entry.value, state.events[entry.read++] as RunEvent);
+    return entry.value;
+  };
+}

@@ -1,0 +1,106 @@
+import type { OutputUnit, Schema as ValidatorSchema } from "@cfworker/json-schema";
+import { Validator } from "@cfworker/json-schema";
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import { messageOf, ThoughtloopError } from "../errors.ts";
+import { clip, isObject, type JsonSchema } from "../json.ts";
+import { within } from "../wait.ts";
+
+export type Validation = { value: unknown; problem?: undefined } | { problem: string };
+
+/** A user's schema in the two forms we need: to show to a model, and to validate with. */
+export interface Schema {
+  readonly json: JsonSchema;
+  /** Never throws. The result shares nothing with `value`, so a tool cannot change the record. */
+  validate(value: unknown, signal: AbortSignal): Promise<Validation>;
+}
+
+const TYPES = ["object", "array", "string", "number", "integer", "boolean", "null"];
+const MAX_PROBLEM_CHARS = 1000;
+
+/** Fails now, when the tool is defined, and not in the middle of a run. `subject` starts the error's sentence. */
+export function compileSchema(schema: unknown, subject: string): Schema {
+  try {
+    if ((isObject(schema) || typeof schema === "function") && "~standard" in schema) {
+      return fromStandard(schema as unknown as StandardSchemaV1 & Partial<StandardJSONSchemaV1>);
+    }
+    if (!isObject(schema)) throw new Error('give a JSON Schema such as { type: "object" }, or a zod schema');
+    return fromJson(schema);
+  } catch (cause) {
+    throw new ThoughtloopError("invalid-schema", `${subject} is not a usable schema: ${messageOf(cause)}.`, { cause });
+  }
+}
+
+function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<StandardJSONSchemaV1>): Schema {
+  if (!standard.jsonSchema) {
+    throw new Error(
+      `this ${standard.vendor} schema cannot give its JSON Schema; upgrade it, or pass plain JSON Schema`,
+    );
+  }
+  const { $schema: _draft, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
+  return {
+    json,
+    validate: guarded(async (value) => {
+      const result = await standard.validate(value);
+      if (!result.issues) return { value: result.value };
+      const pathOf = (issue: StandardSchemaV1.Issue) =>
+        (issue.path ?? []).map((part) => String(typeof part === "object" ? part.key : part)).join(".");
+      return listed(result.issues.map((issue) => [pathOf(issue), issue.message]));
+    }),
+  };
+}
+
+function fromJson(schema: JsonSchema): Schema {
+  const text = JSON.stringify(schema);
+  const { $schema: draft, ...json } = JSON.parse(text) as JsonSchema;
+  checkShape(json, "the schema");
+  // The validator writes to its schema, so it gets a copy of its own.
+  const copy = JSON.parse(text) as ValidatorSchema;
+  const validator = new Validator(copy, /draft-0[67]/.test(String(draft)) ? "7" : "2020-12", false);
+  return {
+    json,
+    validate: guarded((value) => {
+      const { valid, errors } = validator.validate(value);
+      return valid ? { value } : listed(explain(errors));
+    }),
+  };
+}
+
+function guarded(validate: (value: unknown) => Validation | Promise<Validation>): Schema["validate"] {
+  return async (value, signal) => {
+    try {
+      return await within(validate(JSON.parse(JSON.stringify(value))), signal);
+    } catch (error) {
+      return listed([["", messageOf(error)]]);
+    }
+  };
+}
+
+function checkShape(schema: unknown, where: string): void {
+  if (typeof schema === "boolean") return;
+  if (!isObject(schema)) throw new Error(`${where} must be an object such as { type: "string" }`);
+  const unknown = [schema.type ?? []].flat().find((type) => !TYPES.includes(type as string));
+  if (unknown !== undefined) throw new Error(`${where} has the type "${unknown}"; use one of ${TYPES.join(", ")}`);
+  if (schema.required !== undefined && !Array.isArray(schema.required)) {
+    throw new Error(`"required" in ${where} must be a list of names`);
+  }
+  for (const [name, property] of Object.entries(schema.properties ?? {})) checkShape(property, `"${name}"`);
+  for (const item of [schema.items ?? []].flat()) checkShape(item, `an item of ${where}`);
+}
+
+/** The validator reports every level above a fault, and calls a known field with a bad value "additional" too. */
+function explain(errors: OutputUnit[]): [string, string][] {
+  const leaves = errors.filter(({ keyword }) => !/^(properties|items|additionalProperties|\$ref)$/.test(keyword));
+  const isFaulty = (location: string) =>
+    leaves.some((leaf) => leaf.keyword !== "false" && `${leaf.instanceLocation}/`.startsWith(`${location}/`));
+  return leaves
+    .filter(({ keyword, instanceLocation }) => keyword !== "false" || !isFaulty(instanceLocation))
+    .map(({ keyword, instanceLocation, error }) => [
+      decodeURI(instanceLocation).slice(2).replaceAll("/", "."),
+      keyword === "false" ? "No such field is allowed." : error.replace(/^Instance/, "The value"),
+    ]);
+}
+
+function listed(issues: [path: string, message: string][]): Validation {
+  const lines = issues.map(([path, message]) => (path ? `${path}: ${message}` : message));
+  return { problem: clip(lines.join("; "), MAX_PROBLEM_CHARS) };
+}

@@ -1,0 +1,81 @@
+import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { ThoughtloopError } from "../errors.ts";
+import type { JsonSchema } from "../json.ts";
+import type { Risk, Source } from "../record/events.ts";
+import type { Image } from "./model.ts";
+import type { RunView } from "./plugin.ts";
+import { compileSchema, type Schema } from "./schema.ts";
+
+export interface ToolContext<Context = unknown> {
+  signal: AbortSignal;
+  /** Stable across resumes: use it as an idempotency key. */
+  callId: string;
+  runId: string;
+  context: Context;
+  /** Experimental. */
+  run: RunView;
+}
+
+/** Text with images or sources. An object with any other key is taken as plain JSON. */
+export type ToolParts =
+  { text?: string; images: Image[]; sources?: Source[] } | { text: string; images?: Image[]; sources: Source[] };
+
+interface ToolSettings<Input, Context> {
+  description: string;
+  risk: Risk | ((input: Input) => Risk);
+  /** Gives a string, any JSON value, or `ToolParts`. What it throws becomes the observation. */
+  run(input: Input, context: ToolContext<Context>): unknown;
+  /** Default 60,000. */
+  timeoutMs?: number;
+  /** How much of the output the model is shown. */
+  maxChars?: number;
+  /** Safe to run again after a crash. */
+  idempotent?: boolean;
+  /** Polling is expected, so repeats are no loop. */
+  repeatable?: boolean;
+  /** Its effects stay in the working copy of its own run, so forks may use it side by side. */
+  isolated?: boolean;
+}
+
+export interface Tool<Context = never> extends Omit<ToolSettings<never, Context>, "run"> {
+  readonly input: Schema;
+  readonly run: (input: never, context: ToolContext<Context>) => unknown;
+}
+
+const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
+
+export function tool<Input, Context = unknown>(
+  definition: ToolSettings<Input, Context> & { input: StandardSchemaV1<unknown, Input> },
+): Tool<Context>;
+export function tool<Input = Record<string, unknown>, Context = unknown>(
+  definition: ToolSettings<Input, Context> & { input: JsonSchema },
+): Tool<Context>;
+export function tool(
+  definition: ToolSettings<never, unknown> & { input: StandardSchemaV1 | JsonSchema },
+): Tool<unknown> {
+  const misuse = (mend: string) => new ThoughtloopError("invalid-tool", `A tool needs ${mend}.`);
+  if (typeof definition?.description !== "string") throw misuse("a description: one sentence on what it does");
+  if (typeof definition.run !== "function") throw misuse("a run function");
+  if (typeof definition.risk !== "function" && !RISKS.includes(definition.risk)) {
+    throw misuse('a risk: "read", "reversible", "irreversible", or a function of the input');
+  }
+  for (const setting of ["timeoutMs", "maxChars"] as const) {
+    const value = definition[setting];
+    if (value !== undefined && !(typeof value === "number" && value > 0)) throw misuse(`a ${setting} above 0, or none`);
+  }
+  const input = compileSchema(definition.input, "A tool's input");
+  if (input.json.type !== undefined && input.json.type !== "object") {
+    throw misuse(`an object as its input, not ${input.json.type}: wrap the value, as in { value: … }`);
+  }
+  return Object.freeze({ ...definition, input });
+}
+
+/** What nobody has classified is irreversible. That covers a function that throws or gives something else. */
+export function riskOf({ risk }: Tool, input: unknown): Risk {
+  try {
+    const tier = typeof risk === "function" ? risk(input as never) : risk;
+    return RISKS.includes(tier) ? tier : "irreversible";
+  } catch {
+    return "irreversible";
+  }
+}

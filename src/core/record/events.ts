@@ -1,0 +1,227 @@
+// The stored format. A field may be added; none may change its meaning or go. docs/format.md describes it.
+
+import type { Message, ModelInfo, Progress, ProtocolName, Reply } from "../contracts/model.ts";
+import type { Json, JsonObject, JsonSchema } from "../json.ts";
+
+export const FORMAT = 1;
+
+export type Risk = "read" | "reversible" | "irreversible";
+
+export interface Limits {
+  /** Per user turn. Default 20. */
+  steps?: number;
+  /** Input plus output, over the run and its children. */
+  tokens?: number;
+  /** Over the run and its children. */
+  usd?: number;
+  /** Per user turn, without paused time. */
+  timeMs?: number;
+}
+
+export interface Usage {
+  /** Includes cache reads and writes. */
+  inputTokens: number;
+  /** The cache reads. */
+  cachedTokens: number;
+  outputTokens: number;
+  /** The part of the output spent on thoughts and reasoning. Written thoughts are measured by their share of the text. */
+  thoughtTokens: number;
+  /** Absent when a price is unknown. */
+  usd?: number;
+  /** `usd`, in its four parts. */
+  cost?: { input: number; cached: number; thought: number; output: number };
+  /** Set when a server gave no counts, so that some are estimates from the length of the text. */
+  estimated?: true;
+}
+
+export interface Source {
+  title?: string;
+  /** A URL or a file's path. */
+  url: string;
+}
+
+export interface Call {
+  /** Ours: unique, stable across resumes, and fit to be an idempotency key. */
+  callId: string;
+  tool: string;
+  input: Json;
+  /** Set when the protocol could not read the call. It never runs, and this text is its observation. */
+  fault?: string;
+}
+
+export interface Observation {
+  /** What the model was shown. */
+  text: string;
+  /** `invalid`, `denied` and `skipped` calls never ran. */
+  error?: "invalid" | "failed" | "timeout" | "denied" | "skipped" | "unknown";
+  /** The hash of the blob with the tool's own text, where `text` is not that. */
+  whole?: string;
+  images?: { mediaType: string; hash: string }[];
+  sources?: Source[];
+  ms?: number;
+}
+
+export interface Pending {
+  runId: string;
+  callId: string;
+  tool: string;
+  input: Json;
+  why: "approval" | "outcome-unknown";
+  /** The model's claim about the call. It proves nothing. */
+  thought?: string;
+  /** What guards said about the call. */
+  flags?: string[];
+  /** The `seq` of the `ask` event. A decision answers that asking only. */
+  asked: number;
+}
+
+export type Decision =
+  | { callId: string; type: "approve"; by?: string }
+  | { callId: string; type: "deny"; reason?: string; by?: string }
+  | { callId: string; type: "record"; observation: string; by?: string };
+
+export type StopReason = "limit" | "loop" | "unverified" | "refused" | "cancelled";
+
+export type Ending<Answer = Json> =
+  | { status: "done"; answer: Answer; verified: boolean }
+  | { status: "failed"; report: string; error: Failure }
+  | { status: "stopped"; report: string; reason: StopReason; limit?: keyof Limits }
+  | { status: "paused"; report: string; pending: Pending[] };
+
+export interface Failure {
+  code: string;
+  message: string;
+  /** Set when the model gave no reply, as against a bad one. `outage` means that it may pass by itself. */
+  provider?: "outage" | "refused";
+}
+
+/** What a plugin decides. `text` is for the model, except in `flag`, `ask` and `stop`, where it is for people. */
+export type Verdict =
+  | { kind: "note"; text: string }
+  | { kind: "flag"; text: string }
+  | { kind: "reject"; text: string }
+  | { kind: "deny"; text: string }
+  | { kind: "ask"; text: string }
+  /** The observation becomes `text`. It is stored there, so the recorded verdict has none. */
+  | { kind: "reshape"; text: string }
+  | { kind: "stop"; reason: StopReason; text: string }
+  /** The observations of steps 1 to `throughStep` are shown as `text`. */
+  | { kind: "mask"; throughStep: number; text: string }
+  /** Steps 1 to `throughStep` give way to `text`. The user's own messages stay. */
+  | { kind: "summary"; throughStep: number; text: string }
+  /** Data for the record, such as a snapshot's id. The model never sees it. */
+  | { kind: "mark"; name: string; data: Json };
+
+export interface ToolSpec {
+  name: string;
+  description: string;
+  input: JsonSchema;
+  /** `varies` stands for a function of the input. */
+  risk: Risk | "varies";
+}
+
+/** Everything that stands before the task in each request. */
+export interface Prompt {
+  model: string;
+  info: ModelInfo;
+  protocol: ProtocolName;
+  system: string;
+  examples: Message[];
+  tools: ToolSpec[];
+  /** The schema of the answer. */
+  output?: JsonSchema;
+  /** With tool calls: whether only `finish` gives an answer. */
+  mustFinish?: true;
+  parallel?: true;
+  /** The crutches for a tiny model that are in use, by name. */
+  aids?: string[];
+}
+
+export interface Parent {
+  runId: string;
+  rootId: string;
+  key: string;
+  /** The way from the root's agent to this run's, through `members`. Its length is the depth. */
+  path: string[];
+}
+
+export type EventBody =
+  | {
+      type: "start";
+      format: number;
+      task: string;
+      agent: string;
+      /** The pattern that conducts this run, if it has no model of its own. */
+      pattern?: string;
+      limits: Limits;
+      parent?: Parent;
+      /** A label to list runs by, such as an evaluation's id. */
+      group?: string;
+      seed?: number;
+      /** The caller's notes, such as how the command line built the agent. */
+      meta?: JsonObject;
+    }
+  /** Follows `start`, `fork` or a server's refusal of tools. `rebased`: it differs from the prompt before it. */
+  | { type: "prompt"; prompt: Prompt; rebased?: true }
+  /** The events before this one were copied from another run. `effects` ran there afterwards, and stay done. */
+  | { type: "fork"; from: string; afterStep: number; effects: Call[] }
+  /** A user's turn; or with `steer`, a word in the middle of one. */
+  | { type: "message"; text: string; steer?: true; by?: string }
+  /** One reply, beside what was read from it: calls, an answer, or a fault for the model to mend. */
+  | {
+      type: "step";
+      n: number;
+      reply: Reply;
+      thought: string;
+      calls?: Call[];
+      answer?: Json;
+      fault?: string;
+      /** What goes back to the model as its own words, where that is not all of `reply.text`. */
+      said?: string;
+      usage: Usage;
+      ms: number;
+    }
+  /** A request outside the history, in which nothing runs. */
+  | { type: "aside"; purpose: string; request: string; reply: Reply; usage: Usage; ms: number }
+  /** A request that failed. With `waitMs`, it is tried again after that long. */
+  | { type: "model-error"; attempt: number; code: string; message: string; waitMs?: number }
+  | { type: "verdict"; plugin: string; verdict: Verdict; callId?: string }
+  | { type: "ask"; callId: string; why: Pending["why"] }
+  /** It answers the `ask` at `seq` `asked` of the run `askedIn`: this one, or a child. */
+  | { type: "decision"; decision: Decision; askedIn: string; asked: number }
+  /** Intent, synced before the effect. Tools that only read have none. */
+  | { type: "action"; callId: string; risk: Risk }
+  | { type: "observation"; callId: string; observation: Observation }
+  /** The verdict on an answer. With `problem`, it went back to the model. */
+  | { type: "check"; by: "output" | "verify" | "none"; problem?: string; answer?: Json }
+  | { type: "child"; key: string; childId: string; member: string; task: string; callId?: string }
+  /** A child's spending so far. With `final`, the parent has taken its result, and will not drive it again. */
+  | { type: "child-end"; key: string; status: Ending["status"]; usage: Usage; sources?: Source[]; final?: true }
+  /** A pattern's own record, such as its plan or a score. */
+  | { type: "mark"; key: string; name: string; data: Json }
+  /**
+   * A process took the run up again, perhaps with other limits. `children` is what its open children did since the
+   * event before: how long they worked, and what each has spent so far, by key.
+   */
+  | { type: "resume"; limits?: Limits; children?: { ms: number; usage: Record<string, Usage> } }
+  /** The run is left to workers: at once, or when its children have ended. */
+  | { type: "handoff"; until: "worker" | "children" }
+  | { type: "end"; ending: Ending };
+
+/** `seq` counts from 1 without gaps. `at` is in milliseconds since 1970. */
+export type RunEvent = EventBody & { seq: number; at: number };
+export type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
+
+/** What `onEvent` gets, for a run and all its children. Deltas and progress are never stored. */
+export type LiveEvent = { runId: string } & (
+  | RunEvent
+  | { type: "delta"; step: number; attempt: number; channel: "text" | "reasoning"; text: string }
+  | ({ type: "progress" } & Progress)
+);
+
+/** The hashes of the blobs that an event refers to. */
+export function blobsOf(event: RunEvent): string[] {
+  if (event.type !== "observation") return [];
+  const { whole, images = [] } = event.observation;
+  return [...(whole ? [whole] : []), ...images.map((image) => image.hash)];
+}

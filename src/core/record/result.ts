@@ -1,0 +1,72 @@
+// The views of a run's state that leave the core: its result, and its row in a listing.
+
+import type { RunStatus, RunSummary } from "../contracts/journal.ts";
+import { clip, type Json } from "../json.ts";
+import type { Call, Ending, Observation, Source, Usage } from "./events.ts";
+import type { State, Step } from "./state.ts";
+import { addUsage } from "./usage.ts";
+
+export interface StepResult extends Omit<Step, "actions"> {
+  actions: (Omit<Call, "fault"> & { observation?: Observation })[];
+}
+
+export type Result<Answer = Json> = Ending<Answer> & {
+  id: string;
+  steps: StepResult[];
+  /** Of the run and its children. */
+  usage: Usage;
+  /** Working time, without pauses. */
+  ms: number;
+  /** Those of every observation, its children's too. */
+  sources: Source[];
+};
+
+export function stepsOf(state: State): StepResult[] {
+  return state.steps.map((step) => ({
+    ...step,
+    actions: step.actions.map(({ callId, tool, input, observation }) => ({
+      callId,
+      tool,
+      input,
+      ...(observation && { observation }),
+    })),
+  }));
+}
+
+export function resultOf(state: State, ending: Ending): Result {
+  const sources = [...state.sources.values()];
+  return { id: state.id, ...ending, steps: stepsOf(state), usage: spentBy(state), ms: state.ms, sources };
+}
+
+/** What a run and its children have spent. `live` has the children that are running now, by key. */
+export function spentBy(state: State, live?: ReadonlyMap<string, { spent(): Usage }>): Usage {
+  let usage = addUsage(state.usage, state.childUsage);
+  for (const [key, child] of state.openChildren) usage = addUsage(usage, live?.get(key)?.spent() ?? child.usage);
+  return usage;
+}
+
+export function statusOf({ ending, handoff }: State): RunStatus {
+  if (handoff) return handoff === "worker" ? "queued" : "waiting";
+  return ending?.status ?? "running";
+}
+
+export function summaryOf(state: State, usage: Usage = spentBy(state)): RunSummary {
+  const { id, start, prompt, fork } = state;
+  return {
+    id,
+    task: clip(start.task, 300),
+    agent: start.agent,
+    model: prompt?.model,
+    method: start.pattern ?? prompt?.protocol,
+    status: statusOf(state),
+    steps: state.steps.length,
+    usage,
+    startedAt: (fork ?? start).at,
+    updatedAt: (state.events.at(-1) ?? start).at,
+    ms: state.ms,
+    parentId: start.parent?.runId,
+    forkOf: fork?.from,
+    group: start.group,
+    detached: state.detached || undefined,
+  };
+}

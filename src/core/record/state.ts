@@ -1,0 +1,375 @@
+// A run's state is a fold over its events. The fold never parses or renders: it only files what was recorded.
+
+import type { Journal } from "../contracts/journal.ts";
+import { ThoughtloopError } from "../errors.ts";
+import type { Json } from "../json.ts";
+import type {
+  Call,
+  Decision,
+  Ending,
+  EventOf,
+  Limits,
+  Observation,
+  Pending,
+  Prompt,
+  Risk,
+  RunEvent,
+  Source,
+  Usage,
+  Verdict,
+} from "./events.ts";
+import { FORMAT } from "./events.ts";
+import { addUsage, NO_USAGE } from "./usage.ts";
+
+export interface Action extends Call {
+  /** Absent until the call has a result. */
+  observation?: Observation;
+  /** Set once the intent of a call that does more than read is on record. */
+  started?: Risk;
+  /** The open question about this call, or the latest one. */
+  asked?: { why: Pending["why"]; seq: number };
+  /** The answer to `asked`. Starting the call uses it up. */
+  decision?: Decision;
+}
+
+export interface Step {
+  n: number;
+  thought: string;
+  actions: Action[];
+  answer?: Json;
+  /** Why the reply could not be used, or its answer was sent back. */
+  problem?: string;
+  /** What guards said for people. */
+  flags?: string[];
+  usage: Usage;
+  ms: number;
+}
+
+/** What the model is shown, in order. */
+export type Entry =
+  | { type: "user"; text: string }
+  | { type: "note"; text: string; afterStep: number }
+  | { type: "step"; step: Step; event: EventOf<"step">; prompt: Prompt | undefined };
+
+export interface Child {
+  runId: string;
+  usage: Usage;
+  /** It is `halted` when it ends in a way that can be resumed, and `reported` once the parent has ended for that. */
+  status: "running" | "halted" | "reported" | "final";
+}
+
+export interface State {
+  readonly id: string;
+  readonly start: EventOf<"start">;
+  readonly events: RunEvent[];
+  readonly history: Entry[];
+  readonly steps: Step[];
+  /** By key. `openChildren` are those whose result has not been taken. */
+  readonly children: Map<string, Child>;
+  readonly openChildren: Map<string, Child>;
+  readonly marks: Map<string, Json>;
+  readonly sources: Map<string, Source>;
+  /** Decisions on children's calls, by `askingKey`, to be handed down. */
+  readonly handedDown: Map<string, Decision>;
+  prompt?: Prompt;
+  /** True at the start and after a fork. */
+  needsPrompt: boolean;
+  fork?: EventOf<"fork">;
+  limits: Limits;
+  /** Of this run's own requests. */
+  usage: Usage;
+  /** Of the children whose results were taken. */
+  childUsage: Usage;
+  ms: number;
+  turn: UserTurn;
+  /** The latest compaction of each kind. */
+  mask?: Extract<Verdict, { kind: "mask" }>;
+  summary?: Extract<Verdict, { kind: "summary" }>;
+  /** The last step that was taken before the history or the prompt changed. */
+  rebasedThrough: number;
+  ending?: Ending;
+  handoff?: EventOf<"handoff">["until"];
+  detached: boolean;
+}
+
+/** What starts afresh with each user turn. */
+export interface UserTurn {
+  n: number;
+  task: string;
+  /** What the user has said since. */
+  steers: string[];
+  steps: number;
+  ms: number;
+  /** Unusable replies, refusals and answers sent back by `verify`: each counts how many came in a row. */
+  unusable: number;
+  refusals: number;
+  unverified: number;
+  /** An answer that nothing has checked or overtaken yet. */
+  proposed?: Step;
+  accepted?: { answer: Json; verified: boolean };
+  stop?: Extract<Verdict, { kind: "stop" }>;
+  /** The latest aside since the last step, so that a crash does not pay for it twice. */
+  aside?: EventOf<"aside">;
+}
+
+export const askingKey = (asking: { runId: string; asked: number }): string => `${asking.asked}@${asking.runId}`;
+
+const newTurn = (n: number, task: string): UserTurn => ({
+  n,
+  task,
+  steers: [],
+  steps: 0,
+  ms: 0,
+  unusable: 0,
+  refusals: 0,
+  unverified: 0,
+});
+
+export async function stateOf(journal: Pick<Journal, "read">, id: string): Promise<State> {
+  return fold(id, await journal.read(id));
+}
+
+export function fold(id: string, events: readonly RunEvent[]): State {
+  const [start] = events;
+  if (start?.type !== "start") {
+    throw new ThoughtloopError("journal-damaged", `Run ${id} has no start event. Restore the journal from a backup.`);
+  }
+  if (start.format > FORMAT) {
+    throw new ThoughtloopError(
+      "journal-too-new",
+      `Run ${id} is in format ${start.format}. Upgrade thoughtloop to read it.`,
+    );
+  }
+  const state: State = {
+    id,
+    start,
+    events: [],
+    history: [{ type: "user", text: start.task }],
+    steps: [],
+    children: new Map(),
+    openChildren: new Map(),
+    marks: new Map(),
+    sources: new Map(),
+    handedDown: new Map(),
+    needsPrompt: true,
+    limits: start.limits,
+    usage: NO_USAGE,
+    childUsage: NO_USAGE,
+    ms: 0,
+    turn: newTurn(1, start.task),
+    rebasedThrough: 0,
+    detached: false,
+  };
+  for (const event of events) apply(state, event);
+  return state;
+}
+
+/** Changes `state` in place, so that a step costs the same at any length of run. */
+export function apply(state: State, event: RunEvent): void {
+  countTime(state, event);
+  state.events.push(event);
+  switch (event.type) {
+    case "prompt":
+      state.prompt = event.prompt;
+      state.needsPrompt = false;
+      if (event.rebased) state.rebasedThrough = state.steps.length;
+      return;
+    case "fork":
+      applyFork(state, event);
+      return;
+    case "message":
+      applyMessage(state, event);
+      return;
+    case "step":
+      applyStep(state, event);
+      return;
+    case "aside":
+      state.usage = addUsage(state.usage, event.usage);
+      state.turn.aside = event;
+      return;
+    case "verdict":
+      applyVerdict(state, event.verdict);
+      return;
+    case "ask":
+      update(state, event.callId, { asked: { why: event.why, seq: event.seq }, decision: undefined });
+      return;
+    case "decision":
+      applyDecision(state, event);
+      return;
+    case "action":
+      update(state, event.callId, { started: event.risk, asked: undefined, decision: undefined });
+      return;
+    case "observation":
+      if (event.observation.error !== "invalid") Object.assign(state.turn, { unusable: 0, unverified: 0 });
+      addSources(state, event.observation.sources);
+      update(state, event.callId, { observation: event.observation });
+      return;
+    case "check":
+      applyCheck(state, event);
+      return;
+    case "child":
+      applyChild(state, event);
+      return;
+    case "child-end":
+      applyChildEnd(state, event);
+      return;
+    case "mark":
+      state.marks.set(event.key, event.data);
+      return;
+    case "resume":
+      applyResume(state, event);
+      return;
+    case "handoff":
+      Object.assign(state, { ending: undefined, handoff: event.until, detached: true });
+      return;
+    case "end":
+      applyEnd(state, event);
+      return;
+  }
+}
+
+function countTime(state: State, event: RunEvent): void {
+  const previous = state.events.at(-1);
+  if (!previous || state.ending || state.handoff || endsAWait(event, previous)) return;
+  addTime(state, event.at - previous.at);
+}
+
+/** Whether the time before `event` was spent waiting for a process or a person, and not working. */
+function endsAWait(event: RunEvent, previous: RunEvent): boolean {
+  if (event.type !== "end") return event.type === "resume" || event.type === "decision" || event.type === "fork";
+  return (
+    previous.type === "ask" ||
+    (previous.type === "child-end" && previous.status === "paused") ||
+    event.ending.status === "paused"
+  );
+}
+
+function addTime(state: State, ms: number): void {
+  state.ms += Math.max(0, ms);
+  state.turn.ms += Math.max(0, ms);
+}
+
+function applyMessage(state: State, { text, steer }: EventOf<"message">): void {
+  const { turn } = state;
+  state.history.push({ type: "user", text });
+  if (steer)
+    Object.assign(turn, { steers: [...turn.steers, text], proposed: undefined, accepted: undefined, stop: undefined });
+  else state.turn = newTurn(turn.n + 1, text);
+}
+
+function applyResume(state: State, { limits, children }: EventOf<"resume">): void {
+  Object.assign(state, { ending: undefined, handoff: undefined, limits: { ...state.limits, ...limits } });
+  if (!children) return;
+  addTime(state, children.ms);
+  for (const [key, child] of state.openChildren) child.usage = children.usage[key] ?? child.usage;
+}
+
+function applyEnd(state: State, { ending }: EventOf<"end">): void {
+  Object.assign(state, { ending, handoff: undefined });
+  for (const child of state.openChildren.values()) if (child.status === "halted") child.status = "reported";
+  // A call that is shown as pending waits for a new decision, though a cancel may have left an old one unused.
+  if (ending.status === "paused") for (const call of ending.pending) state.handedDown.delete(askingKey(call));
+}
+
+/** A fork shares its parent's history, and none of its spending, limits or children. */
+function applyFork(state: State, fork: EventOf<"fork">): void {
+  const { n, task, steers, proposed, accepted } = state.turn;
+  Object.assign(state, {
+    fork,
+    needsPrompt: true,
+    limits: state.start.limits,
+    turn: { ...newTurn(n, task), steers, proposed, accepted },
+    usage: NO_USAGE,
+    childUsage: NO_USAGE,
+    ms: 0,
+    ending: undefined,
+    handoff: undefined,
+    detached: false,
+  });
+  state.children.clear();
+  state.openChildren.clear();
+}
+
+function applyDecision(state: State, event: EventOf<"decision">): void {
+  const { decision } = event;
+  if (event.askedIn === state.id) update(state, decision.callId, { decision });
+  else state.handedDown.set(askingKey({ runId: event.askedIn, asked: event.asked }), decision);
+  if (state.ending?.status !== "paused") return;
+  state.ending = { ...state.ending, pending: state.ending.pending.filter(({ callId }) => callId !== decision.callId) };
+}
+
+function applyStep(state: State, event: EventOf<"step">): void {
+  const { n, thought, calls = [], usage, ms } = event;
+  const step: Step = { n, thought, actions: calls.map((call) => ({ ...call })), usage, ms };
+  const { turn } = state;
+  if (event.fault !== undefined) step.problem = event.fault;
+  if (event.answer !== undefined) {
+    step.answer = event.answer;
+    turn.proposed = step;
+  }
+  state.steps.push(step);
+  state.history.push({ type: "step", step, event, prompt: state.prompt });
+  state.usage = addUsage(state.usage, usage);
+  turn.steps++;
+  turn.unusable++; // Until a call proves valid, or an answer fits its schema.
+  turn.refusals = event.reply.stop === "refusal" ? turn.refusals + 1 : 0;
+  turn.aside = undefined;
+}
+
+function applyVerdict(state: State, verdict: Verdict): void {
+  const step = state.steps.at(-1);
+  if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text, afterStep: state.steps.length });
+  else if (verdict.kind === "stop") state.turn.stop = verdict;
+  else if (verdict.kind === "mask" || verdict.kind === "summary") {
+    Object.assign(state, { [verdict.kind]: verdict, rebasedThrough: state.steps.length });
+  } else if (step && (verdict.kind === "flag" || verdict.kind === "ask")) {
+    step.flags = [...new Set([...(step.flags ?? []), verdict.text])];
+  } else if (step && verdict.kind === "reject") {
+    step.problem = verdict.text;
+    for (const action of step.actions) action.observation = { text: verdict.text, error: "skipped" };
+    state.turn.proposed = undefined;
+  }
+}
+
+function applyCheck({ turn }: State, { by, problem, answer }: EventOf<"check">): void {
+  const step = turn.proposed;
+  if (!step) return;
+  turn.proposed = undefined;
+  if (problem === undefined || by === "verify") turn.unusable = 0;
+  if (problem === undefined) {
+    turn.accepted = { answer: answer === undefined ? (step.answer ?? null) : answer, verified: by === "verify" };
+    return;
+  }
+  step.problem = problem;
+  if (by === "verify") turn.unverified++;
+}
+
+function applyChild(state: State, { key, childId: runId }: EventOf<"child">): void {
+  const child: Child = { runId, usage: state.children.get(key)?.usage ?? NO_USAGE, status: "running" };
+  state.children.set(key, child);
+  state.openChildren.set(key, child);
+}
+
+function applyChildEnd(state: State, event: EventOf<"child-end">): void {
+  const child = state.openChildren.get(event.key);
+  if (!child) return;
+  Object.assign(child, { usage: event.usage, status: event.final ? "final" : "halted" });
+  addSources(state, event.sources);
+  if (!event.final) return;
+  state.childUsage = addUsage(state.childUsage, event.usage);
+  state.openChildren.delete(event.key);
+}
+
+function addSources(state: State, sources: readonly Source[] = []): void {
+  for (const source of sources) state.sources.set(`${source.url}\n${source.title}`, source);
+}
+
+/** Calls are open only in the latest step. */
+function update(state: State, callId: string, change: Partial<Action>): void {
+  const action = state.steps.at(-1)?.actions.find((candidate) => candidate.callId === callId);
+  if (action) Object.assign(action, change);
+}
+
+export function openActions(state: State): Action[] {
+  return state.steps.at(-1)?.actions.filter((action) => !action.observation) ?? [];
+}

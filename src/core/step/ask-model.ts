@@ -1,0 +1,71 @@
+import type { ModelCall, ModelRequest, Reply } from "../contracts/model.ts";
+import { isModelError, isThoughtloopError, ModelError, messageOf } from "../errors.ts";
+import { mapTexts } from "../json.ts";
+import type { Failure } from "../record/events.ts";
+import { sleep, within } from "../wait.ts";
+import type { Run } from "./run.ts";
+import type { Setup } from "./setup.ts";
+
+const DEFAULT_RETRIES = 3;
+/** A server that asks for a longer wait has an outage: the run ends, and can be resumed. */
+const LONGEST_RETRY_WAIT_MS = 5 * 60 * 1000;
+
+/** One request, with its retries. `step` is the step that it is for, if deltas are wanted. */
+export function askModel(
+  run: Run,
+  request: ModelRequest,
+  step?: number,
+): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
+  return retrying(run, async (call, attempt) => {
+    if (step !== undefined && run.listeners.length > 0) {
+      call.onDelta = (channel, text) => run.emit({ runId: run.id, type: "delta", step, attempt, channel, text });
+    }
+    const startedAt = Date.now();
+    const reply = await run.setup.model.generate(request, call);
+    return { reply: withoutKey(reply, run.setup), ms: Date.now() - startedAt };
+  });
+}
+
+/** A reply is kept as it came, unless a server has echoed its key there, as some gateways do with their errors. */
+function withoutKey(reply: Reply, { model, redact }: Setup): Reply {
+  const keys = model.secrets?.filter((key) => redact(key) !== key) ?? [];
+  const whole = keys.length > 0 ? JSON.stringify(reply) : "";
+  return keys.some((key) => whole.includes(key)) ? mapTexts(reply, redact) : reply;
+}
+
+/** Gives the outcome, or the error that retries did not cure, or nothing if the run was interrupted. */
+export async function retrying<Value>(
+  run: Run,
+  work: (call: ModelCall, attempt: number) => Promise<Value>,
+): Promise<Value | ModelError | undefined> {
+  const { model, redact } = run.setup;
+  for (let attempt = 1; !run.signal.aborted; attempt++) {
+    const call: ModelCall = {
+      signal: run.signal,
+      onProgress: (progress) => run.emit({ runId: run.id, type: "progress", ...progress }),
+    };
+    try {
+      return await within(work(call, attempt), run.signal);
+    } catch (thrown) {
+      if (run.signal.aborted) break;
+      const error = asModelError(thrown);
+      const waitMs = error.retryAfterMs ?? Math.round(Math.min(8000, 250 * 2 ** attempt) * (1 - Math.random() / 4));
+      const again = error.retryable && attempt <= (model.retries ?? DEFAULT_RETRIES) && waitMs <= LONGEST_RETRY_WAIT_MS;
+      await run.record([
+        { type: "model-error", attempt, code: error.code, message: redact(error.message), ...(again && { waitMs }) },
+      ]);
+      if (!again) return error;
+      await sleep(waitMs, run.signal);
+    }
+  }
+  return undefined;
+}
+
+function asModelError(thrown: unknown): ModelError {
+  if (isModelError(thrown)) return thrown;
+  return new ModelError(isThoughtloopError(thrown) ? thrown.code : "model-error", messageOf(thrown));
+}
+
+export function providerFailure(run: Run, { code, message, retryable }: ModelError): Failure {
+  return { code, message: run.setup.redact(message), provider: retryable ? "outage" : "refused" };
+}

@@ -1,0 +1,237 @@
+// ReAct: a thought, an action, an observation, until there is an answer.
+//
+//     look at the state → do the one next thing → append what happened
+//
+// Nothing is carried from one turn of the loop to the next but the journal's events. So a run that crashed, paused or
+// was forked goes on by the same code that started it.
+
+import { riskOf } from "../contracts/tool.ts";
+import { isModelError, type ModelError } from "../errors.ts";
+import { asText, type Json } from "../json.ts";
+import { digest, failed, firstHalt, type Halt, stopped } from "../record/endings.ts";
+import type { Ending, EventBody, Prompt } from "../record/events.ts";
+import { stepsOf } from "../record/result.ts";
+import { type Action, openActions } from "../record/state.ts";
+import { usageOf } from "../record/usage.ts";
+import { after, allOf, onAbort, within } from "../wait.ts";
+import { ask, askApprover, outcomeOfDecision } from "./approval.ts";
+import { askModel, providerFailure } from "./ask-model.ts";
+import { delegate, takeUp } from "./children.ts";
+import { conduct } from "./conduct.ts";
+import { Inbox } from "./inbox.ts";
+import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
+import { NEVER_BEGUN, observe, runTool } from "./observe.ts";
+import { writePrompt } from "./prompt.ts";
+import { read } from "./reading.ts";
+import type { Run } from "./run.ts";
+import { Transcript } from "./transcript.ts";
+
+/** How many of each may come in a row before the run gives up. */
+const PATIENCE = { unusable: 3, refusals: 2, unverified: 3 };
+
+/** Drives a run until it ends, pauses or is left to workers. `opening` is what its caller brings, such as decisions. */
+export async function loop(run: Run, opening: readonly EventBody[] = []): Promise<Halt> {
+  const inbox = new Inbox(run);
+  const unwatch = run.host.signal && onAbort(run.host.signal, () => run.cancel());
+  try {
+    await takeUp(run, opening);
+    if (!run.setup.pattern) await run.record(await run.consult("open", (plugin) => plugin.open?.(run)));
+    for (;;) {
+      if (inbox.hasSteers) await inbox.drain();
+      const halt = await onTheClock(run, next);
+      if (!halt || (halt.status === "done" && inbox.hasSteers && !run.setup.pattern)) continue;
+      if (halt.status === "paused" && (await askApprover(run, halt.pending))) continue;
+      return await close(run, halt, inbox);
+    }
+  } finally {
+    unwatch?.();
+  }
+}
+
+/** The one next thing. It gives nothing while the run goes on. */
+async function next(run: Run): Promise<Halt | undefined> {
+  const { state, setup } = run;
+  const { turn, prompt } = state;
+  if (run.interruption) return run.interruption;
+  if (setup.pattern) return conduct(run, setup.pattern, loop);
+  if (turn.stop) return stopped(state, turn.stop.reason, turn.stop.text);
+  if (!prompt || state.needsPrompt) return writePrompt(run);
+
+  const open = openActions(state);
+  if (open.length > 0) return firstHalt(await allOf(together(run, open).map((action) => act(run, action, prompt))));
+  if (turn.proposed) return check(run, turn.proposed.answer ?? null);
+  if (turn.accepted) return { status: "done", ...turn.accepted };
+
+  const ending = outOfPatience(run) ?? (await atLimit(run));
+  if (ending) return ending;
+  return run.host.handBack?.aborted ? { status: "handoff", until: "worker" } : think(run, prompt);
+}
+
+/** Thought: ask the model, and record its reply beside what was read from it. */
+async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
+  const { state } = run;
+  await run.record(await run.consult("beforeRequest", (plugin) => plugin.beforeRequest?.(run)));
+  if (state.turn.stop) return undefined;
+  if (!run.transcript?.isCurrent) {
+    run.transcript = new Transcript(state, prompt, await run.setup.loadProtocol(prompt.protocol), run.journal);
+  }
+  const n = state.steps.length + 1;
+  const request = await run.transcript.request();
+  const asked = await askModel(run, request, n);
+  if (!asked) return undefined;
+  if (isModelError(asked)) return recover(run, asked, prompt);
+
+  const reading = read(asked.reply, run.transcript.protocol, prompt);
+  const usage = usageOf(asked.reply, reading.thought, prompt.info.price, () => JSON.stringify(request).length);
+  const calls =
+    "calls" in reading
+      ? reading.calls.map((call, index) => ({ callId: `${run.id}-${n}-${index + 1}`, ...call }))
+      : undefined;
+  const verdicts = await run.consult("afterReply", (plugin) => plugin.afterReply?.(run, reading));
+  await run.record([{ type: "step", n, ...asked, ...reading, calls, usage }, ...verdicts]);
+  return undefined;
+}
+
+/** Action and observation: a call is validated, judged, approved if need be, put on record, and only then run. */
+async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | undefined> {
+  const { callId, started } = action;
+  const invalid = (text: string): Promise<undefined> =>
+    observe(run, action, { text: `Error: ${text}`, error: "invalid" });
+  const decided = outcomeOfDecision(action);
+  if (decided) return observe(run, action, decided);
+  if (action.fault) return invalid(action.fault);
+
+  const tool = prompt.tools.some(({ name }) => name === action.tool) ? run.tools.get(action.tool) : undefined;
+  if (!tool) {
+    const names = prompt.tools.map(({ name }) => name).join(", ");
+    return invalid(
+      `there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`,
+    );
+  }
+  if (started && !action.decision && !tool.idempotent) return ask(run, action, "outcome-unknown");
+  const input = await tool.input.validate(action.input, run.signal);
+  if (run.interruption) return undefined;
+  if (input.problem !== undefined) return invalid(`the input does not fit ${action.tool}. ${input.problem}`);
+
+  const risk = riskOf(tool, input.value);
+  const isNew = !started && !action.asked;
+  const verdicts = isNew
+    ? await run.consult("beforeAction", (plugin) => plugin.beforeAction?.(run, action, risk), callId)
+    : [];
+  if (run.interruption) return undefined;
+  const refusal = verdicts.find(({ verdict }) => verdict.kind === "deny" || verdict.kind === "stop")?.verdict;
+  if (refusal && "text" in refusal) return observe(run, action, { text: refusal.text, error: "denied" }, verdicts);
+
+  const needsPerson = risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
+  if (needsPerson && !started && !action.decision) return ask(run, action, "approval", verdicts);
+  if (risk === "read") await run.record(verdicts);
+  else await run.record([...verdicts, { type: "action", callId, risk }], { sync: true });
+
+  // Interrupted while the intent was written. Only this process knows that the call never began.
+  if (run.interruption) return started || risk === "read" ? undefined : observe(run, action, NEVER_BEGUN);
+  if (run.setup.members.has(action.tool)) return delegate(run, action, loop);
+  const outcome = await runTool(run, tool, action, input.value, risk !== "read");
+  return outcome && observe(run, action, outcome);
+}
+
+/** Calls run one by one, in order. With `parallel`, reads that stand together run together. */
+function together({ state, tools }: Run, open: Action[]): Action[] {
+  if (!state.prompt?.parallel) return open.slice(0, 1);
+  const firstOther = open.findIndex((action) => tools.get(action.tool)?.risk !== "read");
+  return firstOther < 0 ? open : open.slice(0, Math.max(1, firstOther));
+}
+
+/** An answer is only a claim until it fits `output` and passes `verify`. A failure goes back to the model. */
+async function check(run: Run, claimed: Json): Promise<undefined> {
+  const { setup, state, signal, context } = run;
+  const fit = (await setup.output?.validate(claimed, signal)) ?? { value: claimed };
+  if (run.interruption) return;
+  if (fit.problem !== undefined) {
+    await run.record([{ type: "check", by: "output", problem: `The answer does not fit its schema. ${fit.problem}` }]);
+    return;
+  }
+  const answer = setup.output ? (JSON.parse(JSON.stringify(fit.value ?? null)) as Json) : claimed;
+  let verdict: unknown = true;
+  try {
+    if (setup.verify)
+      verdict = await within(
+        setup.verify(answer, { steps: stepsOf(state), task: state.turn.task, signal, context, run }),
+        signal,
+      );
+  } catch (error) {
+    run.fail(error, "verify-error", "verify threw");
+    return;
+  }
+  const by = setup.verify ? "verify" : setup.output ? "output" : "none";
+  const problem = typeof verdict === "string" && verdict ? setup.redact(verdict) : "The answer did not pass its check.";
+  await run.record([
+    verdict === true ? { type: "check", by, ...(setup.output && { answer }) } : { type: "check", by, problem },
+  ]);
+}
+
+/** A request failed for good. A server without tools gets the text protocol, and plugins may make room. */
+async function recover(run: Run, error: ModelError, prompt: Prompt): Promise<Ending | undefined> {
+  const { state } = run;
+  if (error.code === "tools-unsupported" && run.setup.protocol === "auto" && prompt.protocol !== "text")
+    return writePrompt(run, "text");
+  const { mask, summary } = state;
+  await run.record(await run.consult("onModelError", (plugin) => plugin.onModelError?.(run, error)));
+  const shrank = JSON.stringify([mask, summary]) !== JSON.stringify([state.mask, state.summary]);
+  return shrank || run.interruption ? undefined : failed(state, providerFailure(run, error));
+}
+
+function outOfPatience({ state }: Run): Ending | undefined {
+  const { turn } = state;
+  const step = state.steps.at(-1);
+  const last = step?.problem ?? step?.actions.at(-1)?.observation?.text;
+  if (turn.refusals >= PATIENCE.refusals)
+    return stopped(state, "refused", `The model refused the task. It was told: ${last}`);
+  if (turn.unverified >= PATIENCE.unverified) {
+    return stopped(
+      state,
+      "unverified",
+      `No answer passed the check. The last one, ${asText(step?.answer)}, was sent back: ${last}`,
+    );
+  }
+  if (turn.unusable < PATIENCE.unusable) return undefined;
+  const message = `${turn.unusable} replies in a row could not be used. Try another protocol or model. The last fault: ${last}`;
+  return failed(state, { code: "unusable-replies", message });
+}
+
+/** At a limit the run stops. Out of steps, the model may say what it found; any other limit leaves nothing to spend. */
+async function atLimit(run: Run): Promise<Ending | undefined> {
+  const { state } = run;
+  const hit: Reached | undefined = (await budgetSpent(run.budgets)) ?? turnLimitReached(state);
+  if (!hit) return undefined;
+  let { why } = hit;
+  if (hit.limit === "steps" && !state.start.parent && !state.prompt?.aids?.length) {
+    const request = `Task: ${state.turn.task}\n\nSteps:\n${digest(state.steps, 6000)}\n\nThe steps have run out. In a few sentences, say what the observations showed and what is still open.`;
+    const account = await run.aside("report", request);
+    if (account) why += `\nThe model's own account, unchecked: ${account}`;
+  }
+  return stopped(state, "limit", why, hit.limit);
+}
+
+/** Holds `work` to what is left of `timeMs`. The wait for a person's decision is outside it. */
+function onTheClock(run: Run, work: typeof next): Promise<Halt | undefined> {
+  const { limits, turn } = run.state;
+  if (limits.timeMs === undefined) return work(run);
+  const timeUp = (): void => run.interrupt(stopped(run.state, "limit", reached("timeMs", limits).why, "timeMs"));
+  if (turn.ms >= limits.timeMs && !turn.proposed && !turn.accepted) timeUp();
+  const timer = after(limits.timeMs - turn.ms, timeUp);
+  return work(run).finally(() => clearTimeout(timer));
+}
+
+async function close(run: Run, halt: Halt, inbox: Inbox): Promise<Halt> {
+  // A pattern's steers have gone to its children, and only their record is missing.
+  if (run.setup.pattern) await inbox.drain();
+  if (halt.status === "handoff") {
+    await run.record([{ type: "handoff", until: halt.until }]);
+    return halt;
+  }
+  const verdicts =
+    halt.status === "done" ? await run.consult("onDone", (plugin) => plugin.onDone?.(run, halt.answer)) : [];
+  const ending = ((halt.status === "done" || halt.status === "paused") && run.interruption) || halt;
+  await run.record([...verdicts, { type: "end", ending }], { letterIds: inbox.cancelIds });
+  return ending;
+}

@@ -1,0 +1,192 @@
+// The events with which a run is started, taken up again, or forked. Each function refuses before anything is written.
+
+import type { Journal } from "../contracts/journal.ts";
+import { ThoughtloopError } from "../errors.ts";
+import { type JsonObject, mapTexts } from "../json.ts";
+import { isConclusive } from "../record/endings.ts";
+import type { Decision, EventBody, Limits, Parent, RunEvent } from "../record/events.ts";
+import { FORMAT } from "../record/events.ts";
+import { type Action, fold, openActions, type State } from "../record/state.ts";
+import { decisionEvents, pendingOf } from "./approval.ts";
+import { effectsOf, type Family } from "./family.ts";
+import { budgetSpent, checkLimits } from "./limits.ts";
+import type { Run } from "./run.ts";
+import { memberNamed, type Setup, toolSpecs } from "./setup.ts";
+
+/** Written last, it queues the run in the same transaction. */
+export const TO_WORKER: EventBody = { type: "handoff", until: "worker" };
+
+export interface StartOptions {
+  limits?: Limits;
+  /** A label to list runs by. */
+  group?: string;
+  /** Notes of your own, stored with the run. */
+  meta?: JsonObject;
+  /** Asks a model that decodes greedily for an independent sample. */
+  seed?: number;
+}
+
+export interface Reopening {
+  decisions?: readonly Decision[];
+  /** A user's turn. It denies the approvals that are still pending. */
+  message?: string;
+  limits?: Limits;
+}
+
+export interface Forking extends StartOptions {
+  /** The fork shares steps 1 to this. */
+  afterStep: number;
+  message?: string;
+}
+
+type Redact = (text: string) => string;
+type Start = Extract<EventBody, { type: "start" }>;
+
+export function userText(text: unknown, what: string, redact: Redact): string {
+  if (typeof text === "string" && text.trim()) return redact(text);
+  throw new ThoughtloopError("invalid-task", `The ${what} must be text that is not empty.`);
+}
+
+export function startEvent(
+  setup: Setup,
+  task: string,
+  { limits, group, meta, seed }: StartOptions,
+  parent?: Parent,
+): Start {
+  return {
+    type: "start",
+    format: FORMAT,
+    task: userText(task, "task", setup.redact),
+    agent: setup.name,
+    pattern: setup.pattern?.name,
+    limits: { ...setup.limits, ...checkLimits(limits) },
+    parent,
+    group,
+    seed,
+    meta: meta && mapTexts(meta, setup.redact),
+  };
+}
+
+export function reopenEvents(
+  state: State,
+  { decisions = [], message, limits }: Reopening,
+  redact: Redact,
+): EventBody[] {
+  const raised = checkLimits(limits);
+  const pending = pendingOf(state);
+  const events: EventBody[] = [
+    ...decisionEvents(pending, decisions, redact),
+    { type: "resume", ...(Object.keys(raised).length > 0 && { limits: raised }) },
+  ];
+  if (message === undefined) return events;
+
+  const decisionOn = (callId: string): Decision | undefined => decisions.find((given) => given.callId === callId);
+  if (pending.some(({ runId, callId }) => runId !== state.id && decisionOn(callId)?.type === "approve")) {
+    const mend = "Resume with the decision first, and then with the message.";
+    throw new ThoughtloopError("invalid-decision", `A message ends the child whose call you approve. ${mend}`);
+  }
+  const denials = pending
+    .filter(({ callId }) => !decisionOn(callId))
+    .map(({ callId }): Decision => ({ callId, type: "deny", reason: "The user sent a message instead." }));
+  // An approval that a cancel or a limit overtook is not carried into a new turn.
+  const stands = ({ type }: Decision): boolean => type !== "approve" || state.ending?.status !== "stopped";
+  const isAnswered = ({ callId, decision }: Action): boolean =>
+    decision ? stands(decision) : pending.some((call) => call.callId === callId);
+  const abandoned = openActions(state).filter((action) => !isAnswered(action));
+  return [
+    ...decisionEvents(pending, denials, redact),
+    ...events,
+    ...abandoned.map((action) => abandon(state, action)),
+    { type: "message", text: userText(message, "message", redact) },
+  ];
+}
+
+function abandon({ children }: State, { callId, started }: Action): EventBody {
+  const observation =
+    started || children.has(callId)
+      ? ({ text: "This call was interrupted, and may have taken effect.", error: "unknown" } as const)
+      : ({ text: "This call was interrupted, and gave no result.", error: "skipped" } as const);
+  return { type: "observation", callId, observation };
+}
+
+/** Whether the run would only end again as it did, so that a bare resume has nothing to do. */
+export async function isSettled(run: Run): Promise<boolean> {
+  const { state } = run;
+  const { ending } = state;
+  if (!ending) return false;
+  if (ending.status === "paused") return !run.setup.approve && state.events.at(-1)?.type === "end";
+  if (ending.status !== "stopped" || ending.reason !== "limit") return isConclusive(ending);
+  // A budget may be an ancestor's, and have been raised there.
+  return ending.limit === "steps" || ending.limit === "timeMs" || (await budgetSpent(run.budgets)) !== undefined;
+}
+
+/** A request must begin with the one before it, so the model and the tools on record must still be the agent's. */
+export function checkSameAgent(setup: Setup, { id, start, prompt, needsPrompt }: State): void {
+  const changed = (what: string): ThoughtloopError =>
+    new ThoughtloopError("agent-changed", `Run ${id} ${what}. Resume it with the agent that started it, or fork it.`);
+  if (start.pattern !== setup.pattern?.name)
+    throw changed(start.pattern ? `is a ${start.pattern} pattern` : "is not a pattern");
+  if (!prompt || needsPrompt) return;
+  if (prompt.model !== setup.model.spec) throw changed(`used the model ${prompt.model}, not ${setup.model.spec}`);
+  const today = new Map(toolSpecs(setup).map((spec) => [spec.name, JSON.stringify(spec)]));
+  for (const spec of prompt.tools) {
+    if (!today.has(spec.name)) throw changed(`used the tool "${spec.name}", which is missing`);
+    if (today.get(spec.name) !== JSON.stringify(spec)) throw changed(`used the tool "${spec.name}", which has changed`);
+  }
+}
+
+export function checkSameFamily(setup: Setup, { state, open }: Family): void {
+  checkSameAgent(setup, state);
+  for (const child of open.values()) checkSameFamily(memberNamed(setup, child.state.start.parent?.path.at(-1)), child);
+}
+
+/** What belongs to a step itself. Whatever trails after the last of these is about the next step, or the ending. */
+const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
+  "start",
+  "prompt",
+  "fork",
+  "step",
+  "observation",
+  "check",
+  "verdict",
+]);
+
+/** The events that a fork takes over from `source`, and those that make it a run of its own. */
+export async function forkEvents(
+  setup: Setup,
+  journal: Journal,
+  source: State,
+  options: Forking,
+  parent?: Parent,
+): Promise<{ copied: RunEvent[]; bodies: EventBody[] }> {
+  const { afterStep, message } = options;
+  if (source.start.pattern || setup.pattern) {
+    throw new ThoughtloopError(
+      "invalid-fork",
+      "A pattern has no steps of its own to fork at. Fork one of its children.",
+    );
+  }
+  if (!Number.isInteger(afterStep) || afterStep < 0 || afterStep > source.steps.length) {
+    throw new ThoughtloopError(
+      "invalid-fork",
+      `Run ${source.id} can be forked after step 0 to ${source.steps.length}, not ${afterStep}.`,
+    );
+  }
+  const nextStep = source.events.findIndex((event) => event.type === "step" && event.n > afterStep);
+  const before = nextStep < 0 ? source.events : source.events.slice(0, nextStep);
+  const lastOwn = before.findLastIndex(({ type }) => SHARED.has(type) || (type === "message" && message === undefined));
+  const start = startEvent(setup, source.start.task, { ...options, meta: options.meta ?? source.start.meta }, parent);
+  const copied = [{ ...start, seq: 1, at: source.start.at }, ...before.slice(1, lastOwn + 1)];
+
+  // A call left open is not the fork's to run: its id is the parent's idempotency key, and its approval the parent's.
+  const isOpen = new Set(openActions(fold(source.id, copied)).map(({ callId }) => callId));
+  const open = source.steps[afterStep - 1]?.actions.filter(({ callId }) => isOpen.has(callId)) ?? [];
+  const later = source.steps.slice(afterStep).flatMap((step) => step.actions);
+  const effects = await effectsOf(journal, source, [...open, ...later]);
+  const bodies: EventBody[] = [
+    { type: "fork", from: source.id, afterStep, effects },
+    ...open.map((action) => abandon(source, action)),
+  ];
+  if (message !== undefined) bodies.push({ type: "message", text: userText(message, "message", setup.redact) });
+  return { copied, bodies };
+}

@@ -1,0 +1,52 @@
+import type { ModelInfo, ProtocolName } from "../contracts/model.ts";
+import { isModelError } from "../errors.ts";
+import { mapTexts } from "../json.ts";
+import { failed } from "../record/endings.ts";
+import type { Ending, Prompt } from "../record/events.ts";
+import { providerFailure, retrying } from "./ask-model.ts";
+import { priceUnknown } from "./limits.ts";
+import type { Run } from "./run.ts";
+import { toolSpecs } from "./setup.ts";
+
+/** Fixes and records all that stands before the task. `protocol` overrides the agent's choice. */
+export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<Ending | undefined> {
+  const { setup, state } = run;
+  const info = await retrying(run, async (call): Promise<ModelInfo> => (await setup.model.describe?.(call)) ?? {});
+  if (!info) return undefined;
+  if (isModelError(info)) return failed(state, providerFailure(run, info));
+  if (!info.price && run.budgets.some(({ limits }) => limits.usd !== undefined)) {
+    const { code, message } = priceUnknown(setup.model.spec);
+    return failed(state, { code, message });
+  }
+
+  const instructions = [setup.instructions];
+  await run.consult("instructions", async (plugin) => {
+    instructions.push((await plugin.instructions?.(run)) ?? "");
+    return undefined;
+  });
+  if (run.signal.aborted) return undefined;
+
+  const fixed = {
+    info,
+    protocol: protocol ?? (setup.protocol === "auto" ? (info.protocol ?? "native") : setup.protocol),
+    tools: toolSpecs(setup),
+    output: setup.output?.json,
+  };
+  const mustFinish = Boolean(setup.output || setup.verify);
+  const { examples, checklist, wording, parallel, aids, redact } = setup;
+  const words = { examples, checklist, wording, instructions: instructions.filter(Boolean).join("\n\n") };
+  const written = (await setup.loadProtocol(fixed.protocol)).prompt({
+    ...{ ...fixed, ...mapTexts(words, redact), parallel, aids, mustFinish },
+    task: state.turn.task,
+  });
+  const prompt: Prompt = {
+    model: setup.model.spec,
+    ...fixed,
+    ...written,
+    ...(mustFinish && { mustFinish }),
+    ...(parallel && { parallel }),
+  };
+  const rebased = state.prompt !== undefined && JSON.stringify(state.prompt) !== JSON.stringify(prompt);
+  await run.record([{ type: "prompt", prompt, ...(rebased && { rebased }) }]);
+  return undefined;
+}

@@ -1,0 +1,63 @@
+import type { Journal, Lease, Write } from "../contracts/journal.ts";
+import type { EventBody, RunEvent, Usage } from "../record/events.ts";
+import { summaryOf } from "../record/result.ts";
+import { apply, fold, type State, stateOf } from "../record/state.ts";
+
+export type WriteOptions = Pick<Write, "blobs" | "letterIds" | "sync"> & { spent?: () => Usage };
+
+/** The only way in which events are made: numbered, folded into the state, and appended under a lease. */
+export class Recorder {
+  readonly state: State;
+  readonly lease: Lease;
+  /** Appends keep their order, and none follows one that failed. */
+  #written: Promise<void> = Promise.resolve();
+
+  private constructor(state: State, lease: Lease) {
+    this.state = state;
+    this.lease = lease;
+  }
+
+  /** `copied` are events that a fork takes over, with their own times. */
+  static async create(
+    journal: Journal,
+    id: string,
+    bodies: readonly EventBody[],
+    copied: readonly RunEvent[] = [],
+  ): Promise<Recorder> {
+    const state = fold(id, [...copied, ...stamp(bodies, copied.length)]);
+    return new Recorder(state, await journal.create(id, { events: [...state.events], summary: summaryOf(state) }));
+  }
+
+  static async claim(journal: Journal, id: string): Promise<Recorder> {
+    const lease = await journal.claim(id);
+    try {
+      return new Recorder(await stateOf(journal, id), lease);
+    } catch (error) {
+      await lease.release();
+      throw error;
+    }
+  }
+
+  async record(bodies: readonly EventBody[], { spent, ...options }: WriteOptions = {}): Promise<RunEvent[]> {
+    const events = stamp(bodies, this.state.events.length);
+    for (const event of events) apply(this.state, event);
+    const write = { events, summary: summaryOf(this.state, spent?.()), ...options };
+    this.#written = this.#written.then(() => this.lease.append(write));
+    await this.#written;
+    return events;
+  }
+
+  /** Does `work`, then lets go of the run whatever happened. */
+  async during<Value>(work: (recorder: Recorder) => Promise<Value>): Promise<Value> {
+    try {
+      return await work(this);
+    } finally {
+      await this.lease.release();
+    }
+  }
+}
+
+function stamp(bodies: readonly EventBody[], lastSeq: number): RunEvent[] {
+  const at = Date.now();
+  return bodies.map((body, index) => ({ seq: lastSeq + index + 1, at, ...body }));
+}

@@ -1,0 +1,94 @@
+import type { Model, ProtocolName } from "../contracts/model.ts";
+import type { Plugin, RunView } from "../contracts/plugin.ts";
+import type { Example, Protocol, Wording } from "../contracts/protocol.ts";
+import type { Schema } from "../contracts/schema.ts";
+import type { Tool } from "../contracts/tool.ts";
+import { ThoughtloopError } from "../errors.ts";
+import type { Json } from "../json.ts";
+import type { Decision, Ending, Limits, Pending, ToolSpec } from "../record/events.ts";
+import type { StepResult } from "../record/result.ts";
+import type { Scope } from "./conduct.ts";
+
+export interface VerifyContext<Context = unknown> {
+  steps: StepResult[];
+  /** The latest message from the user. */
+  task: string;
+  signal: AbortSignal;
+  context: Context;
+  /** Experimental. */
+  run: RunView;
+}
+
+export type Verify<Answer = Json, Context = unknown> = (
+  answer: Answer,
+  context: VerifyContext<Context>,
+) => true | string | Promise<true | string>;
+
+/** A decision whose `callId` may be left out, since there is only one call that it could mean. */
+export type Approval = Decision extends infer Each
+  ? Each extends Decision
+    ? Omit<Each, "callId"> & { callId?: string }
+    : never
+  : never;
+
+export type Approve = (
+  pending: Pending,
+  options: { signal: AbortSignal },
+) => Approval | undefined | Promise<Approval | undefined>;
+
+/** An agent, with its options checked and its defaults filled in. It holds nothing of any run. */
+export interface Setup {
+  name: string;
+  model: Model;
+  protocol: ProtocolName | "auto";
+  loadProtocol(name: ProtocolName): Promise<Protocol>;
+  tools: ReadonlyMap<string, Tool>;
+  instructions: string;
+  examples: readonly Example[];
+  checklist: readonly string[];
+  wording: Wording;
+  parallel: boolean;
+  aids: boolean;
+  limits: Limits;
+  output?: Schema;
+  verify?: Verify;
+  approve?: Approve;
+  plugins: readonly Plugin[];
+  redact(text: string): string;
+  /** The agents that it may start as children. A call to a tool of the same name goes to that member. */
+  members: ReadonlyMap<string, Setup>;
+  /** Takes the model's place: it reaches an ending by running members. It is run again from its start after a pause. */
+  pattern?: { name: string; conduct(scope: Scope): Promise<Ending> };
+}
+
+export function toolSpecs({ tools }: Setup): ToolSpec[] {
+  return [...tools].map(([name, { description, input, risk }]) => ({
+    name,
+    description,
+    input: input.json,
+    risk: typeof risk === "function" ? "varies" : risk,
+  }));
+}
+
+export function checkModels({ model, members }: Setup): void {
+  model.check?.();
+  for (const member of members.values()) checkModels(member);
+}
+
+/** A member keeps its caller's secrets as well as its own. */
+export function memberNamed(parent: Setup, name = ""): Setup {
+  const member = parent.members.get(name);
+  if (member) return { ...member, redact: (text) => parent.redact(member.redact(text)) };
+  throw new ThoughtloopError(
+    "agent-changed",
+    `The agent "${parent.name}" has no member "${name}". Resume the run with the agent that started it.`,
+  );
+}
+
+/** The member at the end of a child's `path`. */
+export function memberAt(root: Setup, path: readonly string[]): Setup | undefined {
+  return path.reduce<Setup | undefined>(
+    (setup, name) => (setup?.members.has(name) ? memberNamed(setup, name) : undefined),
+    root,
+  );
+}

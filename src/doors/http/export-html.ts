@@ -1,0 +1,61 @@
+import type { Journal } from "../../core/contracts/journal.ts";
+import type { Message } from "../../core/contracts/model.ts";
+import { blobsOf, type RunEvent } from "../../core/record/events.ts";
+import { summaryOf } from "../../core/record/result.ts";
+import { apply, fold, stateOf } from "../../core/record/state.ts";
+import { Transcript } from "../../core/step/transcript.ts";
+import { loadProtocol } from "../../protocols/index.ts";
+import { workingCopyDiff } from "../../workspace/diff.ts";
+import { pageOf } from "./page.ts";
+import type { Bundle, RequestChange } from "./shapes.ts";
+import { withoutLocalNotes, withoutReasoning } from "./shareable.ts";
+
+export interface ExportOptions {
+  /** `false` leaves out thoughts and reasoning, and with them requests and raw replies. */
+  reasoning?: boolean;
+}
+
+/** A run and its children as one HTML file, which needs no server and loads nothing. */
+export async function exportHtml(
+  journal: Journal,
+  id: string,
+  { reasoning = true }: ExportOptions = {},
+): Promise<string> {
+  const bundle: Bundle = { id, reasoning, runs: [], blobs: {} };
+  const ids = new Set([id]);
+  for (const runId of ids) {
+    const state = await stateOf(journal, runId);
+    const { events } = state;
+    const shared = events.map(withoutLocalNotes).map((event) => (reasoning ? event : withoutReasoning(event)));
+    bundle.runs.push({
+      run: { ...summaryOf(fold(runId, shared)), owned: (await journal.find(runId))?.owned ?? false },
+      events: shared,
+      requests: reasoning ? await requestsOf(journal, runId, events) : [],
+      diff: await workingCopyDiff(journal, runId),
+    });
+    for (const hash of new Set(events.flatMap(blobsOf))) bundle.blobs[hash] ??= (await journal.blob(hash)) ?? "";
+    for (const child of state.children.values()) if (await journal.find(child.runId)) ids.add(child.runId);
+  }
+  return (await pageOf(bundle)).html;
+}
+
+/** Every step's request in one pass. Stored whole, they would grow with the square of the run's length. */
+async function requestsOf(journal: Journal, id: string, events: readonly RunEvent[]): Promise<RequestChange[]> {
+  const state = fold(id, events.slice(0, 1));
+  const changes: RequestChange[] = [];
+  let transcript: Transcript | undefined;
+  let last: { messages?: readonly Message[]; length: number; rest?: string } = { length: 0 };
+  for (const event of events.slice(1)) {
+    if (event.type === "step" && state.prompt) {
+      if (!transcript?.isCurrent)
+        transcript = new Transcript(state, state.prompt, await loadProtocol(state.prompt.protocol), journal);
+      const { messages, ...rest } = await transcript.request();
+      const kept = messages === last.messages ? last.length : 0;
+      const restText = JSON.stringify(rest);
+      changes.push({ kept, messages: messages.slice(kept), rest: restText === last.rest ? undefined : rest });
+      last = { messages, length: messages.length, rest: restText };
+    }
+    apply(state, event);
+  }
+  return changes;
+}

@@ -1,0 +1,47 @@
+// What the server and the page say to each other. The page imports this file, so it holds types only.
+
+import type { ListedRun } from "../../core/contracts/journal.ts";
+import type { Message, ModelRequest } from "../../core/contracts/model.ts";
+import type { RunEvent } from "../../core/record/events.ts";
+
+export interface ServerInfo {
+  /** Present when the server can start, continue and fork runs. */
+  agent?: { name: string };
+  /** What a command needs to reach the same journal, ready for a shell. */
+  journalFlag?: string;
+}
+
+export interface RunList {
+  runs: ListedRun[];
+  /** The `cursor` of the next page, if there is one. */
+  next?: string;
+}
+
+export interface RunRecord {
+  run: ListedRun;
+  events: RunEvent[];
+}
+
+/** The reply to every request that changes a run. */
+export interface Receipt {
+  id: string;
+  /** Set when nothing will take the run further by itself: the command that does. */
+  command?: string;
+  /** Why this server's agent did not. */
+  reason?: string;
+}
+
+/** A request, less what it has in common with the one before: the first `kept` messages, and `rest` if absent. */
+export interface RequestChange {
+  kept: number;
+  messages: Message[];
+  rest?: Omit<ModelRequest, "messages">;
+}
+
+/** Everything that an exported page shows. */
+export interface Bundle {
+  id: string;
+  reasoning: boolean;
+  runs: (RunRecord & { requests: RequestChange[]; diff?: string })[];
+  blobs: Record<string, string>;
+}

@@ -1,0 +1,74 @@
+import type { Journal } from "../../core/contracts/journal.ts";
+import type { Decision, Limits } from "../../core/record/events.ts";
+import type { Forking, Reopening } from "../../core/step/opening.ts";
+import { cancel, steer } from "../../runs/control.ts";
+import type { Driver } from "./driver.ts";
+import { find } from "./read-routes.ts";
+import type { Route } from "./route.ts";
+import { BY, choice, integer, LIMITS, named, text, words } from "./schemas.ts";
+
+const post = <Input>(
+  path: string,
+  name: string,
+  rest: Omit<Route<Input>, "method" | "path" | "name" | "reply">,
+): Route => ({
+  method: "post",
+  path,
+  name,
+  reply: named("Receipt"),
+  ...rest,
+});
+
+export function writeRoutes(journal: Journal, driver: Driver): Route[] {
+  return [
+    post<{ task: string; id?: string; limits?: Limits }>("/runs", "startRun", {
+      summary: "Start a run.",
+      input: {
+        task: words("What the agent is to do."),
+        id: words("Your own id, which makes a retry safe."),
+        limits: LIMITS,
+      },
+      required: ["task"],
+      handle: ({ input, c }) => driver.start(c.req.raw, input),
+    }),
+    post<Reopening>("/runs/:id/resume", "resumeRun", {
+      summary: "Continue a run, perhaps with a new turn or higher limits.",
+      input: { message: words("A user's turn. It denies the approvals that are still pending."), limits: LIMITS },
+      handle: ({ id, input, c }) => driver.resume(c.req.raw, id, input),
+    }),
+    post<Forking>("/runs/:id/fork", "forkRun", {
+      summary: "Start a new run that shares this one's first steps.",
+      input: { afterStep: integer("The last step to share."), message: words("Added after it."), limits: LIMITS },
+      required: ["afterStep"],
+      handle: ({ id, input, c }) => driver.fork(c.req.raw, id, input),
+    }),
+    post<Decision & { asked?: number }>("/runs/:id/decisions", "decide", {
+      summary: "Decide on a pending call. The run goes on once none is left.",
+      input: {
+        callId: words("From the pending call."),
+        type: choice("approve", "deny", "record"),
+        reason: text("For deny. The model reads it."),
+        observation: text("For record: what came of a call whose outcome is unknown."),
+        asked: integer("From the pending call. With it, a late decision cannot answer a later question."),
+        by: BY,
+      },
+      required: ["callId", "type"],
+      handle: ({ id, input, c }) => driver.decide(c.req.raw, id, input),
+    }),
+    post<{ text: string; by?: string }>("/runs/:id/steer", "steerRun", {
+      summary: "Leave a word that the model reads before its next step.",
+      input: { text: words("What to tell the model."), by: BY },
+      required: ["text"],
+      async handle({ id, input }) {
+        await steer(journal, id, input.text, input);
+        const { owned, status } = await find(journal, id);
+        return owned || ["queued", "waiting", "paused", "done"].includes(status) ? { id } : driver.leftToUser(id);
+      },
+    }),
+    post<{ by?: string }>("/runs/:id/cancel", "cancelRun", {
+      summary: "Stop a run and its children.",
+      input: { by: BY },
+      handle: ({ id, input }) => cancel(journal, id, input).then(() => ({ id })),
+    }),
+  ];
+}

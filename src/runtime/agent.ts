@@ -1,0 +1,98 @@
+import type { Journal, RunStatus } from "../core/contracts/journal.ts";
+import { ThoughtloopError } from "../core/errors.ts";
+import type { Json } from "../core/json.ts";
+import type { LiveEvent } from "../core/record/events.ts";
+import type { Result } from "../core/record/result.ts";
+import type { Forking, Reopening, StartOptions } from "../core/step/opening.ts";
+import type { Host } from "../core/step/run.ts";
+import type { Setup } from "../core/step/setup.ts";
+import { memoryJournal } from "../journals/memory.ts";
+import { detach, fork, resume, run, stretch } from "./drive.ts";
+import { type AgentOptions, setUp } from "./options.ts";
+
+export interface DriveOptions<Context = unknown> {
+  signal?: AbortSignal;
+  /** Gets the events of the run and of its children, and token deltas. */
+  onEvent?: (event: LiveEvent) => void;
+  /** Passed to tools and `verify`. It is never stored, so give it again on a resume. */
+  context?: Context;
+}
+
+export interface Agent<Answer = Json, Context = unknown> {
+  readonly name: string;
+  readonly journal: Journal;
+  run(task: string, options?: DriveOptions<Context> & StartOptions & { id?: string }): Promise<Result<Answer>>;
+  /** Continues a run that was cut short, as by a crash, a pause or an outage. Otherwise it gives the result again. */
+  resume(id: string, options?: DriveOptions<Context> & Reopening): Promise<Result<Answer>>;
+  /** A new run that shares the first steps of another. This agent may have another model or prompt. */
+  fork(id: string, options: DriveOptions<Context> & Forking & { id?: string }): Promise<Result<Answer>>;
+  /** Leaves a new run to workers, and gives its id. The journal must have a queue. */
+  start(task: string, options?: StartOptions & { id?: string }): Promise<string>;
+  /** A copy with some options replaced. `limits` are merged. It shares this agent's journal, unless given another. */
+  with(overrides: Partial<AgentOptions<Answer, Context>>): Agent<Answer, Context>;
+  /** What it was made with. For a pattern, those of the agent that it wraps. */
+  readonly options: Readonly<AgentOptions<Answer, Context>>;
+}
+
+const SETUP = Symbol.for("thoughtloop.setup");
+
+export function createAgent<Answer = Json, Context = unknown>(
+  options: AgentOptions<Answer, Context> & { output: object },
+): Agent<Answer, Context>;
+export function createAgent<Answer = string, Context = unknown>(
+  options: AgentOptions<Answer, Context>,
+): Agent<Answer, Context>;
+export function createAgent<Answer, Context>(options: AgentOptions<Answer, Context>): Agent<Answer, Context> {
+  const setup = setUp(options as unknown as AgentOptions);
+  const kept = { ...options, journal: options.journal ?? memoryJournal() };
+  return agentOf(setup, kept, (overrides) =>
+    createAgent({ ...kept, ...overrides, limits: { ...kept.limits, ...overrides.limits } }),
+  );
+}
+
+/** Not public: the front of every agent, whether a model or a pattern drives it. */
+export function agentOf<Answer, Context>(
+  setup: Setup,
+  options: AgentOptions<Answer, Context> & { journal: Journal },
+  remake: Agent<Answer, Context>["with"],
+): Agent<Answer, Context> {
+  const { journal } = options;
+  const typed = (result: Promise<Result>): Promise<Result<Answer>> => result as Promise<Result<Answer>>;
+  const agent: Agent<Answer, Context> = {
+    name: setup.name,
+    journal,
+    options,
+    with: remake,
+    run: (task, given = {}) => typed(run(setup, hostOf(journal, given), task, given)),
+    resume: (id, given = {}) => typed(resume(setup, hostOf(journal, given), id, given)),
+    fork: (id, given) => typed(fork(setup, hostOf(journal, given ?? {}), id, given ?? {})),
+    start: (task, given = {}) => detach(setup, journal, task, given),
+  };
+  return Object.freeze(Object.defineProperty(agent, SETUP, { value: setup }));
+}
+
+export function isAgent(value: unknown): value is Agent {
+  return typeof value === "object" && value !== null && SETUP in value;
+}
+
+/** Not public. */
+export function setupOf(agent: unknown): Setup {
+  if (isAgent(agent)) return Reflect.get(agent, SETUP);
+  throw new ThoughtloopError("invalid-agent", "That is not an agent. Make one with createAgent().");
+}
+
+function hostOf(journal: Journal, { signal, onEvent, context }: DriveOptions): Host {
+  return { journal, signal, context, listeners: onEvent ? [{ onEvent }] : [], budgets: [] };
+}
+
+/**
+ * Not public: a worker's stretch of one queued run, a root or a child of `agent`. Gives the status that it leaves.
+ * `handBack` aborts to let go after the current step. It rejects with `agent-changed` before writing anything.
+ */
+export async function work(
+  agent: Agent,
+  id: string,
+  options: DriveOptions & { handBack: AbortSignal },
+): Promise<RunStatus> {
+  return stretch(setupOf(agent), { ...hostOf(agent.journal, options), handBack: options.handBack }, id);
+}

@@ -1,0 +1,181 @@
+// The ways in which a process takes up a run. Each refuses before it writes anything, and then enters the one loop.
+
+import type { Journal, RunStatus } from "../core/contracts/journal.ts";
+import type { ModelInfo } from "../core/contracts/model.ts";
+import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import type { Halt } from "../core/record/endings.ts";
+import type { Limits } from "../core/record/events.ts";
+import { type Result, resultOf, statusOf } from "../core/record/result.ts";
+import { type State, stateOf } from "../core/record/state.ts";
+import { addUsage } from "../core/record/usage.ts";
+import { familyOf } from "../core/step/family.ts";
+import { type Budget, priceUnknown } from "../core/step/limits.ts";
+import { loop } from "../core/step/loop.ts";
+import {
+  checkSameAgent,
+  checkSameFamily,
+  type Forking,
+  forkEvents,
+  isSettled,
+  type Reopening,
+  reopenEvents,
+  type StartOptions,
+  startEvent,
+  TO_WORKER,
+} from "../core/step/opening.ts";
+import { Recorder } from "../core/step/recorder.ts";
+import { type Host, Run } from "../core/step/run.ts";
+import { checkModels, memberAt, type Setup } from "../core/step/setup.ts";
+import { within } from "../core/wait.ts";
+
+type WithId<Options> = Options & { id?: string };
+
+const ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz";
+
+export async function run(setup: Setup, host: Host, task: string, options: WithId<StartOptions>): Promise<Result> {
+  const start = startEvent(setup, task, options);
+  checkModels(setup);
+  await checkPrices(setup, start.limits, host.signal);
+  return driveNew(setup, host, await Recorder.create(host.journal, idOf(options), [start]));
+}
+
+export async function resume(root: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
+  const { journal } = host;
+  return (await Recorder.claim(journal, id)).during(async (recorder) => {
+    const { state } = recorder;
+    const { parent } = state.start;
+    if (parent)
+      throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
+    const setup = await setupFor(root, journal, state);
+    const live = new Run(setup, host, recorder);
+    const opening = reopenEvents(state, options, setup.redact);
+    const bringsNothing = opening.length === 1 && !changesLimits(state, options.limits);
+    if (state.ending && bringsNothing && (await isSettled(live))) return resultOf(state, state.ending);
+    // A message leaves the open children behind, so their agents no longer matter.
+    if (options.message === undefined) checkSameFamily(setup, await familyOf(journal, state));
+    else checkSameAgent(setup, state);
+    checkModels(setup);
+    await checkPrices(setup, options.limits, host.signal);
+    return resultAt(state, await loop(live, opening));
+  });
+}
+
+export async function fork(root: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {
+  const { journal } = host;
+  const source = await stateOf(journal, id);
+  const member = await setupFor(root, journal, source);
+  // A member that now stands alone has no parent to hold it to the user's budgets.
+  const setup = { ...member, limits: { ...root.limits, ...member.limits } };
+  const { copied, bodies } = await forkEvents(setup, journal, source, options);
+  checkModels(setup);
+  await checkPrices(setup, { ...setup.limits, ...options.limits }, host.signal);
+  return driveNew(setup, host, await Recorder.create(journal, idOf(options), bodies, copied));
+}
+
+/** Leaves a new run to workers, and gives its id. */
+export async function detach(
+  setup: Setup,
+  journal: Journal,
+  task: string,
+  options: WithId<StartOptions>,
+): Promise<string> {
+  if (!journal.hasQueue)
+    throw new ThoughtloopError(
+      "no-queue",
+      "Only a PostgreSQL journal has workers to leave a run to. Use one, or run it here.",
+    );
+  const start = startEvent(setup, task, options);
+  await checkPrices(setup, start.limits);
+  const recorder = await Recorder.create(journal, idOf(options), [start, TO_WORKER]);
+  return recorder.during(async ({ state }) => state.id);
+}
+
+/** A worker's stretch of one queued run, a root or a child. Gives the status that it leaves. */
+export async function stretch(root: Setup, host: Host, id: string): Promise<RunStatus> {
+  return (await Recorder.claim(host.journal, id)).during(async (recorder) => {
+    const { state } = recorder;
+    if (state.ending) return statusOf(state);
+    const setup = memberAt(root, state.start.parent?.path ?? []);
+    if (setup?.name !== state.start.agent) {
+      throw new ThoughtloopError(
+        "agent-changed",
+        `Run ${id} needs the agent "${state.start.agent}". Start a worker that has it.`,
+      );
+    }
+    checkSameAgent(setup, state);
+    const budgets = await ancestorBudgets(host.journal, state);
+    await loop(new Run(setup, { ...host, budgets }, recorder), [{ type: "resume" }]);
+    return statusOf(state);
+  });
+}
+
+function driveNew(setup: Setup, host: Host, recorder: Recorder): Promise<Result> {
+  return recorder.during(async ({ state }) => {
+    const live = new Run(setup, host, recorder);
+    live.announce();
+    return resultAt(state, await loop(live));
+  });
+}
+
+function resultAt(state: State, halt: Halt): Result {
+  if (halt.status === "handoff") throw new Error("Only a worker hands a run off.");
+  return resultOf(state, halt);
+}
+
+function idOf({ id }: { id?: string }): string {
+  if (id === undefined) return Array.from({ length: 12 }, () => ID_LETTERS[Math.floor(Math.random() * 32)]).join("");
+  if (typeof id === "string" && /^\w[\w.:@-]{0,127}$/.test(id)) return id;
+  throw new ThoughtloopError(
+    "invalid-id",
+    `"${id}" cannot be a run's id. Use up to 128 letters, digits and "_.:@-", starting with a letter or digit.`,
+  );
+}
+
+/** The member of `root` that a child, or a fork of one, belongs to. For any other run, `root` itself. */
+export async function setupFor(root: Setup, journal: Pick<Journal, "read">, { start, fork }: State): Promise<Setup> {
+  if (start.parent) return memberAt(root, start.parent.path) ?? root;
+  if (!fork || root.members.size === 0 || !(await isOnRecord(journal, fork.from))) return root;
+  return setupFor(root, journal, await stateOf(journal, fork.from));
+}
+
+export function isOnRecord(journal: Pick<Journal, "read">, id: string): Promise<boolean> {
+  return journal.read(id).then(
+    () => true,
+    (error) => (hasCode(error, "run-not-found") ? false : Promise.reject(error)),
+  );
+}
+
+function changesLimits(state: State, limits: Limits = {}): boolean {
+  if (state.ending?.status === "done") return false;
+  return Object.entries(limits).some(
+    ([name, value]) => value !== undefined && value !== state.limits[name as keyof Limits],
+  );
+}
+
+/** Refuses a `usd` limit that could not be kept. */
+async function checkPrices(
+  setup: Setup,
+  limits: Limits | undefined,
+  signal = new AbortController().signal,
+): Promise<void> {
+  if (limits?.usd === undefined) return;
+  let info: ModelInfo | undefined;
+  try {
+    if (!setup.pattern) info = (await within(setup.model.describe?.({ signal }), signal)) ?? {};
+  } catch {
+    // A cancel, or a model that cannot be reached, is left for the run to report.
+  }
+  if (info && !info.price) throw priceUnknown(setup.model.spec);
+  for (const member of setup.members.values()) await checkPrices(member, limits, signal);
+}
+
+/** Siblings spend on other machines, so the journal is the only place where the sum can be seen. */
+async function ancestorBudgets(journal: Journal, { start }: State): Promise<Budget[]> {
+  if (!start.parent) return [];
+  const parent = await stateOf(journal, start.parent.runId);
+  const spent: Budget["spent"] = async () => {
+    const children = await journal.list({ parentId: parent.id, limit: Number.MAX_SAFE_INTEGER });
+    return children.reduce((sum, child) => addUsage(sum, child.usage), parent.usage);
+  };
+  return [...(await ancestorBudgets(journal, parent)), { limits: parent.limits, spent }];
+}
