@@ -47,6 +47,7 @@ async function describeServer(endpoint: Endpoint, call: ModelCall): Promise<Mode
   const { name, id, base, provider } = endpoint;
   if (name === "llamacpp") return (await import("./probes.ts")).describeLlamaCpp(endpoint, call);
   if (name === "ollama") return (await import("./probes.ts")).describeOllama(endpoint, call);
+  if (name === "lmstudio") return (await import("./probes.ts")).describeLmStudio(endpoint, call);
   if (name === "vllm") return (await import("./probes.ts")).describeVllm(endpoint, call);
   if (!provider.hosted && (base.protocol === "http:" || isLoopback(base))) return {};
   const { listedInfo } = await import("../prices.ts");

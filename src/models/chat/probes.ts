@@ -8,6 +8,7 @@ interface ModelList {
 }
 
 interface LlamaCppProps {
+  role?: string;
   default_generation_settings?: { n_ctx?: number };
   chat_template?: string;
   chat_template_caps?: { supports_tools?: boolean; supports_tool_calls?: boolean };
@@ -34,15 +35,56 @@ async function propsOnceLoaded(endpoint: Endpoint, call: ModelCall): Promise<Lla
       isLoading = status === 503;
     };
     const props = await probe<LlamaCppProps>(endpoint, "../props", call, { onStatus });
+    if (props?.role === "router") return routedProps(endpoint, call);
     if (!isLoading || waited >= idleOf(endpoint.options)) return props;
     call.onProgress?.({ label: "Waiting for llama-server to load its model" });
     await sleep(LOADING_POLL_MS, call.signal);
   }
 }
 
+/** A router speaks of a model only when it is named, and loads it first, as the first step would have to. */
+function routedProps(endpoint: Endpoint, call: ModelCall): Promise<LlamaCppProps | undefined> | undefined {
+  if (!endpoint.id) return undefined;
+  call.onProgress?.({ label: `Loading ${endpoint.id}` });
+  return probe(endpoint, "../props", call, { query: { model: endpoint.id }, patienceMs: Infinity });
+}
+
 export async function describeVllm(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
   const list = await probe<ModelList>(endpoint, "models", call);
   return list && infoOf(true, entryOf(list, endpoint.id)?.max_model_len, undefined);
+}
+
+interface LmStudioList {
+  models?: { key?: string; loaded_instances?: { id?: string; config?: { context_length?: number } }[] }[];
+  /** Before LM Studio 0.4. */
+  data?: { id?: string; state?: string; loaded_context_length?: number }[];
+}
+
+/** LM Studio loads a model with a window far below what it could take, and lists that window only once it has. */
+export async function describeLmStudio(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
+  let window = endpoint.options.contextTokens ?? (await lmStudioWindow(endpoint, call));
+  if (window === "not-loaded") {
+    call.onProgress?.({ label: `Loading ${endpoint.id}` });
+    // Its route for loading would keep the model in memory for good, where a request lets it go when idle.
+    const body = { model: endpoint.id, messages: [{ role: "user", content: "Hi" }], max_tokens: 1 };
+    await probe(endpoint, "chat/completions", call, { body, patienceMs: Infinity });
+    window = await lmStudioWindow(endpoint, call);
+  }
+  return typeof window === "number" ? infoOf(true, window, undefined) : undefined;
+}
+
+async function lmStudioWindow(endpoint: Endpoint, call: ModelCall): Promise<number | "not-loaded" | undefined> {
+  const { id } = endpoint;
+  const models = (await probe<LmStudioList>(endpoint, "../api/v1/models", call))?.models;
+  if (!Array.isArray(models)) {
+    const older = (await probe<LmStudioList>(endpoint, "../api/v0/models", call))?.data;
+    const model = Array.isArray(older) ? older.find((each) => each?.id === id) : undefined;
+    return model?.state === "not-loaded" ? model.state : model?.loaded_context_length;
+  }
+  const model = models.find((each) => each?.key === id.split("@")[0]);
+  const instances = models.flatMap((each) => each?.loaded_instances ?? []);
+  const instance = instances.find((each) => each?.id === id) ?? model?.loaded_instances?.[0];
+  return instance ? instance.config?.context_length : model && "not-loaded";
 }
 
 interface OllamaModel {

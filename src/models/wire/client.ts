@@ -103,6 +103,7 @@ export class Client implements Pick<Model, "generate"> {
 
 interface ProbeOptions {
   body?: object;
+  query?: Record<string, string>;
   patienceMs?: number;
   onStatus?(status: number): void;
 }
@@ -112,10 +113,12 @@ export function probe<Answer>(
   endpoint: Endpoint,
   path: string,
   { signal }: ModelCall,
-  { body, patienceMs = PROBE_MS, onStatus }: ProbeOptions = {},
+  { body, query = {}, patienceMs = PROBE_MS, onStatus }: ProbeOptions = {},
 ): Promise<Answer | undefined> {
   const idleMs = Math.min(patienceMs, idleOf(endpoint.options));
-  const request = { url: urlOf(endpoint, path), headers: endpoint.headers, signal, idleMs };
+  const url = urlOf(endpoint, path);
+  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+  const request = { url, headers: endpoint.headers, signal, idleMs };
   return probeJson({ ...request, body: body && [Buffer.from(JSON.stringify(body))] }, onStatus) as Promise<
     Answer | undefined
   >;
