@@ -33,27 +33,6 @@ export function isThenable<Value>(value: Value | PromiseLike<Value>): value is P
   return typeof (value as PromiseLike<Value> | undefined)?.then === "function";
 }
 
-interface Deadline {
-  at: number;
-  expire(): void;
-}
-
-// A step has several waits, and nearly all end early. One timer for all of them costs far less than one for each.
-const deadlines = new Set<Deadline>();
-let alarm: { at: number; timer: ReturnType<typeof setTimeout> } | undefined;
-
-function setAlarm(at: number): void {
-  clearTimeout(alarm?.timer);
-  alarm = { at, timer: after(Math.ceil(at - performance.now()), ring) };
-}
-
-function ring(): void {
-  alarm = undefined;
-  const now = performance.now();
-  for (const deadline of deadlines) if (deadline.at <= now) deadline.expire();
-  if (deadlines.size > 0) setAlarm([...deadlines].reduce((first, { at }) => Math.min(first, at), Infinity));
-}
-
 /** Settles as `work` does, unless the signal or the deadline comes first. `work` need not obey either. */
 export function within<Value>(
   work: Value | PromiseLike<Value>,
@@ -65,16 +44,13 @@ export function within<Value>(
     let unwatch: (() => void) | undefined;
     const stop = (): void => {
       unwatch?.();
-      if (deadlines.delete(deadline) && deadlines.size === 0) alarm?.timer.unref();
+      clearTimeout(timer);
     };
     const fail = (error: unknown): void => {
       stop();
       reject(error);
     };
-    const deadline = { at: performance.now() + ms, expire: () => fail(new Timeout(`no result after ${ms / 1000} s`)) };
-    deadlines.add(deadline);
-    if (!alarm || deadline.at < alarm.at) setAlarm(deadline.at);
-    else alarm.timer.ref();
+    const timer = after(ms, () => fail(new Timeout(`no result after ${ms / 1000} s`)));
     unwatch = onAbort(signal, () => fail(signal.reason));
     work.then((value) => {
       stop();
