@@ -1,25 +1,18 @@
-import { EnvHttpProxyAgent } from "undici";
-import { coded, type HttpRequest, type Listener, type Transfer } from "./transport.ts";
+import type { Dispatcher } from "undici";
 
-let agent: EnvHttpProxyAgent | undefined;
+let agent: Dispatcher | undefined;
 
-export function sendByProxy({ url, headers, body }: HttpRequest, listener: Listener): Transfer {
-  const controller = new AbortController();
-  const start = async () => {
-    // Silence is watched by the caller, so undici's own time limits are off.
-    agent ??= new EnvHttpProxyAgent({ headersTimeout: 0, bodyTimeout: 0 });
-    const response = await agent.request({
-      origin: url.origin,
-      path: url.pathname + url.search,
-      method: body ? "POST" : "GET",
-      headers,
-      body: body ? Buffer.concat(body) : null,
-      signal: controller.signal,
-    });
-    listener.head(response.statusCode, response.headers);
-    response.body.on("data", (chunk: Buffer) => listener.data(chunk));
-    response.body.on("end", () => listener.end()).on("error", (error) => listener.fail(error));
-  };
-  start().catch((error: Error) => listener.fail(coded("EPROXY", error.message)));
-  return { destroy: () => controller.abort() };
+export function isLoopback({ hostname }: URL): boolean {
+  return /^(localhost|127(\.\d+){3}|0\.0\.0\.0|\[::1\])$/.test(hostname);
+}
+
+/** What carries requests to `url` when a proxy is set. undici applies `NO_PROXY`, and is slow to load, so only then. */
+export async function proxyFor(url: URL): Promise<Dispatcher | undefined> {
+  if (isLoopback(url)) return undefined;
+  const { http_proxy, HTTP_PROXY, https_proxy, HTTPS_PROXY } = process.env;
+  if (!(http_proxy || HTTP_PROXY || (url.protocol === "https:" && (https_proxy || HTTPS_PROXY)))) return undefined;
+  const { EnvHttpProxyAgent } = await import("undici");
+  // Plain HTTP is relayed, as curl has it: many proxies refuse a tunnel to any port but 443.
+  agent ??= new EnvHttpProxyAgent({ proxyTunnel: false });
+  return agent;
 }

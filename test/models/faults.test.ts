@@ -1,6 +1,6 @@
 import { once } from "node:events";
-import { createServer } from "node:http";
-import { type AddressInfo, connect, type LookupFunction } from "node:net";
+import { createServer, request } from "node:http";
+import type { AddressInfo, LookupFunction } from "node:net";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { createAgent, createModel } from "../../src/index.ts";
 import { probeJson } from "../../src/net/index.ts";
@@ -143,15 +143,13 @@ test("connections are kept alive", async () => {
 
 test("a proxy carries requests for other hosts, and none for loopback or a pinned address", async () => {
   const server = await serve([says("Hi")], { "/pinned": json("direct") });
-  const tunnels: unknown[] = [];
-  // Whatever host it is asked for, this proxy connects to our own server.
-  const proxy = createServer().on("connect", (request, socket) => {
-    tunnels.push(request.url);
-    socket.write("HTTP/1.1 200 OK\r\n\r\n");
-    socket
-      .pipe(connect(server.port, "127.0.0.1").on("error", () => {}))
-      .pipe(socket)
-      .on("error", () => {});
+  const relayed: unknown[] = [];
+  // Whatever host it is asked for, this proxy relays to our own server. Like many, it opens no tunnel for plain HTTP.
+  const proxy = createServer((incoming, response) => {
+    const { method, headers, url = "" } = incoming;
+    relayed.push(url);
+    const onward = { host: "127.0.0.1", port: server.port, path: new URL(url).pathname, method, headers };
+    incoming.pipe(request(onward, (answer) => answer.pipe(response.writeHead(answer.statusCode ?? 502))));
   });
   await once(proxy.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => void [proxy.close(), vi.unstubAllEnvs()]);
@@ -165,5 +163,5 @@ test("a proxy carries requests for other hosts, and none for loopback or a pinne
     setImmediate(done, null, [{ address: "127.0.0.1", family: 4 }]);
   const pinned = { url: new URL(`http://pinned.invalid:${server.port}/pinned`), headers: {}, idleMs: 5000, lookup };
   expect(await probeJson(pinned)).toBe("direct");
-  expect(tunnels).toEqual(["model.invalid:80"]);
+  expect(new Set(relayed.map((url) => new URL(String(url)).host))).toEqual(new Set(["model.invalid"]));
 });

@@ -1,57 +1,13 @@
 import { once } from "node:events";
+import http from "node:http";
 import { type AddressInfo, createServer, type LookupFunction, type Socket } from "node:net";
-import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
-import { probeJson } from "../../src/net/index.ts";
-import { ResponseParser } from "../../src/net/response.ts";
-
-function parse(text: string, sizes = [Infinity]) {
-  const seen = { status: 0, wait: undefined as unknown, body: "", complete: false };
-  const parser = new ResponseParser({
-    head: (status, headers) => Object.assign(seen, { status, wait: headers["retry-after"] }),
-    data: (chunk) => (seen.body += chunk.toString("latin1")),
-  });
-  const bytes = Buffer.from(text, "latin1");
-  for (let at = 0, n = 0; at < bytes.length; n++) {
-    const size = sizes[n % sizes.length] as number;
-    seen.complete = parser.feed(bytes.subarray(at, at + size));
-    at += size;
-  }
-  return { ...seen, reusable: parser.isReusable };
-}
+import { expect, onTestFinished, test, vi } from "vitest";
+import { createAgent } from "../../src/index.ts";
+import { probeJson, send } from "../../src/net/index.ts";
+import { type Answer, ask, calls, says, serve, tide } from "./server.ts";
 
 const OK = "HTTP/1.1 200 OK\r\n";
-const CHUNKED = `${OK}Transfer-Encoding: chunked\r\n\r\n`;
-
-test("a response reads the same however it is framed and split, and is not complete before its last byte", () => {
-  const piece = fc.string({ minLength: 1, maxLength: 40, unit: fc.constantFrom(..."a0\r\n:\xff") });
-  const sizes = fc.array(fc.integer({ min: 1, max: 30 }), { minLength: 1 });
-  const property = fc.property(fc.array(piece), sizes, fc.boolean(), fc.boolean(), (pieces, split, chunked, ornate) => {
-    const body = pieces.join("");
-    const chunks = pieces.map((text) => `${text.length.toString(16)}${ornate ? ";x=y" : ""}\r\n${text}\r\n`).join("");
-    const framed = chunked
-      ? `transfer-encoding: Chunked\r\n\r\n${chunks}0\r\n${ornate ? "Checksum: 1\r\n" : ""}\r\n`
-      : `Content-Length:${body.length}\r\n\r\n${body}`;
-    const text = `${ornate ? "HTTP/1.1 103 Early Hints\r\nRetry-After: 9\r\n\r\n" : ""}HTTP/1.1 429\r\nRetry-After:  3 \r\n${framed}`;
-    expect(parse(text, split)).toEqual({ status: 429, wait: "3", body, complete: true, reusable: true });
-    expect(parse(text.slice(0, -1), split).complete).toBe(false);
-  });
-  fc.assert(property, { seed: 7, numRuns: 300 });
-});
-
-test.each([
-  "SSH-2.0-OpenSSH\r\n",
-  `${OK}no colon\r\n\r\n`,
-  `${OK}Content-Length: 1\r\nContent-Length: 2\r\n\r\n`,
-  `${OK}Content-Length: -1\r\n\r\n`,
-  `${OK}Transfer-Encoding: gzip, chunked\r\n\r\n`,
-  `${CHUNKED}1z\r\n`,
-  `${CHUNKED}1\r\nab\r\n`,
-  `${OK}X: ${"x".repeat(70_000)}`,
-  "HTTP/1.1 100 Continue\r\n\r\n".repeat(5000),
-])("malformed response %# is refused", (text) => {
-  expect(() => parse(text)).toThrow(SyntaxError);
-});
+const SEVEN = `${OK}Content-Length: 1\r\n\r\n7`;
 
 async function rawServer(answer: (socket: Socket) => void) {
   const sockets: Socket[] = [];
@@ -63,11 +19,11 @@ async function rawServer(answer: (socket: Socket) => void) {
 }
 
 test.each([
-  [1, `${OK}Content-Length: 1\r\n\r\n7`],
+  [1, SEVEN],
   [2, `${OK}Content-Length: 1\r\nConnection: close\r\n\r\n7`],
   [2, `${OK}Content-Length: 1\r\nKeep-Alive: timeout=0\r\n\r\n7`],
   [2, "HTTP/1.0 200 OK\r\nContent-Length: 1\r\n\r\n7"],
-  [2, `${OK}Content-Length: 1\r\n\r\n7${OK}Content-Length: 1\r\n\r\n8`],
+  [2, `${OK}Content-Length: 1\r\nServer: llama.cpp\r\nKeep-Alive: timeout=5, max=100\r\n\r\n7`],
 ])("two requests take %i connections after %j", async (connections, response) => {
   const { get, sockets } = await rawServer((socket) => socket.write(response));
   expect([await get(), await get(), sockets.length]).toEqual([7, 7, connections]);
@@ -78,16 +34,15 @@ test("a body without a length ends with its connection, and one with a length do
   expect(await (await rawServer((socket) => socket.end(`${OK}Content-Length: 3\r\n\r\n78`))).get()).toBeUndefined();
 });
 
-test.each<[string, (socket: Socket) => void]>([
-  ["closed", (socket) => socket.end()],
-  ["written to unasked", (socket) => socket.write("HTTP/1.1 408 Timeout\r\n\r\n")],
-])("a resting connection that was %s is not used again", async (_, spoil) => {
-  const { get, sockets } = await rawServer((socket) => socket.write(`${OK}Content-Length: 1\r\n\r\n7`));
-  await get();
-  spoil(sockets[0] as Socket);
-  await once(sockets[0] as Socket, "close");
-  expect([await get(), sockets.length]).toEqual([7, 2]);
-});
+test.each(["end", "destroy", "resetAndDestroy"] as const)(
+  "a resting connection is not used after the server's %s, even if the event loop has not turned since",
+  async (close) => {
+    const { get, sockets } = await rawServer((socket) => socket.write(SEVEN));
+    await get();
+    sockets[0]?.[close]();
+    expect([await get(), sockets.length]).toEqual([7, 2]);
+  },
+);
 
 test("a header with a line break is never sent", async () => {
   const { get, sockets } = await rawServer((socket) => socket.end(`${OK}\r\n7`));
@@ -95,7 +50,7 @@ test("a header with a line break is never sent", async () => {
 });
 
 test("a request with its own lookup goes where that says, on a connection that is neither borrowed nor kept", async () => {
-  const { url, sockets } = await rawServer((socket) => socket.write(`${OK}Content-Length: 1\r\n\r\n7`));
+  const { url, sockets } = await rawServer((socket) => socket.write(SEVEN));
   url.hostname = "localhost";
   const asked: string[] = [];
   const lookup: LookupFunction = (host, _options, done) => {
@@ -107,12 +62,47 @@ test("a request with its own lookup goes where that says, on a connection that i
   expect([asked, sockets.length]).toEqual([["localhost", "localhost"], 3]);
 });
 
-test("a request is sent again if a reused connection closes without a word, and only then", async () => {
-  const answer = (socket: Socket) => socket.write(`${OK}Content-Length: 1\r\n\r\n7`);
-  const close = (socket: Socket) => socket.destroy();
-  const begin = (socket: Socket) => socket.end(OK);
-  const script = [answer, close, answer, begin, answer, close, close];
-  const { get, sockets } = await rawServer((socket) => script.shift()?.(socket));
-  expect([await get(), await get(), await get(), await get(), await get()]).toEqual([7, 7, undefined, 7, undefined]);
-  expect([script, sockets.length]).toEqual([[], 4]);
+test.each([
+  "SSH-2.0-OpenSSH\r\n",
+  "HTTP/1.1 101 Switching Protocols\r\nConnection: upgrade\r\nUpgrade: websocket\r\n\r\n",
+  `${OK}Transfer-Encoding: chunked\r\n\r\n1z\r\n`,
+])("a response that cannot be read is an error, and no wait: %j", async (response) => {
+  const { url } = await rawServer((socket) => socket.write(response));
+  const sent = send({ url, headers: {}, idleMs: 600_000 }, { head() {}, data: () => false });
+  await expect(sent).rejects.toMatchObject({ code: expect.stringMatching(/^HPE_|ECONNRESET/) });
+});
+
+test.each([
+  [0, "failed", 2],
+  [1, "done", 3],
+])(
+  "with %i retries, a request lost on a reused connection is repeated only on the record",
+  async (retries, status, sent) => {
+    const reset: Answer = (response) => response.socket?.resetAndDestroy();
+    const { model, requests } = await serve([calls("tide", { port: "Hull" }), reset, says("At noon.")]);
+    const agent = createAgent({ model: model(undefined, { retries }), tools: { tide } });
+    const result = await agent.run("When?");
+    const errors = (await agent.journal.read(result.id)).filter(({ type }) => type === "model-error");
+    expect([result.status, requests.length, errors.length]).toEqual([status, sent, 1]);
+  },
+);
+
+test("whoever wraps node:http sees a model's requests, even after the first", async () => {
+  const model = (await serve([says("Hi")])).model();
+  await ask(model);
+  const request = vi.spyOn(http, "request");
+  onTestFinished(() => request.mockRestore());
+  await ask(model);
+  expect(request.mock.calls).toMatchObject([[{ method: "POST", path: "/v1/chat/completions" }]]);
+});
+
+test("requests work under mock timers, and their deadlines hold afterwards", async () => {
+  const comments: Answer = (response) => {
+    const timer = setInterval(() => response.write(": alive\n\n"), 5);
+    response.on("close", () => clearInterval(timer));
+  };
+  const model = (await serve([says("Hi"), comments])).model(undefined, { idleMs: 400 });
+  vi.useFakeTimers();
+  expect((await ask(model).finally(() => vi.useRealTimers())).text).toBe("Hi");
+  await expect(ask(model)).rejects.toMatchObject({ code: "timeout" });
 });

@@ -97,7 +97,7 @@ async function get(url: URL, { signal, headers, addresses }: DownloadOptions): P
   const data = (chunk: Buffer): boolean => {
     size += chunk.length;
     if (Math.max(size, Number(answer.headers["content-length"] ?? 0)) > MAX_BYTES) throw new RangeError();
-    chunks.push(Buffer.from(chunk));
+    chunks.push(chunk);
     return false;
   };
   try {
