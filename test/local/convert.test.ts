@@ -1,12 +1,14 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
-import { fromHalf, Q8_0, toHalf } from "../../src/models/local/convert/numbers.ts";
+import { fromHalf } from "../../src/models/local/convert/half.ts";
+import { QUANTISATIONS, usualQuantisation, withEncodings } from "../../src/models/local/convert/quantisations.ts";
 import { locate } from "../../src/models/local/locate.ts";
 import { call, folderOf, modelFiles, readGguf, SHAPES, safetensors, TOKENIZER, useEmptyCache } from "./fixtures.ts";
 
 beforeEach(() => void useEmptyCache());
 
+const SMOLLM3 = { architectures: ["SmolLM3ForCausalLM"] };
 const converted = async (files) => readGguf(readFileSync(await locate(folderOf(files), call())));
 const rowsOf = ({ data, sides: [width, height] }) =>
   Array.from({ length: height }, (_, row) => fromHalf(data.readUInt16LE(row * width * 2)));
@@ -35,6 +37,20 @@ describe("converting safetensors", () => {
       "tokenizer.ggml.add_bos_token": false,
       "tokenizer.chat_template": "FROM THE FILE",
     });
+  });
+
+  test("describes SmolLM3 under its own name, with its publisher's advice on sampling", async () => {
+    const { metadata } = await converted({
+      ...modelFiles({ config: { ...SMOLLM3, no_rope_layers: [1] } }),
+      "generation_config.json": JSON.stringify({ temperature: 0.6, top_p: 0.95, top_k: null }),
+    });
+    expect(metadata).toMatchObject({
+      "general.architecture": "smollm3",
+      "smollm3.block_count": 1,
+      "general.sampling.temp": Math.fround(0.6),
+      "general.sampling.top_p": Math.fround(0.95),
+    });
+    expect(Object.keys(metadata).filter((key) => /^llama|top_k/.test(key))).toEqual([]);
   });
 
   test("reads shards, an output matrix of its own and Llama 3's rope scaling", async () => {
@@ -67,6 +83,8 @@ describe("converting safetensors", () => {
   const { "model.norm.weight": _norm, ...withoutNorm } = SHAPES;
   test.each([
     [{ config: { architectures: ["Qwen3ForCausalLM"] } }, "architecture is Qwen3ForCausalLM"],
+    [{ config: { ...SMOLLM3, no_rope_layers: [0] } }, "not every fourth"],
+    [{ config: { ...SMOLLM3, use_sliding_window: true } }, "use_sliding_window"],
     [{ config: { hidden_size: undefined } }, "no hidden_size"],
     [{ config: { rope_scaling: { type: "yarn" } } }, "rope scaling is yarn"],
     [{ config: { quantization_config: { quant_method: "awq" } } }, "quantised with awq"],
@@ -87,20 +105,23 @@ describe("converting safetensors", () => {
   });
 });
 
-describe("numbers", () => {
-  test("every finite half survives the round trip", () => {
-    const halves = [...Array(0x7c00).keys()].flatMap((half) => [half, half | 0x8000]);
-    expect(halves.filter((half) => toHalf(fromHalf(half)) !== half)).toEqual([]);
-    expect([1, -2, 65504, 1e9, 2 ** -24].map(toHalf)).toEqual([0x3c00, 0xc000, 0x7bff, 0x7bff, 1]);
+describe("choosing encodings", () => {
+  test("a larger model is quantised further", () => {
+    const { F16, Q8_0, Q4_0 } = QUANTISATIONS;
+    expect([135e6, 1.7e9, 3.1e9].map(usualQuantisation)).toEqual([F16, Q8_0, Q4_0]);
   });
 
-  test("Q8_0 keeps each value to within a step of its block", () => {
-    const values = Float32Array.from({ length: 96 }, (_, i) => (i < 32 ? 0 : Math.sin(i) * (i < 64 ? 0.02 : 30)));
-    const blocks = Buffer.from(Q8_0.encode(values).buffer);
-    for (const [i, value] of values.entries()) {
-      const block = blocks.subarray((i >> 5) * 34);
-      const step = fromHalf(block.readUInt16LE());
-      expect(Math.abs(block.readInt8(2 + (i % 32)) * step - value)).toBeLessThanOrEqual(step * 0.6);
-    }
+  const [F32, F16, Q4_0, Q8_0, Q6_K] = [0, 1, 2, 8, 14];
+  test.each([
+    [{ token_embd: [4, 256], attn_q: [4, 256], attn_norm: [256] }, [Q6_K, Q4_0, F32]],
+    [{ token_embd: [4, 256], output: [4, 256] }, [Q4_0, Q6_K]],
+    [{ token_embd: [4, 96], attn_q: [4, 20] }, [Q8_0, F16]],
+  ])("Q4_0 keeps the matrix that scores tokens finer, and fits odd widths: %j", (shapes, types) => {
+    const tensors = Object.entries(shapes).map(([name, shape]) => ({
+      name: `${name}.weight`,
+      shape,
+      values: () => [],
+    }));
+    expect(withEncodings(tensors, QUANTISATIONS.Q4_0).map(({ encoding }) => encoding.type)).toEqual(types);
   });
 });

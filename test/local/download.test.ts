@@ -50,6 +50,31 @@ test("refuses another architecture before it fetches the weights", async () => {
   expect(hub.downloads()).toEqual([]);
 });
 
+test("converts safetensors to the quantisation that is named, and refuses an unknown one before it fetches", async () => {
+  const hub = await startHub(modelFiles());
+  await expect(locate("acme/tiny:Q5_K_M", call())).rejects.toThrow("one of Q4_0, Q8_0, F16");
+  expect(hub.downloads()).toEqual([]);
+  const { metadata, tensors } = readGguf(readFileSync(await locate("acme/tiny:q4_0", call())));
+  expect([metadata["general.file_type"], tensors["blk.0.attn_q.weight"].type]).toEqual([2, 2]);
+});
+
+test("a model of the catalog takes no other weights than its own, unless a revision is named", async () => {
+  const repository = TINY.spec.slice("local:".length);
+  const hub = await startHub(modelFiles(), { repository });
+  await expect(locate(repository, call())).rejects.toThrow(`use local:${repository}@main`);
+  expect(hub.downloads()).toEqual([]);
+  expect(basename(await locate(`${repository}@main`, call()))).toBe("model.gguf");
+});
+
+test("a model that is in the cache is used as it is, without the hub", async () => {
+  const hub = await startHub({});
+  const folder = join(cache, "models/HuggingFaceTB--SmolLM2-135M-Instruct");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "model.gguf"), "GGUF");
+  expect(await locate("HuggingFaceTB/SmolLM2-135M-Instruct", call())).toBe(join(folder, "model.gguf"));
+  expect(hub.requests).toEqual([]);
+});
+
 test("sends the token to the hub alone", async () => {
   vi.stubEnv("HF_TOKEN", "made-up-token");
   const hub = await startHub({ "m.gguf": WEIGHTS });

@@ -5,7 +5,7 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { onTestFinished, vi } from "vitest";
-import { toHalf } from "../../src/models/local/convert/numbers.ts";
+import { toHalf } from "../../src/models/local/convert/half.ts";
 import { tempFolder } from "../support/needs.ts";
 
 export const COMMIT = "c".repeat(40);
@@ -98,8 +98,11 @@ async function listen(handle: (request: IncomingMessage, response: ServerRespons
 
 type Serve = (bytes: Buffer, response: ServerResponse) => void;
 
-/** Serves `acme/tiny` as the public hub does: small files itself, and weights from another origin. */
-export async function startHub(files: Record<string, Buffer>, { listing = true, ranges = true } = {}) {
+/** Serves a repository as the public hub does: small files itself, and weights from another origin. */
+export async function startHub(
+  files: Record<string, Buffer>,
+  { listing = true, ranges = true, repository = "acme/tiny" } = {},
+) {
   const hub = {
     requests: [] as { server: string; method?: string; path: string; range?: string; token?: string }[],
     serve: ((bytes, response) => response.end(bytes)) as Serve,
@@ -119,10 +122,10 @@ export async function startHub(files: Record<string, Buffer>, { listing = true, 
   const endpoint = await listen((request, response) => {
     note("hub", request);
     if (hub.status) return void response.writeHead(hub.status).end();
-    if (listing && request.url?.startsWith("/api/models/acme/tiny/")) {
+    if (listing && request.url?.startsWith(`/api/models/${repository}/`)) {
       return void response.end(json({ siblings: Object.keys(files).map((rfilename) => ({ rfilename })) }));
     }
-    const name = /^\/acme\/tiny\/resolve\/[^/]+\/(.+)/.exec(request.url ?? "")?.[1] ?? "";
+    const name = new RegExp(`^/${repository}/resolve/[^/]+/(.+)`).exec(request.url ?? "")?.[1] ?? "";
     const bytes = files[name];
     if (!bytes) return void response.writeHead(404).end("Entry not found");
     response.setHeader("x-repo-commit", COMMIT);

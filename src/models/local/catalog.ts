@@ -5,31 +5,37 @@ import { parseRepository, repositoryFolder } from "./repository.ts";
 export interface CatalogEntry {
   spec: string;
   name: string;
-  /** Of the download. */
-  bytes: number;
-  /** The same, for people. */
+  /** Of the download, for people. */
   size: string;
-  /** The commit that is fetched when the spec names none. */
-  revision?: string;
+  /** The SHA-256 of each file of weights. A mirror's commit ids need not be the hub's, so they pin nothing. */
+  weights?: Readonly<Record<string, string>>;
 }
 
 export const RECOMMENDED: CatalogEntry = {
+  spec: "local:HuggingFaceTB/SmolLM3-3B",
+  name: "SmolLM3 3B",
+  size: "6.2 GB",
+  weights: {
+    "model-00001-of-00002.safetensors": "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
+    "model-00002-of-00002.safetensors": "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+  },
+};
+
+export const QWEN: CatalogEntry = {
   spec: "local:Qwen/Qwen3-4B-GGUF",
   name: "Qwen3 4B",
-  bytes: 2_500_000_000,
   size: "2.5 GB",
 };
 
 export const TINY: CatalogEntry = {
   spec: "local:HuggingFaceTB/SmolLM2-135M-Instruct",
   name: "SmolLM2 135M",
-  bytes: 271_000_000,
   size: "271 MB",
-  revision: "12fd25f77366fa6b3b4b768ec3050bf629380bac",
+  weights: { "model.safetensors": "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c" },
 };
 
 /** Best first. */
-export const CATALOG: readonly CatalogEntry[] = [RECOMMENDED, TINY];
+export const CATALOG: readonly CatalogEntry[] = [RECOMMENDED, QWEN, TINY];
 
 export function isDownloaded({ spec }: CatalogEntry): boolean {
   const repository = parseRepository(spec.slice("local:".length));

@@ -11,6 +11,7 @@ import { isLoopback } from "../../net/index.ts";
 const RETRY_WAITS_MS = [0, 250, 1000];
 const IDLE_MS = 60_000;
 const PROGRESS_MS = 100;
+const SLOW_TO_CHECK_BYTES = 500e6;
 
 export interface Response {
   status: number;
@@ -81,16 +82,17 @@ export async function withRetries<Value>(
 
 /** One attempt. `target` appears only when it is whole and verified. */
 export async function download(remote: RemoteFile, target: string, call: ModelCall): Promise<void> {
-  if ((await sizeOf(target)) > 0 && (await isIntact(target, remote, call))) return;
+  const name = basename(target);
+  if ((await sizeOf(target)) > 0 && (await isIntact(target, remote, name, call))) return;
   await mkdir(dirname(target), { recursive: true });
   // Named by the hash, so that we never resume the bytes of another version.
   const partial = `${target}.${remote.hash?.slice(0, 16) ?? remote.size}.part`;
   const have = await sizeOf(partial);
   if (have === 0 || have !== remote.size)
-    await receive(remote, partial, have < (remote.size ?? 0) ? have : 0, basename(target), call);
-  if (!(await isIntact(partial, remote, call))) {
+    await receive(remote, partial, have < (remote.size ?? 0) ? have : 0, name, call);
+  if (!(await isIntact(partial, remote, name, call))) {
     await rm(partial);
-    throw new Error(`${basename(target)} does not match its checksum, and was discarded`);
+    throw new Error(`${name} does not match its checksum, and was discarded`);
   }
   await rename(partial, target);
 }
@@ -125,10 +127,16 @@ async function receive(
   }
 }
 
-async function isIntact(path: string, { size, hash }: RemoteFile, { signal }: ModelCall): Promise<boolean> {
+async function isIntact(
+  path: string,
+  { size, hash }: RemoteFile,
+  name: string,
+  { signal, onProgress }: ModelCall,
+): Promise<boolean> {
   const actual = await sizeOf(path);
   if (actual !== (size ?? actual)) return false;
   if (!hash) return true;
+  if (actual > SLOW_TO_CHECK_BYTES) onProgress?.({ label: `Checking ${name}` });
   const digest = hash.length === 64 ? createHash("sha256") : createHash("sha1").update(`blob ${actual}\0`);
   for await (const chunk of createReadStream(path, { signal, highWaterMark: 1 << 20 })) digest.update(chunk);
   return digest.digest("hex") === hash;

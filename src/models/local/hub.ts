@@ -6,14 +6,23 @@ import { download, type Response, send, withRetries } from "./download.ts";
 
 const MAX_REDIRECTS = 8;
 
+export interface Source {
+  name: string;
+  revision: string;
+  /** The SHA-256 of each file of weights. With this, no other weights are taken. */
+  pinned?: Readonly<Record<string, string>>;
+}
+
 export class Hub {
+  readonly #pinned: Source["pinned"];
   readonly #name: string;
   readonly #call: ModelCall;
   readonly #endpoint = endpoint();
   /** Becomes a commit with the first file, so that all files belong together even if the branch moves. */
   #revision: string;
 
-  constructor(name: string, revision: string, call: ModelCall) {
+  constructor({ name, revision, pinned }: Source, call: ModelCall) {
+    this.#pinned = pinned;
     this.#name = name;
     this.#revision = revision;
     this.#call = call;
@@ -36,7 +45,7 @@ export class Hub {
 
   async download(file: string, folder: string): Promise<void> {
     if (await this.downloadIfPresent(file, folder)) return;
-    const message = `${this.#endpoint.host} has no ${file} in ${this.#name}, and there is no such folder here. Check the name: it must be a repository of GGUF files or of Llama safetensors.`;
+    const message = `${this.#endpoint.host} has no ${file} in ${this.#name}, and there is no such folder here. Check the name: it must be a repository of GGUF files or of Llama or SmolLM3 safetensors.`;
     throw new ModelError("model-not-found", message);
   }
 
@@ -50,15 +59,25 @@ export class Hub {
       this.#accept(response);
       this.#revision = told["x-repo-commit"]?.match(/^[0-9a-f]{40}$/)?.[0] ?? this.#revision;
       const size = told["x-linked-size"] ?? response.headers["content-length"];
+      const stated = (told["x-linked-etag"] ?? told.etag)?.match(/^(?:W\/)?"?([0-9a-f]{64}|[0-9a-f]{40})"?$/)?.[1];
       const remote = {
         size: size === undefined ? undefined : Number(size),
-        hash: (told["x-linked-etag"] ?? told.etag)?.match(/^(?:W\/)?"?([0-9a-f]{64}|[0-9a-f]{40})"?$/)?.[1],
+        hash: this.#hashOf(file, stated),
         open: async (headers: Record<string, string>) =>
           this.#accept((await this.#open("GET", path(), headers)).response),
       };
       await download(remote, join(folder, basename(file)), this.#call);
       return true;
     });
+  }
+
+  /** Weights that the hub itself says are not the pinned ones are refused before they are fetched. */
+  #hashOf(file: string, stated: string | undefined): string | undefined {
+    if (!this.#pinned || !file.endsWith(".safetensors")) return stated;
+    const pin = this.#pinned[file];
+    if (pin && (stated?.length !== pin.length || stated === pin)) return pin;
+    const message = `${this.#endpoint.host} has other weights for ${this.#name} than those that thoughtloop was tested with (${file}). To take them as they are, use local:${this.#name}@main.`;
+    throw new ModelError("download-failed", message);
   }
 
   #retrying<Value>(attempt: () => Promise<Value>): Promise<Value> {

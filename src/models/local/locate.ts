@@ -9,7 +9,8 @@ import { ModelError } from "../../core/errors.ts";
 import { cacheFolder } from "../../package/paths.ts";
 import { buildOnce } from "./build-once.ts";
 import { CATALOG } from "./catalog.ts";
-import { convert, readDescription } from "./convert/index.ts";
+import { convert, DESCRIPTION_FILES, readDescription } from "./convert/index.ts";
+import { QUANTISATIONS, quantisationNamed } from "./convert/quantisations.ts";
 import { shardsIn, WEIGHTS, WEIGHTS_INDEX } from "./convert/safetensors.ts";
 import { Hub } from "./hub.ts";
 import { parseRepository, type Repository, repositoryFolder } from "./repository.ts";
@@ -48,22 +49,39 @@ async function converted(source: string, call: ModelCall): Promise<string> {
     stamp.update(`\n${name} ${size} ${mtimeMs}`);
   }
   const folder = cacheFolder("models", `${basename(source)}-${stamp.digest("hex").slice(0, 12)}`);
-  await buildOnce(folder, call, (draft) => convert(source, join(draft, CONVERTED), basename(source), call));
+  await buildOnce(folder, call, (draft) =>
+    convert({ folder: source, target: join(draft, CONVERTED), name: basename(source) }, call),
+  );
   return join(folder, CONVERTED);
 }
 
 async function fetchModel(repository: Repository, draft: string, call: ModelCall): Promise<void> {
   const { name, file, quantisation } = repository;
-  const pinned = CATALOG.find(({ spec }) => spec === `local:${name}`)?.revision;
-  const hub = new Hub(name, repository.revision ?? pinned ?? "main", call);
-  const gguf = file ?? chooseGguf(await hub.list(), name, quantisation);
+  const pinned =
+    repository.revision || file ? undefined : CATALOG.find(({ spec }) => spec === `local:${name}`)?.weights;
+  const hub = new Hub({ name, revision: repository.revision ?? "main", pinned }, call);
+  const gguf = file ?? (pinned ? undefined : chooseGguf(await hub.list(), name, quantisation));
   if (gguf) {
     for (const part of partsOf(gguf)) await hub.download(part, draft);
     return;
   }
+  await fetchAndConvert(hub, repository, draft, call);
+}
+
+async function fetchAndConvert(
+  hub: Hub,
+  { name, quantisation: wanted }: Repository,
+  draft: string,
+  call: ModelCall,
+): Promise<void> {
+  const quantisation = wanted ? quantisationNamed(wanted) : undefined;
+  if (wanted && !quantisation) {
+    const mend = `Name one of its GGUF files, or convert its safetensors to one of ${Object.keys(QUANTISATIONS).join(", ")}.`;
+    throw new ModelError("model-not-found", `${name} lists no ${wanted} quantisation. ${mend}`);
+  }
   const source = join(draft, "source");
   await hub.download("config.json", source);
-  for (const optional of ["tokenizer.json", "tokenizer_config.json", "chat_template.jinja", WEIGHTS_INDEX]) {
+  for (const optional of [...DESCRIPTION_FILES, WEIGHTS_INDEX]) {
     await hub.downloadIfPresent(optional, source);
   }
   await readDescription(source, name); // Refuses before the large download, not after it.
@@ -71,18 +89,18 @@ async function fetchModel(repository: Repository, draft: string, call: ModelCall
   for (const shard of existsSync(index) ? shardsIn(await readFile(index, "utf8")) : [WEIGHTS]) {
     await hub.download(shard, source);
   }
-  await convert(source, join(draft, CONVERTED), name, call);
+  await convert({ folder: source, target: join(draft, CONVERTED), name, quantisation }, call);
   await rm(source, { recursive: true });
 }
 
 function chooseGguf(files: readonly string[], where: string, quantisation?: string): string | undefined {
   const models = files.filter((file) => /\.gguf$/i.test(file) && !/mmproj/i.test(file) && partsOf(file)[0] === file);
-  if (!quantisation && models.length <= 1) return models[0];
+  if (models.length === 0 || (!quantisation && models.length === 1)) return models[0];
   const [chosen] = (quantisation ? [quantisation] : PREFERRED_QUANTISATIONS).flatMap((wanted) =>
     models.filter((file) => new RegExp(`(^|[-._/])${wanted}[-.]`, "i").test(file)),
   );
   if (chosen) return chosen;
-  const mend = models.length > 0 ? `Name one of its files: ${models.join(", ")}.` : "It has no GGUF files.";
+  const mend = `Name one of its files: ${models.join(", ")}.`;
   throw new ModelError("model-not-found", `${where} has no ${quantisation ?? "usual"} quantisation. ${mend}`);
 }
 

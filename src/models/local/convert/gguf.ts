@@ -1,9 +1,10 @@
 // Writes GGUF, version 3: a header of metadata and tensor positions, then the tensors.
 import { open } from "node:fs/promises";
-import { BLOCK_VALUES, type Encoding, F32 } from "./numbers.ts";
+import { bytesFor, type Encoding } from "./encodings.ts";
 
 /** A number is an unsigned integer, unless it is wrapped. */
-export type Value = string | number | boolean | { float: number } | { strings: string[] } | { integers: number[] };
+export type Value =
+  string | number | boolean | { float: number } | { signed: number } | { strings: string[] } | { integers: number[] };
 export type Metadata = Record<string, Value | undefined>;
 
 export interface Tensor {
@@ -14,14 +15,7 @@ export interface Tensor {
   values(): AsyncIterable<Float32Array> | Iterable<Float32Array>;
 }
 
-export interface Contents {
-  metadata: Metadata;
-  tensors: Tensor[];
-  /** Norms stay F32, and so does a matrix whose rows are no whole number of blocks. */
-  matrices: Encoding;
-}
-
-type Encoded = Tensor & { encoding: Encoding };
+export type EncodedTensor = Tensor & { encoding: Encoding };
 
 const VALUE_TYPE = { uint32: 4, int32: 5, float32: 6, bool: 7, string: 8, array: 9 };
 const ALIGNMENT = 32;
@@ -32,26 +26,22 @@ const string = (text: string): Buffer => Buffer.concat([uint64(Buffer.byteLength
 const padding = (bytes: number): Buffer => Buffer.alloc((ALIGNMENT - (bytes % ALIGNMENT)) % ALIGNMENT);
 
 export const valueCount = ({ shape }: Tensor): number => shape.reduce((product, side) => product * side, 1);
-const byteCount = (tensor: Encoded): number => valueCount(tensor) * tensor.encoding.bytesPerValue;
+export const byteCount = (tensor: EncodedTensor): number => bytesFor(valueCount(tensor), tensor.encoding);
 
-/** `onWritten` gets a count of values, and may throw to stop. */
+/** `onWritten` gets a count of tensors' bytes, and may throw to stop. */
 export async function writeGguf(
   path: string,
-  { metadata, tensors, matrices }: Contents,
-  onWritten: (values: number) => void,
+  { metadata, tensors }: { metadata: Metadata; tensors: EncodedTensor[] },
+  onWritten: (bytes: number) => void,
 ): Promise<void> {
-  const encoded = tensors.map((tensor) => {
-    const [, width] = tensor.shape;
-    return { ...tensor, encoding: width !== undefined && width % BLOCK_VALUES === 0 ? matrices : F32 };
-  });
   const file = await open(path, "w");
   try {
-    await file.writeFile(header({ ...metadata, "general.file_type": matrices.fileType }, encoded));
-    for (const tensor of encoded) {
+    await file.writeFile(header(metadata, tensors));
+    for (const tensor of tensors) {
       for await (const values of tensor.values()) {
         const { buffer, byteOffset, byteLength } = tensor.encoding.encode(values);
         await file.writeFile(new Uint8Array(buffer, byteOffset, byteLength));
-        onWritten(values.length);
+        onWritten(byteLength);
       }
       await file.writeFile(padding(byteCount(tensor)));
     }
@@ -61,7 +51,7 @@ export async function writeGguf(
   }
 }
 
-function header(metadata: Metadata, tensors: Encoded[]): Buffer {
+function header(metadata: Metadata, tensors: EncodedTensor[]): Buffer {
   const entries = Object.entries(metadata).flatMap(([key, value]) =>
     value === undefined ? [] : [Buffer.concat([string(key), ...encode(value)])],
   );
@@ -81,6 +71,7 @@ function encode(value: Value): Buffer[] {
   if (typeof value === "string") return [uint32(VALUE_TYPE.string), string(value)];
   if (typeof value === "number") return [uint32(VALUE_TYPE.uint32), uint32(value)];
   if (typeof value === "boolean") return [uint32(VALUE_TYPE.bool), Buffer.of(Number(value))];
+  if ("signed" in value) return [uint32(VALUE_TYPE.int32), uint32(value.signed)];
   if ("float" in value) return [uint32(VALUE_TYPE.float32), Buffer.from(Float32Array.of(value.float).buffer)];
   const [type, items] =
     "strings" in value

@@ -1,4 +1,5 @@
 // The Llama architecture: its config.json as GGUF metadata, and its tensors under llama.cpp's names.
+// SmolLM3 is a Llama in which every fourth layer has no rope.
 import type { Metadata, Tensor } from "./gguf.ts";
 import { BYTES_PER_VALUE, readValues, type StoredTensor } from "./safetensors.ts";
 
@@ -26,6 +27,10 @@ export interface LlamaConfig extends Record<(typeof SIZES)[number], number> {
   /** transformers 5 calls it `rope_parameters`. */
   rope_scaling?: Rope | null;
   rope_parameters?: Rope | null;
+  /** Despite the name, 1 marks a layer that has rope. */
+  no_rope_layers?: number[] | null;
+  no_rope_layer_interval?: number;
+  use_sliding_window?: boolean;
   tie_word_embeddings?: boolean;
   quantization_config?: { quant_method?: string };
   bos_token_id?: number | null;
@@ -61,10 +66,24 @@ function derive(config: LlamaConfig): {
   };
 }
 
+const statedArchitecture = (config: LlamaConfig): string =>
+  config.architectures?.[0] ?? config.model_type ?? "not stated";
+
+/** llama.cpp's name for it, if it is one that we convert. */
+export function architectureOf(config: LlamaConfig): string | undefined {
+  return /^(llama|smollm3)(ForCausalLM)?$/i.exec(statedArchitecture(config))?.[1]?.toLowerCase();
+}
+
+/** llama.cpp has this pattern built in, and would run another one wrongly. */
+function skipsEveryFourthRope({ no_rope_layers: layers, no_rope_layer_interval: interval = 4 }: LlamaConfig): boolean {
+  return layers ? layers.every((hasRope, n) => !hasRope === (n % 4 === 3)) : interval === 4;
+}
+
 export function llamaMetadata(config: LlamaConfig, refuse: Refuse): Metadata {
-  const architecture = config.architectures?.[0] ?? config.model_type ?? "not stated";
-  if (!/^(LlamaForCausalLM|llama)$/i.test(architecture)) {
-    throw refuse(`its architecture is ${architecture}, and only LlamaForCausalLM is converted`);
+  const architecture = architectureOf(config);
+  if (!architecture) {
+    const known = "LlamaForCausalLM and SmolLM3ForCausalLM";
+    throw refuse(`its architecture is ${statedArchitecture(config)}, and only ${known} are converted`);
   }
   const missing = SIZES.find((size) => !(Number.isInteger(config[size]) && config[size] > 0));
   if (missing) throw refuse(`its config.json has no ${missing}`);
@@ -73,21 +92,26 @@ export function llamaMetadata(config: LlamaConfig, refuse: Refuse): Metadata {
   if ((config.hidden_act ?? "silu") !== "silu") throw refuse(`its activation is ${config.hidden_act}`);
   if (config.rope_interleaved) throw refuse("it has rope_interleaved set");
   if (scaling !== "default" && scaling !== "llama3") throw refuse(`its rope scaling is ${scaling}`);
+  if (architecture === "smollm3") {
+    if (!skipsEveryFourthRope(config)) throw refuse("its layers without rope are not every fourth");
+    if (config.use_sliding_window) throw refuse("it has use_sliding_window set");
+    if (scaling !== "default") throw refuse(`its rope scaling is ${scaling}`);
+  }
   return {
-    "general.architecture": "llama",
+    "general.architecture": architecture,
     "general.quantization_version": 2,
-    "llama.vocab_size": config.vocab_size,
-    "llama.context_length": config.max_position_embeddings,
-    "llama.embedding_length": config.hidden_size,
-    "llama.block_count": config.num_hidden_layers,
-    "llama.feed_forward_length": config.intermediate_size,
-    "llama.attention.head_count": config.num_attention_heads,
-    "llama.attention.head_count_kv": keyHeads,
-    "llama.attention.key_length": headSize,
-    "llama.attention.value_length": headSize,
-    "llama.attention.layer_norm_rms_epsilon": { float: config.rms_norm_eps ?? 1e-6 },
-    "llama.rope.dimension_count": headSize,
-    "llama.rope.freq_base": { float: theta },
+    [`${architecture}.vocab_size`]: config.vocab_size,
+    [`${architecture}.context_length`]: config.max_position_embeddings,
+    [`${architecture}.embedding_length`]: config.hidden_size,
+    [`${architecture}.block_count`]: config.num_hidden_layers,
+    [`${architecture}.feed_forward_length`]: config.intermediate_size,
+    [`${architecture}.attention.head_count`]: config.num_attention_heads,
+    [`${architecture}.attention.head_count_kv`]: keyHeads,
+    [`${architecture}.attention.key_length`]: headSize,
+    [`${architecture}.attention.value_length`]: headSize,
+    [`${architecture}.attention.layer_norm_rms_epsilon`]: { float: config.rms_norm_eps ?? 1e-6 },
+    [`${architecture}.rope.dimension_count`]: headSize,
+    [`${architecture}.rope.freq_base`]: { float: theta },
   };
 }
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { open, readFile, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { ModelError, messageOf } from "../../../core/errors.ts";
-import { fromHalf } from "./numbers.ts";
+import { fromHalf } from "./half.ts";
 
 export const WEIGHTS = "model.safetensors";
 export const WEIGHTS_INDEX = "model.safetensors.index.json";

@@ -1,6 +1,6 @@
 // tokenizer.json and tokenizer_config.json, as GGUF metadata.
 import type { Metadata } from "./gguf.ts";
-import type { LlamaConfig, Refuse } from "./llama.ts";
+import { architectureOf, type LlamaConfig, type Refuse } from "./llama.ts";
 
 interface Stage {
   type: string;
@@ -26,6 +26,7 @@ type NamedToken = string | { content: string } | null;
 export interface TokenizerConfig {
   bos_token?: NamedToken;
   eos_token?: NamedToken;
+  pad_token?: NamedToken;
   chat_template?: string | { name: string; template: string }[];
 }
 
@@ -51,7 +52,8 @@ export function tokenizerMetadata(
     throw refuse(`its tokenizer is ${model?.type ?? "unknown"}, and only byte-level BPE is converted`);
   if (tokenizer.normalizer) throw refuse(`its tokenizer has a ${tokenizer.normalizer.type} normalizer`);
   const split = describeSplit(tokenizer.pre_tokenizer);
-  if (!PRE_TOKENIZERS.has(split)) throw refuse(`its pre-tokenizer is unknown (${JSON.stringify(split)})`);
+  const splitName = PRE_TOKENIZERS.get(split);
+  if (!splitName) throw refuse(`its pre-tokenizer is unknown (${JSON.stringify(split)})`);
 
   const tokens = Array.from({ length: config.vocab_size }, (_, id) => `[PAD${id}]`);
   const types = tokens.map(() => TOKEN_TYPE.unused);
@@ -70,12 +72,14 @@ export function tokenizerMetadata(
   const { chat_template: template } = settings;
   return {
     "tokenizer.ggml.model": "gpt2",
-    "tokenizer.ggml.pre": PRE_TOKENIZERS.get(split),
+    // llama.cpp has a second name for Llama 3's split, for models that start with no BOS token.
+    "tokenizer.ggml.pre": splitName === "llama-bpe" && architectureOf(config) === "smollm3" ? "smaug-bpe" : splitName,
     "tokenizer.ggml.tokens": { strings: tokens },
     "tokenizer.ggml.token_type": { integers: types },
     "tokenizer.ggml.merges": { strings: model.merges.map((merge) => [merge].flat().join(" ")) },
     "tokenizer.ggml.bos_token_id": idOf(settings.bos_token, config.bos_token_id),
     "tokenizer.ggml.eos_token_id": idOf(settings.eos_token, config.eos_token_id),
+    "tokenizer.ggml.padding_token_id": idOf(settings.pad_token, undefined),
     "tokenizer.ggml.add_bos_token": (post?.processors ?? [post]).some((stage) => stage?.single?.[0]?.SpecialToken),
     "tokenizer.chat_template": Array.isArray(template)
       ? template.find(({ name }) => name === "default")?.template
