@@ -11,7 +11,7 @@ export async function readTask(argument: string | undefined): Promise<string | u
   return (await readInput(MAX_TASK_BYTES, "Give large texts with --docs instead.")).replaceAll("\r\n", "\n").trim();
 }
 
-/** All of standard input, in whichever encoding it comes. `mend` is for input that is too large. */
+/** All of standard input. `mend` is for input that is too large. */
 export async function readInput(maxBytes: number, mend: string): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
@@ -22,7 +22,7 @@ export async function readInput(maxBytes: number, mend: string): Promise<string>
   }
   const { decodeText } = await import("../text/decode.ts");
   try {
-    return decodeText(Buffer.concat(chunks)).text;
+    return decodeText(Buffer.concat(chunks));
   } catch (error) {
     throw wrongCall(`Standard input cannot be read. ${messageOf(error)}`);
   }

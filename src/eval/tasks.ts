@@ -42,7 +42,7 @@ function textOf(path: string): string {
     if (/^(504b0304|d0cf11e0)/.test(bytes.toString("hex", 0, 4))) {
       throw new Error("It is a workbook or an archive. Save the sheet as CSV.");
     }
-    return decodeText(bytes).text;
+    return decodeText(bytes);
   } catch (error) {
     if (hasCode(error, "ENOENT")) throw badTasks(path, "There is no such file. Check the path.");
     throw badTasks(path, hasCode(error, "EISDIR") ? "It is a folder. Name a file in it." : messageOf(error));

@@ -97,6 +97,6 @@ function lazyModel(spec: string, options: ModelOptions, secrets: string[], load:
 
 async function overridesOf(spec: string, { contextTokens, price }: ModelOptions): Promise<ModelInfo> {
   const file = process.env.THOUGHTLOOP_PRICES;
-  const chosen = price ?? (file ? (await import("./prices.ts")).priceInFile(file, spec) : undefined);
+  const chosen = price ?? (file ? await (await import("./prices.ts")).priceInFile(file, spec) : undefined);
   return { ...(contextTokens && { contextTokens }), ...(chosen && { price: chosen }) };
 }

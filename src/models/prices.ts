@@ -3,7 +3,6 @@ import type { ModelPrice, PriceOptions } from "@pydantic/genai-prices";
 import type { ModelInfo, Price } from "../core/contracts/model.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
-import { decodeText } from "../text/decode.ts";
 import { isPrice, PRICE_SHAPE } from "./options.ts";
 
 /** What the list bundled with genai-prices knows of a model. It makes no request. */
@@ -36,10 +35,11 @@ function priceFrom(listed: ModelPrice, tokens: number): Price | undefined {
 }
 
 /** The file is a JSON object of prices by spec. `provider:*` covers the rest of a provider's models. */
-export function priceInFile(path: string, spec: string): Price | undefined {
+export async function priceInFile(path: string, spec: string): Promise<Price | undefined> {
+  const { decodeText } = await import("../text/decode.ts");
   let prices: unknown;
   try {
-    prices = JSON.parse(decodeText(readFileSync(path)).text);
+    prices = JSON.parse(decodeText(readFileSync(path)));
   } catch (cause) {
     throw invalidFile(path, `cannot be read as JSON (${messageOf(cause).split("\n")[0]})`);
   }

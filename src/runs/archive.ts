@@ -49,10 +49,10 @@ export async function readArchive(path: string): Promise<Archive> {
     const message = `${path} cannot be read (${cause.code ?? messageOf(cause)}). Check the path.`;
     throw new ThoughtloopError("invalid-archive", message, { cause });
   });
-  const encoding = bytes[0] === 0xff ? "utf-16le" : bytes[0] === 0xfe ? "utf-16be" : "utf-8";
+  const { decodeText } = await import("../text/decode.ts");
   let text: string;
   try {
-    text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    text = decodeText(bytes);
   } catch {
     throw invalid(path, "it is not Unicode text");
   }

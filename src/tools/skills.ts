@@ -109,5 +109,5 @@ function readIn(folder: string, file: string): string {
   const stat = isOffered ? fs.statSync(path) : undefined;
   if (!stat?.isFile()) throw new Error(`The skill has no file ${file} inside its folder.`);
   if (stat.size > MAX_FILE_BYTES) throw new Error(`${file} is too large to load (over 1 MB).`);
-  return decodeText(fs.readFileSync(path)).text.replace(/\r\n?/g, "\n");
+  return decodeText(fs.readFileSync(path)).replace(/\r\n?/g, "\n");
 }

@@ -1,20 +1,14 @@
 import { structuredPatch } from "diff";
-import { decodeText } from "../text/decode.ts";
 import { type Content, LINK_MODE } from "./copy/disk.ts";
 import type { Change } from "./copy/store.ts";
+import { sourceOf } from "./source.ts";
 
 /** Gives nothing for binary data. */
 type Decode = (bytes: Buffer) => string | undefined;
 
 const DIFF_TIMEOUT_MS = 2000;
 
-export function textOf(bytes: Buffer): string | undefined {
-  try {
-    return decodeText(bytes).text;
-  } catch {
-    return undefined;
-  }
-}
+export const textOf: Decode = (bytes) => sourceOf(bytes)?.text;
 
 /** A unified diff to read, whatever the files' encodings. */
 export function readablePatch(changes: readonly Change[]): string {

@@ -22,7 +22,6 @@ test.each([
   ["clean CSV", CSV],
   ["a BOM and CRLF", `\ufeff${CSV.replaceAll("\n", "\r\n")}`],
   ["UTF-16", Buffer.from(`\ufeff${CSV}`, "utf16le")],
-  ["Windows-1252", Buffer.from(CSV, "latin1")],
   ["semicolons and bare quotes", 'sep=;\nQuestion;ANSWER\nWho runs the café?;Renée\nWhich pipe, 5" or 7"?;5'],
   [
     "tabs and empty columns",
@@ -60,6 +59,7 @@ test.each([
   [`${JSONL}\n{"question": "cut`, "line 3: It is not JSON"],
   ['[\n{"question": "A?"},\n{"q": "B?"}\n]', 'line 3: It has no "question"'],
   ["question,answer\n", "It has no tasks"],
+  [Buffer.from(CSV, "latin1"), "not valid UTF-8"],
   [Buffer.from("504b03040000", "hex"), "Save the sheet as CSV"],
 ])("a fault is named with its line: %j", (content, message) => {
   expect(() => read(content)).toThrow(

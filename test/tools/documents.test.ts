@@ -146,7 +146,7 @@ describe("the index", () => {
       ...HARBOUR,
       "a.pdf": "not one",
       "b.pdf": pdfOf(""),
-      "c.txt": Buffer.alloc(99, 1),
+      "c.txt": Buffer.alloc(99),
       "d.docx": "PK",
       "e.jsonl": '{"text":"Kept."}\n{"text":',
       "f.txt": "",

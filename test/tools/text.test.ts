@@ -2,38 +2,31 @@ import iconv from "iconv-lite";
 import { describe, expect, it } from "vitest";
 import { decodeText } from "../../src/text/decode.ts";
 import { searchTerms } from "../../src/text/words.ts";
-import { readHtml } from "../../src/tools/text/html.ts";
+import { encodingOf, readHtml } from "../../src/tools/text/html.ts";
 import { restoreCharacters } from "../../src/tools/text/pdf.ts";
 import { sentencesOf } from "../../src/tools/text/sentences.ts";
 
 describe("decodeText", () => {
-  it.each(["utf-8", "utf-16le", "utf-16be", "utf-32le"])("reads %s with a mark", (encoding) => {
-    const text = "Phở 北京 🙂\r\n";
-    expect(decodeText(iconv.encode(text, encoding, { addBOM: true }))).toEqual({ text, encoding, bom: true });
+  const text = "Phở 北京 🙂\r\n";
+
+  it.each(["utf-8", "utf-16le", "utf-16be"])("reads %s with a mark", (encoding) => {
+    expect(decodeText(iconv.encode(text, encoding, { addBOM: true }))).toBe(text);
   });
 
   it.each([
-    ["utf-16le", "A café in 北京."],
-    ["utf-16be", "A café in 北京."],
-    ["windows-1252", "Größe: 5 €"],
-    ["windows-1252", "It’s “fine” — really."],
-    ["macintosh", "The café opens at nine. Señor Müller’s here."],
-    ["gb18030", "长城位于北京北部。"],
-    ["big5", "台北是台灣的首都，有很多夜市。"],
-    ["shift_jis", "東京は日本の首都です。"],
-    ["windows-1251", "Маяк стоит на берегу моря."],
-  ])("recognises %s: %s", (encoding, text) => {
-    expect(decodeText(iconv.encode(text, encoding))).toEqual({ text, encoding, bom: false });
+    ["windows-1252", iconv.encode("Größe: 5 €", "windows-1252"), "not valid UTF-8"],
+    ["GBK", iconv.encode("长城位于北京北部。", "gbk"), "not valid UTF-8"],
+    ["UTF-8 that is cut short", Buffer.from("北京").subarray(0, -1), "not valid UTF-8"],
+    ["UTF-16 that is cut short", Buffer.from("\ufeffab", "utf16le").subarray(0, -1), "not valid UTF-16LE"],
+    ["UTF-16 without a mark", Buffer.from("plain", "utf16le"), "zero bytes"],
+    ["UTF-32", iconv.encode("plain", "utf-32le", { addBOM: true }), "zero bytes"],
+  ])("refuses %s, with the cause and the mend", (_, bytes, cause) => {
+    expect(() => decodeText(bytes)).toThrow(new RegExp(`${cause}.*Save it as UTF-8`));
   });
 
-  it("takes a declared charset, unless the text was saved again as UTF-8", () => {
-    expect(decodeText(iconv.encode("да", "koi8-r"), "KOI8-R").text).toBe("да");
-    expect(decodeText(Buffer.from("да"), "koi8-r").text).toBe("да");
-  });
-
-  it("keeps UTF-8 that is cut short, and refuses binary data", () => {
-    expect(decodeText(Buffer.from("北京的长城").subarray(0, -1)).text).toBe("北京的长\ufffd");
-    expect(() => decodeText(Uint8Array.from({ length: 999 }, (_, at) => at * 7))).toThrow(/binary/);
+  it("takes the encoding that a page declares", () => {
+    const page = iconv.encode('<!-- <meta charset="gbk"> --><meta charset="latin1">5 € “off”', "windows-1252");
+    expect(decodeText(page, encodingOf(page))).toContain("5 € “off”");
   });
 });
 
@@ -59,12 +52,12 @@ it("splits sentences across wrapped lines, but not at initials or within numbers
 it("reads what a page shows, and keeps cells apart", () => {
   const html = `<title>A &amp; B</title><style>p{}</style><script>run()</script><nav>Menu</nav><h1>Tides</h1>
     <p hidden>no</p><p style="color:red; DISPLAY: none">no</p><table><tr><td>1</td><td>2</td></tr></table>`;
-  expect(readHtml(Buffer.from(html))).toEqual({ title: "A & B", text: "Tides\n\n| 1 | 2 |" });
+  expect(readHtml(html)).toEqual({ title: "A & B", text: "Tides\n\n| 1 | 2 |" });
 });
 
 it("gives up on a page that nests without end", () => {
-  expect(() => readHtml(Buffer.from("<b>".repeat(15_000)))).toThrow(/nest too deeply/);
-  expect(() => readHtml(Buffer.from("<li><dt>".repeat(200_000)), { timeLimitMs: 20 })).toThrow(/takes over/);
+  expect(() => readHtml("<b>".repeat(15_000))).toThrow(/nest too deeply/);
+  expect(() => readHtml("<li><dt>".repeat(200_000), { timeLimitMs: 20 })).toThrow(/takes over/);
 });
 
 it("turns the radicals in a PDF's text back into characters", () => {

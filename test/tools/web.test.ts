@@ -72,9 +72,24 @@ describe("fetch_url", () => {
     expect((await fetchOne({ ...allowed, maxChars: 4 }, `${url}/long`, 4)).text).toMatch(/^efgh\n.*start 8/);
   });
 
+  it.each([
+    ["text/html; charset=iso-2022-jp", "\x1b$BEl5~\x1b(B", "東京"],
+    ['text/plain; Charset="KOI8-R"', "\xc4\xc1", "да"],
+    ["text/plain; charset=utf-16le", "o\0k\0", "ok"],
+    ["text/plain; charset=iso-8859-1", "\xc3\xa9 \x80", "Ã© €"],
+    ["text/plain; charset=unheard-of", "\xc3\xa9", "é"],
+    ["text/html; charset=utf-8", '<meta charset="gbk">M\xc3\xa1laga \xa9', "Málaga \ufffd"],
+    ["text/html", '<meta charset="gbk">\xb1\xb1\xbe\xa9', "北京"],
+    ["text/html; charset=gbk", "\xef\xbb\xbf\xc3\xa9", "é"],
+  ])("decodes as a browser does: %s", async (type, bytes, text) => {
+    const { url } = await serve((_, response) => typed(response, type, Buffer.from(bytes, "latin1")));
+    expect((await fetchOne({ allowPrivate: true }, url)).text).toBe(text);
+  });
+
   it("says why a page cannot be read", async () => {
     const { url } = await serve(({ pathname }, response) => {
       if (pathname === "/image") return typed(response, "image/png", "x");
+      if (pathname === "/zeros") return typed(response, "application/octet-stream", "\0\0");
       if (pathname === "/cut") return void response.write("half", () => response.destroy());
       if (pathname === "/missing") response.statusCode = 404;
       if (pathname === "/packed") response.setHeader("content-encoding", "gzip");
@@ -85,6 +100,7 @@ describe("fetch_url", () => {
     });
     const reasons = {
       image: "image/png",
+      zeros: "binary data",
       cut: "failed",
       missing: "HTTP 404",
       large: "10 MB",

@@ -56,6 +56,8 @@ describe("the file tools", () => {
     [edit("a.txt", "x", "y"), /more than once.*lines 1 and 2/],
     [edit("a.txt", "x x", "y"), /other spaces/],
     [edit("latin.txt", "café", "茶"), /has no "茶"/],
+    [edit("latin.txt", "café", "cañon"), /has no "ñ"/],
+    [["read_file", { path: "latin.txt" }], /café très léger\n\[This file is not UTF-8/],
     [["read_file", { path: "image.png" }], /binary file/],
     [write("image.png", "x"), /binary file/],
     [["read_file", { path: "large.log" }], /too large/],

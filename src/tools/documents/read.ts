@@ -36,10 +36,12 @@ export async function* readDocuments(path: string, signal?: AbortSignal): AsyncG
       pages.map((text, at) => ({ page: at + 1, text })),
     );
   } else if (kind === "html") {
-    const { title, text } = (await import("../text/html.ts")).readHtml(readFileSync(path));
+    const { encodingOf, readHtml } = await import("../text/html.ts");
+    const bytes = readFileSync(path);
+    const { title, text } = readHtml(decodeText(bytes, encodingOf(bytes)));
     yield named(title, [{ text }]);
   } else {
-    const { text } = decodeText(readFileSync(path));
+    const text = decodeText(readFileSync(path));
     if (kind === "jsonl") return yield* readRecords(path, text);
     const { title, body } = kind === "markdown" ? splitMarkdown(text) : { title: undefined, body: text };
     yield named(title, [{ text: body }]);

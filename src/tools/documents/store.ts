@@ -7,7 +7,7 @@ import { sentencesOf } from "../text/sentences.ts";
 import type { Document } from "./read.ts";
 
 /** Raise it when the tables change, or the way that text is read, split or folded. Old indexes are then left unused. */
-const VERSION = 6;
+const VERSION = 7;
 const PASSAGE_CHARS = 700;
 
 // Terms come from `termsOf`, joined by spaces, so the tokenizer has only to stem the English ones.

@@ -54,7 +54,7 @@ export async function readServers(source: string | McpConfig): Promise<Server[]>
 }
 
 async function parseFile(path: string): Promise<unknown> {
-  const { text } = decodeText(readFileSync(path));
+  const text = decodeText(readFileSync(path));
   if (!text.trim()) throw new Error("it is empty");
   const { parse, printParseErrorCode, visit } = await import("jsonc-parser");
   const names: Set<string>[] = [];

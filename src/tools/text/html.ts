@@ -1,7 +1,7 @@
 import { runInNewContext } from "node:vm";
+import sniffEncoding from "html-encoding-sniffer";
 import { compile, type FormatCallback, type HtmlToTextOptions } from "html-to-text";
 import { ThoughtloopError } from "../../core/errors.ts";
-import { decodeText } from "../../text/decode.ts";
 
 const TIME_LIMIT_MS = 10_000;
 /** Below this, no page is slow, and a watchdog would cost more than the work. */
@@ -54,13 +54,16 @@ const OPTIONS: HtmlToTextOptions = {
 
 const convert: (html: string, base?: string) => string = compile(OPTIONS);
 
-/** What a reader would see. `charset` is the header's, if there was one. With `url`, links keep their addresses. */
+/** What a byte order mark, the header's `charset` or a `<meta>` declares, in that order. */
+export function encodingOf(bytes: Uint8Array, charset?: string): string {
+  return sniffEncoding(bytes, { transportLayerEncodingLabel: charset, defaultEncoding: "UTF-8" });
+}
+
+/** What a reader would see. With `url`, links keep their addresses. */
 export function readHtml(
-  bytes: Uint8Array,
-  page: { charset?: string; url?: string; timeLimitMs?: number } = {},
+  html: string,
+  page: { url?: string; timeLimitMs?: number } = {},
 ): { title?: string; text: string } {
-  const head = Buffer.from(bytes.subarray(0, 2048)).toString("latin1");
-  const { text: html } = decodeText(bytes, page.charset ?? /<meta[^<>]+charset=["']?([\w-]+)/i.exec(head)?.[1]);
   const title = /<title[^<>]{0,200}>([^<]{1,1000})</i.exec(html)?.[1];
   return { title: title && convert(title).trim(), text: convertInTime(html, page).trim() };
 }

@@ -1,6 +1,6 @@
+import { legacyHookDecode as decodeAsBrowser, normalizeEncoding } from "@exodus/bytes/encoding.js";
 import { clip } from "../../core/json.ts";
 import type { Source } from "../../core/record/events.ts";
-import { decodeText } from "../../text/decode.ts";
 import { type AddressRules, checkedAddresses } from "./addresses.ts";
 import { type Download, download } from "./download.ts";
 
@@ -48,18 +48,21 @@ async function readPage(
   { links }: PageOptions,
   signal: AbortSignal,
 ): Promise<{ title?: string; text: string }> {
-  const charset = /charset=["']?([\w-]+)/.exec(type)?.[1];
+  const charset = normalizeEncoding(/charset=["']?([^\s"';,]+)/.exec(type)?.[1] ?? "") ?? undefined;
   const head = bytes.toString("latin1", 0, 200);
   if (head.startsWith("%PDF-")) {
     const { readPdf } = await import("../text/pdf.ts");
     return { text: (await readPdf(bytes, signal)).join("\n\n").trim() };
   }
   if (type.includes("html") || (!type && /<(!doctype )?html/i.test(head))) {
-    const { readHtml } = await import("../text/html.ts");
-    return readHtml(bytes, { charset, url: links ? url.href : undefined });
+    const { encodingOf, readHtml } = await import("../text/html.ts");
+    return readHtml(decodeAsBrowser(bytes, encodingOf(bytes, charset)), { url: links ? url.href : undefined });
   }
-  if (type && !/^text\/|json|xml|javascript|yaml|octet-stream/.test(type)) {
-    throw new Error(`${url.href} is ${clip(type, 60)}. Only HTML, text and PDF can be read.`);
+  const text = decodeAsBrowser(bytes, charset);
+  if ((type && !/^text\/|json|xml|javascript|yaml|octet-stream/.test(type)) || text.includes("\0")) {
+    throw new Error(
+      `${url.href} is binary data (${clip(type, 60) || "no type"}). Only HTML, text and PDF can be read.`,
+    );
   }
-  return { text: decodeText(bytes, charset).text.trim() };
+  return { text: text.trim() };
 }

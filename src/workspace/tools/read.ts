@@ -76,7 +76,8 @@ async function searchFiles(copy: WorkingCopy, given: string, wanted: string, sig
 /** Without line numbers, which models copy into their edits. */
 function readFile(copy: WorkingCopy, given: string, from = 1, to = Number.POSITIVE_INFINITY): string {
   const path = copy.resolve(given);
-  const lines = readText(copy, path).text.split(LINE_END);
+  const { text, encoding } = readText(copy, path);
+  const lines = text.split(LINE_END);
   if (lines.at(-1) === "") lines.pop();
   if (lines.length === 0) return `[${path} is empty.]`;
   if (from > lines.length || to < from)
@@ -91,6 +92,7 @@ function readFile(copy: WorkingCopy, given: string, from = 1, to = Number.POSITI
     );
   }
   if (shown.length < lines.length) shown.push(`[Lines ${from} to ${from + shown.length - 1} of ${lines.length}.]`);
+  if (encoding === "latin1") shown.push("[This file is not UTF-8. Each byte is shown as its Latin-1 character.]");
   return shown.join("\n");
 }
 

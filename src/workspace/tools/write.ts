@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { blockingParent, FILE_MODE, statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
+import { encodeLike } from "../source.ts";
 import { type CopyOf, fields, text } from "./input.ts";
-import { encodeLike, LINE_END, MAX_TEXT_BYTES, readText, withLineEndsOf } from "./text-file.ts";
+import { LINE_END, MAX_TEXT_BYTES, readText, withLineEndsOf } from "./text-file.ts";
 
 // Recovery restores the last snapshot first, so running any of these again is safe.
 const IN_THE_COPY = { idempotent: true, isolated: true };
