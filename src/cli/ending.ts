@@ -1,8 +1,8 @@
 import { isAbsolute, relative } from "node:path";
 import type { Ending, Pending, Source } from "../core/record/events.ts";
 import type { Result } from "../index.ts";
+import { counted, formatDuration, formatUsage } from "../text/format.ts";
 import { pendingLines } from "./approval.ts";
-import { counted, formatDuration, formatUsage } from "./format.ts";
 import { commandLine } from "./journal.ts";
 import { table, widthOf, wrap } from "./layout.ts";
 import type { JournalFlags } from "./options.ts";

@@ -1,6 +1,6 @@
 import type { ListedRun } from "../core/contracts/journal.ts";
 import { tokensOf } from "../core/record/usage.ts";
-import { formatAge, formatNumber, formatUsd } from "./format.ts";
+import { formatAge, formatNumber, formatUsd } from "../text/format.ts";
 import { fit, table } from "./layout.ts";
 import { columnsOf, oneLine, painter, type Style } from "./terminal.ts";
 

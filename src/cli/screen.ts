@@ -1,5 +1,5 @@
 import type { Progress } from "../core/contracts/model.ts";
-import { formatBytes, formatNumber } from "./format.ts";
+import { formatBytes, formatNumber } from "../text/format.ts";
 import { fit } from "./layout.ts";
 import { columnsOf, isScreen, oneLine, paint } from "./terminal.ts";
 

@@ -1,5 +1,5 @@
 import { messageOf } from "../core/errors.ts";
-import { formatBytes } from "./format.ts";
+import { formatBytes } from "../text/format.ts";
 import { wrongCall } from "./options.ts";
 
 const MAX_TASK_BYTES = 20e6;

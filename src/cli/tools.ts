@@ -1,5 +1,5 @@
 import type { Tool } from "../core/contracts/tool.ts";
-import { counted } from "./format.ts";
+import { counted } from "../text/format.ts";
 import { interruptible } from "./interrupt.ts";
 import { wrongCall } from "./options.ts";
 import { withProgress } from "./screen.ts";

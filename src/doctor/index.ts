@@ -1,5 +1,6 @@
 import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName } from "../core/contracts/model.ts";
 import { isThoughtloopError } from "../core/errors.ts";
+import { formatDuration, formatNumber } from "../text/format.ts";
 import type { Finding } from "./finding.ts";
 import { checkProtocols } from "./protocols.ts";
 import { ask, checkLongPrompts, checkToolsArrive } from "./server.ts";
@@ -36,8 +37,8 @@ export async function* examine({ model, protocol = "auto", tools }: Patient, cal
 
 function* introduce({ spec }: Model, { contextTokens, price, notice }: ModelInfo, ms: number): Generator<Finding> {
   const facts = [
-    `${spec} answered in ${(ms / 1000).toFixed(1)} s.`,
-    contextTokens ? `Its context is ${contextTokens.toLocaleString("en")} tokens.` : "Its context size is unknown.",
+    `${spec} answered in ${formatDuration(ms)}.`,
+    contextTokens ? `Its context is ${formatNumber(contextTokens)} tokens.` : "Its context size is unknown.",
     price ? `A million tokens cost $${price.input} in and $${price.output} out.` : "Its price is unknown.",
   ];
   yield { topic: "model", level: "ok", message: facts.join(" ") };

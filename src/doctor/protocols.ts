@@ -5,6 +5,7 @@ import { asText, clip } from "../core/json.ts";
 import type { Result } from "../core/record/result.ts";
 import { PROTOCOL_NAMES } from "../protocols/index.ts";
 import { createAgent } from "../runtime/agent.ts";
+import { formatDuration } from "../text/format.ts";
 import type { Finding } from "./finding.ts";
 
 const LIMITS = { steps: 4, timeMs: 120_000 };
@@ -52,7 +53,7 @@ async function tryProtocol(
   if (fault) return { works: false, outcome: `did not work: ${fault}` };
   const mended = result.steps.filter(({ problem }) => problem !== undefined).length;
   const effort = `${result.steps.length} steps${mended ? `, ${mended} of them malformed` : ""}`;
-  return { works: true, outcome: `works (${effort}, ${(result.ms / 1000).toFixed(1)} s).` };
+  return { works: true, outcome: `works (${effort}, ${formatDuration(result.ms)}).` };
 }
 
 function faultOf(result: Result, called: boolean, units: string): string | undefined {

@@ -2,6 +2,7 @@
 import { randomInt } from "node:crypto";
 import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName, Reply } from "../core/contracts/model.ts";
 import { isModelError, ModelError } from "../core/errors.ts";
+import { formatNumber } from "../text/format.ts";
 import type { Finding } from "./finding.ts";
 
 const WAIT_MS = 300_000;
@@ -63,7 +64,7 @@ export async function checkLongPrompts(model: Model, info: ModelInfo, call: Mode
   if (isModelError(short)) return found("warning", `Long prompts could not be tried. ${short.message}`);
   const added = (short.counted ?? 0) - ((bare as Recall).counted ?? 0);
   const tokens = window && window <= SMALL_WINDOW ? Math.round(window * 1.5) : LONG_TOKENS;
-  const sent = `a prompt of about ${tokens.toLocaleString("en")} tokens`;
+  const sent = `a prompt of about ${formatNumber(tokens)} tokens`;
   const long = await recall(model, Math.ceil(tokens / (added > 0 ? added / SHORT_LINES : LINE.length / 4)), call);
 
   if (isModelError(long)) {
@@ -72,7 +73,7 @@ export async function checkLongPrompts(model: Model, info: ModelInfo, call: Mode
   }
   if (long.counted !== undefined && added > 0) {
     if (long.counted > tokens * 0.9) return found("ok", `The server read all of ${sent}.`);
-    const cut = `The server cuts long prompts in silence: it read ${long.counted.toLocaleString("en")} tokens of ${sent}.`;
+    const cut = `The server cuts long prompts in silence: it read ${formatNumber(long.counted)} tokens of ${sent}.`;
     // Ollama keeps only half of its window when it cuts.
     if (window && long.counted >= window * 0.45 && window <= SMALL_WINDOW) {
       return found("warning", `${cut} Runs compact their history to stay within its window.`);

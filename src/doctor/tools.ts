@@ -1,6 +1,7 @@
 import type { ModelInfo, ModelTool } from "../core/contracts/model.ts";
 import { clip } from "../core/json.ts";
 import { estimateTokens } from "../core/record/usage.ts";
+import { counted } from "../text/format.ts";
 import { searchTerms } from "../text/words.ts";
 import type { Finding } from "./finding.ts";
 
@@ -33,7 +34,7 @@ function meaningOf(text: string): Set<string> {
 export function checkTools(tools: readonly ModelTool[], info: ModelInfo): Finding[] {
   const warnings = [...tools.flatMap(vagueness), ...overlaps(tools), ...crowding(tools, info)];
   if (warnings.length > 0) return warnings.map((message) => ({ topic: "tools", level: "warning", message }));
-  const count = `${tools.length} ${tools.length === 1 ? "tool" : "tools"}`;
+  const count = counted(tools.length, "tool");
   return [{ topic: "tools", level: "ok", message: `${count}, with no vague or overlapping description.` }];
 }
 

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { EVAL_PATTERN, type Report, reportIn, type VariantReport } from "../../src/eval/report.ts";
+import { counted } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
 import type { Trace } from "../data/trace.ts";
-import { plural } from "../format.ts";
 import { href } from "../route.ts";
 import { Note } from "../ui/note.tsx";
 import { Empty } from "../ui/states.tsx";
@@ -44,7 +44,7 @@ export function Evaluation({ trace, asked = 1 }: { trace: Trace; asked: number |
         <header class="card-head">
           <h2>Scores</h2>
           <span class="hint">
-            {plural(report.tasks.length, "task")}, scored by {report.scorer}. Ranges are 95% intervals.
+            {counted(report.tasks.length, "task")}, scored by {report.scorer}. Ranges are 95% intervals.
           </span>
           <span class="end">{runsLink}</span>
         </header>

@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Attempt, Report } from "../../src/eval/report.ts";
+import { formatNumber } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
-import { count } from "../format.ts";
 import { href, runHref } from "../route.ts";
 import type { ReportView } from "./variant.tsx";
 
@@ -22,7 +22,7 @@ export function Misses({ report, chosen }: ReportView): JSX.Element {
       <header class="card-head">
         <h2>Missed by {chosen.name}</h2>
         <span class="hint end">
-          {count(misses.length)} of {count(chosen.attempts.length)}
+          {formatNumber(misses.length)} of {formatNumber(chosen.attempts.length)}
         </span>
       </header>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and in an export it has no link to take the focus */}

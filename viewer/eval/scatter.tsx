@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import type { VariantReport } from "../../src/eval/report.ts";
-import { compact, money, percent } from "../format.ts";
+import { formatPercent, formatUsd } from "../../src/text/format.ts";
+import { compact } from "../format.ts";
 import { Axis, roundUp } from "../run/axis.tsx";
 import { type ReportView, VariantLink } from "./variant.tsx";
 
@@ -13,7 +14,7 @@ export function Scatter(view: ReportView): JSX.Element {
     scored.every(({ variant }) => variant.perTask.usd !== undefined) &&
     scored.some(({ variant }) => variant.perTask.usd);
   const costOf = ({ perTask }: VariantReport) => (priced ? (perTask.usd ?? 0) : perTask.tokens);
-  const format = priced ? money : compact;
+  const format = priced ? formatUsd : compact;
   const right = roundUp(1.05 * Math.max(0, ...scored.map(({ variant }) => costOf(variant))));
   const top = Math.min(1, roundUp(Math.max(0.1, ...scored.map(({ high }) => high))));
   const share = (part: number, whole: number) => `${(part / whole) * 100}%`;
@@ -21,7 +22,7 @@ export function Scatter(view: ReportView): JSX.Element {
     <section class="card panel chart scatter">
       <h2>Accuracy against {priced ? "cost" : "tokens"} per task</h2>
       <p class="hint">Up and to the left is better. Choose a point to see what it missed.</p>
-      <Axis top={top} format={percent} ticks={[0, 0.5, 1].map((at) => ({ at, label: format(at * right) }))}>
+      <Axis top={top} format={formatPercent} ticks={[0, 0.5, 1].map((at) => ({ at, label: format(at * right) }))}>
         {scored.map(({ variant, value, low, high }) => {
           const left = share(costOf(variant), right);
           return (
@@ -31,7 +32,7 @@ export function Scatter(view: ReportView): JSX.Element {
                 <VariantLink
                   {...view}
                   variant={variant}
-                  label={`${variant.name}: ${percent(value)} for ${format(costOf(variant))}`}
+                  label={`${variant.name}: ${formatPercent(value)} for ${format(costOf(variant))}`}
                 />
               </span>
             </div>

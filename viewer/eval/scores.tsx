@@ -1,26 +1,27 @@
 import type { JSX } from "preact";
 import type { VariantReport } from "../../src/eval/report.ts";
-import { compact, count, duration, money, percent } from "../format.ts";
+import { formatDuration, formatNumber, formatPercent, formatUsd } from "../../src/text/format.ts";
+import { compact } from "../format.ts";
 import { type ReportView, VariantLink } from "./variant.tsx";
 
 type Column = [title: string, of: (variant: VariantReport) => string | undefined, more?: string];
 
-const unlessZero = (value: number): string | undefined => (value ? count(value) : undefined);
+const unlessZero = (value: number): string | undefined => (value ? formatNumber(value) : undefined);
 const points = (share: number): string => `${share < 0 ? "−" : "+"}${+Math.abs(share * 100).toFixed(1)}`;
 
 // A column with nothing to say for any variant is left out.
 const COLUMNS: Column[] = [
   [
     "Score",
-    ({ score, accuracy }) => (score === undefined || score === accuracy?.value ? undefined : percent(score)),
+    ({ score, accuracy }) => (score === undefined || score === accuracy?.value ? undefined : formatPercent(score)),
     "With partial credit",
   ],
-  ["F1", ({ f1 }) => (f1 === undefined ? undefined : percent(f1))],
+  ["F1", ({ f1 }) => (f1 === undefined ? undefined : formatPercent(f1))],
   ["Steps", ({ perTask }) => perTask.steps.toFixed(1), "For each task"],
   ["Tokens per step", ({ tokensPerStep }) => compact(tokensPerStep)],
   ["Thought tokens", ({ perTask }) => unlessZero(perTask.thoughtTokens), "For each task"],
-  ["Cost", ({ perTask }) => (perTask.usd === undefined ? undefined : money(perTask.usd)), "For each task"],
-  ["Time", ({ perTask }) => duration(perTask.ms), "For each task"],
+  ["Cost", ({ perTask }) => (perTask.usd === undefined ? undefined : formatUsd(perTask.usd)), "For each task"],
+  ["Time", ({ perTask }) => formatDuration(perTask.ms), "For each task"],
   ["Malformed", ({ malformed }) => unlessZero(malformed), "Replies that could not be read, in all"],
   ["Loops", ({ loops }) => unlessZero(loops), "Runs stopped as a loop"],
   ["Limits", ({ limits }) => unlessZero(limits), "Runs stopped by a limit"],
@@ -74,9 +75,9 @@ function Accuracy({ variant: { accuracy, counts } }: { variant: VariantReport })
   if (!accuracy) return <td class="muted">Not scored</td>;
   return (
     <td title={`${counts.right} right, ${counts.wrong} wrong`}>
-      <strong>{percent(accuracy.value)}</strong>
+      <strong>{formatPercent(accuracy.value)}</strong>
       <span class="hint">
-        {percent(accuracy.low)} to {percent(accuracy.high)}
+        {formatPercent(accuracy.low)} to {formatPercent(accuracy.high)}
       </span>
     </td>
   );

@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import type { ListedRun } from "../../src/core/contracts/journal.ts";
 import { tokensOf } from "../../src/core/record/usage.ts";
+import { formatAge, formatDuration, formatNumber, formatUsd } from "../../src/text/format.ts";
 import { listedStatus } from "../data/trace.ts";
-import { ago, compact, count, dateTime, duration, money, shortModel } from "../format.ts";
+import { compact, dateTime, shortModel } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Icon } from "../ui/icon.tsx";
 import { StatusPill } from "../ui/status.tsx";
@@ -50,7 +51,11 @@ export function RunsTable(
 function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element {
   const { id, usage } = run;
   const about = [run.agent, run.model && shortModel(run.model), run.method, run.group].filter(Boolean);
-  const brief = [ago(run.startedAt), duration(run.ms), usage.usd !== undefined && money(usage.usd)].filter(Boolean);
+  const brief = [
+    formatAge(run.startedAt),
+    formatDuration(run.ms),
+    usage.usd !== undefined && formatUsd(usage.usd),
+  ].filter(Boolean);
   return (
     <tr>
       <td class="pick">
@@ -78,12 +83,12 @@ function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element
       <td class="status">
         <StatusPill status={listedStatus(run)} />
       </td>
-      <td class="number wide-only">{run.model ? count(run.steps) : "–"}</td>
+      <td class="number wide-only">{run.model ? formatNumber(run.steps) : "–"}</td>
       <td class="number wide-only">{tokensOf(usage) ? compact(tokensOf(usage)) : "–"}</td>
-      <td class="number wide-only">{money(usage.usd)}</td>
-      <td class="number wide-only">{duration(run.ms)}</td>
+      <td class="number wide-only">{usage.usd === undefined ? "–" : formatUsd(usage.usd)}</td>
+      <td class="number wide-only">{formatDuration(run.ms)}</td>
       <td class="number muted wide-only" title={dateTime(run.startedAt)}>
-        {ago(run.startedAt)}
+        {formatAge(run.startedAt)}
       </td>
     </tr>
   );

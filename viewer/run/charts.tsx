@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Step } from "../../src/core/record/state.ts";
+import { formatDuration, formatPercent, formatUsd } from "../../src/text/format.ts";
 import { gist, type Trace, toolMs } from "../data/trace.ts";
-import { compact, duration, money, percent } from "../format.ts";
+import { compact } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Axis, roundUp } from "./axis.tsx";
@@ -33,7 +34,7 @@ function specsOf({ state }: Trace): ChartSpec[] {
   return [
     {
       title: "Context size",
-      headline: `${compact(peak)} tokens at most${window ? `, ${percent(peak / window)} of the window` : ""}`,
+      headline: `${compact(peak)} tokens at most${window ? `, ${formatPercent(peak / window)} of the window` : ""}`,
       format: compact,
       series: [
         { name: "Cached", color: "slate", of: ({ usage }) => usage.cachedTokens },
@@ -42,7 +43,7 @@ function specsOf({ state }: Trace): ChartSpec[] {
     },
     {
       title: "Tokens written",
-      headline: `${compact(written)} in all, ${percent(total((step) => step.usage.thoughtTokens) / (written || 1))} on thoughts`,
+      headline: `${compact(written)} in all, ${formatPercent(total((step) => step.usage.thoughtTokens) / (written || 1))} on thoughts`,
       format: compact,
       series: [
         { name: "Thought", color: "violet", of: ({ usage }) => usage.thoughtTokens },
@@ -51,8 +52,8 @@ function specsOf({ state }: Trace): ChartSpec[] {
     },
     {
       title: "Time",
-      headline: `${duration(total((step) => step.ms + toolMs(step)))} in all`,
-      format: duration,
+      headline: `${formatDuration(total((step) => step.ms + toolMs(step)))} in all`,
+      format: formatDuration,
       series: [
         { name: "Model", color: "violet", of: (step) => step.ms },
         { name: "Tools", color: "teal", of: toolMs },
@@ -60,8 +61,8 @@ function specsOf({ state }: Trace): ChartSpec[] {
     },
     {
       title: "Cost",
-      headline: priced ? `${money(total((step) => step.usage.usd ?? 0))} in all` : "",
-      format: money,
+      headline: priced ? `${formatUsd(total((step) => step.usage.usd ?? 0))} in all` : "",
+      format: formatUsd,
       series: priced
         ? [
             { name: "Cached", color: "slate", of: cost("cached") },

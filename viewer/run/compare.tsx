@@ -1,8 +1,9 @@
 import type { JSX } from "preact";
 import { clip } from "../../src/core/json.ts";
+import { counted } from "../../src/text/format.ts";
 import type { Page, Trace } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
-import { plural, pretty } from "../format.ts";
+import { pretty } from "../format.ts";
 import { runHref, useTitle } from "../route.ts";
 import { childDrawer, Flow, StepFacts } from "../step/flow.tsx";
 import { StepBody } from "../step/step.tsx";
@@ -73,7 +74,7 @@ function Comparison({ pair }: { pair: Pair }): JSX.Element {
     <div class="panels">
       {heads}
       {shared > 0 && (
-        <Fold class="shared" summary={`${plural(shared, "step")} in common: the same actions and observations`}>
+        <Fold class="shared" summary={`${counted(shared, "step")} in common: the same actions and observations`}>
           <Rows pair={pair} numbers={numbers.slice(0, shared)} />
         </Fold>
       )}

@@ -2,8 +2,9 @@
 import type { JSX } from "preact";
 import { clip } from "../../src/core/json.ts";
 import type { Prompt, RunEvent } from "../../src/core/record/events.ts";
+import { counted, formatNumber } from "../../src/text/format.ts";
 import type { Trace } from "../data/trace.ts";
-import { count, plural, pretty } from "../format.ts";
+import { pretty } from "../format.ts";
 import { Line, Said } from "../step/exchange.tsx";
 import { Fold } from "../ui/controls.tsx";
 import { Memo, useGradual } from "../ui/gradual.tsx";
@@ -19,7 +20,7 @@ export function PromptView({ trace: { state } }: { trace: Trace }): JSX.Element 
         <h2>System prompt</h2>
         <Text text={system} mono whole />
         {examples.length > 0 && (
-          <Fold summary={`Examples (${plural(examples.length, "message")})`}>
+          <Fold summary={`Examples (${counted(examples.length, "message")})`}>
             {examples.map((message) => (
               <Said message={message} />
             ))}
@@ -27,7 +28,7 @@ export function PromptView({ trace: { state } }: { trace: Trace }): JSX.Element 
         )}
       </section>
       <section class="card panel">
-        <h2>{plural(tools.length, "tool")}</h2>
+        <h2>{counted(tools.length, "tool")}</h2>
         {tools.map(({ name, description, risk, input }) => (
           <div key={name} class="tool-spec">
             <code class="tool">{name}</code> <span class={risk === "irreversible" ? "tag warn" : "tag"}>{risk}</span>
@@ -43,7 +44,7 @@ export function PromptView({ trace: { state } }: { trace: Trace }): JSX.Element 
         <Line label="model" text={model} />
         <Line label="protocol" text={protocol} />
         <Line label="limits" text={JSON.stringify(state.limits)} />
-        {info.contextTokens && <Line label="window" text={`${count(info.contextTokens)} tokens`} />}
+        {info.contextTokens && <Line label="window" text={`${formatNumber(info.contextTokens)} tokens`} />}
         {aids?.length ? <Line label="aids" text={aids.join(", ")} /> : null}
         {output && <Line label="output" text={pretty(output)} />}
       </section>

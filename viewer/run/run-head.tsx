@@ -3,9 +3,10 @@ import type { JSX } from "preact";
 import { spentBy } from "../../src/core/record/result.ts";
 import { tokensOf } from "../../src/core/record/usage.ts";
 import { reportIn } from "../../src/eval/report.ts";
+import { formatAge, formatDuration, formatNumber, formatUsd } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
 import { isOver, statusOf, type Trace } from "../data/trace.ts";
-import { ago, compact, count, dateTime, duration, headline, money, shortModel } from "../format.ts";
+import { compact, dateTime, headline, shortModel } from "../format.ts";
 import { href, runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -58,12 +59,14 @@ export function Facts({ trace }: { trace: Trace }): JSX.Element {
     ["Group", start.group],
     ["Model", prompt && shortModel(prompt.model), prompt?.model],
     [start.pattern ? "Pattern" : "Protocol", start.pattern ?? prompt?.protocol],
-    start.pattern ? ["Runs", children.size ? count(children.size) : undefined] : ["Steps", count(steps.length)],
+    start.pattern
+      ? ["Runs", children.size ? formatNumber(children.size) : undefined]
+      : ["Steps", formatNumber(steps.length)],
     ["Forked", fork && `after step ${fork.afterStep}`, "Tokens, cost and time count from there"],
     ["Tokens", tokens ? `${usage.estimated ? "≈ " : ""}${compact(tokens)}` : undefined],
-    ["Cost", usd === undefined ? undefined : money(usd)],
-    ["Time", duration(ms)],
-    ["Started", ago(trace.run.startedAt), dateTime(trace.run.startedAt)],
+    ["Cost", usd === undefined ? undefined : formatUsd(usd)],
+    ["Time", formatDuration(ms)],
+    ["Started", formatAge(trace.run.startedAt), dateTime(trace.run.startedAt)],
   ];
   return (
     <div class="facts">

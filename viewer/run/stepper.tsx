@@ -1,8 +1,8 @@
 import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { formatDuration, formatNumber } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
 import { gist, isOver, type Page, statusOf, type Trace, toneOf, toolMs } from "../data/trace.ts";
-import { count, duration } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Exchange } from "../step/exchange.tsx";
 import { childDrawer, StepFacts } from "../step/flow.tsx";
@@ -43,7 +43,7 @@ export function Stepper({ trace, asked }: { trace: Trace; asked: number | undefi
       <section class="stage card" aria-label="Step">
         <header class="stage-head">
           <h2 aria-live="polite" aria-atomic="true">
-            Step {count(n)} <span class="muted">of {count(pages.length)}</span>
+            Step {formatNumber(n)} <span class="muted">of {formatNumber(pages.length)}</span>
           </h2>
           <StepFacts page={page} />
           <div class="buttons">
@@ -153,7 +153,7 @@ function RailRow({
           {TONE_WORDS[tone] && <span class="unseen">{TONE_WORDS[tone]}</span>}
           {title}
         </span>
-        <span class="hint">{duration(step.ms + toolMs(step))}</span>
+        <span class="hint">{formatDuration(step.ms + toolMs(step))}</span>
         <span class="rail-detail">{detail}</span>
         <span class="rail-bar">
           <span style={width(step.ms)} />

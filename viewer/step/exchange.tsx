@@ -2,10 +2,11 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Message, ModelRequest, Reply } from "../../src/core/contracts/model.ts";
+import { counted, formatNumber } from "../../src/text/format.ts";
 import { bundle, source } from "../data/source.ts";
 import type { Page } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";
-import { count, plural, pretty } from "../format.ts";
+import { pretty } from "../format.ts";
 import { CopyButton, Fold } from "../ui/controls.tsx";
 import { Await } from "../ui/states.tsx";
 import { Picture, Text } from "../ui/text.tsx";
@@ -26,12 +27,12 @@ export function Exchange({ runId, page: { step, event } }: { runId: string; page
       <Fold
         summary={summary(
           "Sent to the model",
-          `${about}${plural(inputTokens, "token")}${cachedTokens ? `, ${count(cachedTokens)} cached` : ""}`,
+          `${about}${counted(inputTokens, "token")}${cachedTokens ? `, ${formatNumber(cachedTokens)} cached` : ""}`,
         )}
       >
         <Sent key={step.n} runId={runId} step={step.n} />
       </Fold>
-      <Fold summary={summary("The reply, as it came", `${about}${plural(outputTokens, "token")}`)}>
+      <Fold summary={summary("The reply, as it came", `${about}${counted(outputTokens, "token")}`)}>
         <Received reply={event.reply} />
       </Fold>
     </div>
@@ -68,7 +69,7 @@ function Request({ request }: { request: ModelRequest }): JSX.Element {
       {pretty(settings) !== "{}" && <Line label="settings" text={JSON.stringify(settings)} />}
       {from > 0 && (
         <button type="button" class="link earlier" onClick={() => setFrom(0)}>
-          Show {plural(from, "earlier message")}
+          Show {counted(from, "earlier message")}
         </button>
       )}
       {messages.slice(from).map((message) => (

@@ -3,9 +3,10 @@ import type { JSX } from "preact";
 import type { EventOf } from "../../src/core/record/events.ts";
 import { spentBy } from "../../src/core/record/result.ts";
 import { tokensOf } from "../../src/core/record/usage.ts";
+import { counted, formatDuration, formatUsd } from "../../src/text/format.ts";
 import { type Page, statusOf, type Trace, toolMs } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
-import { compact, duration, headline, money, plural } from "../format.ts";
+import { compact, headline } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Memo, useGradual } from "../ui/gradual.tsx";
@@ -17,8 +18,8 @@ import { isPlan, Plan } from "./plan.tsx";
 import { Ahead, type DrawChild, StepBody } from "./step.tsx";
 
 export function StepFacts({ page: { step } }: { page: Page }): JSX.Element {
-  const facts = [duration(step.ms + toolMs(step)), `${compact(tokensOf(step.usage))} tokens`];
-  if (step.usage.usd !== undefined) facts.push(money(step.usage.usd));
+  const facts = [formatDuration(step.ms + toolMs(step)), `${compact(tokensOf(step.usage))} tokens`];
+  if (step.usage.usd !== undefined) facts.push(formatUsd(step.usage.usd));
   return <span class="hint">{facts.join(" · ")}</span>;
 }
 
@@ -101,7 +102,9 @@ function Child({
           <span style={{ left: `${from * 100}%`, width: `${share * 100}%` }} />
         </span>
       )}
-      <span class="hint child-facts wide-only">{tokens > 0 && `${duration(ms)} · ${compact(tokens)} tokens`}</span>
+      <span class="hint child-facts wide-only">
+        {tokens > 0 && `${formatDuration(ms)} · ${compact(tokens)} tokens`}
+      </span>
       <StatusPill status={status} />
     </>
   );
@@ -120,8 +123,8 @@ function ChildRun({ id }: { id: string }): JSX.Element {
           <p class="child-head">
             <a href={runHref(id)}>Open this run</a>
             <span class="hint">
-              {trace.state.start.pattern ?? plural(trace.pages.length, "step")} ·{" "}
-              {plural(tokensOf(spentBy(trace.state)), "token")}
+              {trace.state.start.pattern ?? counted(trace.pages.length, "step")} ·{" "}
+              {counted(tokensOf(spentBy(trace.state)), "token")}
             </span>
           </p>
           <Flow trace={trace} />

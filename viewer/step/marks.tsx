@@ -1,6 +1,6 @@
 import { asText, isObject, type Json } from "../../src/core/json.ts";
 import type { EventOf } from "../../src/core/record/events.ts";
-import { plural } from "../format.ts";
+import { counted } from "../../src/text/format.ts";
 import { runHref } from "../route.ts";
 import type { NoteProps } from "../ui/note.tsx";
 import { Input } from "../ui/text.tsx";
@@ -28,4 +28,4 @@ export function describeMark({ name, data }: Pick<EventOf<"mark">, "name" | "dat
 }
 
 const describeVotes = ({ answer, votes }: Record<string, Json>): string =>
-  `${plural(Number(votes), "vote")} for: ${asText(answer)}`;
+  `${counted(Number(votes), "vote")} for: ${asText(answer)}`;

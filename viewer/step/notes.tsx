@@ -1,8 +1,8 @@
 // Everything in a run that is not a thought, an action or an observation, each shown where it happened.
 import type { JSX } from "preact";
 import type { Decision, EventOf, RunEvent, Verdict } from "../../src/core/record/events.ts";
+import { counted, formatDuration } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
-import { duration, plural } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Note, type NoteProps } from "../ui/note.tsx";
@@ -30,7 +30,7 @@ function describe(event: RunEvent): NoteProps | undefined {
         text: event.text,
       };
     case "model-error": {
-      const retry = event.waitMs === undefined ? "" : `; trying again in ${duration(event.waitMs)}`;
+      const retry = event.waitMs === undefined ? "" : `; trying again in ${formatDuration(event.waitMs)}`;
       return {
         icon: "retry",
         tone: "warn",
@@ -139,7 +139,7 @@ function Origin({ event: { from, afterStep, effects } }: { event: EventOf<"fork"
   return (
     <p>
       From {bundle ? from : <a href={runHref(from, "steps", afterStep)}>{from}</a>}.
-      {effects.length > 0 && ` ${plural(effects.length, "later action")} there had effects that stay: ${tools}.`}
+      {effects.length > 0 && ` ${counted(effects.length, "later action")} there had effects that stay: ${tools}.`}
     </p>
   );
 }

@@ -1,11 +1,12 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { EventOf, Observation, RunEvent } from "../../src/core/record/events.ts";
 import type { Action } from "../../src/core/record/state.ts";
+import { formatDuration } from "../../src/text/format.ts";
 import { revealHidden } from "../../src/text/visible.ts";
 import { bundle, source } from "../data/source.ts";
 import { isLive, type Page, statusOf, type Trace } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";
-import { duration, pretty } from "../format.ts";
+import { pretty } from "../format.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Icon, type IconName } from "../ui/icon.tsx";
 import { Note } from "../ui/note.tsx";
@@ -141,7 +142,7 @@ function Observed({ observation, tool }: { observation: Observation; tool: strin
   const aside = (
     <>
       <span class={error ? "tag bad" : "tag good"}>{error ? ERRORS[error] : "Evidence"}</span>
-      {ms !== undefined && <span class="hint end">{duration(ms)}</span>}
+      {ms !== undefined && <span class="hint end">{formatDuration(ms)}</span>}
     </>
   );
   return (

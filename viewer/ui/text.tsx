@@ -3,8 +3,8 @@ import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { clip, isObject, type Json } from "../../src/core/json.ts";
 import type { Source } from "../../src/core/record/events.ts";
+import { formatNumber } from "../../src/text/format.ts";
 import { revealHidden } from "../../src/text/visible.ts";
-import { count } from "../format.ts";
 import { Icon } from "./icon.tsx";
 
 const SHORT = { lines: 14, chars: 1400 };
@@ -26,7 +26,7 @@ export function Text({ text, mono, whole }: { text: string; mono?: boolean; whol
       </div>
       {long && (
         <button type="button" class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
-          {open ? "Show less" : `Show all ${count(text.length)} characters`}
+          {open ? "Show less" : `Show all ${formatNumber(text.length)} characters`}
         </button>
       )}
     </>

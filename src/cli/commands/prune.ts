@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import type { RunStatus } from "../../core/contracts/journal.ts";
-import { counted } from "../format.ts";
+import { counted } from "../../text/format.ts";
 import { withRuns } from "../journal.ts";
 import { duration, type JournalFlags, journalOptions, wholeNumber, wrongCall } from "../options.ts";
 import { runsTable, STATUSES } from "../runs-table.ts";

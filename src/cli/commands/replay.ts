@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import type { Command } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
 import type { Replayed, ReplayOptions } from "../../testing/replay.ts";
-import { counted } from "../format.ts";
+import { counted } from "../../text/format.ts";
 import { findRun, withJournal } from "../journal.ts";
 import { defined, type JournalFlags, journalOptions, type ProtocolFlags, protocolOptions } from "../options.ts";
 import { oneLine, painter, plain, print, printJson } from "../terminal.ts";

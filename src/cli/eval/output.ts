@@ -1,13 +1,13 @@
 import { attemptsCsv, summaryCsv } from "../../eval/csv.ts";
 import type { Report } from "../../eval/report.ts";
 import { sum } from "../../eval/statistics.ts";
-import { counted } from "../format.ts";
+import { counted, formatPercent } from "../../text/format.ts";
 import { commandLine } from "../journal.ts";
 import { wrongCall } from "../options.ts";
 import { checkOutput, writeOutput } from "../output-file.ts";
 import { oneLine, paint, plain, print, printJson, tell } from "../terminal.ts";
 import type { OutputFlags } from "./flags.ts";
-import { percent, reportLines } from "./table.ts";
+import { reportLines } from "./table.ts";
 
 const EARLIER = /^(\ufeffvariant,model,id,task,|\{\n {2}"id": ".*",\n {2}"title": ".*",\n {2}"scorer": )/;
 const EXIT_CODES = { errors: 1, budget: 3, interrupted: 3, waiting: 4 } as const;
@@ -33,7 +33,7 @@ export function printReport(report: Report, flags: OutputFlags & { detach?: bool
   } else {
     for (const { name, score = 0 } of below) {
       tell(
-        `${paint(["red", "bold"], "Too low:")} ${oneLine(name)} scored ${percent(score)}, under ${percent(minScore ?? 0)}.`,
+        `${paint(["red", "bold"], "Too low:")} ${oneLine(name)} scored ${formatPercent(score)}, under ${formatPercent(minScore ?? 0)}.`,
       );
     }
     if (below.length > 0) process.exitCode = 1;

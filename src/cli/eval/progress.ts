@@ -1,7 +1,7 @@
 import { tokensOf } from "../../core/record/usage.ts";
 import type { EvalProgress } from "../../eval/evaluate.ts";
 import type { Variant } from "../../eval/variants.ts";
-import { counted, formatNumber, formatUsd } from "../format.ts";
+import { counted, formatNumber, formatUsd } from "../../text/format.ts";
 import { openScreen } from "../screen.ts";
 import { isScreen, oneLine, paint } from "../terminal.ts";
 

@@ -1,12 +1,10 @@
 // A report for the terminal: one table of scores and one of costs, each within 80 columns for short names.
 import type { Estimate, Report, VariantReport } from "../../eval/report.ts";
-import { counted, formatDuration, formatNumber, formatUsd } from "../format.ts";
+import { counted, formatDuration, formatNumber, formatPercent, formatUsd } from "../../text/format.ts";
 import { table } from "../layout.ts";
 import { oneLine, painter } from "../terminal.ts";
 
 type Column = [head: string, cell: (variant: VariantReport) => string | undefined];
-
-export const percent = (share: number): string => `${(100 * share).toFixed(1)}%`;
 
 const points = (share: number): string => `${share > 0 ? "+" : ""}${(100 * share).toFixed(1)}`;
 
@@ -16,11 +14,12 @@ const ifAny = (count: number): string | undefined => (count > 0 ? formatNumber(c
 
 const SCORES: Column[] = [
   ["RIGHT", ({ counts }) => `${formatNumber(counts.right)}/${formatNumber(counts.right + counts.wrong)}`],
-  ["ACCURACY", ({ accuracy }) => accuracy && percent(accuracy.value)],
+  ["ACCURACY", ({ accuracy }) => accuracy && formatPercent(accuracy.value)],
   ["95% INTERVAL", ({ accuracy }) => accuracy && range(accuracy, (share) => (100 * share).toFixed(1))],
   [
     "SCORE",
-    ({ score, attempts }) => (attempts.some((one) => one.score && one.score < 1) ? percent(score ?? 0) : undefined),
+    ({ score, attempts }) =>
+      attempts.some((one) => one.score && one.score < 1) ? formatPercent(score ?? 0) : undefined,
   ],
   ["F1", ({ f1 }) => (f1 === undefined ? undefined : (100 * f1).toFixed(1))],
   ["DIFFERENCE", ({ difference }) => difference && `${points(difference.value)} (${range(difference, points)})`],

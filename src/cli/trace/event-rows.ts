@@ -1,7 +1,7 @@
 import { asText } from "../../core/json.ts";
 import type { Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/record/events.ts";
 import { REPORT_MARK } from "../../eval/report.ts";
-import { formatDuration } from "../format.ts";
+import { formatDuration } from "../../text/format.ts";
 import { callText, type Row } from "./rows.ts";
 
 /** What one event says. `step` is the run's latest. Starts, children, plans and endings are the transcript's. */

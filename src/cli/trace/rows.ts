@@ -1,7 +1,7 @@
 import { clip, isObject } from "../../core/json.ts";
 import type { Call } from "../../core/record/events.ts";
+import { counted } from "../../text/format.ts";
 import { revealHidden } from "../../text/visible.ts";
-import { counted } from "../format.ts";
 import { wrap } from "../layout.ts";
 import { type Paint, plain, type Style } from "../terminal.ts";
 
