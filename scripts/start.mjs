@@ -21,6 +21,7 @@ function withTask(args) {
   }
 }
 
+process.env.THOUGHTLOOP_DOWNLOAD ??= "1";
 process.chdir(process.env.INIT_CWD ?? ".");
 process.argv.splice(2, Infinity, "run", ...withTask(process.argv.slice(2)));
 await import("../dist/cli/main.js");

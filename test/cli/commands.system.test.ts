@@ -25,6 +25,11 @@ describe("choosing the model", () => {
     expect(code).toBe(1);
   });
 
+  test("npm start tries the recommended model without a terminal, or says what is short, before the tiny one", async () => {
+    const { stderr } = await (await setUp()).cli([], { script: join(ROOT, "scripts/start.mjs") });
+    expect(stderr).toMatch(/(6\.2 GB to download.*not to be had|SmolLM3 3B needs).*Using local:\S+135M/s);
+  });
+
   test("credentials in --base-url are not stored, so a resume asks for them again", async () => {
     const { cli, origin } = await setUp(() => "Hello.");
     const address = ["--base-url", `${origin.replace("//", "//ann:hunter2pass@")}/v1`];

@@ -84,7 +84,7 @@ describe.skipIf(lacks("util-linux's script", process.platform === "linux" && pro
       await answer("Which?", "r\r");
       await answer("instead?", "n\r");
       expect((await ended).code).toBe(2);
-      expect(shown()).toMatch(/recommended.*6\.2 GB.*tiny.*\d+ MB.*not to be had/s);
+      expect(shown()).toMatch(/recommended.*6\.2 GB.*qwen.*2\.5 GB.*not run by us.*tiny.*\d+ MB.*not to be had/s);
     });
   },
 );

@@ -11,6 +11,8 @@ const POLL_MS = 200;
 const HEARTBEAT_MS = 5000;
 const STALE_MS = 60_000;
 
+export const draftOf = (folder: string): string => `${folder}.partial`;
+
 /** `build` works in a draft folder, which outlives a failure so that the next attempt can go on from there. */
 export async function buildOnce(
   folder: string,
@@ -26,7 +28,7 @@ export async function buildOnce(
     }
     try {
       if (existsSync(folder)) return;
-      const draft = `${folder}.partial`;
+      const draft = draftOf(folder);
       await mkdir(draft, { recursive: true });
       await build(draft);
       await rename(draft, folder);

@@ -14,6 +14,7 @@ import { QUANTISATIONS, quantisationNamed } from "./convert/quantisations.ts";
 import { shardsIn, WEIGHTS, WEIGHTS_INDEX } from "./convert/safetensors.ts";
 import { Hub } from "./hub.ts";
 import { parseRepository, type Repository, repositoryFolder } from "./repository.ts";
+import { diskShortage } from "./shortage.ts";
 
 const CONVERTED = "model.gguf";
 const PREFERRED_QUANTISATIONS = ["Q4_K_M", "Q4_K_S", "Q5_K_M", "Q4_0", "Q6_K", "Q8_0", "F16", "BF16"];
@@ -57,8 +58,10 @@ async function converted(source: string, call: ModelCall): Promise<string> {
 
 async function fetchModel(repository: Repository, draft: string, call: ModelCall): Promise<void> {
   const { name, file, quantisation } = repository;
-  const pinned =
-    repository.revision || file ? undefined : CATALOG.find(({ spec }) => spec === `local:${name}`)?.weights;
+  const entry = repository.revision || file ? undefined : CATALOG.find(({ spec }) => spec === `local:${name}`);
+  const shortage = entry && !quantisation && diskShortage(entry);
+  if (shortage) throw new ModelError("download-failed", shortage);
+  const pinned = entry?.weights;
   const hub = new Hub({ name, revision: repository.revision ?? "main", pinned }, call);
   const gguf = file ?? (pinned ? undefined : chooseGguf(await hub.list(), name, quantisation));
   if (gguf) {
