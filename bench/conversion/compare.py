@@ -1,7 +1,7 @@
 """Compares two GGUF files, tensor by tensor and key by key. Exits with 1 if a tensor or a shared key differs.
 
     pip install gguf
-    python bench/compare-gguf.py OURS.gguf THEIRS.gguf
+    python bench/conversion/compare.py OURS.gguf THEIRS.gguf
 """
 import sys
 
