@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { textProtocol } from "../../src/protocols/text/index.ts";
 import { toolCallProtocol } from "../../src/protocols/tool-calls/index.ts";
+import { parseExactJson } from "../../src/text/digits.ts";
 import PIECES from "./pieces.json" with { type: "json" };
 import { fields, promptOf, readText, runnable } from "./prompts.ts";
 
@@ -11,7 +12,7 @@ const text = fc
   .map((parts) => parts.join(""));
 const value = fc
   .oneof(text, fc.jsonValue({ maxDepth: 2 }), fc.array(text, { maxLength: 3 }))
-  .map((json) => JSON.parse(JSON.stringify(json)));
+  .map((json) => parseExactJson(JSON.stringify(json)));
 const name = fc.oneof(
   fc.constantFrom("none", "_a_", "a b", "a.b/c:d", "查询", "f(x)", "Action", "finish_up", "[a]", "*", "İ"),
   fc.stringMatching(/^[\w.-]{1,12}$/),

@@ -36,7 +36,7 @@ test.each([
   ["book", "", {}],
   ["book", "null", {}],
   ["book", '{"room": 17}', { room: 17 }],
-  ["book", '{"room": "a", "nights": "12345678901234567890"}', { room: "a", nights: "12345678901234567890" }],
+  ["book", '{"room": 12345678901234567891}', { room: "12345678901234567891" }],
 ])("the call %s %s is read", (name, json, input) => {
   expect(read({ calls: [raw(name, json)] }).calls).toEqual([{ tool: "book", input }]);
 });

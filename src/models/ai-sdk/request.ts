@@ -1,5 +1,6 @@
 import type * as Sdk from "@ai-sdk/provider";
 import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
+import { parseExactJson } from "../../text/digits.ts";
 import type { ModelOptions } from "../options.ts";
 import { partsOf, type SentPart } from "../wire/draft.ts";
 import { IMAGES_FOLLOW } from "../wire/format.ts";
@@ -72,5 +73,5 @@ function partOf(part: SentPart): AssistantPart {
   if (part.kind === "reasoning") return { type: "reasoning", text: String(part.extra.text), providerOptions };
   if (part.kind === "text") return { type: "text", text: part.text, providerOptions };
   const { id, name, arguments: input } = part.call;
-  return { type: "tool-call", toolCallId: id, toolName: name, input: JSON.parse(input), providerOptions };
+  return { type: "tool-call", toolCallId: id, toolName: name, input: parseExactJson(input), providerOptions };
 }

@@ -1,5 +1,6 @@
 import type * as Anthropic from "@anthropic-ai/sdk/resources/messages";
 import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
+import { parseExactJson } from "../../text/digits.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { partsOf, type SentPart } from "../wire/draft.ts";
 
@@ -101,7 +102,7 @@ function blockOf(part: SentPart): Anthropic.ContentBlockParam {
   if (part.kind === "reasoning") return part.extra as object as Anthropic.ThinkingBlockParam;
   if (part.kind === "text") return { type: "text", text: part.text };
   const { id, name, arguments: input } = part.call;
-  return { type: "tool_use", id: idOf(id), name, input: JSON.parse(input) };
+  return { type: "tool_use", id: idOf(id), name, input: parseExactJson(input) };
 }
 
 /** An id inherited from another provider may hold characters that are refused here. */

@@ -2,6 +2,7 @@ import type { Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
 import { asText, clip, isObject } from "../../core/json.ts";
 import type { Headers } from "../../net/index.ts";
+import { parseExactJson } from "../../text/digits.ts";
 
 /** Who was asked, for the wording of an error. */
 export interface Server {
@@ -61,7 +62,10 @@ export function rejectedCall({ error, said }: Complaint): Reply | undefined {
   const tagged = /^\s*<function=([\w-]+)\W{0,2}?(\{.*\})\W{0,2}?<\/function>\s*$/s.exec(text);
   if (tagged) return { text: "", calls: [{ name: tagged[1] as string, arguments: tagged[2] as string }], stop: "end" };
   try {
-    const { name, arguments: input } = JSON.parse(text.replace(/^\s*<tool_call>|<\/tool_call>\s*$/g, ""));
+    const { name, arguments: input } = parseExactJson(text.replace(/^\s*<tool_call>|<\/tool_call>\s*$/g, "")) as Record<
+      string,
+      unknown
+    >;
     if (typeof name === "string" && input)
       return { text: "", calls: [{ name, arguments: asText(input) }], stop: "end" };
   } catch {

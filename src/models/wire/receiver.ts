@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { ModelError } from "../../core/errors.ts";
 import { type Headers, type HttpReceiver, TICKS_PER_IDLE } from "../../net/index.ts";
+import { parseExactJson } from "../../text/digits.ts";
 import { type Draft, endless, MAX_REPLY_CHARS } from "./draft.ts";
 import { ServerFault } from "./fault.ts";
 import type { Reader } from "./format.ts";
@@ -111,7 +112,7 @@ export class Receiver implements HttpReceiver {
 
 function parse(text: string): unknown {
   try {
-    return JSON.parse(text);
+    return parseExactJson(text);
   } catch {
     return undefined;
   }

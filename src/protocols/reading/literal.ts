@@ -1,5 +1,6 @@
 // Values as models write them: JSON, and Python's and JavaScript's literals. What is left open is never completed.
 import type { Json } from "../../core/json.ts";
+import { losesDigits } from "../../text/digits.ts";
 import { attempt, CUT, Cursor, Unreadable } from "./cursor.ts";
 
 const MAX_DEPTH = 64;
@@ -24,6 +25,7 @@ const BACKSLASH = 92;
 /** The values that one call may still hold. */
 export const newBudget = (): { values: number } => ({ values: MAX_VALUES });
 
+/** A number that would lose digits is given as a string of them all, which `typed` passes on or refuses. */
 export function readLiteral(cursor: Cursor, budget = newBudget(), depth = 0): Json {
   if (depth > MAX_DEPTH || budget.values-- <= 0) throw TOO_BIG;
   const first = cursor.skipSpace();
@@ -32,10 +34,10 @@ export function readLiteral(cursor: Cursor, budget = newBudget(), depth = 0): Js
   // `fromEntries` makes "__proto__" a key like any other.
   if (first === "{") return Object.fromEntries(readItems(cursor, "}", () => [readKey(cursor), readValue()]));
   const number = cursor.take(NUMBER);
-  if (number && Number.isFinite(Number(number[0]))) return Number(number[0]);
-  const string = number ? undefined : readString(cursor);
+  if (number) return losesDigits(number[0]) ? number[0] : Number(number[0]);
+  const string = readString(cursor);
   if (string !== undefined) return string;
-  const word = number ? null : cursor.take(WORD);
+  const word = cursor.take(WORD);
   if (word) return WORDS[word[0].toLowerCase()] ?? null;
   throw cursor.expected("a value, with text in quotes,");
 }

@@ -80,11 +80,11 @@ export class Toolbox {
   }
 
   /** An answer written as text, as the value that the output's schema asks for. */
-  typedAnswer(text: string): Json {
+  typedAnswer(text: string): { answer: Json } | { fault: string } {
     const shape = this.finish.shape.field("answer");
-    if (shape.types.has("string")) return typedBare(text, shape);
-    const fenced = text.startsWith("```") && text.endsWith("\n```");
-    return typedBare(fenced ? text.slice(text.indexOf("\n"), -3).trim() : text, shape);
+    const fenced = !shape.types.has("string") && text.startsWith("```") && text.endsWith("\n```");
+    const answer = attempt(() => typedBare(fenced ? text.slice(text.indexOf("\n"), -3).trim() : text, shape));
+    return answer instanceof Unreadable ? { fault: answer.fault } : { answer };
   }
 }
 

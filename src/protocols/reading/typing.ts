@@ -1,5 +1,6 @@
 // Gives values the types that their schema asks for, where nothing is lost. The rest is left for validation to refuse.
-import { isObject, type Json, type JsonSchema } from "../../core/json.ts";
+import { clip, isObject, type Json, type JsonSchema } from "../../core/json.ts";
+import { losesDigits } from "../../text/digits.ts";
 import { Unreadable } from "./cursor.ts";
 import { parseLiteral } from "./literal.ts";
 
@@ -77,7 +78,7 @@ function typeOf(value: unknown): string {
   return value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
 }
 
-/** A string may become a number, a boolean, a list or an object. Nothing ever becomes a string. */
+/** A string may become a number, a boolean, a list or an object. Nothing ever becomes a string. Throws `Unreadable`. */
 export function typed(value: Json, shape: Shape, depth = 0): Json {
   if (shape.types.size === 0 && !isObject(value)) return value;
   if (typeof value === "string") return shape.allows(value) ? value : fromText(value, shape, depth);
@@ -101,12 +102,12 @@ export function typedBare(text: string, shape: Shape): Json {
 function fromText(text: string, shape: Shape, depth: number): Json {
   if (/^[０-９]{1,15}$/.test(text) && !shape.allows(text)) return fromText(text.normalize("NFKC"), shape, depth);
   if (!/^\s*(?:[-+.\d[{(]|(?:true|false|null|none)\s*$)/i.test(text)) return text;
+  if (losesDigits(text.trim())) {
+    if (shape.allows(text) || !shape.allows(0)) return text;
+    throw new Unreadable(
+      `The number ${clip(text.trim(), 60)} has too many digits to be passed on exactly, so it was not used. This field keeps 15 digits. Round a measurement, but never an id: say that it cannot be given.`,
+    );
+  }
   const value = parseLiteral(text);
-  if (value instanceof Unreadable || !shape.allows(value)) return text;
-  return losesDigits(text.trim()) ? text : typed(value, shape, depth + 1);
-}
-
-/** Whether this is a whole number too long for a JavaScript number, as an id may be. */
-export function losesDigits(text: string): boolean {
-  return /^-?\d{16,}$/.test(text) && String(Number(text)) !== text;
+  return value instanceof Unreadable || !shape.allows(value) ? text : typed(value, shape, depth + 1);
 }

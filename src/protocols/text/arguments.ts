@@ -3,7 +3,7 @@ import { isObject, type Json } from "../../core/json.ts";
 import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
 import { newBudget, parseLiteral, readLiteral, readString, STRING_START } from "../reading/literal.ts";
 import { FINISH, type Signature } from "../reading/toolbox.ts";
-import { losesDigits, type Shape, typed, typedBare } from "../reading/typing.ts";
+import { type Shape, typed, typedBare } from "../reading/typing.ts";
 import { findLabel } from "./labels.ts";
 
 /** `open` has no closer: it ends at the next label, or with the text. */
@@ -146,7 +146,7 @@ class ArgumentList {
     if (enclosed !== undefined) return { value: enclosed };
 
     const text = this.#readBare(name === undefined);
-    const literal = isCode && !this.#isAnswer && first !== "(" && !losesDigits(text) ? parseLiteral(text) : undefined;
+    const literal = isCode && !this.#isAnswer && first !== "(" ? parseLiteral(text) : undefined;
     return literal === undefined || literal instanceof Unreadable ? { value: text, bare: true } : { value: literal };
   }
 

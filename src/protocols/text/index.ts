@@ -51,7 +51,7 @@ function read(reply: Reply, prompt: Prompt): Reading {
   const thought = thoughtOf(scanned) || reply.reasoning?.trim() || scanned.reasoning;
   const spoken = said === reply.text ? { thought } : { thought, said };
 
-  if (step && "answer" in step) return { ...spoken, answer: toolbox.typedAnswer(step.answer) };
+  if (step && "answer" in step) return { ...spoken, ...toolbox.typedAnswer(step.answer) };
   if (!call) return { ...spoken, fault: step && "fault" in step ? step.fault : NO_STEP };
   if (call.tool !== FINISH) return { ...spoken, calls: [call] };
   return { ...spoken, ...toolbox.answerIn(call) };
