@@ -4,7 +4,7 @@ import type { ToolSpec } from "../core/record/events.ts";
 const NAME = "mismatch";
 /** What a model is about to do stands at the end of its thought. */
 const TAIL_CHARS = 1000;
-const SENTENCE_END = /[.!?;]\s|[\n。！？；]/;
+const CLAUSE_END = /[.!?;]\s|[\n。！？；]/;
 const ADVERB = "(?:(?:now|first|just|simply|only|next|also|instead) )?";
 const INTENT = new RegExp(
   `(?:\\b(?:will|ll|let me|let s|going to|need to|should|must|i can) ${ADVERB}|^(?:now |first |next )?)$`,
@@ -66,9 +66,9 @@ export function announcedInstead(thought: string, called: readonly string[], too
   const letters = wordsOf(tail).replace(/ing\b| /g, "");
   if (called.some((name) => letters.includes(wordsOf(name).replace(/ing\b|e$| /g, "")))) return undefined;
 
-  for (const sentence of tail.split(SENTENCE_END)) {
-    const words = `${wordsOf(sentence)} `;
-    const found = suspects.find((suspect) => announces(words, suspect, sentence));
+  for (const clause of tail.split(CLAUSE_END)) {
+    const words = `${wordsOf(clause)} `;
+    const found = suspects.find((suspect) => announces(words, suspect, clause));
     if (found) return found.name;
   }
   return undefined;
@@ -86,13 +86,13 @@ function spellingsOf(tools: Tools): Spelling[] {
 }
 
 /** A name such as `put` is also a plain verb. After "Next", that is the next goal, which may be several actions away. */
-function announces(words: string, { name, spelled }: Spelling, sentence: string): boolean {
+function announces(words: string, { name, spelled }: Spelling, clause: string): boolean {
   const at = spelled ? ` ${words}`.indexOf(` ${spelled} `) : -1;
   if (at < 0) return false;
   const before = words.slice(0, at);
   if (NOT_NOW.test(before)) return false;
   if (USE.test(before)) return true;
-  const isName = spelled.includes(" ") || sentence.includes(`\`${name}`) || sentence.includes(`${name}(`);
+  const isName = spelled.includes(" ") || clause.includes(`\`${name}`) || clause.includes(`${name}(`);
   return INTENT.test(before) && (isName || (before !== "" && !before.startsWith("next ")));
 }
 

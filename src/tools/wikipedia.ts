@@ -1,8 +1,8 @@
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip, isObject } from "../core/json.ts";
 import type { Source } from "../core/record/events.ts";
+import { joinSentences, sentencesOf } from "../text/sentences.ts";
 import { type SearchPair, searchPair } from "./search-pair.ts";
-import { joinSentences, sentencesOf } from "./text/sentences.ts";
 import { serverUrl, withQuery } from "./web/urls.ts";
 
 export interface WikipediaOptions {

@@ -1,10 +1,10 @@
 import iconv from "iconv-lite";
 import { describe, expect, it } from "vitest";
 import { decodeText } from "../../src/text/decode.ts";
+import { sentencesOf } from "../../src/text/sentences.ts";
 import { searchTerms } from "../../src/text/words.ts";
 import { encodingOf, readHtml } from "../../src/tools/text/html.ts";
 import { restoreCharacters } from "../../src/tools/text/pdf.ts";
-import { sentencesOf } from "../../src/tools/text/sentences.ts";
 
 describe("decodeText", () => {
   const text = "Phở 北京 🙂\r\n";
@@ -47,6 +47,20 @@ it("splits sentences across wrapped lines, but not at initials or within numbers
     "走吧",
   ]);
   expect(sentencesOf("x".repeat(1500)).map(({ length }) => length)).toEqual([600, 600, 300]);
+});
+
+it.each([
+  [["See https://example.com/?Page=2 for a!=B.", "Then stop."], " "],
+  [['"Stop!" he said at Yahoo! in May.', "1. Go on."], " "],
+  [["هل أنت هنا؟", "نعم."], " "],
+  [["他说：“好。”", '她说："行。"', "iPhone到了。"], ""],
+])("ends sentences as a reader would: %j", (sentences, gap) => {
+  expect(sentencesOf(sentences.join(gap))).toEqual(sentences);
+});
+
+it("finds every sentence of a long paragraph", () => {
+  const sentences = Array.from({ length: 3000 }, (_, n) => `Dr. Ames rang ${n} times.`);
+  expect(sentencesOf(sentences.join(" "))).toEqual(sentences);
 });
 
 it("reads what a page shows, and keeps cells apart", () => {

@@ -1,8 +1,8 @@
 import type { ToolContext } from "../../core/contracts/tool.ts";
 import type { Source } from "../../core/record/events.ts";
 import type { Database } from "../../sqlite/driver.ts";
+import { joinSentences } from "../../text/sentences.ts";
 import type { Collection } from "../search-pair.ts";
-import { joinSentences } from "../text/sentences.ts";
 import { withIndex } from "./connection.ts";
 import type { Unreadable } from "./files.ts";
 import { findPassages, type Passage, sentencesAt } from "./query.ts";

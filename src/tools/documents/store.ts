@@ -2,8 +2,8 @@
 import { createHash } from "node:crypto";
 import { cacheFolder } from "../../package/paths.ts";
 import type { Database } from "../../sqlite/driver.ts";
+import { sentencesOf } from "../../text/sentences.ts";
 import { searchTerms } from "../../text/words.ts";
-import { sentencesOf } from "../text/sentences.ts";
 import type { Document } from "./read.ts";
 
 /** Raise it when the tables change, or the way that text is read, split or folded. Old indexes are then left unused. */

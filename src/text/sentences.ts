@@ -5,12 +5,21 @@ const MAX_SENTENCE_CHARS = 600;
 const WRAPPED_COLUMNS = 50;
 const OWN_LINE = /^(?:[-*+•>] |#{1,6} |==|\||```|\d{1,3}[.)] )/;
 const WIDE = /[\u3000-\u9fff\uff00-\uffef]/;
-const SENTENCE_END = /[.!?]["'”’)\]]? (?=[^\p{Ll}])|[。！？।][”’」』）]?/gu;
-const ABBREVIATION = /(?:^|[ .(])(?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Ltd|Co|vs|ca?|e\.g|i\.e|^\d+)$/u;
+/** Where Unicode's rules end a sentence and a reader would not: inside an address or code, and after a title or an initial. */
+const UNFINISHED =
+  /(?<![。！？])[!-~]$|(?:(?:^|[ .(])(?:\p{Lu}|Mrs?|Ms|Dr|Prof|St|Mt|Jr|Sr|No|Inc|Ltd|Co|vs|ca?|e\.g|i\.e)|^\d+)\. $/u;
+/** As in: "Stop!" he said. */
+const GOES_ON = /[!?]\S? \p{Ll}$/u;
+/** Each segment costs as much as the whole of its text, so a long block is segmented in windows, which overlap. */
+const WINDOW_CHARS = 1000;
+const OVERLAP_CHARS = 100;
 
 /** Splits text into sentences, list items and headings. None has a line break, or more than 600 characters. */
 export function sentencesOf(text: string): string[] {
-  return blocksOf(stripVTControlCharacters(text)).flatMap(splitBlock).flatMap(shorten);
+  const segmenter = new Intl.Segmenter("en", { granularity: "sentence" });
+  return blocksOf(stripVTControlCharacters(text))
+    .flatMap((block) => splitBlock(block, segmenter))
+    .flatMap(shorten);
 }
 
 /** Puts sentences back together. What has no full stop, such as a heading or a row, keeps a line to itself. */
@@ -37,16 +46,20 @@ function blocksOf(text: string): string[] {
   return blocks;
 }
 
-function splitBlock(block: string): string[] {
+function splitBlock(block: string, segmenter: Intl.Segmenter): string[] {
   const sentences: string[] = [];
   let start = 0;
-  for (const { 0: mark, index } of block.matchAll(SENTENCE_END)) {
-    if (mark[0] === "." && ABBREVIATION.test(block.slice(Math.max(start, index - 6), index))) continue;
-    sentences.push(block.slice(start, index + mark.length).trim());
-    start = index + mark.length;
+  for (let from = 0; from < block.length; from += WINDOW_CHARS) {
+    for (const { index } of segmenter.segment(block.slice(from, from + WINDOW_CHARS + OVERLAP_CHARS))) {
+      const end = from + index;
+      if (index === 0 || end <= start) continue;
+      const ending = block.slice(Math.max(start, end - 8), end);
+      if (UNFINISHED.test(ending) || GOES_ON.test(ending + block[end])) continue;
+      sentences.push(block.slice(start, end).trim());
+      start = end;
+    }
   }
-  if (start < block.length) sentences.push(block.slice(start).trim());
-  return sentences;
+  return [...sentences, block.slice(start)];
 }
 
 function shorten(sentence: string): string[] {
