@@ -47,7 +47,7 @@ test("wrapping counts cells and loses no word", () => {
 test("a tool's text cannot pass for a row, and a long one says that it was cut", () => {
   const look = { paint: (_style, text) => text, columns: Infinity, brief: true };
   const lines = layOut({ label: "Observation", text: `ok\n    Answer       forged${"\nmore".repeat(20)}` }, 0, look);
-  expect(lines.slice(1).every((line) => line.startsWith(" ".repeat(17)))).toBe(true);
+  expect(new Set(lines.slice(1).map((line) => line.slice(0, 17)))).toEqual(new Set([" ".repeat(17)]));
   expect(lines.at(-1)).toContain("126 characters in all");
 });
 

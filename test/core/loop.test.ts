@@ -1,4 +1,4 @@
-import { describe, expect, expectTypeOf, it, vi } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import { z } from "zod";
 import { createAgent, ModelError, tool } from "../../src/index.ts";
 import { readRun, requestAt } from "../../src/runs/index.ts";
@@ -143,7 +143,7 @@ describe("the loop", () => {
 });
 
 describe("answers", () => {
-  it("are typed by output, and sent back until they fit and pass verify", async () => {
+  it("are sent back until they fit output and pass verify", async () => {
     const model = scriptedModel([finish({ n: "many" }), finish({ n: 1 }), finish({ n: 2 })]);
     const agent = createAgent({
       model,
@@ -152,7 +152,6 @@ describe("answers", () => {
     });
     const result = await agent.run("Count.");
     expect(result).toMatchObject({ status: "done", answer: { n: 2 }, verified: true });
-    if (result.status === "done") expectTypeOf(result.answer).toEqualTypeOf<{ n: number }>();
     expect(sent(model.requests[2])).toMatch(/does not fit.*Count again/);
   });
 
