@@ -2,11 +2,17 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { hostname } from "node:os";
 import { basename, dirname, join } from "node:path";
-import { beforeEach, expect, test, vi } from "vitest";
+import { setTimeout as sleep } from "node:timers/promises";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { bestDownloaded, RECOMMENDED, TINY } from "../../src/models/local/catalog.ts";
 import { localModel } from "../../src/models/local/index.ts";
 import { locate } from "../../src/models/local/locate.ts";
 import { COMMIT, call, folderOf, modelFiles, readGguf, startHub, useEmptyCache } from "./fixtures.ts";
+
+vi.mock("node:timers/promises", async (original) => {
+  const timers = await original();
+  return { ...timers, setTimeout: vi.fn(timers.setTimeout) };
+});
 
 const WEIGHTS = Buffer.from(Array.from({ length: 4000 }, (_, i) => i % 251));
 
@@ -18,6 +24,12 @@ function breaking(hub, change = (bytes) => bytes) {
     response.write(change(bytes).subarray(0, 700));
   };
   return call({ onProgress: () => open.destroy() });
+}
+
+/** Each wait passes at once, after `onWait` has been told how long it would be. */
+function skipWaits(onWait = (_ms: number) => {}) {
+  vi.mocked(sleep).mockImplementation(async (ms) => onWait(ms));
+  onTestFinished(() => void vi.mocked(sleep).mockReset());
 }
 
 let cache: string;
@@ -104,6 +116,36 @@ test("goes on after every break in the connection", async () => {
   ]);
 });
 
+test("waits out a minute without the hub after every break, and says so", async () => {
+  const hub = await startHub({ "m.gguf": WEIGHTS });
+  const { onProgress: breakOff } = breaking(hub);
+  const labels = [];
+  let outageMs = 0;
+  skipWaits((ms) => {
+    outageMs += ms;
+    hub.status = outageMs < 60_000 ? 503 : 0;
+  });
+  const onProgress = ({ label, done }) => {
+    labels.push(label);
+    if (done === undefined) return;
+    outageMs = 0;
+    breakOff();
+  };
+  expect(readFileSync(await locate("acme/tiny", call({ onProgress })))).toEqual(WEIGHTS);
+  expect(labels.filter((label) => label.endsWith("broke. Trying again in 30 s"))).toHaveLength(5);
+});
+
+test("gives up on a server that ignores ranges and never gets to the end", async () => {
+  const hub = await startHub({ "m.gguf": WEIGHTS }, { ranges: false });
+  let open;
+  hub.serve = (bytes, response) => {
+    open = response;
+    response.write(bytes.subarray(0, hub.downloads().length % 2 ? 700 : 1400));
+  };
+  skipWaits();
+  await expect(locate("acme/tiny", call({ onProgress: () => open.destroy() }))).rejects.toThrow("is kept");
+});
+
 test.each([true, false])("a cancelled download is taken up by the next run (ranges: %s)", async (ranges) => {
   const hub = await startHub({ "m.gguf": WEIGHTS }, { ranges });
   const stop = new AbortController();
@@ -116,13 +158,14 @@ test.each([true, false])("a cancelled download is taken up by the next run (rang
   expect(hub.downloads().at(-1)?.range).toBe("bytes=1000-");
 });
 
-test("never keeps a file that fails its checksum", async () => {
+test("never keeps a file that fails its checksum, and fetches it only twice", async () => {
   const hub = await startHub({ "m.gguf": WEIGHTS });
   const zeroes = breaking(hub, (bytes) => Buffer.alloc(bytes.length));
   await expect(locate("acme/tiny", zeroes)).rejects.toMatchObject({
     code: "download-failed",
     message: expect.stringContaining("checksum"),
   });
+  expect(hub.downloads().filter(({ range }) => !range)).toHaveLength(2);
   hub.serve = (bytes, response) => response.end(bytes);
   expect(readFileSync(await locate("acme/tiny", call()))).toEqual(WEIGHTS);
 });

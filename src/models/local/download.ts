@@ -9,6 +9,8 @@ import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
 import { isLoopback } from "../../net/index.ts";
 
 const RETRY_WAITS_MS = [0, 250, 1000];
+/** A hub that has sent part of a file is known to work, so the network gets two minutes to come back. */
+const RESUME_WAITS_MS = [0, 1000, 2000, 4000, 8000, 15_000, 30_000, 60_000];
 const IDLE_MS = 60_000;
 const PROGRESS_MS = 100;
 const SLOW_TO_CHECK_BYTES = 500e6;
@@ -27,8 +29,11 @@ export interface RemoteFile {
   open(headers: Record<string, string>): Promise<Response>;
 }
 
-/** A connection that broke after it had brought more of the file. It does not use up a retry. */
+/** A connection that broke after it had brought more of the file. The retries start afresh. */
 class Interrupted extends Error {}
+
+/** A whole file that is not the one promised. It may be gigabytes, so it is fetched only once more. */
+class Mismatch extends Error {}
 
 const isFromDisk = (error: unknown): boolean => /^(ENOSPC|EDQUOT|EACCES|EROFS)/.test(messageOf(error));
 
@@ -61,20 +66,24 @@ export async function send(
 
 export async function withRetries<Value>(
   what: string,
-  signal: AbortSignal,
+  { signal, onProgress }: ModelCall,
   attempt: () => Promise<Value>,
 ): Promise<Value> {
-  for (let failures = 0; ; ) {
+  let waits = [...RETRY_WAITS_MS];
+  for (let mismatches = 0; ; ) {
     try {
       return await attempt();
     } catch (cause) {
       signal.throwIfAborted();
       if (isModelError(cause) || isFromDisk(cause)) throw cause;
-      const wait = cause instanceof Interrupted ? 0 : RETRY_WAITS_MS[failures++];
-      if (wait === undefined) {
+      if (cause instanceof Interrupted) waits = [...RESUME_WAITS_MS];
+      if (cause instanceof Mismatch) mismatches++;
+      const wait = waits.shift();
+      if (wait === undefined || mismatches > 1) {
         const message = `Cannot download ${what}: ${messageOf(cause)}. Check the network or HF_ENDPOINT, and run again: what has arrived is kept.`;
         throw new ModelError("download-failed", message, { cause });
       }
+      if (wait > 1000) onProgress?.({ label: `The download of ${what} broke. Trying again in ${wait / 1000} s` });
       await sleep(wait, undefined, { signal });
     }
   }
@@ -92,7 +101,7 @@ export async function download(remote: RemoteFile, target: string, call: ModelCa
     await receive(remote, partial, have < (remote.size ?? 0) ? have : 0, name, call);
   if (!(await isIntact(partial, remote, name, call))) {
     await rm(partial);
-    throw new Error(`${name} does not match its checksum, and was discarded`);
+    throw new Mismatch(`${name} does not match its checksum, and was discarded`);
   }
   await rename(partial, target);
 }
@@ -120,7 +129,8 @@ async function receive(
     }
     if (done < (size ?? 0)) throw new Error("the connection closed early");
   } catch (cause) {
-    const hasGained = done > from && size !== undefined && !isFromDisk(cause);
+    // A server that ignores ranges starts over each time, and might do so for ever.
+    const hasGained = done > from && (isResumed || from === 0) && size !== undefined && !isFromDisk(cause);
     throw hasGained ? new Interrupted(messageOf(cause)) : cause;
   } finally {
     await file.close();

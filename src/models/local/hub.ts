@@ -81,7 +81,7 @@ export class Hub {
   }
 
   #retrying<Value>(attempt: () => Promise<Value>): Promise<Value> {
-    return withRetries(`${this.#name} from ${this.#endpoint.host}`, this.#call.signal, attempt);
+    return withRetries(`${this.#name} from ${this.#endpoint.host}`, this.#call, attempt);
   }
 
   /** Follows redirects. The token goes to the hub alone, and `told` has the hub's own headers alone. */
