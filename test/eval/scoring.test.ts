@@ -19,6 +19,38 @@ test.each([
   ["exact", "Bombay", ["Mumbai", "Bombay"], 1],
   ["exact", { b: 2, a: 1 }, { a: 1, b: 2 }, 1],
   ["exact", { a: -1 }, { a: 1 }, 0],
+  ["exact", "F#", "F", 0],
+  ["exact", "**c++**.", "C++", 1],
+  ["exact", "AB-", "AB", 0],
+  ["exact", "a-.", "A-", 1],
+  ["exact", "x <= 3", "x >= 3", 0],
+  ["exact", "-5 °C", "5 °C", 0],
+  ["exact", "Python 3.11", "Python 31.1", 0],
+  ["exact", "[0, 1)", "[0, 1]", 0],
+  ["exact", "Hepatitis", "Hepatitis A", 0],
+  ["exact", "1,500 U.S. soldiers", "1500 US soldiers", 1],
+  ["exact", "- Jean-Paul", "Jean-Paul", 1],
+  ["exact", "So it is \\boxed{\\text{Oslo}}.", "Oslo", 1],
+  ["f1", "C#", "C++", 0],
+  ["number", "$1\\,250\\,000$", 1250000, 1],
+  ["number", "7,\\!200", 200, 0],
+  ["number", "$\\boxed{\\$4{,}100}$, over 12 months", 4100, 1],
+  ["number", "x = -\\dfrac{3}{8}", -0.375, 1],
+  ["number", "2\\tfrac12 cups", "2½", 1],
+  ["number", "It is 1 3/4.", "\\frac{7}{4}", 1],
+  ["number", "It is 3/4.", 4, 0],
+  ["number", "on 3/4/2020", 2020, 1],
+  ["number", "\\frac{x}{4}", 4, 0],
+  ["number", "\\frac{\\sqrt{16}}{8}", 0.5, 1],
+  ["number", "3\\sqrt{2}", 2, 0],
+  ["number", "4\\pi", 4, 0],
+  ["number", "1.1 \\times 10^{5} J", 110000, 1],
+  ["number", "2¹⁰", "1024", 1],
+  ["number", "36 \\text{ cm}^2, or 36 cm²", 36, 1],
+  ["number", "$45^\\circ$", "45\\%", 1],
+  ["number", "9007199254740992", "9007199254740993", 0],
+  [undefined, "She earns $1080.", "9*120=<<9*120=1080>>1080 a week.\n#### 1,080", 1],
+  [undefined, "0.5", "Halve 1 to get $\\boxed{\\frac{1}{2}}$, as in step 3.", 1],
   ["f1", "Richard Milhous Nixon", "Richard Nixon", 0.8],
   ["f1", "no no no", "no more", 0.4],
   ["f1", "yes, it is", "yes", 0],
@@ -48,6 +80,7 @@ test("1,234 is read as the file's other numbers are, or refused", () => {
   expect([score("number", "1.234", "1,234", "0,5"), score("number", "1234", "1,234", "0.5")]).toEqual([1, 1]);
   expect(() => score("number", "", "1,234")).toThrow("Task 1: Its answer, 1,234, may be thousands or a fraction");
   expect(() => score("number", "", 1, "many")).toThrow('Task 2: Its answer, "many", is not a number');
+  expect(() => score("number", "", 2 ** 60)).toThrow("Task 1: Its answer has more digits than a JSON number keeps");
   expect(() => score("exact", "", "a", undefined)).toThrow('Task 2: It has no "answer"');
 });
 

@@ -1,5 +1,6 @@
 // Numbers as people write them. 1,234 and 1.234 depend on the writer, so the other answers of the file decide.
 import { badTasks } from "../rows/row.ts";
+import { inPlainDigits } from "./notation.ts";
 
 type Mark = "." | ",";
 
@@ -11,13 +12,11 @@ const ONLY_A_NUMBER = new RegExp(String.raw`^(?:\p{Sc} ?)?(${NUMBER}) ?[%\p{Sc}]
 const TOLERANCE = 1e-9;
 
 /** Accounts write a negative as (4) or 4-. */
-const plain = (text: string): string =>
-  text
-    .normalize("NFKC")
-    .replaceAll("−", "-")
-    .replace(/^\(([\d.,]+)\)$|^([\d.,]+)-$/, "-$1$2");
+const plain = (text: string): string => inPlainDigits(text).replace(/^\(([\d.,]+)\)$|^([\d.,]+)-$/, "-$1$2");
 
-export const isNumber = (text: string): boolean => ONLY_A_NUMBER.test(plain(text));
+export function isNumber(text: string): boolean {
+  return ONLY_A_NUMBER.test(plain(text)) && Number.isFinite(Number(readDigits(plain(text), ".")));
+}
 
 /** The decimal mark that a number shows its writer to use, if it shows one. */
 function markOf(number: string): Mark | undefined {
@@ -27,9 +26,10 @@ function markOf(number: string): Mark | undefined {
   return /^[^\d.,]*[1-9]\d{0,2}[.,]\d{3}\D*$/.test(number) ? undefined : last;
 }
 
-function readNumber(number: string, usual: Mark): number {
+/** As JavaScript would write it, but with every digit. */
+function readDigits(number: string, usual: Mark): string {
   const mark = markOf(number) ?? usual;
-  return Number(number.replace(mark === "." ? /[^\d.e+-]/gi : /[^\d,e+-]/gi, "").replace(",", "."));
+  return number.replace(mark === "." ? /[^\d.e+-]/gi : /[^\d,e+-]/gi, "").replace(",", ".");
 }
 
 /** Checks the expected answers, and reads them all with one decimal mark. */
@@ -55,8 +55,12 @@ export function numberMatcher(
 export function matchesNumber(answer: string, expected: string | number, usual: Mark = "."): boolean {
   const last = plain(answer).match(ANY_NUMBER)?.at(-1);
   if (last === undefined) return false;
-  const wanted = typeof expected === "number" ? expected : readNumber(plain(expected), usual);
-  const given = readNumber(last, ".");
+  const digits = [
+    readDigits(last, "."),
+    typeof expected === "number" ? String(expected) : readDigits(plain(expected), usual),
+  ];
+  if (digits.every((each) => /^[+-]?\d+$/.test(each))) return new Set(digits.map(BigInt)).size === 1;
+  const [given, wanted] = digits.map(Number) as [number, number];
   return Number.isInteger(wanted) && Number.isInteger(given)
     ? given === wanted
     : Math.abs(given - wanted) <= TOLERANCE * Math.abs(wanted);

@@ -5,6 +5,7 @@ import type { Result } from "../../core/record/result.ts";
 import type { Agent } from "../../runtime/agent.ts";
 import { badTasks } from "../rows/row.ts";
 import { FEVER_LABELS, isFeverLabel, type KnownTask, type Task } from "../tasks.ts";
+import { finalPart } from "./notation.ts";
 import { isNumber, matchesNumber, numberMatcher } from "./numbers.ts";
 import { f1, labelMatcher, matchesExactly } from "./text.ts";
 
@@ -29,21 +30,25 @@ export interface Scorer {
 export const SCORER_NAMES = ["exact", "f1", "label", "number"] as const;
 export type ScorerName = (typeof SCORER_NAMES)[number];
 
-const accepted = ({ answer }: Task): Json[] => [answer ?? []].flat();
+const accepted = ({ answer }: Task): Json[] =>
+  [answer ?? []].flat().map((each) => (typeof each === "string" ? finalPart(each) : each));
 
 /** The best of the scores against each accepted answer. An answer with a structure has to equal the expected one. */
 function against(match: (answer: string, expected: Json) => boolean | number): (answer: Json, task: Task) => number {
   return (answer, task) =>
     typeof answer === "object"
       ? Number([task.answer, ...accepted(task)].some((expected) => isDeepStrictEqual(answer, expected)))
-      : Math.max(0, ...accepted(task).map((expected) => Number(match(asText(answer), expected))));
+      : Math.max(0, ...accepted(task).map((expected) => Number(match(finalPart(asText(answer)), expected))));
 }
 
 export const f1Of = against((answer, expected) => f1(answer, asText(expected)));
 
+const isRounded = (answer: Json): boolean =>
+  typeof answer === "number" && Math.abs(answer) > Number.MAX_SAFE_INTEGER && Number(answer.toPrecision(15)) !== answer;
+
 const isNumeric = (answer: Json): boolean => isNumber(asText(answer));
 
-/** Exact match drops signs and decimal marks, so it would take -1.5 for 15. Two bare numbers are compared by value. */
+/** Two bare numbers are compared by value, so that 4.0 is 4. */
 const exactOrNumber = against((answer, expected) =>
   (isNumber(answer) && isNumeric(expected) ? matchesNumber : matchesExactly)(answer, asText(expected)),
 );
@@ -59,6 +64,8 @@ export function scorerFor(given: ScorerName | Score | Scorer | undefined, tasks:
   }
   const open = tasks.find((task) => accepted(task).length === 0);
   if (open) throw badTasks(open.place, 'It has no "answer" to score against. Add one, or remove the row.');
+  const rounded = tasks.find((task) => accepted(task).some(isRounded));
+  if (rounded) throw badTasks(rounded.place, "Its answer has more digits than a JSON number keeps. Put it in quotes.");
   if (!given && name === "exact" && tasks.flatMap(accepted).some(isNumeric)) {
     return { name: "exact or number", score: (answer, { task }) => exactOrNumber(answer, task) };
   }

@@ -1,21 +1,44 @@
-// Exact match and F1 as HotpotQA's evaluation script defines them, and labels.
+// Exact match and F1 as HotpotQA's evaluation script defines them, but for symbols that make the answer; and labels.
 
 const ASCII_PUNCTUATION = /[!-/:-@[-`{-~]/g;
 const ARTICLE = /(?<![\p{L}\p{N}])(a|an|the)(?![\p{L}\p{N}])/gu;
 /** These get no partial credit. */
 const CLOSED = ["yes", "no", "noanswer"];
 
+/** Punctuation that tells one answer from another, which HotpotQA's script would drop with the rest. */
+const MEANINGFUL = [
+  /[+#<>=*^|/\\]|!(?==)|&&/, // C++ and C#, x<1, a/b
+  /(?<=[\p{L}\p{N}])-(?=[\s.,;)]*$)|(?<![\p{L}\p{N}] ?)-+(?=[\p{L}\p{N}.])|(?<= )-+(?=[\p{L}\p{N}])/u, // B-, -5, ls -l
+  /(?<=\d)(?:[.:-]|,(?!\d{3}(?!\d)))\d+|(?<![\p{L}\p{N}.])\.\d+/u, // 1.5, 1:30, 2-1, but not 1,500
+  /[[(](?=-?[\d.]+, ?-?[\d.]+[\])])|(?<=[[(]-?[\d.]+, ?-?[\d.]+)[\])]/, // [0, 1)
+  /(?<=\p{L} )a(?=\.?$)/u, // Vitamin A
+];
+const SYMBOL = new RegExp(MEANINGFUL.map(({ source }) => source).join("|"), "gu");
+
+/** In lower case, and without Markdown's emphasis. */
+const plain = (text: string): string =>
+  text
+    .normalize()
+    .toLowerCase()
+    .trim()
+    .replace(/\*\*([^*]+)\*\*|(?<!\S)\*([^*]+)\*(?![\p{L}\p{N}])|`([^`]+)`/gu, "$1$2$3");
+
 /** An answer that is only an article or a sign, such as "A", stays as it is, or it would equal every other such. */
 function normalise(text: string): string {
-  const lower = text.normalize().toLowerCase();
-  return lower.replace(ASCII_PUNCTUATION, "").replace(ARTICLE, " ").replace(/\s+/g, " ").trim() || lower.trim();
+  const words = plain(text).replace(ASCII_PUNCTUATION, "").replace(ARTICLE, " ").replace(/\s+/g, " ").trim();
+  return words || plain(text).replace(/(?<=[^.])\.$/, "");
 }
 
-export const matchesExactly = (answer: string, expected: string): boolean => normalise(answer) === normalise(expected);
+const symbolsOf = (text: string): string => plain(text).match(SYMBOL)?.join("") ?? "";
+
+export function matchesExactly(answer: string, expected: string): boolean {
+  return normalise(answer) === normalise(expected) && symbolsOf(answer) === symbolsOf(expected);
+}
 
 export function f1(answer: string, expected: string): number {
   const [given, wanted] = [normalise(answer), normalise(expected)];
-  if (given !== wanted && (CLOSED.includes(given) || CLOSED.includes(wanted))) return 0;
+  if (given === wanted) return Number(matchesExactly(answer, expected));
+  if (CLOSED.includes(given) || CLOSED.includes(wanted)) return 0;
   const [givenWords, wantedWords] = [given.split(" "), wanted.split(" ")];
   const unmatched = [...wantedWords];
   for (const word of givenWords) if (unmatched.includes(word)) unmatched.splice(unmatched.indexOf(word), 1);
