@@ -47,3 +47,8 @@ export function messageOf(thrown: unknown): string {
   const message = typeof thrown === "object" && thrown !== null && "message" in thrown ? thrown.message : thrown;
   return String(message).replace(/\n[ \t]+at [^\n]*:\d+:\d+\)?/g, "") || "no reason given";
 }
+
+/** For what the user should mend, where the work can go on without that. */
+export function warn(message: string): void {
+  console.warn(`thoughtloop: ${message}`);
+}

@@ -1,8 +1,8 @@
-import type { OutputUnit, Schema as ValidatorSchema } from "@cfworker/json-schema";
-import { Validator } from "@cfworker/json-schema";
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import { messageOf, ThoughtloopError } from "../errors.ts";
 import { clip, isObject, type JsonSchema } from "../json.ts";
+import { limitReads } from "../validation/effort.ts";
+import { type Issue, jsonValidator } from "../validation/json-schema.ts";
 import { within } from "../wait.ts";
 
 export type Validation = { value: unknown; problem?: undefined } | { problem: string };
@@ -50,27 +50,29 @@ function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<Stan
 }
 
 function fromJson(schema: JsonSchema): Schema {
-  const text = JSON.stringify(schema);
-  const { $schema: draft, ...json } = JSON.parse(text) as JsonSchema;
+  const { $schema: _draft, ...json } = JSON.parse(JSON.stringify(schema)) as JsonSchema;
   checkShape(json, "the schema");
-  // The validator writes to its schema, so it gets a copy of its own.
-  const copy = JSON.parse(text) as ValidatorSchema;
-  const validator = new Validator(copy, /draft-0[67]/.test(String(draft)) ? "7" : "2020-12", false);
+  const issuesOf = jsonValidator(schema);
   return {
     json,
     validate: guarded((value) => {
-      const { valid, errors } = validator.validate(value);
-      return valid ? { value } : listed(explain(errors));
+      const issues = issuesOf(value);
+      return issues ? listed(issues) : { value };
     }),
   };
 }
 
 function guarded(validate: (value: unknown) => Validation | Promise<Validation>): Schema["validate"] {
   return async (value, signal) => {
+    let release: (() => void) | undefined;
     try {
-      return await within(validate(JSON.parse(JSON.stringify(value))), signal);
+      const copy: unknown = JSON.parse(JSON.stringify(value));
+      release = limitReads(copy);
+      return await within(validate(copy), signal);
     } catch (error) {
       return listed([["", messageOf(error)]]);
+    } finally {
+      release?.();
     }
   };
 }
@@ -87,20 +89,7 @@ function checkShape(schema: unknown, where: string): void {
   for (const item of [schema.items ?? []].flat()) checkShape(item, `an item of ${where}`);
 }
 
-/** The validator reports every level above a fault, and calls a known field with a bad value "additional" too. */
-function explain(errors: OutputUnit[]): [string, string][] {
-  const leaves = errors.filter(({ keyword }) => !/^(properties|items|additionalProperties|\$ref)$/.test(keyword));
-  const isFaulty = (location: string) =>
-    leaves.some((leaf) => leaf.keyword !== "false" && `${leaf.instanceLocation}/`.startsWith(`${location}/`));
-  return leaves
-    .filter(({ keyword, instanceLocation }) => keyword !== "false" || !isFaulty(instanceLocation))
-    .map(({ keyword, instanceLocation, error }) => [
-      decodeURI(instanceLocation).slice(2).replaceAll("/", "."),
-      keyword === "false" ? "No such field is allowed." : error.replace(/^Instance/, "The value"),
-    ]);
-}
-
-function listed(issues: [path: string, message: string][]): Validation {
+function listed(issues: Issue[]): Validation {
   const lines = issues.map(([path, message]) => (path ? `${path}: ${message}` : message));
   return { problem: clip(lines.join("; "), MAX_PROBLEM_CHARS) };
 }

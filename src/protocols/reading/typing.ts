@@ -18,7 +18,8 @@ export class Shape {
 
   constructor(root: JsonSchema, schemas: readonly unknown[] = [root]) {
     this.#root = root;
-    this.#branches = schemas.flatMap((schema) => branchesOf(schema, root, 0));
+    // Each once: the branches of a recursive union lead to the same ones, and would double at each level.
+    this.#branches = [...new Set(schemas.flatMap((schema) => branchesOf(schema, root, 0)))];
     this.types = new Set(this.#branches.flatMap(declaredTypes));
   }
 
