@@ -15,7 +15,7 @@ import { defaultGuards } from "../guards/defaults.ts";
 import { type ModelLike, toModel } from "../models/index.ts";
 import { loadProtocol, PROTOCOL_NAMES } from "../protocols/index.ts";
 import { WORDING } from "../protocols/wording.ts";
-import { environmentSecrets, redactor } from "../text/secrets.ts";
+import { environmentSecrets, isWord, redactor } from "../text/secrets.ts";
 
 export interface AgentOptions<Answer = Json, Context = unknown> {
   /** How listings and workers know the agent. Default "agent". */
@@ -99,7 +99,8 @@ export function setUp(options: AgentOptions): Setup {
     approve: options.approve,
     plugins,
     redact: redactor([
-      ...(model.secrets ?? []),
+      // Local servers are given keys such as "anything".
+      ...(model.secrets ?? []).filter((key) => !isWord(key)),
       ...(options.secrets ?? []).flatMap((secret) => secret ?? []),
       ...environmentSecrets(),
     ]),
