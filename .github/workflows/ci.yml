@@ -21,4 +21,9 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
+      # A change to the converter or to the pinned weights fetches and converts the models again.
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/thoughtloop/models
+          key: models-${{ hashFiles('src/models/local/convert/**', 'src/models/local/catalog.ts') }}
       - run: git config --global --add safe.directory '*' && bash .ci/run

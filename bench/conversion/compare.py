@@ -3,6 +3,7 @@
     pip install gguf
     python bench/conversion/compare.py OURS.gguf THEIRS.gguf
 """
+import hashlib
 import sys
 
 import gguf
@@ -28,6 +29,10 @@ wrong_tensors = [name for name in names if not same_tensor(our_tensors.get(name)
 print(f"{len(names) - len(wrong_tensors)} of {len(names)} tensors are the same, byte for byte")
 for name in wrong_tensors[:10]:
     print(f"  {name} differs")
+digest = hashlib.sha256()
+for name in sorted(their_tensors):
+    digest.update(their_tensors[name].data.view(np.uint8))
+print("SHA-256 of their tensors, in order of name:", digest.hexdigest())
 
 our_keys, their_keys = metadata(ours), metadata(theirs)
 shared = sorted((our_keys.keys() & their_keys.keys()) - {"general.name"})
