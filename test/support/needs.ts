@@ -2,7 +2,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { onTestFinished } from "vitest";
+import { onTestFinished, vi } from "vitest";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const CLI = join(ROOT, "dist/cli/main.js");
@@ -36,4 +36,12 @@ export function tempFolder(): string {
   const folder = mkdtempSync(join(tmpdir(), "thoughtloop-test-"));
   onTestFinished(() => rmSync(folder, { recursive: true, force: true }));
   return folder;
+}
+
+/** Collects the warnings of the current test, in place of printing them. */
+export function warnings(): string[] {
+  const said: string[] = [];
+  const spy = vi.spyOn(console, "warn").mockImplementation((text) => void said.push(text));
+  onTestFinished(() => spy.mockRestore());
+  return said;
 }

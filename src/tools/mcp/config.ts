@@ -2,16 +2,21 @@
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { parseEnv } from "node:util";
 import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import type { Risk } from "../../core/record/events.ts";
 import { decodeText } from "../../text/decode.ts";
+import { type Secret, secretsIn } from "../../text/secrets.ts";
+import { isSelected, type Selection, selectedServers, selectedTools } from "./keys.ts";
 
 export interface McpServerConfig {
   /** For a server over stdio. */
   command?: string;
   args?: string[];
   env?: Record<string, string>;
+  /** A file of `NAME=value` lines. `env` outranks it. */
+  envFile?: string;
   cwd?: string;
   /** For a server over HTTP. */
   url?: string;
@@ -19,6 +24,10 @@ export interface McpServerConfig {
   /** `sse` is the older form of HTTP. */
   type?: string;
   disabled?: boolean;
+  /** Offer only these tools, by the server's own names for them. A name may have a `*`. */
+  includeTools?: string[];
+  /** Never offer these. */
+  excludeTools?: string[];
   /** Believe the server's annotations on what its tools do. */
   trust?: boolean;
   /** For all its tools, or by the server's own names for them. It outranks `trust`. */
@@ -29,23 +38,30 @@ export interface McpServerConfig {
 
 export type McpConfig = { mcpServers: Record<string, McpServerConfig> } | { servers: Record<string, McpServerConfig> };
 
-export type Server = Pick<McpServerConfig, "trust" | "risk" | "timeoutMs"> & { name: string; secrets: string[] } & (
+export type Server = Pick<McpServerConfig, "trust" | "risk" | "timeoutMs"> & {
+  name: string;
+  secrets: Secret[];
+  selection: Selection;
+} & (
     | { command: string; args: string[]; env: Record<string, string>; cwd?: string }
     | { url: URL; headers: Record<string, string>; sse: boolean }
   );
 
 const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
-const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie/i;
+const DOUBTFUL_NAME = /key|token|secret|passw|auth|credential|cookie/i;
 
 export async function readServers(source: string | McpConfig): Promise<Server[]> {
   try {
     const config: unknown = typeof source === "string" ? await parseFile(source) : source;
-    const root = isObject(config) && isObject(config.mcp) ? config.mcp : config;
-    const lists = isObject(root) ? [root.mcpServers, root.servers].filter((list) => list !== undefined) : [];
+    const file = isObject(config) ? config : {};
+    const roots = isObject(file.mcp) ? [file, file.mcp] : [file];
+    const lists = roots.flatMap((root) => [root.mcpServers, root.servers]).filter((list) => list !== undefined);
     if (lists.length === 0 || !lists.every(isObject)) {
       throw new Error('it needs "mcpServers", as in { "mcpServers": { "files": { "command": "…" } } }');
     }
-    return Object.entries(Object.assign({}, ...lists)).flatMap(([name, entry]) => serverOf(name, entry) ?? []);
+    const selection = selectedServers(file);
+    const entries = Object.entries(Object.assign({}, ...lists)).filter(([name]) => isSelected(name, selection));
+    return entries.flatMap(([name, entry]) => serverOf(name, entry) ?? []);
   } catch (cause) {
     const subject = typeof source === "string" ? `The MCP file ${source}` : "The MCP configuration";
     const why = hasCode(cause, "ENOENT") ? "there is no such file" : messageOf(cause).replace(/\.$/, "");
@@ -91,10 +107,10 @@ function serverOf(name: string, entry: unknown): Server | undefined {
   const needs = (what: string) => new Error(`the server "${name}" needs ${what}`);
   if (!isObject(entry)) throw needs('an object with "command" or "url"');
   const given = Object.fromEntries(entriesOf(entry));
-  for (const key of ["disabled", "enabled", "trust"]) {
+  for (const key of ["disabled", "enabled", "isActive", "trust"]) {
     if (typeof (given[key] ?? false) !== "boolean") throw needs(`true or false as its "${key}"`);
   }
-  if (given.disabled || given.enabled === false) return undefined;
+  if (given.disabled || given.enabled === false || given.isActive === false) return undefined;
   const { trust, risk, timeoutMs } = given as McpServerConfig;
   if (!(isObject(risk) ? Object.values(risk) : [risk ?? "read"]).every((tier) => RISKS.includes(tier))) {
     throw needs('"read", "reversible" or "irreversible" as a "risk"');
@@ -111,22 +127,19 @@ function serverOf(name: string, entry: unknown): Server | undefined {
     if (!isObject(value)) throw needs(`names and values in "${key}", as in { "NAME": "value" }`);
     return Object.fromEntries(entriesOf(value).map(([inner, item]) => [inner, text(item, key)]));
   };
-  const [env, headers] = [table("env"), table("headers")];
-  const common = { name, trust, risk, timeoutMs, secrets: secretsIn({ ...env, ...headers }) };
+  const env = { ...(given.envFile ? readEnvFile(text(given.envFile, "envFile"), needs) : {}), ...table("env") };
+  const headers = table("headers");
+  const secrets = secretsIn({ ...env, ...headers }, DOUBTFUL_NAME);
+  const common = { name, trust, risk, timeoutMs, secrets, selection: selectedTools(name, given) };
   const address = given.url ?? given.serverUrl ?? given.httpUrl;
   if (Boolean(address) === Boolean(given.command)) throw needs('either "command" or "url"');
   if (address) {
     const url = URL.parse(text(address, "url").trim());
     if (!url || !/^https?:$/.test(url.protocol)) throw needs('a "url" that starts with http:// or https://');
     if (url.username || url.password) throw needs('its credentials in "headers", not in its "url"');
-    const sse = given.type === "sse" || (given.type === undefined && url.pathname.endsWith("/sse"));
-    return {
-      ...common,
-      secrets: [...common.secrets, ...secretsIn(Object.fromEntries(url.searchParams))],
-      url,
-      headers,
-      sse,
-    };
+    const type = given.type ?? given.transport ?? given.transportType;
+    secrets.push(...secretsIn(Object.fromEntries(url.searchParams), DOUBTFUL_NAME));
+    return { ...common, url, headers, sse: type === undefined ? url.pathname.endsWith("/sse") : type === "sse" };
   }
   if (!Array.isArray(given.args ?? [])) throw needs('a list as its "args", as in ["--port", "1"]');
   const args = ((given.args ?? []) as unknown[]).map((arg) => text(arg, "args"));
@@ -162,8 +175,10 @@ function expand(text: string, needs: (what: string) => Error): string {
     });
 }
 
-function secretsIn(values: Record<string, string>): string[] {
-  return Object.entries(values).flatMap(([name, value]) =>
-    SECRET_NAME.test(name) ? [value.replace(/^(Bearer|Basic) /i, "")] : [],
-  );
+function readEnvFile(path: string, needs: (what: string) => Error): Record<string, string> {
+  try {
+    return parseEnv(decodeText(readFileSync(path))) as Record<string, string>;
+  } catch (error) {
+    throw needs(`an "envFile" that can be read. ${messageOf(error)}`);
+  }
 }

@@ -1,20 +1,19 @@
-import { spawn } from "node:child_process";
 import { existsSync } from "node:fs";
-import type { Client, Transport } from "@modelcontextprotocol/client";
+import type { CallToolResult, Client, jsonSchemaValidator, Tool as Listed } from "@modelcontextprotocol/client";
 import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
+import { jsonValidator } from "../../core/validation/json-schema.ts";
 import { within } from "../../core/wait.ts";
 import { loadOptional } from "../../package/optional.ts";
 import { ownManifest } from "../../package/own-package.ts";
 import { redactor } from "../../text/secrets.ts";
 import type { Server } from "./config.ts";
-
-export type Listed = Awaited<ReturnType<Client["listTools"]>>["tools"][number];
+import { linkTo } from "./link.ts";
 
 export interface Connection {
   server: Server;
-  client: Client;
   tools: Listed[];
+  call(...args: Parameters<Client["callTool"]>): Promise<CallToolResult>;
   hasEnded(): boolean;
   redact(text: string): string;
   /** A failure in words, with the last that the server said on standard error. */
@@ -22,22 +21,40 @@ export interface Connection {
   close(): Promise<void>;
 }
 
+interface Session {
+  client: Client;
+  tools: Listed[];
+  hasEnded: boolean;
+  /** Whether a failure means that the server has forgotten the session, and so did nothing. */
+  isLost(error: unknown): boolean;
+  close(): Promise<void>;
+}
+
 const NEED = { for: "MCP", install: "@modelcontextprotocol/client" };
 /** `npx` may have to download the server first. */
 const START_MS = 60_000;
 
+/** The client's own validator cannot read many patterns that servers in other languages write. */
+const outputValidator: jsonSchemaValidator = {
+  getValidator<Value>(schema: object) {
+    const issuesOf = jsonValidator(schema);
+    return (value: unknown) => {
+      const errorMessage = issuesOf(value)
+        ?.map((issue) => issue.join(": "))
+        .join("; ");
+      return errorMessage === undefined
+        ? { valid: true, data: value as Value, errorMessage }
+        : { valid: false, data: undefined, errorMessage };
+    };
+  },
+};
+
 export async function connect(server: Server, signal: AbortSignal): Promise<Connection> {
-  const { Client } = await loadOptional(() => import("@modelcontextprotocol/client"), NEED);
-  const { version } = ownManifest();
-  const client = new Client({ name: "thoughtloop", version });
+  const { ProtocolError } = await loadOptional(() => import("@modelcontextprotocol/client"), NEED);
   const redact = redactor(server.secrets);
-  let [said, ended] = ["", false];
-  const link = await linkTo(server, (text) => {
+  let said = "";
+  const onStderr = (text: string): void => {
     said = (said + text).slice(-4000);
-  });
-  client.onclose = () => {
-    ended = true;
-    link.onEnded?.();
   };
   const explain = (error: unknown): string => {
     const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : "";
@@ -47,24 +64,87 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Conn
     const text = `${clip(messageOf(error), 400)}${cause}${last && `. It last said: ${last}`}`;
     return redact(text).replace(/\s+/g, " ").replace(/\.$/, "");
   };
+  // Servers of revision 2026-07-28 may have no `initialize`. To ask each first would start every process twice.
+  const start = (signal: AbortSignal): Promise<Session> =>
+    openSession(server, "legacy", onStderr, signal).catch((error: unknown) => {
+      if (!(error instanceof ProtocolError || [400, 404].includes(statusOf(error)))) throw error;
+      return openSession(server, "auto", onStderr, signal);
+    });
+  let session = await start(signal).catch((cause: unknown) => {
+    const why = hasCode(cause, "ENOENT") && "command" in server ? missing(server) : explain(cause);
+    const message = `The MCP server "${server.name}" did not start: ${why}. Check its entry, or set "disabled": true.`;
+    throw new ThoughtloopError("mcp-failed", message, { cause });
+  });
+
+  const closing = new AbortController();
+  const lost: Session[] = [];
+  let renewal: Promise<void> | undefined;
+  /** Calls side by side share one new session. The old one stays open for those still waiting on it. */
+  const renew = async (): Promise<void> => {
+    try {
+      const next = await start(closing.signal);
+      lost.push(session);
+      session = next;
+    } finally {
+      renewal = undefined;
+    }
+  };
+  const call: Connection["call"] = async (...args) => {
+    const used = session;
+    try {
+      return await used.client.callTool(...args);
+    } catch (error) {
+      if (!used.isLost(error)) throw error;
+      if (used === session) renewal ??= renew();
+      await renewal;
+      return session.client.callTool(...args);
+    }
+  };
   const close = async (): Promise<void> => {
-    await link.beforeClose?.();
-    await client.close();
+    closing.abort();
+    await Promise.all([...lost, session].map((each) => each.close()));
+  };
+  return { server, tools: session.tools, call, hasEnded: () => session.hasEnded, redact, explain, close };
+}
+
+async function openSession(
+  server: Server,
+  mode: "legacy" | "auto",
+  onStderr: (text: string) => void,
+  signal: AbortSignal,
+): Promise<Session> {
+  const { Client } = await import("@modelcontextprotocol/client");
+  const options = { jsonSchemaValidator: outputValidator, versionNegotiation: { mode } };
+  const client = new Client({ name: "thoughtloop", version: ownManifest().version }, options);
+  const link = await linkTo(server, onStderr);
+  const session: Session = {
+    client,
+    tools: [],
+    hasEnded: false,
+    // The specification says 404. Many servers follow its sample code, which says 400.
+    isLost: (error) =>
+      link.transport.sessionId !== undefined &&
+      (statusOf(error) === 404 || (statusOf(error) === 400 && /session/i.test(messageOf(error)))),
+    async close() {
+      await link.beforeClose?.();
+      await client.close();
+    },
+  };
+  client.onclose = () => {
+    session.hasEnded = true;
+    link.onEnded?.();
   };
   try {
     await within(client.connect(link.transport), signal, START_MS);
-    const tools = client.getServerCapabilities()?.tools ? await within(listTools(client), signal, START_MS) : [];
-    return { server, client, tools, hasEnded: () => ended, redact, explain, close };
-  } catch (cause) {
-    await close();
-    const why = hasCode(cause, "ENOENT") && "command" in server ? missing(server) : explain(cause);
-    throw new ThoughtloopError(
-      "mcp-failed",
-      `The MCP server "${server.name}" did not start: ${why}. Check its entry, or set "disabled": true.`,
-      { cause },
-    );
+    if (client.getServerCapabilities()?.tools) session.tools = await within(listTools(client), signal, START_MS);
+    return session;
+  } catch (error) {
+    await session.close();
+    throw error;
   }
 }
+
+const statusOf = (error: unknown): number => Object(error).status;
 
 function missing({ command, cwd }: { command: string; cwd?: string }): string {
   return cwd && !existsSync(cwd) ? `there is no folder ${cwd}` : `there is no program ${command}`;
@@ -80,51 +160,4 @@ async function listTools(client: Client): Promise<Listed[]> {
     cursor = page.nextCursor;
   }
   return tools;
-}
-
-interface Link {
-  transport: Transport;
-  beforeClose?(): unknown;
-  onEnded?(): void;
-}
-
-async function linkTo(server: Server, onStderr: (text: string) => void): Promise<Link> {
-  if ("url" in server) {
-    const { SSEClientTransport, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
-    const options = { requestInit: { headers: server.headers } };
-    if (server.sse) return { transport: new SSEClientTransport(server.url, options) };
-    const transport = new StreamableHTTPClientTransport(server.url, options);
-    return {
-      transport,
-      beforeClose: () => Promise.allSettled([within(transport.terminateSession(), new AbortController().signal, 2000)]),
-    };
-  }
-  const { StdioClientTransport } = await import("@modelcontextprotocol/client/stdio");
-  const { command, args, env, cwd } = server;
-  const transport = new StdioClientTransport({ command, args, env, cwd, stderr: "pipe" });
-  transport.stderr?.on("data", (chunk) => onStderr(String(chunk)));
-  let watchdog: ReturnType<typeof spawn> | undefined;
-  const start = transport.start.bind(transport);
-  transport.start = async () => {
-    await start();
-    watchdog = watch(transport.pid);
-  };
-  return { transport, beforeClose: () => watchdog?.stdin?.end(), onEnded: () => watchdog?.kill() };
-}
-
-// Its input closes however we end, by kill -9 too. The server gets a second to notice; then it goes, with whatever a
-// wrapper such as npx started.
-const WATCHDOG = `
-tree() { echo "$1"; for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do tree "$child"; done; }
-read -r _; all=$(tree "$1"); sleep 1; kill $all && sleep 1; kill -9 $all`;
-
-function watch(pid: number | null): ReturnType<typeof spawn> | undefined {
-  if (!pid || process.platform === "win32") return undefined;
-  const watchdog = spawn("/bin/sh", ["-c", WATCHDOG, "watchdog", String(pid)], {
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-  });
-  watchdog.on("error", () => {}).unref();
-  watchdog.stdin.on("error", () => {});
-  return watchdog;
 }

@@ -1,10 +1,12 @@
-import type { Image } from "../../core/contracts/model.ts";
+import type { Tool as Listed } from "@modelcontextprotocol/client";
 import { type Tool, type ToolParts, tool } from "../../core/contracts/tool.ts";
-import { messageOf, ThoughtloopError } from "../../core/errors.ts";
+import { messageOf, ThoughtloopError, warn } from "../../core/errors.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import type { Risk } from "../../core/record/events.ts";
 import { type McpConfig, readServers, type Server } from "./config.ts";
-import { type Connection, connect, type Listed } from "./connect.ts";
+import { type Connection, connect } from "./connect.ts";
+import { isSelected, matches } from "./keys.ts";
+import { partsOf } from "./result.ts";
 
 export type { McpConfig, McpServerConfig } from "./config.ts";
 
@@ -14,8 +16,6 @@ export interface McpTools {
   /** Ends the servers. They also end when this process does. */
   close(): Promise<void>;
 }
-
-type CallResult = Awaited<ReturnType<Connection["client"]["callTool"]>>;
 
 const DEFAULT_TIMEOUT_MS = 60_000;
 
@@ -55,19 +55,24 @@ function toolsOf(connection: Connection): [string, Tool<unknown>][] {
       `The MCP server "${server.name}" has no tool "${unknown}" to set a risk for. It has: ${names}.`,
     );
   }
+  for (const pattern of [...server.selection.only.flat(), ...server.selection.never]) {
+    if (tools.some(({ name }) => matches(name, pattern))) continue;
+    warn(`the MCP server "${server.name}" has no tool "${pattern}" to switch on or off. Check its spelling.`);
+  }
   return tools.flatMap((listed): [string, Tool<unknown>][] => {
+    if (!isSelected(listed.name, server.selection)) return [];
     const name = `${server.name}_${listed.name}`.replace(/[^\p{L}\p{N}_.-]+/gu, "_");
     try {
       return [[name, toolOf(connection, listed)]];
     } catch (error) {
-      console.warn(`thoughtloop: the MCP tool ${name} is left out. ${JSON.stringify(messageOf(error))}`);
+      warn(`the MCP tool ${name} is left out. ${JSON.stringify(messageOf(error))}`);
       return [];
     }
   });
 }
 
 function toolOf(connection: Connection, listed: Listed): Tool<unknown> {
-  const { server, client } = connection;
+  const { server } = connection;
   const { timeoutMs = DEFAULT_TIMEOUT_MS } = server;
   return tool({
     description: listed.description ?? listed.title ?? listed.name,
@@ -81,7 +86,7 @@ function toolOf(connection: Connection, listed: Listed): Tool<unknown> {
         throw new Error(`${subject} has ended, so the call did not run. Go on without its tools.`);
       // The loop's deadline comes first, and cancels the request.
       const options = { signal, timeout: Math.min(timeoutMs + 1000, 2 ** 31 - 1) };
-      const result = await client.callTool({ name: listed.name, arguments: input }, options).catch((cause: unknown) => {
+      const result = await connection.call({ name: listed.name, arguments: input }, options).catch((cause: unknown) => {
         const what = connection.hasEnded() ? "ended during the call, which may have taken effect" : "failed";
         throw new Error(`${subject} ${what}: ${connection.explain(cause)}.`, { cause });
       });
@@ -100,19 +105,4 @@ function riskOf({ risk, trust }: Server, { name, annotations }: Listed): Risk {
   if (annotations?.readOnlyHint) return "read";
   // A message that was sent destroys nothing, and cannot be taken back either.
   return annotations?.destructiveHint === false && annotations.openWorldHint === false ? "reversible" : "irreversible";
-}
-
-function partsOf({ content = [], structuredContent }: CallResult): { text: string; images: Image[] } {
-  const images = content.flatMap((part) =>
-    part.type === "image" ? [{ mediaType: part.mimeType, data: part.data }] : [],
-  );
-  const texts = content.flatMap((part) => {
-    if (part.type === "text") return part.text;
-    if (part.type === "resource_link") return `[${part.name}](${part.uri})`;
-    if (part.type === "resource")
-      return "text" in part.resource ? part.resource.text : `[binary data: ${part.resource.uri}]`;
-    return part.type === "image" ? [] : `[${part.type}, which cannot be shown]`;
-  });
-  const structured = structuredContent === undefined ? "" : JSON.stringify(structuredContent);
-  return { text: texts.join("\n") || structured, images };
 }
