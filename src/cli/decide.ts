@@ -11,9 +11,9 @@ import { EXIT_CODES } from "./ending.ts";
 import { commandLine, findRun, rootOf, withRuns } from "./journal.ts";
 import { type JournalFlags, journalOptions, wrongCall } from "./options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "./rebuild.ts";
-import { withAgent } from "./recipe.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
 import { callText } from "./trace/rows.ts";
+import { withAgent } from "./with-agent.ts";
 
 export interface DecideFlags extends JournalFlags, RebuildFlags {
   by?: string;

@@ -1,6 +1,7 @@
 import type { Journal } from "../core/contracts/journal.ts";
 import type { Decision, LiveEvent } from "../core/record/events.ts";
 import type { Agent, Result } from "../index.ts";
+import { hasWorkingCopy } from "../workspace/has-copy.ts";
 import { askDecision } from "./approval.ts";
 import { askLine } from "./ask.ts";
 import { printEnding } from "./ending.ts";
@@ -36,8 +37,7 @@ export async function drive({ agent, flags, begin, resumes }: Drive): Promise<Re
       continue;
     }
     printEnding(result, flags, { pendingShown: asking !== undefined });
-    const hasCopy = agent.options.plugins?.some(({ name }) => name === "workspace");
-    if (hasCopy) await (await import("./changes.ts")).offerChanges(agent.journal, result, flags);
+    if (hasWorkingCopy(agent.options)) await (await import("./changes.ts")).offerChanges(agent.journal, result, flags);
     const message = flags.interactive && result.status !== "paused" ? await askMessage(typed) : undefined;
     if (message === undefined) return result;
     result = await watched((options) => agent.resume(id, { ...options, message }));

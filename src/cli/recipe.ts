@@ -1,11 +1,10 @@
 // A recipe says how the command line built a run's agent, so that a later process can build it again.
 
-import type { Journal } from "../core/contracts/journal.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 import type { Agent } from "../index.ts";
 import { environmentSecrets, redactor } from "../text/secrets.ts";
-import { type ModelFlags, type ProtocolFlags, wrongCall } from "./options.ts";
+import type { ModelFlags, ProtocolFlags } from "./options.ts";
 import { trust } from "./trust.ts";
 
 /** Plain JSON without secrets. A kind adds its own fields; `fork` may change the ones here. */
@@ -26,40 +25,12 @@ export interface Built {
   close?(): Promise<void>;
 }
 
-/** A method, so that each kind may declare its own type of recipe. */
-interface Kind {
-  build(recipe: Recipe, journal: Journal): Promise<Built>;
-}
-
-const KINDS: Record<string, () => Promise<Kind>> = {
-  run: () => import("./run-recipe.ts"),
-  fix: () => import("./fix-recipe.ts"),
-};
-
 /** As it stands in a run's `meta`. */
 export interface StoredRecipe extends Recipe {
   /** Where the run began. Relative paths in the recipe, and in the tools' inputs, start there. */
   cwd: string;
   /** The base URL held credentials, and was left out. */
   baseUrlWithheld?: true;
-}
-
-export async function withAgent<Value>(
-  recipe: Recipe,
-  journal: Journal,
-  work: (agent: Agent) => Promise<Value>,
-): Promise<Value> {
-  const load = Object.hasOwn(KINDS, recipe.kind) ? KINDS[recipe.kind] : undefined;
-  if (!load)
-    throw wrongCall(
-      `This version cannot build an agent of the kind "${recipe.kind}". Upgrade thoughtloop, or give --agent FILE.`,
-    );
-  const built = await (await load()).build(recipe, journal);
-  try {
-    return await work(built.agent);
-  } finally {
-    await built.close?.();
-  }
 }
 
 /** The `meta` for a new run. Its recipe is trusted from now on, by this user on this machine. */

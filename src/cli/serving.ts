@@ -15,8 +15,9 @@ import {
   wholeNumber,
   wrongCall,
 } from "./options.ts";
-import { recipeMeta, withAgent } from "./recipe.ts";
+import { recipeMeta } from "./recipe.ts";
 import { hideCredentials, oneLine, shellWord, tell } from "./terminal.ts";
+import { withAgent } from "./with-agent.ts";
 
 const DEFAULT_PORT = 7327;
 

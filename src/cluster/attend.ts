@@ -3,7 +3,8 @@
 import type { ListedRun } from "../core/contracts/journal.ts";
 import { hasCode } from "../core/errors.ts";
 import type { LiveEvent } from "../core/record/events.ts";
-import { type Agent, work } from "../runtime/agent.ts";
+import { type Agent, hostOf, setupOf } from "../runtime/agent.ts";
+import { work } from "../runtime/entries.ts";
 import { ATTEMPTS, fruitlessAttempts, giveUp, isProgress, type Quarantine } from "./crashes.ts";
 import { errorFields, type Log } from "./log.ts";
 
@@ -48,7 +49,8 @@ async function takeUp(agent: Agent, run: ListedRun, station: Station): Promise<n
     if (handBack.aborted) return 0;
     log(wasInterrupted ? "warn" : "info", wasInterrupted ? "run-taken-over" : "run-taken", { runId, agent: run.agent });
     const startedAt = Date.now();
-    const status = await work(agent, runId, { handBack, onEvent, context: await station.context?.(runId) });
+    const host = hostOf(agent.journal, { onEvent, context: await station.context?.(runId) });
+    const status = await work(setupOf(agent), { ...host, handBack }, runId);
     log("info", "run-left", { runId, status, ms: Date.now() - startedAt });
     return undefined;
   } finally {

@@ -3,6 +3,7 @@
 import type { Journal } from "../core/contracts/journal.ts";
 import { failed } from "../core/record/endings.ts";
 import type { LiveEvent, RunEvent } from "../core/record/events.ts";
+import { openActions } from "../core/record/state.ts";
 import { Recorder } from "../core/step/recorder.ts";
 
 /** From this many attempts without progress, a run is a suspect; and from this many, it fails. */
@@ -31,7 +32,7 @@ export async function giveUp(journal: Journal, id: string): Promise<void> {
     const { state } = recorder;
     const attempts = fruitlessAttempts(state.events);
     if (attempts < ATTEMPTS.failed) return;
-    const open = state.steps.at(-1)?.actions.find((action) => !action.observation);
+    const [open] = openActions(state);
     const message =
       `${attempts} workers in a row died or hung ${open ? `in the tool "${open.tool}"` : "before the next step"}. ` +
       "Read their logs, mend the cause, and resume the run.";

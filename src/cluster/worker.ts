@@ -1,10 +1,10 @@
 import { ThoughtloopError } from "../core/errors.ts";
-import type { Setup } from "../core/step/setup.ts";
-import { checkModels } from "../core/step/setup.ts";
+import { checkModels, withMembers } from "../core/step/setup.ts";
 import type { PostgresJournal } from "../journals/postgres/journal.ts";
 import type { Queue, RunJob } from "../journals/postgres/queue.ts";
 import { comparable } from "../journals/rows.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
+import { hasWorkingCopy } from "../workspace/has-copy.ts";
 import { attend, type Station } from "./attend.ts";
 import { Quarantine } from "./crashes.ts";
 import { errorFields, type LogEntry, logTo } from "./log.ts";
@@ -57,8 +57,9 @@ export async function startWorker(
 function check(agents: readonly Agent[], options: WorkerOptions): void {
   if (agents.length === 0) throw misuse("A worker needs at least one agent.");
   for (const [index, agent] of agents.entries()) {
-    checkModels(setupOf(agent));
-    if (hasWorkingCopy(setupOf(agent))) {
+    const setup = setupOf(agent);
+    checkModels(setup);
+    if (withMembers(setup).some(hasWorkingCopy)) {
       throw misuse(`"${agent.name}" has a working copy, which stays on one machine. Run it without workers.`);
     }
     if (!("openQueue" in agent.journal)) {
@@ -74,9 +75,6 @@ function check(agents: readonly Agent[], options: WorkerOptions): void {
     if (!Number.isInteger(value) || value < 1) throw misuse(`A worker's ${name} is a whole number, 1 or more.`);
   }
 }
-
-const hasWorkingCopy = ({ plugins, members }: Setup): boolean =>
-  plugins.some(({ name }) => name === "workspace") || [...members.values()].some(hasWorkingCopy);
 
 /** Fetches as many jobs as it has free slots. pg-boss's own `work()` would poll once for each slot. */
 class QueueWorker implements Worker {

@@ -16,7 +16,7 @@ import { countSteps, stateIn } from "./measure.ts";
 import type { Attempt } from "./report.ts";
 import { f1Of, type Scorer } from "./scoring/scorer.ts";
 import type { KnownTask } from "./tasks.ts";
-import { hashOf, shapeOf, type Variant } from "./variants.ts";
+import { hashOf, type KnownVariant, shapeOf } from "./variants.ts";
 
 /** What all the attempts of an evaluation share. */
 export interface Trial {
@@ -34,7 +34,7 @@ export interface Job {
   /** The id of its first run. */
   key: string;
   task: KnownTask;
-  variant: Variant<Agent>;
+  variant: KnownVariant;
   /** Only what is on record counts: nothing is run. */
   isHeld: boolean;
 }
@@ -81,7 +81,7 @@ export async function attempt(trial: Trial, job: Job): Promise<Measured> {
     fault = await advance(trial, job, id, id === nextId ? undefined : state);
     state = (await stateIn(journal, id)) ?? state;
   }
-  const { redact } = setupOf(job.variant.agent);
+  const { redact } = job.variant.setup;
   const { why, ...verdict } = fault === undefined ? await verdictOn(trial, job.task, state) : errorOf(fault);
   const usage = state ? spentBy(state) : NO_USAGE;
   const { steps, malformed } = state ? await countSteps(journal, state) : { steps: 0, malformed: 0 };
@@ -131,7 +131,7 @@ async function advance(trial: Trial, job: Job, id: string, earlier: State | unde
       const episode = await within(environment.reset(task, signal), signal);
       const text = `${episode.task ?? task.task}\n\n${episode.observation}`;
       await budget
-        .meter(signal, (metered) => playing(agent, episode).run(text, { ...start, ...metered, context }))
+        .meter(signal, (metered) => playing(variant, episode).run(text, { ...start, ...metered, context }))
         .finally(() => episode.close?.());
     }
   } catch (error) {
@@ -190,14 +190,15 @@ async function scoreOf(trial: Trial, task: KnownTask, result: Result, answer: Js
 /** The id follows from the question, so a verdict is paid for once. One that failed is asked for anew. */
 async function consulted(trial: Trial, runId: string, agent: Agent, question: string): Promise<Result> {
   const { journal, budget, signal } = trial;
-  const key = `${runId}:judge-${hashOf([shapeOf(setupOf(agent)), question]).slice(0, 8)}`;
+  const setup = setupOf(agent);
+  const key = `${runId}:judge-${hashOf([shapeOf(setup), question]).slice(0, 8)}`;
   for (let count = 1; ; count++) {
     const id = `${key}-${count}`;
     const state = await stateIn(journal, id);
     if (state?.ending?.status === "done") return resultOf(state, state.ending);
     if (state) continue;
     if (budget.reached || signal.aborted) throw new Error("the budget is spent.");
-    const judge = agent.with({ journal, model: setupOf(agent).model });
+    const judge = agent.with({ journal, model: setup.model });
     return budget.meter(signal, (metered) => judge.run(question, { id, group: trial.id, ...metered }));
   }
 }

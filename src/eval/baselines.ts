@@ -1,5 +1,6 @@
 // What an agent has to beat: the same model and instructions, with a part of ReAct taken away.
 
+import type { Model } from "../core/contracts/model.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Tool } from "../core/contracts/tool.ts";
 import { clip, type Json } from "../core/json.ts";
@@ -24,10 +25,9 @@ const ACTIONS_ONLY = [
 
 /** Without `names`, all that fit the agent: `retrieve` needs a search tool, and `act` some tool. */
 export async function baselines(agent: AnyAgent, names?: readonly BaselineName[]): Promise<Variant[]> {
-  const hasTools = setupOf(createAgent(optionsOf(agent))).tools.size > 0;
-  const fitting = BASELINES.filter((name) =>
-    name === "retrieve" ? searchOf(optionsOf(agent)) : name !== "act" || hasTools,
-  );
+  const options = optionsOf(agent);
+  const hasTools = [options, ...(options.plugins ?? [])].some(({ tools = {} }) => Object.keys(tools).length > 0);
+  const fitting = BASELINES.filter((name) => (name === "retrieve" ? searchOf(options) : name !== "act" || hasTools));
   return Promise.all(
     (names ?? fitting).map(async (name) => ({ name, agent: await baselineOf(agent, name), baseline: true })),
   );
@@ -37,7 +37,7 @@ export async function baselineOf(agent: AnyAgent, name: BaselineName): Promise<A
   const options = optionsOf(agent);
   if (name === "direct") return createAgent(direct(options));
   if (name === "cot") return chainOfThought(createAgent(withoutTools(options)));
-  if (name === "act") return createAgent(await withoutThoughts(options, agent));
+  if (name === "act") return createAgent(await withoutThoughts(options));
   if (name !== "retrieve") throw misuse(`There is no baseline "${name}". Use ${BASELINES.join(", ")}.`);
   const search = searchOf(options);
   if (!search) throw misuse('The retrieve baseline needs a tool that only reads, with one input, "query". Add one.');
@@ -46,7 +46,7 @@ export async function baselineOf(agent: AnyAgent, name: BaselineName): Promise<A
 }
 
 /** Of a pattern, those of the agent within. The model is the one already made, and perhaps loaded. */
-const optionsOf = (agent: AnyAgent): AgentOptions => ({ ...(agent as Agent).options, model: setupOf(agent).model });
+const optionsOf = (agent: AnyAgent) => ({ ...(agent as Agent).options, model: setupOf(agent).model });
 
 /** `verify` goes too, since it may ask for evidence from tools. */
 function withoutTools(options: AgentOptions): AgentOptions {
@@ -61,8 +61,8 @@ function direct(options: AgentOptions): AgentOptions {
 }
 
 /** `act` for a model that makes tool calls. Any other writes its actions as text, as in the ReAct paper. */
-async function withoutThoughts(options: AgentOptions, agent: AnyAgent): Promise<AgentOptions> {
-  const info = await setupOf(agent).model.describe?.({ signal: new AbortController().signal });
+async function withoutThoughts(options: AgentOptions & { model: Model }): Promise<AgentOptions> {
+  const info = await options.model.describe?.({ signal: new AbortController().signal });
   const chosen = options.protocol === undefined || options.protocol === "auto" ? info?.protocol : options.protocol;
   if (chosen !== "text" && chosen !== "structured") return { ...options, protocol: "act", checklist: [] };
   const examples = options.examples?.map((example) => ({

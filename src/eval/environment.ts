@@ -5,9 +5,10 @@ import { type Tool, tool } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/record/events.ts";
 import { LONGEST_WAIT_MS } from "../core/wait.ts";
-import { type Agent, setupOf } from "../runtime/agent.ts";
+import type { Agent } from "../runtime/agent.ts";
 import { textInput } from "../tools/input.ts";
 import type { Task } from "./tasks.ts";
+import type { KnownVariant } from "./variants.ts";
 
 export interface Environment {
   /** Starts an episode. Several may be open at once. */
@@ -44,7 +45,7 @@ export const environmentFailed = (message: string): ThoughtloopError =>
   new ThoughtloopError("environment-failed", message);
 
 /** The agent, with the episode's tools. Each reward is journaled, and never shown to the model. */
-export function playing(agent: Agent, episode: Episode): Agent {
+export function playing({ agent, setup }: KnownVariant, episode: Episode): Agent {
   let standing: Standing = { reward: 0, done: false };
   let fault: string | undefined;
   const step = async (name: string, action: string, signal: AbortSignal): Promise<string> => {
@@ -77,7 +78,7 @@ export function playing(agent: Agent, episode: Episode): Agent {
       return { kind: "mark", name: REWARD, data: standing };
     },
   };
-  return agent.with({ model: setupOf(agent).model, plugins: [...(agent.options.plugins ?? []), plugin] });
+  return agent.with({ model: setup.model, plugins: [...(agent.options.plugins ?? []), plugin] });
 }
 
 function checked({ observation, reward = 0, done = false }: Transition): Transition {

@@ -4,16 +4,19 @@
 import type { Journal } from "../core/contracts/journal.ts";
 import type { Model } from "../core/contracts/model.ts";
 import { asText, clip, type JsonObject } from "../core/json.ts";
+import type { Halt } from "../core/record/endings.ts";
 import type { Usage } from "../core/record/events.ts";
 import { tokensOf } from "../core/record/usage.ts";
 import { checkLimits, priceUnknown } from "../core/step/limits.ts";
-import { onAbort } from "../core/wait.ts";
-import { type Agent, setupOf } from "../runtime/agent.ts";
+import type { Run } from "../core/step/run.ts";
+import { withMembers } from "../core/step/setup.ts";
+import { hostOf, setupOf } from "../runtime/agent.ts";
+import { drive, type Opening } from "../runtime/driver.ts";
 import { attempt, type Measured, type Trial } from "./attempt.ts";
 import { Budget, type BudgetLimits, spentByGroup } from "./budget.ts";
 import type { Environment } from "./environment.ts";
-import { closingEvents, openRecord } from "./record.ts";
-import type { Attempt, Report } from "./report.ts";
+import { findRecord, haltOf } from "./record.ts";
+import { type Attempt, REPORT_MARK, type Report, reportIn } from "./report.ts";
 import { type Score, type Scorer, type ScorerName, scorerFor } from "./scoring/scorer.ts";
 import { summarise } from "./summary.ts";
 import { checkTasks, type KnownTask, readTasks, type Task } from "./tasks.ts";
@@ -22,8 +25,8 @@ import {
   checkForWorkers,
   checkVariants,
   hashOf,
+  type KnownVariant,
   misuse,
-  modelsOf,
   shapeOf,
   type Variant,
 } from "./variants.ts";
@@ -35,7 +38,7 @@ export interface EvaluateOptions {
   scorer?: ScorerName | Score | Scorer;
   /** Makes each task an episode, scored by its reward. */
   environment?: Environment;
-  /** For the whole evaluation, earlier sittings and a judge included. */
+  /** For the whole evaluation, earlier resumes and a judge included. */
   budget?: BudgetLimits;
   /** Runs at once. Default 4, or 1 with a `local:` model. */
   concurrency?: number;
@@ -68,7 +71,7 @@ export interface EvalProgress {
 
 interface Plan {
   tasks: KnownTask[];
-  variants: Variant<Agent>[];
+  variants: KnownVariant[];
   scorer: Scorer;
   concurrency: number;
 }
@@ -84,45 +87,33 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
   const plan = await planOf(subject, options);
   const { tasks, variants, scorer } = plan;
   const { environment, detach, context } = options;
-  const { agent } = variants[0] as Variant<Agent>;
+  const { agent, setup } = variants[0] as KnownVariant;
   const { journal } = agent;
-  const { redact } = setupOf(agent);
-  const title = redact(
+  const title = setup.redact(
     options.title ?? `Evaluation of ${typeof options.tasks === "string" ? options.tasks : agent.name}`,
   );
   const fingerprint = hashOf([
     tasks.map(({ task, data }) => (environment ? [task, data] : task)),
-    variants.map((variant) => [variant.name, shapeOf(setupOf(variant.agent))]),
+    variants.map((variant) => [variant.name, shapeOf(variant.setup)]),
   ]);
-  const recorder = await openRecord(journal, { ...options, title, fingerprint });
-  const { id, events } = recorder.state;
-  const stop = new AbortController();
-  const unwatch = options.signal && onAbort(options.signal, () => stop.abort());
-  const letterIds: number[] = [];
-  try {
-    // Letters that are there already were meant for an earlier sitting.
-    let isListening = false;
-    recorder.lease.onLetter((letter, letterId) => {
-      letterIds.push(letterId);
-      if (letter.type === "cancel" && isListening) stop.abort();
-    });
-    isListening = true;
-    const earlier = await spentByGroup(journal, id);
-    const resumed = events.length > 1 || tokensOf(earlier) > 0;
-    if (resumed) await recorder.record([{ type: "resume" }]);
-    const budget = new Budget(options.budget ?? {}, earlier);
-    const trial: Trial = { id, journal, scorer, budget, signal: stop.signal, environment, detach, context };
-    const measured = await attemptAll(trial, plan, stop, (progress) =>
-      options.onProgress?.({ id, resumed, ...progress }),
+  const { id, first } = await findRecord(journal, { ...options, title, fingerprint });
+  const work = async (run: Run): Promise<Halt> => {
+    const budget = new Budget(options.budget ?? {}, await spentByGroup(journal, id));
+    const trial: Trial = { id, journal, scorer, budget, signal: run.signal, environment, detach, context };
+    const measured = await attemptAll(trial, plan, run, (progress) =>
+      options.onProgress?.({ id, resumed: !first, ...progress }),
     );
-    const spent = await spentByGroup(journal, id);
-    const found = reportOf(trial, plan, measured, spent);
-    const report: Report = JSON.parse(JSON.stringify({ id, title, ...found }));
-    await recorder.record(closingEvents(report, events.length, budget.reached), { letterIds });
-    return report;
+    const report: Report = { id, title, ...reportOf(trial, plan, measured, await spentByGroup(journal, id)) };
+    const key = `${REPORT_MARK}-${run.state.events.length}`;
+    await run.record([{ type: "mark", key, name: REPORT_MARK, data: JSON.parse(JSON.stringify(report)) }]);
+    return haltOf(report, budget.reached);
+  };
+  // The agent's plugins are for the runs of its tasks, not for this one.
+  const own = { setup: { ...setup, plugins: [] }, work };
+  const opening: Opening = first ? { ...own, first } : async () => ({ ...own, events: [{ type: "resume" }] });
+  try {
+    return reportIn((await drive(hostOf(journal, { signal: options.signal }), id, opening)).events) as Report;
   } finally {
-    unwatch?.();
-    await recorder.lease.release();
     await environment?.close?.();
   }
 }
@@ -134,7 +125,7 @@ async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateO
   const variants = checkVariants(subject, options.journal);
   if (environment && options.scorer) throw misuse("An environment's reward is the score. Leave the scorer out.");
   const scorer = environment ? REWARD : scorerFor(options.scorer, tasks);
-  const patterned = environment && variants.find(({ agent }) => setupOf(agent).pattern);
+  const patterned = environment && variants.find(({ setup }) => setup.pattern);
   if (patterned) throw misuse(`"${patterned.name}" is a pattern, whose runs would share one episode. Leave it out.`);
 
   const limits = Object.keys(checkLimits(budget));
@@ -145,9 +136,8 @@ async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateO
     if (limits.length > 0)
       throw misuse("Workers cannot keep to a total budget. Limit each run's tokens or cost instead.");
   }
-  const models = new Set(
-    [...variants.map(({ agent }) => agent), ...(scorer.judge ? [scorer.judge] : [])].flatMap(modelsOf),
-  );
+  const setups = [...variants.map(({ setup }) => setup), ...(scorer.judge ? [setupOf(scorer.judge)] : [])];
+  const models = new Set(setups.flatMap(withMembers).map(({ model }) => model));
   for (const model of budget?.usd === undefined ? [] : models) {
     if (!(await model.describe?.({ signal }))?.price) throw priceUnknown(model.spec);
   }
@@ -168,7 +158,7 @@ function* places(tasks: number, variants: number): Generator<[task: number, vari
 async function attemptAll(
   trial: Trial,
   { tasks, variants, concurrency }: Plan,
-  stop: AbortController,
+  run: Run,
   onProgress: (progress: Omit<EvalProgress, "id" | "resumed">) => void,
 ): Promise<Measured[][]> {
   const lanes = variants.map((variant) => ({ variant, errors: 0, measured: Array<Measured>(tasks.length) }));
@@ -200,7 +190,7 @@ async function attemptAll(
   try {
     await Promise.all(workers);
   } catch (error) {
-    stop.abort();
+    run.cancel();
     await Promise.allSettled(workers);
     throw error;
   }
@@ -209,7 +199,7 @@ async function attemptAll(
 
 function reportOf(trial: Trial, plan: Plan, measured: Measured[][], spent: Usage): Omit<Report, "id" | "title"> {
   const variants = summarise(plan.variants, measured);
-  const { redact } = setupOf(plan.variants[0]?.agent);
+  const { redact } = (plan.variants[0] as KnownVariant).setup;
   const shown = (text: string): string => clip(redact(text), 300);
   const staged = [...new Set(variants.map(({ model }) => model))].filter((spec) => /^(scripted|replay):/.test(spec));
   return {

@@ -3,14 +3,15 @@ import { randomBytes } from "node:crypto";
 import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
-import { type Ending, type EventBody, FORMAT } from "../core/record/events.ts";
-import { Recorder } from "../core/step/recorder.ts";
+import type { Halt } from "../core/record/endings.ts";
+import { FORMAT } from "../core/record/events.ts";
+import type { FirstEvents } from "../runtime/opening.ts";
 import type { BudgetLimits } from "./budget.ts";
-import { EVAL_PATTERN, REPORT_MARK, type Report } from "./report.ts";
+import { EVAL_PATTERN, type Report } from "./report.ts";
 import { sum } from "./statistics.ts";
 import { misuse } from "./variants.ts";
 
-interface Opening {
+interface Wanted {
   id?: string;
   fresh?: boolean;
   title: string;
@@ -19,10 +20,10 @@ interface Opening {
   meta?: JsonObject;
 }
 
-/** Takes up the evaluation with this id, or else the latest like it if that is unfinished, or else starts one. */
-export async function openRecord(journal: Journal, opening: Opening): Promise<Recorder> {
-  const { title, fingerprint, meta } = opening;
-  const id = opening.id ?? (await chooseId(journal, opening));
+/** The evaluation with this id, or else the latest like it if that is unfinished, or else a new one's first events. */
+export async function findRecord(journal: Journal, wanted: Wanted): Promise<{ id: string; first?: FirstEvents }> {
+  const { title, fingerprint, meta } = wanted;
+  const id = wanted.id ?? (await chooseId(journal, wanted));
   if (!/^\w[\w.@-]{0,63}$/.test(id)) {
     throw new ThoughtloopError(
       "invalid-id",
@@ -34,30 +35,25 @@ export async function openRecord(journal: Journal, opening: Opening): Promise<Re
       throw misuse(`The journal has runs of an earlier "${id}". Choose another id.`);
     }
     const start = { format: FORMAT, task: title, agent: EVAL_PATTERN, pattern: EVAL_PATTERN, limits: {} };
-    return Recorder.create(journal, id, [{ type: "start", ...start, meta: { ...meta, fingerprint } }]);
+    return { id, first: { bodies: [{ type: "start", ...start, meta: { ...meta, fingerprint } }] } };
   }
   const [start] = await journal.read(id);
   if (start?.type !== "start" || start.meta?.fingerprint !== fingerprint) {
     const message = `Run ${id} was made with other tasks or agents, so its scores would not compare. Start a new evaluation.`;
     throw new ThoughtloopError("eval-changed", message);
   }
-  return Recorder.claim(journal, id);
+  return { id };
 }
 
 /** A finished one is never taken up unasked: the code of a tool may have changed, and its old scores would hide that. */
-async function chooseId(journal: Journal, { fingerprint, fresh }: Opening): Promise<string> {
+async function chooseId(journal: Journal, { fingerprint, fresh }: Wanted): Promise<string> {
   const idPrefix = `eval-${fingerprint.slice(0, 8)}`;
   const [latest] = fresh ? [] : await journal.list({ agent: EVAL_PATTERN, idPrefix, limit: 1 });
   return latest && latest.status !== "done" ? latest.id : `${idPrefix}${randomBytes(2).toString("hex")}`;
 }
 
-export function closingEvents(report: Report, seq: number, limit: keyof BudgetLimits | undefined): EventBody[] {
-  const mark: EventBody = { type: "mark", key: `${REPORT_MARK}-${seq}`, name: REPORT_MARK, data: report };
-  if (report.incomplete === "waiting") return [mark, { type: "handoff", until: "children" }];
-  return [mark, { type: "end", ending: endingOf(report, limit) }];
-}
-
-function endingOf({ incomplete, variants, notice }: Report, limit: keyof BudgetLimits | undefined): Ending {
+export function haltOf({ incomplete, variants, notice }: Report, limit: keyof BudgetLimits | undefined): Halt {
+  if (incomplete === "waiting") return { status: "handoff", until: "children" };
   const scores = variants.map(({ name, counts }) => `${name}: ${counts.right} of ${counts.right + counts.wrong} right`);
   if (!incomplete) return { status: "done", answer: [...scores, notice ?? ""].join("\n").trim(), verified: false };
   const open = sum(variants.map(({ counts }) => counts.error + counts.unfinished));

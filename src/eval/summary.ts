@@ -1,21 +1,19 @@
 // From attempts to the figures of a report.
-import { type Agent, setupOf } from "../runtime/agent.ts";
 import type { Measured } from "./attempt.ts";
 import type { Attempt, Outcome, VariantReport } from "./report.ts";
 import { mcnemar, mean, pairedDifference, proportion, sum } from "./statistics.ts";
-import type { Variant } from "./variants.ts";
+import type { KnownVariant } from "./variants.ts";
 
 const isScored = (attempt: Attempt | undefined): attempt is Attempt =>
   attempt?.outcome === "right" || attempt?.outcome === "wrong";
 
 /** `measured` has a list for each variant, in the order of the tasks. */
-export function summarise(variants: readonly Variant<Agent>[], measured: readonly Measured[][]): VariantReport[] {
+export function summarise(variants: readonly KnownVariant[], measured: readonly Measured[][]): VariantReport[] {
   const [first, ...others] = variants.map((variant, index) => variantReport(variant, measured[index] ?? []));
   return first ? [first, ...others.map((other) => ({ ...other, difference: differenceOf(other, first) }))] : [];
 }
 
-function variantReport({ name, agent, baseline = false }: Variant<Agent>, all: readonly Measured[]): VariantReport {
-  const setup = setupOf(agent);
+function variantReport({ name, setup, baseline = false }: KnownVariant, all: readonly Measured[]): VariantReport {
   const attempts = all.map(({ attempt }) => attempt);
   const measured = all.filter(({ attempt }) => isScored(attempt));
   const scored = measured.map(({ attempt }) => attempt);

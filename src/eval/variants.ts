@@ -1,7 +1,6 @@
 // The agents that an evaluation compares.
 import { createHash } from "node:crypto";
 import type { Journal } from "../core/contracts/journal.ts";
-import type { Model } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
 import { type Setup, toolSpecs } from "../core/step/setup.ts";
@@ -18,12 +17,14 @@ export interface Variant<Of = AnyAgent> {
   meta?: JsonObject;
 }
 
+export type KnownVariant = Variant<Agent> & { setup: Setup };
+
 export const misuse = (message: string): ThoughtloopError => new ThoughtloopError("invalid-eval", message);
 
 export const hashOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
 /** Gives them all on one journal: the one given, or else the first agent's. */
-export function checkVariants(given: AnyAgent | readonly Variant[], shared?: Journal): Variant<Agent>[] {
+export function checkVariants(given: AnyAgent | readonly Variant[], shared?: Journal): KnownVariant[] {
   const variants = (isAgent(given) ? [{ name: given.name, agent: given }] : given) as readonly Variant[];
   if (!Array.isArray(variants) || !variants[0] || variants.some((one) => !one?.name || !isAgent(one.agent))) {
     throw misuse("Give an agent to evaluate, or a list of variants, each { name, agent }.");
@@ -33,8 +34,9 @@ export function checkVariants(given: AnyAgent | readonly Variant[], shared?: Jou
     if (variants.findIndex(({ name }) => name === variant.name) < index) {
       throw misuse(`Two variants are named "${variant.name}". Give each its own name.`);
     }
-    const agent = variant.agent as Agent;
-    return { ...variant, agent: agent.journal === journal ? agent : agent.with({ journal }) };
+    const own = variant.agent as Agent;
+    const agent = own.journal === journal ? own : own.with({ journal });
+    return { ...variant, agent, setup: setupOf(agent) };
   });
 }
 
@@ -47,11 +49,6 @@ export function checkForWorkers(variants: readonly Variant<Agent>[]): void {
       throw misuse(`Workers know agents by name, and two variants use "${agent.name}". Give each agent its own.`);
     }
   }
-}
-
-export function modelsOf(agent: AnyAgent): Model[] {
-  const within = (setup: Setup): Model[] => [setup.model, ...[...setup.members.values()].flatMap(within)];
-  return within(setupOf(agent));
 }
 
 /** All that can be seen to shape an agent's runs. The code of its tools cannot. */

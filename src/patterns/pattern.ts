@@ -1,20 +1,18 @@
 // What the patterns share: the way to become an agent, helpers that give typed verdicts, and their endings.
 
+import type { Pattern } from "../core/contracts/pattern.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { asText, type Json } from "../core/json.ts";
 import { digest } from "../core/record/endings.ts";
 import type { Ending, Limits } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
-import type { Scope } from "../core/step/conduct.ts";
-import type { Setup } from "../core/step/setup.ts";
+import { type Setup, withMembers } from "../core/step/setup.ts";
 import { type Agent, agentOf, createAgent, setupOf } from "../runtime/agent.ts";
 import { type AgentOptions, checkDepth } from "../runtime/options.ts";
 
-interface Definition<Answer, Context> {
-  name: string;
-  /** The agents that `conduct` may run, by the names that it uses. */
+interface Definition<Answer, Context> extends Pattern {
+  /** The agents that the script may run, by the names that it uses. */
   members: Record<string, unknown>;
-  conduct(scope: Scope): Promise<Ending>;
   /** The same pattern around a changed agent. */
   around(agent: Agent<Answer, Context>): Agent<Answer, Context>;
 }
@@ -24,7 +22,7 @@ export function pattern<Answer, Context>(
   agent: Agent<Answer, Context>,
   definition: Definition<Answer, Context>,
 ): Agent<Answer, Context> {
-  const { name, conduct, around } = definition;
+  const { name, script, around } = definition;
   const base = setupOf(agent);
   const { steps: _perMember, ...limits } = base.limits;
   const asMember = (member: Setup): Setup => ({
@@ -35,7 +33,7 @@ export function pattern<Answer, Context>(
     ),
   });
   const members = new Map(Object.entries(definition.members).map(([key, member]) => [key, asMember(setupOf(member))]));
-  const setup = checkDepth({ ...base, tools: new Map(), limits, members, pattern: { name, conduct } });
+  const setup = checkDepth({ ...base, tools: new Map(), limits, members, pattern: { name, script } });
   return agentOf(setup, { ...agent.options, journal: agent.journal }, (overrides) => around(agent.with(overrides)));
 }
 
@@ -93,14 +91,13 @@ export function checkCounts(patternName: string, counts: Record<string, number>,
 }
 
 /** For patterns that try the same task several times at once: each try would have its effects again. */
-export function refuseEffects(patternName: string, { tools, members }: Setup): void {
-  for (const [name, { risk, isolated }] of tools) {
-    if (risk === "read" || isolated) continue;
-    const mend = "Leave it out, or give each run a working copy.";
-    throw new ThoughtloopError(
-      "unsafe-tools",
-      `${patternName} would repeat the effects of "${name}" in every branch. ${mend}`,
-    );
-  }
-  for (const member of members.values()) refuseEffects(patternName, member);
+export function refuseEffects(patternName: string, agent: unknown): void {
+  const tools = withMembers(setupOf(agent)).flatMap((setup) => [...setup.tools]);
+  const [name] = tools.find(([, { risk, isolated }]) => risk !== "read" && !isolated) ?? [];
+  if (name === undefined) return;
+  const mend = "Leave it out, or give each run a working copy.";
+  throw new ThoughtloopError(
+    "unsafe-tools",
+    `${patternName} would repeat the effects of "${name}" in every branch. ${mend}`,
+  );
 }

@@ -1,8 +1,8 @@
 // Plan-and-execute: write a plan, run each task as a ReAct run of its own, and plan again if one fails or surprises.
 
+import type { Scope } from "../core/contracts/pattern.ts";
 import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
-import type { Scope } from "../core/step/conduct.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
 
@@ -46,12 +46,12 @@ export function planAndExecute<Answer, Context>(
   return pattern(agent, {
     name: "plan",
     members: { planner, executor, writer },
-    conduct: (scope) => conduct(scope, replans),
+    script: (scope) => script(scope, replans),
     around: (changed) => planAndExecute(changed, options),
   });
 }
 
-async function conduct(scope: Scope, replans: number): Promise<Ending> {
+async function script(scope: Scope, replans: number): Promise<Ending> {
   const known: string[] = [];
   const soFar = (): string => (known.length > 0 ? `Results so far:\n${known.join("\n")}` : "");
   for (let round = 1; round <= 1 + replans; round++) {

@@ -1,9 +1,9 @@
 // Reflection: try, be judged, and try again with the lessons so far.
 
+import type { Scope } from "../core/contracts/pattern.ts";
 import { asText } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
-import type { Scope } from "../core/step/conduct.ts";
 import type { Agent } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
 import {
@@ -60,7 +60,7 @@ export function reflect<Answer, Context>(
     return verdict === true ? true : String(verdict || "It is wrong.");
   }
 
-  async function conduct(scope: Scope): Promise<Ending> {
+  async function script(scope: Scope): Promise<Ending> {
     const lessons: string[] = [];
     let best: { ending: Ending; score: number } | undefined;
     for (let round = 1; ; round++) {
@@ -100,7 +100,7 @@ export function reflect<Answer, Context>(
   return pattern(agent, {
     name: "reflect",
     members: { actor: agent, critic },
-    conduct,
+    script,
     around: (changed) => reflect(changed, options),
   });
 }

@@ -1,10 +1,10 @@
 // Tree of Thoughts: each node is a run of one more step, forked from its parent. Score them, and keep the best few.
 
+import type { Scope } from "../core/contracts/pattern.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { digest } from "../core/record/endings.ts";
 import type { Ending } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
-import type { Scope } from "../core/step/conduct.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import {
   checkCounts,
@@ -47,7 +47,7 @@ export function treeSearch<Answer, Context>(
       "treeSearch forks at steps, and a pattern has none. Put treeSearch inside the other pattern.",
     );
   }
-  refuseEffects("treeSearch", setupOf(agent));
+  refuseEffects("treeSearch", agent);
   const judge = helper(agent, {
     name: "judge",
     instructions: "Score how likely these steps are to lead to the right answer, from 0 (hopeless) to 10 (sure).",
@@ -66,7 +66,7 @@ export function treeSearch<Answer, Context>(
     return { path, score: mark.score };
   }
 
-  async function conduct(scope: Scope): Promise<Ending> {
+  async function script(scope: Scope): Promise<Ending> {
     let frontier: (Result | undefined)[] = [undefined];
     let best: Node | undefined;
     for (let level = 1; level <= depth && frontier.length > 0; level++) {
@@ -95,7 +95,7 @@ export function treeSearch<Answer, Context>(
   return pattern(agent, {
     name: "search",
     members: { actor: agent, judge },
-    conduct,
+    script,
     around: (changed) => treeSearch(changed, options),
   });
 }

@@ -1,4 +1,4 @@
-// A team is agents used as tools. The loop runs such a call as a child run: see `delegate` in core/children.ts.
+// A team is agents used as tools. The loop runs such a call as a child run: see `delegate` in core/step/observe.ts.
 
 import { type Tool, tool } from "../core/contracts/tool.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";

@@ -1,9 +1,9 @@
 // Reasoning without tools, a vote over samples, and the ReAct paper's hybrid of the two with acting.
 
+import type { Scope } from "../core/contracts/pattern.ts";
 import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
-import type { Scope } from "../core/step/conduct.ts";
-import { type Agent, createAgent, setupOf } from "../runtime/agent.ts";
+import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";
 
 export interface VoteOptions {
@@ -25,9 +25,9 @@ export function vote<Answer, Context>(
 ): Agent<Answer, Context> {
   const { samples = 5 } = options;
   checkCounts("vote", { samples });
-  refuseEffects("vote", setupOf(agent));
+  refuseEffects("vote", agent);
 
-  async function conduct(scope: Scope): Promise<Ending> {
+  async function script(scope: Scope): Promise<Ending> {
     const results = await Promise.all(
       Array.from({ length: samples }, (_, index) =>
         scope.child(`sample-${index + 1}`, "voter", scope.task, { seed: index + 1 }),
@@ -54,7 +54,7 @@ export function vote<Answer, Context>(
   return pattern(agent, {
     name: "vote",
     members: { voter: agent },
-    conduct,
+    script,
     around: (changed) => vote(changed, options),
   });
 }
@@ -67,7 +67,7 @@ export function reactThenVote<Answer, Context>(
   return pattern(agent, {
     name: "hybrid",
     members: { actor: agent, voters: vote(chainOfThought(agent), options) },
-    async conduct(scope) {
+    async script(scope) {
       const acted = await scope.child("react", "actor", scope.task);
       const foundNothing = acted.status === "stopped" && acted.reason !== "refused";
       return endingOf(foundNothing ? await scope.child("vote", "voters", scope.task) : acted);

@@ -6,9 +6,9 @@ import { isConclusive } from "../core/record/endings.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
 import { stateOf } from "../core/record/state.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
-import { cancelIfOpen } from "../core/step/family.ts";
-import { type Reopening, reopenEvents, TO_WORKER, userText } from "../core/step/opening.ts";
 import { Recorder } from "../core/step/recorder.ts";
+import { cancelIfOpen } from "../runtime/family.ts";
+import { type Reopening, reopenEvents, TO_WORKER, userText } from "../runtime/opening.ts";
 import { environmentSecrets, redactor } from "../text/secrets.ts";
 
 const redact = (text: string): string => redactor(environmentSecrets())(text);

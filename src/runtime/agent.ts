@@ -1,13 +1,14 @@
-import type { Journal, RunStatus } from "../core/contracts/journal.ts";
+import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import type { LiveEvent } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
-import type { Forking, Reopening, StartOptions } from "../core/step/opening.ts";
 import type { Host } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { memoryJournal } from "../journals/memory.ts";
-import { detach, fork, resume, run, stretch } from "./drive.ts";
+import { runChild } from "./children.ts";
+import { detach, fork, resume, run } from "./entries.ts";
+import type { Forking, Reopening, StartOptions } from "./opening.ts";
 import { type AgentOptions, setUp } from "./options.ts";
 
 export interface DriveOptions<Context = unknown> {
@@ -81,18 +82,7 @@ export function setupOf(agent: unknown): Setup {
   throw new ThoughtloopError("invalid-agent", "That is not an agent. Make one with createAgent().");
 }
 
-function hostOf(journal: Journal, { signal, onEvent, context }: DriveOptions): Host {
-  return { journal, signal, context, listeners: onEvent ? [{ onEvent }] : [], budgets: [] };
-}
-
-/**
- * Not public: a worker's stretch of one queued run, a root or a child of `agent`. Gives the status that it leaves.
- * `handBack` aborts to let go after the current step. It rejects with `agent-changed` before writing anything.
- */
-export async function work(
-  agent: Agent,
-  id: string,
-  options: DriveOptions & { handBack: AbortSignal },
-): Promise<RunStatus> {
-  return stretch(setupOf(agent), { ...hostOf(agent.journal, options), handBack: options.handBack }, id);
+/** Not public. */
+export function hostOf(journal: Journal, { signal, onEvent, context }: DriveOptions): Host {
+  return { journal, signal, context, listeners: onEvent ? [{ onEvent }] : [], budgets: [], runChild };
 }

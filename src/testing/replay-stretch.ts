@@ -3,20 +3,22 @@
 
 import type { Journal, Lease } from "../core/contracts/journal.ts";
 import type { Model, Reply } from "../core/contracts/model.ts";
+import type { Scope } from "../core/contracts/pattern.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Tool } from "../core/contracts/tool.ts";
 import { ModelError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import type { EventOf, RunEvent } from "../core/record/events.ts";
-import { type Result, resultOf } from "../core/record/result.ts";
-import { fold, stateOf } from "../core/record/state.ts";
-import type { Scope } from "../core/step/conduct.ts";
-import { loop } from "../core/step/loop.ts";
+import { resultOf } from "../core/record/result.ts";
+import { fold, type State, stateOf } from "../core/record/state.ts";
+import type { AsideCall } from "../core/step/ask-model.ts";
 import { MAX_KEPT_CHARS } from "../core/step/observe.ts";
-import { Recorder } from "../core/step/recorder.ts";
-import { Run } from "../core/step/run.ts";
+import type { Host } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
+import { within } from "../core/wait.ts";
 import { memoryJournal } from "../journals/memory.ts";
+import { hostOf } from "../runtime/agent.ts";
+import { drive } from "../runtime/driver.ts";
 
 export type Recording = Pick<Journal, "read" | "blob">;
 
@@ -48,46 +50,35 @@ export async function play(
     create: async () => NO_LEASE,
     blob: (hash: string) => source.blob(hash),
   });
-  const recorder = await Recorder.create(journal, id, [], before);
-  // The other limits depend on the clock and on other runs, so the record says where they struck.
-  recorder.state.limits = { steps: recorder.state.limits.steps };
-  const tape = new Tape(stretch, recorder);
-  const run = new Rerun(
-    tape.standIn(setup, recordedChecks),
-    { journal, context, listeners: [], budgets: [] },
-    recorder,
-  );
-  run.tape = tape;
-  tape.stop = () => run.cancel();
-  await loop(run);
-  return { events: recorder.state.events.slice(before.length), wanted: tape.wanted };
+  const tape = new Tape(stretch);
+  const host = { ...hostOf(journal, { context, signal: tape.signal }), runChild: tape.runChild };
+  const first = { bodies: [], copied: before.map(withStepLimitOnly) };
+  const { events } = await drive(host, id, { setup: tape.standIn(setup, recordedChecks), first });
+  return { events: events.slice(before.length), wanted: tape.wanted };
 }
 
-class Rerun extends Run {
-  tape?: Tape;
-
-  override async aside(purpose: string, request: string): Promise<string | undefined> {
-    if (this.tape) this.tape.purpose = purpose;
-    return super.aside(purpose, request).finally(() => {
-      if (this.tape) this.tape.purpose = undefined;
-    });
-  }
+/** The other limits depend on the clock and on other runs, so the record says where they struck. */
+function withStepLimitOnly(event: RunEvent): RunEvent {
+  if (event.type !== "start" && event.type !== "resume") return event;
+  const { steps } = event.limits ?? {};
+  return { ...event, limits: steps === undefined ? {} : { steps } };
 }
 
 class Tape {
-  /** Set while the request is an aside. */
-  purpose: string | undefined;
   wanted: string | undefined;
-  stop: () => void = () => {};
+  readonly #stop = new AbortController();
+  /** Aborts when the record has run out. */
+  readonly signal = this.#stop.signal;
   readonly #stretch: Stretch;
-  readonly #recorder: Recorder;
+  /** As the record has it at the end of the stretch. */
+  readonly #after: State;
   /** What came of each request, in order. Attempts that were retried are left out. */
   readonly #outcomes: EventOf<"step" | "aside" | "model-error">[];
   readonly #observations: Map<string, EventOf<"observation">["observation"]>;
 
-  constructor(stretch: Stretch, recorder: Recorder) {
+  constructor(stretch: Stretch) {
     this.#stretch = stretch;
-    this.#recorder = recorder;
+    this.#after = fold(stretch.id, [...stretch.before, ...stretch.recorded]);
     this.#outcomes = this.#all("step", "aside", "model-error").filter(
       (event) => !("waitMs" in event && event.waitMs !== undefined),
     );
@@ -110,7 +101,7 @@ class Tape {
       verify: setup.verify && (recordedChecks ? recordedCheck : setup.verify),
       approve: undefined,
       members: new Map(),
-      pattern: pattern && { name: pattern.name, conduct: (scope) => pattern.conduct(this.#scope(scope)) },
+      pattern: pattern && { name: pattern.name, script: (scope) => pattern.script(this.#scope(scope)) },
     };
   }
 
@@ -121,29 +112,28 @@ class Tape {
   /** Ends the stretch. The loop stops waiting, so this never has to settle. */
   #missing(what: string): Promise<never> {
     this.wanted ??= what;
-    setTimeout(this.stop, SETTLE_MS);
+    setTimeout(() => this.#stop.abort(), SETTLE_MS);
     return new Promise(() => {});
   }
 
   #model({ model }: Setup): Model {
-    const prompts = this.#all("prompt").map(({ prompt }) => prompt);
-    const current = prompts[0] ?? this.#recorder.state.prompt;
+    const current = this.#all("prompt")[0]?.prompt ?? this.#after.prompt;
     return {
       spec: current?.model ?? model.spec,
       retries: 0,
       describe: async () => current?.info ?? {},
-      generate: async () => this.#reply(),
+      generate: async (_request, { purpose }: AsideCall) => this.#reply(purpose),
     };
   }
 
-  #reply(): Reply | Promise<never> {
+  #reply(purpose: string | undefined): Reply | Promise<never> {
     const outcomes = this.#outcomes;
-    while (this.purpose === undefined && outcomes[0]?.type === "aside") outcomes.shift();
+    while (purpose === undefined && outcomes[0]?.type === "aside") outcomes.shift();
     const [next] = outcomes;
-    const fits = next?.type === "model-error" || (next?.type === "aside" ? next.purpose : undefined) === this.purpose;
+    const fits = next?.type === "model-error" || (next?.type === "aside" ? next.purpose : undefined) === purpose;
     if (!next || !fits) {
-      if (this.purpose === undefined) return this.#missing("another reply from the model");
-      throw new ModelError("not-recorded", `The record has no request for a ${this.purpose} here.`);
+      if (purpose === undefined) return this.#missing("another reply from the model");
+      throw new ModelError("not-recorded", `The record has no request for a ${purpose} here.`);
     }
     outcomes.shift();
     if (next.type === "model-error") throw new ModelError(next.code, next.message);
@@ -197,23 +187,24 @@ class Tape {
     };
   }
 
-  /** A child answers from the record, and is replayed on its own. So does `once`, which may run the user's checks. */
+  /** A pattern's child answers from the record, and is replayed on its own. */
+  readonly runChild: Host["runChild"] = async (parent, { key, member, task }) => {
+    const known = this.#after.children.get(key);
+    const childId = known?.runId ?? "";
+    if (!parent.state.children.has(key)) await parent.record([{ type: "child", key, childId, member, task }]);
+    const state = known?.status === "final" ? await stateOf(this.#stretch.source, childId) : undefined;
+    const end = state?.events.findLast((event) => event.type === "end");
+    if (state && end) return { value: resultOf(state, end.ending) };
+    await Promise.allSettled([within(this.#missing(`the result of ${member}`), parent.signal)]);
+    return { halt: undefined };
+  };
+
+  /** So does `once`, which may run the user's checks. */
   #scope(scope: Scope): Scope {
-    const { id, source, before, recorded } = this.#stretch;
-    const { children, marks, turn } = fold(id, [...before, ...recorded]);
-    const child = async (shortKey: string, member: string, task: string): Promise<Result> => {
-      const key = `${turn.n}/${shortKey}`;
-      const known = children.get(key);
-      if (!this.#recorder.state.children.has(key)) {
-        await this.#recorder.record([{ type: "child", key, childId: known?.runId ?? "", member, task }]);
-      }
-      const state = known?.status === "final" ? await stateOf(source, known.runId) : undefined;
-      const end = state?.events.findLast((event) => event.type === "end");
-      return state && end ? resultOf(state, end.ending) : this.#missing(`the result of ${member}`);
-    };
+    const { marks, turn } = this.#after;
     const once = async <Data extends Json>(key: string, name: string): Promise<Data> =>
       marks.has(`${turn.n}/${key}`) ? (marks.get(`${turn.n}/${key}`) as Data) : this.#missing(`its ${name}`);
-    return { ...scope, child, once };
+    return { ...scope, once };
   }
 }
 

@@ -7,7 +7,7 @@ import { stateOf } from "../core/record/state.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { readArchive } from "../runs/archive.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
-import { isOnRecord, setupFor } from "../runtime/drive.ts";
+import { isOnRecord, setupFor } from "../runtime/entries.ts";
 import {
   type Fact,
   factsOf,

@@ -4,6 +4,7 @@
 import { type Tool, type ToolContext, tool } from "../core/contracts/tool.ts";
 import { clip, isObject } from "../core/json.ts";
 import type { Source } from "../core/record/events.ts";
+import { actionsOf } from "../core/record/result.ts";
 import type { Action } from "../core/record/state.ts";
 import { foldText } from "../text/words.ts";
 import { textInput } from "./input.ts";
@@ -60,7 +61,7 @@ async function sinceOpening(
   pair: SearchPair,
   context: ToolContext,
 ): Promise<{ page: Source; lookups: string[] }> {
-  const actions = context.run.state.steps.flatMap((step) => step.actions);
+  const actions = context.run.state.steps.flatMap(actionsOf);
   const current = actions.findIndex(({ callId }) => callId === context.callId);
   // By function, not by name: users may rename the tools, or give an agent two pairs.
   const argument = (action: Action, of: Tool, name: string): string | undefined => {

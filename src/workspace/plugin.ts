@@ -9,6 +9,7 @@ import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
 import { createCopy, lastMark, markVerdict, restoreCopy, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
+import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
 import type { Sandbox } from "./sandbox/index.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
@@ -49,8 +50,9 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     );
   };
   const judgeOf = (run: RunView): Judge => deskOf(run).judge as Judge;
-  const plugin: Plugin = {
+  const plugin: Plugin & { [WORKING_COPY]: true } = {
     name: "workspace",
+    [WORKING_COPY]: true,
     tools: toolsFor(settings, (run) => deskOf(run).copy, judgeOf),
     open(run) {
       const earlier = lastMark(run.state.events);

@@ -6,6 +6,7 @@ import { postgresJournal } from "../../src/journals/postgres/index.ts";
 import { asTool, vote } from "../../src/patterns/index.ts";
 import { cancel, decide, exportRun, importRun, readRun, requeue } from "../../src/runs/index.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
+import { workspace } from "../../src/workspace/index.ts";
 import { clerk } from "../journals/clerk.ts";
 import { coded } from "../journals/samples.ts";
 import { lacks } from "../support/needs.ts";
@@ -133,10 +134,12 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("workers", () => {
   test("misuse is refused at the start", async () => {
     const { journal, addWorker } = await setUp();
     const agent = clerk(journal);
-    const withCopy = vote(agent.with({ tools: {}, plugins: [{ name: "workspace" }] }));
-    for (const agents of [[], [agent, agent], createAgent({ model: scriptedModel([]) }), withCopy]) {
+    const { plugin } = await workspace({ folder: import.meta.dirname, test: false, readOnly: true, sandbox: "none" });
+    const withCopy = vote(agent.with({ tools: {}, plugins: [{ ...plugin, name: "renamed" }] }));
+    for (const agents of [[], [agent, agent], createAgent({ model: scriptedModel([]) })]) {
       await expect(startWorker(agents)).rejects.toMatchObject(coded("invalid-worker"));
     }
+    await expect(startWorker(withCopy)).rejects.toThrow("has a working copy");
     await expect(startWorker(agent, { concurrency: 0 })).rejects.toMatchObject(coded("invalid-worker"));
     const { worker } = await addWorker(clerk);
     const { port, close } = await serveHealth(worker, { port: 0 });

@@ -142,3 +142,13 @@ it("options of the wrong kind are refused by name", async () => {
     code: "invalid-decision",
   });
 });
+
+it("a listener that hears of the end can resume the run at once", async () => {
+  const { agent, pay } = payer();
+  const resumed = await new Promise((resolve) => {
+    const onEvent = ({ type, runId, ending }) =>
+      type === "end" && resolve(agent.resume(runId, { decisions: ending.pending.map(approval) }));
+    agent.run("Pay.", { onEvent });
+  });
+  expect([resumed.status, pay.ran.length]).toEqual(["done", 1]);
+});

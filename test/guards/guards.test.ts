@@ -138,6 +138,8 @@ describe("mismatch", () => {
     const tools = { read_file: reader(() => ""), delete_file: reader(({ n }) => ran.push(n)) };
     const { result } = await runOn([slip(1), slip(2)], { tools, plugins: [mismatchGuard({ hold: true })] });
     expect([result.status, ran]).toEqual(["done", [2]]);
+    const [{ problem, actions }] = result.steps;
+    expect(actions[0].observation).toEqual({ text: problem, error: "skipped" });
   });
 });
 

@@ -1,5 +1,6 @@
 import type { JSX } from "preact";
 import { clip } from "../../src/core/json.ts";
+import { actionsOf } from "../../src/core/record/result.ts";
 import { counted } from "../../src/text/format.ts";
 import type { Page, Trace } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
@@ -21,7 +22,7 @@ function substance({ step, before }: Page): string {
   const messages = before.flatMap((event) => (event.type === "message" ? [event.text] : []));
   return JSON.stringify([
     messages,
-    step.actions.map(({ tool, input, observation }) => [tool, input, observation?.text]),
+    actionsOf(step).map(({ tool, input, observation }) => [tool, input, observation?.text]),
     step.answer,
   ]);
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { EventOf, Observation, RunEvent } from "../../src/core/record/events.ts";
-import type { Action } from "../../src/core/record/state.ts";
+import { actionsOf } from "../../src/core/record/result.ts";
+import { type Action, openActions } from "../../src/core/record/state.ts";
 import { formatDuration } from "../../src/text/format.ts";
 import { revealHidden } from "../../src/text/visible.ts";
 import { bundle, source } from "../data/source.ts";
@@ -65,7 +66,7 @@ export function StepBody({ trace, page, drawChild }: { trace: Trace; page: Page;
         </Part>
       )}
       <Notes events={general.filter(isFlag)} />
-      {step.actions.map((action) => (
+      {actionsOf(step).map((action) => (
         <Acting
           key={action.callId}
           trace={trace}
@@ -169,7 +170,7 @@ function Blob({ hash, children }: { hash: string; children: (content: string) =>
 
 /** What has happened since the last step, and the reply that is on its way. */
 export function Ahead({ trace }: { trace: Trace }): JSX.Element {
-  const acting = trace.pages.at(-1)?.step.actions.some((action) => !action.observation);
+  const acting = openActions(trace.state).length > 0;
   const thinking = !bundle && statusOf(trace) === "running" && !acting;
   return (
     <div class="thread ahead">

@@ -34,7 +34,7 @@ export function define(command: Command): void {
 
 async function doctor({ agent: file, json, ...choices }: DoctorFlags): Promise<void> {
   const [{ withAgent }, { memoryJournal }] = await Promise.all([
-    import("../recipe.ts"),
+    import("../with-agent.ts"),
     import("../../journals/memory.ts"),
   ]);
   const recipe = defined({ kind: "run", file: file && resolve(file), ...choices });

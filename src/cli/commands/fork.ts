@@ -13,7 +13,8 @@ import {
   wholeNumber,
 } from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
-import { recipeMeta, withAgent } from "../recipe.ts";
+import { recipeMeta } from "../recipe.ts";
+import { withAgent } from "../with-agent.ts";
 
 interface ForkFlags extends JournalFlags, RebuildFlags, ProtocolFlags {
   afterStep: number;

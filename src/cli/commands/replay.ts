@@ -41,7 +41,7 @@ async function replayCommand(run: string, flags: ReplayFlags): Promise<void> {
 async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, flags: ReplayFlags): Promise<Replayed> {
   const [{ recipeFor }, { withAgent }, { replay }, { memoryJournal }] = await Promise.all([
     import("../rebuild.ts"),
-    import("../recipe.ts"),
+    import("../with-agent.ts"),
     import("../../testing/replay.ts"),
     import("../../journals/memory.ts"),
   ]);

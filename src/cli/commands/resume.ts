@@ -5,7 +5,7 @@ import { checkInteractive } from "../ask.ts";
 import { findRun, printQueued, rootOf, withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
-import { withAgent } from "../recipe.ts";
+import { withAgent } from "../with-agent.ts";
 
 interface ResumeFlags extends JournalFlags, RebuildFlags {
   message?: string;

@@ -19,10 +19,11 @@ import {
   protocolOptions,
   wrongCall,
 } from "../options.ts";
-import { recipeMeta, withAgent } from "../recipe.ts";
+import { recipeMeta } from "../recipe.ts";
 import type { RunRecipe } from "../run-recipe.ts";
 import { readTask } from "../task.ts";
 import { defaultTools } from "../tools.ts";
+import { withAgent } from "../with-agent.ts";
 
 interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
   agent?: string;

@@ -2,22 +2,10 @@ import type { ModelError } from "../errors.ts";
 import type { Json } from "../json.ts";
 import type { Call, LiveEvent, Observation, Risk, RunEvent, Verdict } from "../record/events.ts";
 import type { State } from "../record/state.ts";
-import type { Journal } from "./journal.ts";
 import type { Reading } from "./protocol.ts";
-import type { Tool } from "./tool.ts";
+import type { RunView, Tool } from "./tool.ts";
 
-/** What plugins and tools may see of a run. */
-export interface RunView {
-  readonly id: string;
-  /** Read it; never change it. A hook's cause is not in it yet. */
-  readonly state: State;
-  readonly journal: Journal;
-  readonly signal: AbortSignal;
-  readonly context: unknown;
-  readonly tools: ReadonlyMap<string, Tool>;
-  /** One journaled request without tools or history. Gives nothing if the model fails or a budget is spent. */
-  aside(purpose: string, request: string): Promise<string | undefined>;
-}
+export type { RunView };
 
 type Awaitable<Value> = Value | Promise<Value>;
 type Verdicts<Kind extends Verdict["kind"]> = Awaitable<

@@ -2,9 +2,23 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { ThoughtloopError } from "../errors.ts";
 import type { JsonSchema } from "../json.ts";
 import type { Risk, Source } from "../record/events.ts";
+import type { State } from "../record/state.ts";
+import type { Journal } from "./journal.ts";
 import type { Image } from "./model.ts";
-import type { RunView } from "./plugin.ts";
 import { compileSchema, type Schema } from "./schema.ts";
+
+/** What plugins and tools may see of a run. */
+export interface RunView {
+  readonly id: string;
+  /** Read it; never change it. A hook's cause is not in it yet. */
+  readonly state: State;
+  readonly journal: Journal;
+  readonly signal: AbortSignal;
+  readonly context: unknown;
+  readonly tools: ReadonlyMap<string, Tool>;
+  /** One journaled request without tools or history. Gives nothing if the model fails or a budget is spent. */
+  aside(purpose: string, request: string): Promise<string | undefined>;
+}
 
 export interface ToolContext<Context = unknown> {
   signal: AbortSignal;

@@ -151,7 +151,7 @@ export type EventBody =
       format: number;
       task: string;
       agent: string;
-      /** The pattern that conducts this run, if it has no model of its own. */
+      /** The pattern that takes the model's place in this run. */
       pattern?: string;
       limits: Limits;
       parent?: Parent;

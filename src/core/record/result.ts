@@ -3,7 +3,7 @@
 import type { RunStatus, RunSummary } from "../contracts/journal.ts";
 import { clip, type Json } from "../json.ts";
 import type { Call, Ending, Observation, Source, Usage } from "./events.ts";
-import type { State, Step } from "./state.ts";
+import type { Action, State, Step } from "./state.ts";
 import { addUsage } from "./usage.ts";
 
 export interface StepResult extends Omit<Step, "actions"> {
@@ -21,10 +21,16 @@ export type Result<Answer = Json> = Ending<Answer> & {
   sources: Source[];
 };
 
+/** A step's calls as they are shown. Those of a rejected reply never ran, so the rejection stands for their result. */
+export function actionsOf({ actions, problem }: Pick<Step, "actions" | "problem">): Action[] {
+  if (problem === undefined) return actions;
+  return actions.map((action) => ({ ...action, observation: { text: problem, error: "skipped" } }));
+}
+
 export function stepsOf(state: State): StepResult[] {
   return state.steps.map((step) => ({
     ...step,
-    actions: step.actions.map(({ callId, tool, input, observation }) => ({
+    actions: actionsOf(step).map(({ callId, tool, input, observation }) => ({
       callId,
       tool,
       input,

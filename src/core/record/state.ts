@@ -37,7 +37,7 @@ export interface Step {
   thought: string;
   actions: Action[];
   answer?: Json;
-  /** Why the reply could not be used, or its answer was sent back. */
+  /** Why the reply could not be used, or was sent back. None of its calls then runs. */
   problem?: string;
   /** What guards said for people. */
   flags?: string[];
@@ -326,7 +326,6 @@ function applyVerdict(state: State, verdict: Verdict): void {
     step.flags = [...new Set([...(step.flags ?? []), verdict.text])];
   } else if (step && verdict.kind === "reject") {
     step.problem = verdict.text;
-    for (const action of step.actions) action.observation = { text: verdict.text, error: "skipped" };
     state.turn.proposed = undefined;
   }
 }
@@ -371,5 +370,6 @@ function update(state: State, callId: string, change: Partial<Action>): void {
 }
 
 export function openActions(state: State): Action[] {
-  return state.steps.at(-1)?.actions.filter((action) => !action.observation) ?? [];
+  const step = state.steps.at(-1);
+  return step && step.problem === undefined ? step.actions.filter((action) => !action.observation) : [];
 }

@@ -1,29 +1,65 @@
 import type { ModelCall, ModelRequest, Reply } from "../contracts/model.ts";
 import { isModelError, isThoughtloopError, ModelError, messageOf } from "../errors.ts";
 import { mapTexts } from "../json.ts";
-import type { Failure } from "../record/events.ts";
+import type { EventBody, EventOf, Failure, LiveEvent } from "../record/events.ts";
+import type { State } from "../record/state.ts";
+import { usageOf } from "../record/usage.ts";
 import { sleep, within } from "../wait.ts";
-import type { Run } from "./run.ts";
+import { type Budget, budgetSpent } from "./limits.ts";
 import type { Setup } from "./setup.ts";
 
 const DEFAULT_RETRIES = 3;
 /** A server that asks for a longer wait has an outage: the run ends, and can be resumed. */
 const LONGEST_RETRY_WAIT_MS = 5 * 60 * 1000;
 
-/** One request, with its retries. `step` is the step that it is for, if deltas are wanted. */
+/** What a request needs of its run. */
+interface Asker {
+  readonly id: string;
+  readonly setup: Setup;
+  readonly state: State;
+  readonly signal: AbortSignal;
+  readonly budgets: readonly Budget[];
+  readonly listeners: readonly unknown[];
+  record(bodies: readonly EventBody[]): Promise<void>;
+  emit(event: LiveEvent): void;
+}
+
+/** A replay tells an aside from a step by its `purpose`. */
+export type AsideCall = ModelCall & { purpose?: string };
+
+/** One request, with its retries, for a step or for an aside. */
 export function askModel(
-  run: Run,
+  run: Asker,
   request: ModelRequest,
-  step?: number,
+  { step, purpose }: { step?: number; purpose?: string },
 ): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
   return retrying(run, async (call, attempt) => {
     if (step !== undefined && run.listeners.length > 0) {
       call.onDelta = (channel, text) => run.emit({ runId: run.id, type: "delta", step, attempt, channel, text });
     }
     const startedAt = Date.now();
-    const reply = await run.setup.model.generate(request, call);
+    const reply = await run.setup.model.generate(
+      request,
+      purpose === undefined ? call : ({ ...call, purpose } as AsideCall),
+    );
     return { reply: withoutKey(reply, run.setup), ms: Date.now() - startedAt };
   });
+}
+
+export async function askAside(run: Asker, purpose: string, given: string): Promise<string | undefined> {
+  const { setup, state, signal } = run;
+  const request = setup.redact(given);
+  const textOf = ({ reply }: Pick<EventOf<"aside">, "reply">): string | undefined =>
+    (reply.stop === "end" && reply.text.replace(/^.*<\/think>/s, "").trim()) || undefined;
+  if (state.turn.aside?.request === request) return textOf(state.turn.aside);
+  if (await budgetSpent(run.budgets)) return undefined;
+  const asked = await askModel(run, { system: "", messages: [{ role: "user", text: request }] }, { purpose });
+  if (!asked || isModelError(asked)) return undefined;
+  // A run without steps of its own has no prompt on record to hold the price.
+  const info = state.prompt?.info ?? (await setup.model.describe?.({ signal }));
+  const usage = usageOf(asked.reply, "", info?.price, () => request.length);
+  await run.record([{ type: "aside", purpose, request, ...asked, usage }]);
+  return textOf(asked);
 }
 
 /** A reply is kept as it came, unless a server has echoed its key there, as some gateways do with their errors. */
@@ -35,7 +71,7 @@ function withoutKey(reply: Reply, { model, redact }: Setup): Reply {
 
 /** Gives the outcome, or the error that retries did not cure, or nothing if the run was interrupted. */
 export async function retrying<Value>(
-  run: Run,
+  run: Asker,
   work: (call: ModelCall, attempt: number) => Promise<Value>,
 ): Promise<Value | ModelError | undefined> {
   const { model, redact } = run.setup;
@@ -66,6 +102,6 @@ function asModelError(thrown: unknown): ModelError {
   return new ModelError(isThoughtloopError(thrown) ? thrown.code : "model-error", messageOf(thrown));
 }
 
-export function providerFailure(run: Run, { code, message, retryable }: ModelError): Failure {
+export function providerFailure(run: Asker, { code, message, retryable }: ModelError): Failure {
   return { code, message: run.setup.redact(message), provider: retryable ? "outage" : "refused" };
 }

@@ -1,48 +1,57 @@
+import type { Letter } from "../contracts/journal.ts";
 import type { EventBody } from "../record/events.ts";
-import type { Run } from "./run.ts";
+import type { Recorder } from "./recorder.ts";
 
-export const steerEvent = (text: string, by?: string): EventBody => ({
+export type Steer = Extract<Letter, { type: "steer" }>;
+
+export const steerEvent = ({ text, by }: Omit<Steer, "type">): EventBody => ({
   type: "message",
   text,
   steer: true,
   ...(by && { by }),
 });
 
-/** Letters from other processes. A cancel takes hold at once; a steer waits for the loop's next turn. */
+/** Cancels and steers from other processes. A cancel takes hold at once; a steer waits to be taken. */
 export class Inbox {
-  /** They leave the inbox with the run's `end`. */
-  readonly cancelIds: number[] = [];
-  readonly #run: Run;
+  readonly #cancelIds: number[] = [];
+  readonly #steers = new Map<number, Steer>();
+  readonly #watchers = new Set<(steer: Steer) => void>();
 
   /** A cancel that was left as the run ended is spent. One that was left as it paused still holds. */
-  constructor(run: Run) {
-    this.#run = run;
-    const { ending, openChildren } = run.state;
-    let isStale = ending !== undefined && ending.status !== "paused";
-    run.recorder.lease.onLetter((letter, letterId) => {
-      if (letter.type === "cancel") {
-        this.cancelIds.push(letterId);
-        if (!isStale) run.cancel(letter.by);
+  constructor({ state, lease }: Recorder, redact: (text: string) => string, cancel: (by?: string) => void) {
+    let isStale = state.ending !== undefined && state.ending.status !== "paused";
+    lease.onLetter((given, id) => {
+      if (given.type === "cancel") {
+        this.#cancelIds.push(id);
+        if (!isStale) cancel(given.by);
         return;
       }
-      const steer = { ...letter, text: run.setup.redact(letter.text) };
-      run.steers.push({ ...steer, letterId });
-      // A pattern has no model to hear it, so its children do. One that is not stored yet starts with it.
-      if (run.setup.pattern)
-        for (const { runId } of openChildren.values()) run.journal.post(runId, steer).catch(() => {});
+      const steer = { ...given, text: redact(given.text) };
+      this.#steers.set(id, steer);
+      for (const watcher of this.#watchers) watcher(steer);
     });
     isStale = false;
   }
 
-  get hasSteers(): boolean {
-    return this.#run.steers.length > 0;
+  /** They leave the journal's inbox with the run's `end`. */
+  get cancelIds(): readonly number[] {
+    return this.#cancelIds;
   }
 
-  async drain(): Promise<void> {
-    const steers = this.#run.steers.splice(0);
-    await this.#run.record(
-      steers.map(({ text, by }) => steerEvent(text, by)),
-      { letterIds: steers.map(({ letterId }) => letterId) },
-    );
+  /** Those that have come, and are not on record yet. */
+  get steers(): Steer[] {
+    return [...this.#steers.values()];
+  }
+
+  /** Returns the way to stop watching. */
+  onSteer(watcher: (steer: Steer) => void): () => void {
+    this.#watchers.add(watcher);
+    return () => this.#watchers.delete(watcher);
+  }
+
+  takeSteers(): { events: EventBody[]; letterIds: number[] } {
+    const taken = { events: this.steers.map(steerEvent), letterIds: [...this.#steers.keys()] };
+    this.#steers.clear();
+    return taken;
   }
 }

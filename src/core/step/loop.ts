@@ -9,51 +9,43 @@ import { riskOf } from "../contracts/tool.ts";
 import { isModelError, type ModelError } from "../errors.ts";
 import { asText, type Json } from "../json.ts";
 import { digest, failed, firstHalt, type Halt, stopped } from "../record/endings.ts";
-import type { Ending, EventBody, Prompt } from "../record/events.ts";
+import type { Ending, Prompt } from "../record/events.ts";
 import { stepsOf } from "../record/result.ts";
 import { type Action, openActions } from "../record/state.ts";
 import { usageOf } from "../record/usage.ts";
-import { after, allOf, onAbort, within } from "../wait.ts";
+import { after, allOf, within } from "../wait.ts";
 import { ask, askApprover, outcomeOfDecision } from "./approval.ts";
 import { askModel, providerFailure } from "./ask-model.ts";
-import { delegate, takeUp } from "./children.ts";
-import { conduct } from "./conduct.ts";
-import { Inbox } from "./inbox.ts";
 import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
-import { NEVER_BEGUN, observe, runTool } from "./observe.ts";
+import { delegate, NEVER_BEGUN, observe, runTool } from "./observe.ts";
 import { writePrompt } from "./prompt.ts";
 import { read } from "./reading.ts";
 import type { Run } from "./run.ts";
-import { Transcript } from "./transcript.ts";
 
 /** How many of each may come in a row before the run gives up. */
 const PATIENCE = { unusable: 3, refusals: 2, unverified: 3 };
 
-/** Drives a run until it ends, pauses or is left to workers. `opening` is what its caller brings, such as decisions. */
-export async function loop(run: Run, opening: readonly EventBody[] = []): Promise<Halt> {
-  const inbox = new Inbox(run);
-  const unwatch = run.host.signal && onAbort(run.host.signal, () => run.cancel());
-  try {
-    await takeUp(run, opening);
-    if (!run.setup.pattern) await run.record(await run.consult("open", (plugin) => plugin.open?.(run)));
-    for (;;) {
-      if (inbox.hasSteers) await inbox.drain();
-      const halt = await onTheClock(run, next);
-      if (!halt || (halt.status === "done" && inbox.hasSteers && !run.setup.pattern)) continue;
-      if (halt.status === "paused" && (await askApprover(run, halt.pending))) continue;
-      return await close(run, halt, inbox);
-    }
-  } finally {
-    unwatch?.();
+/** The one next thing. It gives nothing while the run goes on. */
+type Next = (run: Run) => Promise<Halt | undefined>;
+
+export async function react(run: Run): Promise<Halt> {
+  await run.record(await run.consult("open", (plugin) => plugin.open?.(run)));
+  return loop(run, next);
+}
+
+/** Goes on until the run ends, pauses or is left to workers. */
+export async function loop(run: Run, next: Next): Promise<Halt> {
+  for (;;) {
+    const halt = await onTheClock(run, next);
+    if (halt && !(halt.status === "paused" && (await askApprover(run, halt.pending)))) return halt;
   }
 }
 
-/** The one next thing. It gives nothing while the run goes on. */
 async function next(run: Run): Promise<Halt | undefined> {
-  const { state, setup } = run;
+  while (run.inbox.steers.length > 0) await run.recordSteers();
+  const { state } = run;
   const { turn, prompt } = state;
   if (run.interruption) return run.interruption;
-  if (setup.pattern) return conduct(run, setup.pattern, loop);
   if (turn.stop) return stopped(state, turn.stop.reason, turn.stop.text);
   if (!prompt || state.needsPrompt) return writePrompt(run);
 
@@ -72,16 +64,14 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
   const { state } = run;
   await run.record(await run.consult("beforeRequest", (plugin) => plugin.beforeRequest?.(run)));
   if (state.turn.stop) return undefined;
-  if (!run.transcript?.isCurrent) {
-    run.transcript = new Transcript(state, prompt, await run.setup.loadProtocol(prompt.protocol), run.journal);
-  }
+  const transcript = await run.transcript(prompt);
   const n = state.steps.length + 1;
-  const request = await run.transcript.request();
-  const asked = await askModel(run, request, n);
+  const request = await transcript.request();
+  const asked = await askModel(run, request, { step: n });
   if (!asked) return undefined;
   if (isModelError(asked)) return recover(run, asked, prompt);
 
-  const reading = read(asked.reply, run.transcript.protocol, prompt);
+  const reading = read(asked.reply, transcript.protocol, prompt);
   const usage = usageOf(asked.reply, reading.thought, prompt.info.price, () => JSON.stringify(request).length);
   const calls =
     "calls" in reading
@@ -129,7 +119,7 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
 
   // Interrupted while the intent was written. Only this process knows that the call never began.
   if (run.interruption) return started || risk === "read" ? undefined : observe(run, action, NEVER_BEGUN);
-  if (run.setup.members.has(action.tool)) return delegate(run, action, loop);
+  if (run.setup.members.has(action.tool)) return delegate(run, action);
   const outcome = await runTool(run, tool, action, input.value, risk !== "read");
   return outcome && observe(run, action, outcome);
 }
@@ -205,7 +195,7 @@ async function atLimit(run: Run): Promise<Ending | undefined> {
   if (!hit) return undefined;
   let { why } = hit;
   if (hit.limit === "steps" && !state.start.parent && !state.prompt?.aids?.length) {
-    const request = `Task: ${state.turn.task}\n\nSteps:\n${digest(state.steps, 6000)}\n\nThe steps have run out. In a few sentences, say what the observations showed and what is still open.`;
+    const request = `Task: ${state.turn.task}\n\nSteps:\n${digest(stepsOf(state), 6000)}\n\nThe steps have run out. In a few sentences, say what the observations showed and what is still open.`;
     const account = await run.aside("report", request);
     if (account) why += `\nThe model's own account, unchecked: ${account}`;
   }
@@ -213,25 +203,11 @@ async function atLimit(run: Run): Promise<Ending | undefined> {
 }
 
 /** Holds `work` to what is left of `timeMs`. The wait for a person's decision is outside it. */
-function onTheClock(run: Run, work: typeof next): Promise<Halt | undefined> {
+function onTheClock(run: Run, work: Next): Promise<Halt | undefined> {
   const { limits, turn } = run.state;
   if (limits.timeMs === undefined) return work(run);
   const timeUp = (): void => run.interrupt(stopped(run.state, "limit", reached("timeMs", limits).why, "timeMs"));
   if (turn.ms >= limits.timeMs && !turn.proposed && !turn.accepted) timeUp();
   const timer = after(limits.timeMs - turn.ms, timeUp);
   return work(run).finally(() => clearTimeout(timer));
-}
-
-async function close(run: Run, halt: Halt, inbox: Inbox): Promise<Halt> {
-  // A pattern's steers have gone to its children, and only their record is missing.
-  if (run.setup.pattern) await inbox.drain();
-  if (halt.status === "handoff") {
-    await run.record([{ type: "handoff", until: halt.until }]);
-    return halt;
-  }
-  const verdicts =
-    halt.status === "done" ? await run.consult("onDone", (plugin) => plugin.onDone?.(run, halt.answer)) : [];
-  const ending = ((halt.status === "done" || halt.status === "paused") && run.interruption) || halt;
-  await run.record([...verdicts, { type: "end", ending }], { letterIds: inbox.cancelIds });
-  return ending;
 }

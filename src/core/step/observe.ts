@@ -4,6 +4,7 @@ import type { Image } from "../contracts/model.ts";
 import type { Tool, ToolContext } from "../contracts/tool.ts";
 import { messageOf } from "../errors.ts";
 import { asText, clip, isObject } from "../json.ts";
+import type { Halt } from "../record/endings.ts";
 import type { Call, EventBody, Observation, Source, Verdict } from "../record/events.ts";
 import { isThenable, Timeout, within } from "../wait.ts";
 import type { Run } from "./run.ts";
@@ -43,6 +44,18 @@ export async function runTool(
     const doubt = hasEffect ? " It may still have taken effect." : "";
     return { text: `Error: the tool timed out, with ${error.message}.${doubt}`, error: "timeout", ms };
   }
+}
+
+/** A call to an agent that serves as a tool. Its answer, or its report, is the observation. */
+export async function delegate(run: Run, action: Call): Promise<Halt | undefined> {
+  const { callId, tool, input } = action;
+  const task = isObject(input) && typeof input.task === "string" && input.task.trim() ? input.task : asText(input);
+  const settled = await run.host.runChild(run, { key: callId, callId, member: tool, task });
+  if (!("value" in settled)) return run.interruption ?? settled.halt;
+  const { ms, sources, ...ending } = settled.value;
+  if (ending.status !== "done")
+    return observe(run, action, { text: `${tool} gave no answer. ${ending.report}`, error: "failed", ms });
+  return observe(run, action, { text: asText(ending.answer), ms, ...(sources.length > 0 && { sources }) });
 }
 
 function outcomeOf(value: unknown, signal: AbortSignal): Outcome | Promise<Outcome> {

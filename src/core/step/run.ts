@@ -1,23 +1,36 @@
 import type { Journal } from "../contracts/journal.ts";
+import type { ChildOptions } from "../contracts/pattern.ts";
 import type { Plugin, RunView } from "../contracts/plugin.ts";
 import type { Tool } from "../contracts/tool.ts";
-import { isModelError, isThoughtloopError, messageOf } from "../errors.ts";
+import { isThoughtloopError, messageOf } from "../errors.ts";
 import { mapTexts } from "../json.ts";
-import { cancelled, failed } from "../record/endings.ts";
-import type { Ending, EventBody, EventOf, LiveEvent, Usage, Verdict } from "../record/events.ts";
-import { spentBy } from "../record/result.ts";
+import { cancelled, failed, type Halt } from "../record/endings.ts";
+import type { Ending, EventBody, LiveEvent, Prompt, RunEvent, Usage, Verdict } from "../record/events.ts";
+import { type Result, spentBy } from "../record/result.ts";
 import type { State } from "../record/state.ts";
-import { usageOf } from "../record/usage.ts";
 import { isThenable, within } from "../wait.ts";
-import { askModel } from "./ask-model.ts";
-import { type Budget, budgetSpent } from "./limits.ts";
+import { askAside } from "./ask-model.ts";
+import { Inbox } from "./inbox.ts";
+import type { Budget } from "./limits.ts";
 import type { Recorder, WriteOptions } from "./recorder.ts";
 import type { Setup } from "./setup.ts";
-import type { Transcript } from "./transcript.ts";
+import { Transcript } from "./transcript.ts";
 
 type Listener = Pick<Plugin, "onEvent">;
 type Hook = (plugin: Plugin) => Verdict | Verdict[] | undefined | Promise<Verdict | Verdict[] | undefined>;
 export type VerdictEvent = Extract<EventBody, { type: "verdict" }>;
+
+/** What came of a journaled call: its value, or else why the run must halt. An interruption leaves neither. */
+export type Settled<Value> = { value: Value } | { halt: Halt | undefined };
+
+export interface ChildOrder extends ChildOptions {
+  key: string;
+  member: string;
+  task: string;
+  callId?: string;
+  /** The user's steers that it is to start with. */
+  steers?(): string[];
+}
 
 /** What a run gets from whoever drives it: the caller, a worker, or its parent. */
 export interface Host {
@@ -29,61 +42,96 @@ export interface Host {
   budgets: readonly Budget[];
   /** Set on a worker: children go to the queue, and when this aborts the run is handed back after its current step. */
   handBack?: AbortSignal;
+  /** The run's parent, if that is at work in this process. */
+  parent?: Run;
+  runChild(parent: Run, order: ChildOrder): Promise<Settled<Result>>;
 }
 
 function warnOfListener(error: unknown): void {
   console.warn(`thoughtloop: an onEvent listener threw, and the run goes on: ${messageOf(error)}`);
 }
 
-/** A run while this process owns it. All that matters after a crash is in `state`; the rest is means. */
+/** A run while this process owns it. All that matters after a crash is in `state`. */
 export class Run implements RunView {
+  // Fixed for the run.
+  readonly id: string;
   readonly setup: Setup;
   readonly host: Host;
-  readonly id: string;
-  readonly state: State;
   readonly journal: Journal;
   readonly context: unknown;
   readonly tools: ReadonlyMap<string, Tool>;
-  readonly signal: AbortSignal;
   readonly listeners: readonly Listener[];
-  readonly liveChildren: Map<string, Run> = new Map();
-  readonly recorder: Recorder;
-  /** Steers that have come, and are not on record yet. */
-  readonly steers: { text: string; by?: string; letterId: number }[] = [];
-  transcript?: Transcript;
-  /** The ending that awaits the run, once something has broken in on it. */
-  interruption?: Ending;
+
+  // What changes, each through one writer.
+  /** Written by the recorder. */
+  readonly state: State;
+  readonly #recorder: Recorder;
+  /** Writes itself, as the journal delivers. */
+  readonly inbox: Inbox;
+  /** Written by `interrupt`. */
+  readonly signal: AbortSignal;
   readonly #controller = new AbortController();
+  #interruption: Ending | undefined;
+  /** Written by `transcript`. */
+  #transcript: Transcript | undefined;
+  /** By key. A child is here from when it is taken up until its `child-end`, which has its spending, is stored. */
+  readonly #liveChildren = new Map<string, Run>();
 
   constructor(setup: Setup, host: Host, recorder: Recorder) {
+    this.id = recorder.state.id;
     this.setup = setup;
     this.host = host;
-    this.recorder = recorder;
-    this.state = recorder.state;
-    this.id = recorder.state.id;
     this.journal = host.journal;
     this.context = host.context;
     this.tools = setup.tools;
-    this.signal = this.#controller.signal;
     this.listeners = [...new Set([...host.listeners, ...setup.plugins.filter((plugin) => plugin.onEvent)])];
+    this.state = recorder.state;
+    this.#recorder = recorder;
+    this.signal = this.#controller.signal;
+    this.inbox = new Inbox(recorder, setup.redact, (by) => this.cancel(by));
+    const { parent } = this.state.start;
+    if (parent && host.parent) host.parent.#liveChildren.set(parent.key, this);
   }
 
-  readonly spent = (): Usage => spentBy(this.state, this.liveChildren);
+  readonly spent = (): Usage => spentBy(this.state, this.#liveChildren);
 
   get budgets(): Budget[] {
     return [...this.host.budgets, { limits: this.state.limits, spent: this.spent }];
   }
 
-  async record(bodies: readonly EventBody[], options?: WriteOptions): Promise<void> {
-    if (bodies.length === 0) return;
-    const events = await this.recorder.record(bodies, { ...options, spent: this.spent });
-    if (this.listeners.length > 0) for (const event of events) this.emit({ ...event, runId: this.id });
+  /** The ending that awaits the run, once something has broken in on it. */
+  get interruption(): Ending | undefined {
+    return this.#interruption;
   }
 
-  /** Tells the listeners of the events that a new run was created with. Of a fork's, only its own. */
-  announce(): void {
-    const { events, start, fork } = this.state;
-    for (const event of fork ? [start, ...events.slice(fork.seq - 1)] : events) this.emit({ ...event, runId: this.id });
+  async transcript(prompt: Prompt): Promise<Transcript> {
+    if (!this.#transcript?.isCurrent)
+      this.#transcript = new Transcript(
+        this.state,
+        prompt,
+        await this.setup.loadProtocol(prompt.protocol),
+        this.journal,
+      );
+    return this.#transcript;
+  }
+
+  async record(bodies: readonly EventBody[], options?: WriteOptions): Promise<void> {
+    if (bodies.length > 0) this.announce(await this.store(bodies, options));
+  }
+
+  recordSteers(): Promise<void> {
+    const { events, letterIds } = this.inbox.takeSteers();
+    return this.record(events, { letterIds });
+  }
+
+  /** The first half of `record`. Listeners hear of the events only when they are announced. */
+  store(bodies: readonly EventBody[], options?: WriteOptions): Promise<RunEvent[]> {
+    for (const body of bodies) if (body.type === "child-end") this.#liveChildren.delete(body.key);
+    return this.#recorder.record(bodies, { ...options, spent: this.spent });
+  }
+
+  announce(events: readonly RunEvent[]): void {
+    if (this.listeners.length > 0) for (const event of events) this.emit({ ...event, runId: this.id });
   }
 
   emit(event: LiveEvent): void {
@@ -99,7 +147,7 @@ export class Run implements RunView {
 
   /** Ends every wait now, and the run at the loop's next turn. The first cause stands. */
   interrupt(ending: Ending): void {
-    this.interruption ??= ending;
+    this.#interruption ??= ending;
     this.#controller.abort();
   }
 
@@ -151,19 +199,7 @@ export class Run implements RunView {
     this.interrupt(failed(this.state, failure));
   }
 
-  async aside(purpose: string, given: string): Promise<string | undefined> {
-    const request = this.setup.redact(given);
-    const textOf = ({ reply }: Pick<EventOf<"aside">, "reply">): string | undefined =>
-      (reply.stop === "end" && reply.text.replace(/^.*<\/think>/s, "").trim()) || undefined;
-    const earlier = this.state.turn.aside;
-    if (earlier?.request === request) return textOf(earlier);
-    if (await budgetSpent(this.budgets)) return undefined;
-    const asked = await askModel(this, { system: "", messages: [{ role: "user", text: request }] });
-    if (!asked || isModelError(asked)) return undefined;
-    // A pattern has no prompt on record to hold the price.
-    const info = this.state.prompt?.info ?? (await this.setup.model.describe?.({ signal: this.signal }));
-    const usage = usageOf(asked.reply, "", info?.price, () => request.length);
-    await this.record([{ type: "aside", purpose, request, ...asked, usage }]);
-    return textOf(asked);
+  aside(purpose: string, request: string): Promise<string | undefined> {
+    return askAside(this, purpose, request);
   }
 }

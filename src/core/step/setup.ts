@@ -1,13 +1,13 @@
 import type { Model, ProtocolName } from "../contracts/model.ts";
+import type { Pattern } from "../contracts/pattern.ts";
 import type { Plugin, RunView } from "../contracts/plugin.ts";
 import type { Example, Protocol, Wording } from "../contracts/protocol.ts";
 import type { Schema } from "../contracts/schema.ts";
 import type { Tool } from "../contracts/tool.ts";
 import { ThoughtloopError } from "../errors.ts";
 import type { Json } from "../json.ts";
-import type { Decision, Ending, Limits, Pending, ToolSpec } from "../record/events.ts";
+import type { Decision, Limits, Pending, ToolSpec } from "../record/events.ts";
 import type { StepResult } from "../record/result.ts";
-import type { Scope } from "./conduct.ts";
 
 export interface VerifyContext<Context = unknown> {
   steps: StepResult[];
@@ -57,8 +57,7 @@ export interface Setup {
   redact(text: string): string;
   /** The agents that it may start as children. A call to a tool of the same name goes to that member. */
   members: ReadonlyMap<string, Setup>;
-  /** Takes the model's place: it reaches an ending by running members. It is run again from its start after a pause. */
-  pattern?: { name: string; conduct(scope: Scope): Promise<Ending> };
+  pattern?: Pattern;
 }
 
 export function toolSpecs({ tools }: Setup): ToolSpec[] {
@@ -70,9 +69,11 @@ export function toolSpecs({ tools }: Setup): ToolSpec[] {
   }));
 }
 
-export function checkModels({ model, members }: Setup): void {
-  model.check?.();
-  for (const member of members.values()) checkModels(member);
+/** An agent and its members, at every depth. */
+export const withMembers = (setup: Setup): Setup[] => [setup, ...[...setup.members.values()].flatMap(withMembers)];
+
+export function checkModels(setup: Setup): void {
+  for (const { model } of withMembers(setup)) model.check?.();
 }
 
 /** A member keeps its caller's secrets as well as its own. */

@@ -2,6 +2,7 @@ import type { Journal } from "../contracts/journal.ts";
 import type { Image, Message, ModelRequest } from "../contracts/model.ts";
 import type { Protocol, Turn } from "../contracts/protocol.ts";
 import type { Observation, Prompt } from "../record/events.ts";
+import { actionsOf } from "../record/result.ts";
 import type { Entry, State } from "../record/state.ts";
 import { unusable } from "./reading.ts";
 
@@ -58,7 +59,7 @@ export class Transcript {
     if (unusable(event.reply)) return [{ role: "user", text: step.problem ?? "" }];
 
     const turn: Turn = { step, results: [], task: this.#task, usedIds: this.#usedIds };
-    for (const { tool, input, observation = { text: "" } } of step.actions) {
+    for (const { tool, input, observation = { text: "" } } of actionsOf(step)) {
       turn.results.push({
         tool,
         input,

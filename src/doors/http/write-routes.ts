@@ -1,7 +1,7 @@
 import type { Journal } from "../../core/contracts/journal.ts";
 import type { Decision, Limits } from "../../core/record/events.ts";
-import type { Forking, Reopening } from "../../core/step/opening.ts";
 import { cancel, steer } from "../../runs/control.ts";
+import type { Forking, Reopening } from "../../runtime/opening.ts";
 import type { Driver } from "./driver.ts";
 import { find } from "./read-routes.ts";
 import type { Route } from "./route.ts";

@@ -1,75 +1,73 @@
-// The ways in which a process takes up a run. Each refuses before it writes anything, and then enters the one loop.
+// Starting, resuming and forking a run, and a worker's part. Each refuses before it writes anything, then calls the driver.
 
 import type { Journal, RunStatus } from "../core/contracts/journal.ts";
 import type { ModelInfo } from "../core/contracts/model.ts";
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
-import type { Halt } from "../core/record/endings.ts";
-import type { Limits } from "../core/record/events.ts";
+import type { Ending, Limits } from "../core/record/events.ts";
 import { type Result, resultOf, statusOf } from "../core/record/result.ts";
 import { type State, stateOf } from "../core/record/state.ts";
 import { addUsage } from "../core/record/usage.ts";
-import { familyOf } from "../core/step/family.ts";
 import { type Budget, priceUnknown } from "../core/step/limits.ts";
-import { loop } from "../core/step/loop.ts";
+import type { Host } from "../core/step/run.ts";
+import { checkModels, memberAt, type Setup, withMembers } from "../core/step/setup.ts";
+import { within } from "../core/wait.ts";
+import { drive } from "./driver.ts";
+import { familyOf } from "./family.ts";
 import {
   checkSameAgent,
   checkSameFamily,
   type Forking,
   forkEvents,
   isSettled,
+  queue,
   type Reopening,
   reopenEvents,
   type StartOptions,
   startEvent,
-  TO_WORKER,
-} from "../core/step/opening.ts";
-import { Recorder } from "../core/step/recorder.ts";
-import { type Host, Run } from "../core/step/run.ts";
-import { checkModels, memberAt, type Setup } from "../core/step/setup.ts";
-import { within } from "../core/wait.ts";
+} from "./opening.ts";
 
 type WithId<Options> = Options & { id?: string };
 
 const ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz";
 
+/** Only a worker hands a run off, so any other run is left with an ending. */
+const resultIn = (state: State): Result => resultOf(state, state.ending as Ending);
+
 export async function run(setup: Setup, host: Host, task: string, options: WithId<StartOptions>): Promise<Result> {
   const start = startEvent(setup, task, options);
   checkModels(setup);
   await checkPrices(setup, start.limits, host.signal);
-  return driveNew(setup, host, await Recorder.create(host.journal, idOf(options), [start]));
+  return resultIn(await drive(host, idOf(options), { setup, first: { bodies: [start] } }));
 }
 
-export async function resume(root: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
+export function resume(root: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
   const { journal } = host;
-  return (await Recorder.claim(journal, id)).during(async (recorder) => {
-    const { state } = recorder;
+  return drive(host, id, async (state) => {
     const { parent } = state.start;
     if (parent)
       throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
     const setup = await setupFor(root, journal, state);
-    const live = new Run(setup, host, recorder);
-    const opening = reopenEvents(state, options, setup.redact);
-    const bringsNothing = opening.length === 1 && !changesLimits(state, options.limits);
-    if (state.ending && bringsNothing && (await isSettled(live))) return resultOf(state, state.ending);
+    const events = reopenEvents(state, options, setup.redact);
+    const bringsNothing = events.length === 1 && !changesLimits(state, options.limits);
+    if (bringsNothing && (await isSettled(setup, state, host.budgets))) return undefined;
     // A message leaves the open children behind, so their agents no longer matter.
     if (options.message === undefined) checkSameFamily(setup, await familyOf(journal, state));
     else checkSameAgent(setup, state);
     checkModels(setup);
     await checkPrices(setup, options.limits, host.signal);
-    return resultAt(state, await loop(live, opening));
-  });
+    return { setup, events };
+  }).then(resultIn);
 }
 
 export async function fork(root: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {
-  const { journal } = host;
-  const source = await stateOf(journal, id);
-  const member = await setupFor(root, journal, source);
+  const source = await stateOf(host.journal, id);
+  const member = await setupFor(root, host.journal, source);
   // A member that now stands alone has no parent to hold it to the user's budgets.
   const setup = { ...member, limits: { ...root.limits, ...member.limits } };
-  const { copied, bodies } = await forkEvents(setup, journal, source, options);
+  const first = await forkEvents(setup, host.journal, source, options);
   checkModels(setup);
   await checkPrices(setup, { ...setup.limits, ...options.limits }, host.signal);
-  return driveNew(setup, host, await Recorder.create(journal, idOf(options), bodies, copied));
+  return resultIn(await drive(host, idOf(options), { setup, first }));
 }
 
 /** Leaves a new run to workers, and gives its id. */
@@ -86,15 +84,13 @@ export async function detach(
     );
   const start = startEvent(setup, task, options);
   await checkPrices(setup, start.limits);
-  const recorder = await Recorder.create(journal, idOf(options), [start, TO_WORKER]);
-  return recorder.during(async ({ state }) => state.id);
+  return (await queue(journal, idOf(options), { bodies: [start] })).id;
 }
 
-/** A worker's stretch of one queued run, a root or a child. Gives the status that it leaves. */
-export async function stretch(root: Setup, host: Host, id: string): Promise<RunStatus> {
-  return (await Recorder.claim(host.journal, id)).during(async (recorder) => {
-    const { state } = recorder;
-    if (state.ending) return statusOf(state);
+/** A worker's part in a queued run, a root or a child. Gives the status that it leaves. */
+export function work(root: Setup, host: Host, id: string): Promise<RunStatus> {
+  return drive(host, id, async (state) => {
+    if (state.ending) return undefined;
     const setup = memberAt(root, state.start.parent?.path ?? []);
     if (setup?.name !== state.start.agent) {
       throw new ThoughtloopError(
@@ -103,23 +99,8 @@ export async function stretch(root: Setup, host: Host, id: string): Promise<RunS
       );
     }
     checkSameAgent(setup, state);
-    const budgets = await ancestorBudgets(host.journal, state);
-    await loop(new Run(setup, { ...host, budgets }, recorder), [{ type: "resume" }]);
-    return statusOf(state);
-  });
-}
-
-function driveNew(setup: Setup, host: Host, recorder: Recorder): Promise<Result> {
-  return recorder.during(async ({ state }) => {
-    const live = new Run(setup, host, recorder);
-    live.announce();
-    return resultAt(state, await loop(live));
-  });
-}
-
-function resultAt(state: State, halt: Halt): Result {
-  if (halt.status === "handoff") throw new Error("Only a worker hands a run off.");
-  return resultOf(state, halt);
+    return { setup, events: [{ type: "resume" }], budgets: await ancestorBudgets(host.journal, state) };
+  }).then(statusOf);
 }
 
 function idOf({ id }: { id?: string }): string {
@@ -159,14 +140,15 @@ async function checkPrices(
   signal = new AbortController().signal,
 ): Promise<void> {
   if (limits?.usd === undefined) return;
-  let info: ModelInfo | undefined;
-  try {
-    if (!setup.pattern) info = (await within(setup.model.describe?.({ signal }), signal)) ?? {};
-  } catch {
-    // A cancel, or a model that cannot be reached, is left for the run to report.
+  for (const { model } of withMembers(setup).filter(({ pattern }) => !pattern)) {
+    let info: ModelInfo | undefined;
+    try {
+      info = (await within(model.describe?.({ signal }), signal)) ?? {};
+    } catch {
+      // A cancel, or a model that cannot be reached, is left for the run to report.
+    }
+    if (info && !info.price) throw priceUnknown(model.spec);
   }
-  if (info && !info.price) throw priceUnknown(setup.model.spec);
-  for (const member of setup.members.values()) await checkPrices(member, limits, signal);
 }
 
 /** Siblings spend on other machines, so the journal is the only place where the sum can be seen. */

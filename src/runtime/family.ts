@@ -1,12 +1,13 @@
 // A run with the children that it still has open, as the journal shows them. None of this needs an agent.
 
-import type { Journal } from "../contracts/journal.ts";
-import { hasCode, ThoughtloopError } from "../errors.ts";
-import { cancelled } from "../record/endings.ts";
-import type { Call, EventOf, Usage } from "../record/events.ts";
-import { spentBy } from "../record/result.ts";
-import { type Action, type State, stateOf } from "../record/state.ts";
-import { Recorder } from "./recorder.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import { cancelled } from "../core/record/endings.ts";
+import type { Call, EventOf, Usage } from "../core/record/events.ts";
+import { spentBy } from "../core/record/result.ts";
+import { type Action, openActions, type State, stateOf } from "../core/record/state.ts";
+import { Recorder } from "../core/step/recorder.ts";
+import type { Run } from "../core/step/run.ts";
 
 export interface Family {
   state: State;
@@ -44,7 +45,7 @@ export async function meanwhile(journal: Journal, state: State): Promise<Pick<Ev
   return { children: { ms: lastActive(family) - lastEventAt(state), usage } };
 }
 
-export function spentByAll({ state, open }: Family): Usage {
+function spentByAll({ state, open }: Family): Usage {
   return spentBy(state, new Map([...open].map(([key, child]) => [key, { spent: () => spentByAll(child) }])));
 }
 
@@ -69,6 +70,20 @@ export async function effectsOf(journal: Journal, state: State, actions: readonl
   }
   if (state.start.pattern) for (const { runId } of state.children.values()) effects.push(...(await below(runId)));
   return effects;
+}
+
+/** Ends the children that a message has left behind. */
+export async function endAbandonedChildren(run: Run): Promise<void> {
+  const { state, journal } = run;
+  const isWanted = (key: string): boolean =>
+    key.startsWith(`${state.turn.n}/`) || openActions(state).some(({ callId }) => callId === key);
+  if ([...state.openChildren.keys()].every(isWanted)) return;
+  for (const [key, child] of (await familyOf(journal, state)).open) {
+    if (isWanted(key)) continue;
+    const wasOpen = await cancelIfOpen(journal, child.state.id);
+    const status = wasOpen ? "stopped" : (child.state.ending?.status ?? "stopped");
+    await run.record([{ type: "child-end", key, status, usage: spentByAll(child), final: true }]);
+  }
 }
 
 /** Ends a run and its children, or asks their owners to. Gives false if the run had ended. */

@@ -1,20 +1,32 @@
 // The events with which a run is started, taken up again, or forked. Each function refuses before anything is written.
 
-import type { Journal } from "../contracts/journal.ts";
-import { ThoughtloopError } from "../errors.ts";
-import { type JsonObject, mapTexts } from "../json.ts";
-import { isConclusive } from "../record/endings.ts";
-import type { Decision, EventBody, Limits, Parent, RunEvent } from "../record/events.ts";
-import { FORMAT } from "../record/events.ts";
-import { type Action, fold, openActions, type State } from "../record/state.ts";
-import { decisionEvents, pendingOf } from "./approval.ts";
+import type { Journal } from "../core/contracts/journal.ts";
+import { ThoughtloopError } from "../core/errors.ts";
+import { type JsonObject, mapTexts } from "../core/json.ts";
+import { isConclusive } from "../core/record/endings.ts";
+import type { Decision, EventBody, Limits, Parent, RunEvent } from "../core/record/events.ts";
+import { FORMAT } from "../core/record/events.ts";
+import { spentBy } from "../core/record/result.ts";
+import { type Action, fold, openActions, type State } from "../core/record/state.ts";
+import { decisionEvents, pendingOf } from "../core/step/approval.ts";
+import { type Budget, budgetSpent, checkLimits } from "../core/step/limits.ts";
+import { Recorder } from "../core/step/recorder.ts";
+import { memberNamed, type Setup, toolSpecs } from "../core/step/setup.ts";
 import { effectsOf, type Family } from "./family.ts";
-import { budgetSpent, checkLimits } from "./limits.ts";
-import type { Run } from "./run.ts";
-import { memberNamed, type Setup, toolSpecs } from "./setup.ts";
 
 /** Written last, it queues the run in the same transaction. */
 export const TO_WORKER: EventBody = { type: "handoff", until: "worker" };
+
+/** What a new run is stored with. `copied` are the events that a fork takes over. */
+export interface FirstEvents {
+  bodies: readonly EventBody[];
+  copied?: readonly RunEvent[];
+}
+
+/** Stores a new run, and leaves it to workers. */
+export async function queue(journal: Journal, id: string, { bodies, copied }: FirstEvents): Promise<State> {
+  return (await Recorder.create(journal, id, [...bodies, TO_WORKER], copied)).during(async ({ state }) => state);
+}
 
 export interface StartOptions {
   limits?: Limits;
@@ -110,14 +122,14 @@ function abandon({ children }: State, { callId, started }: Action): EventBody {
 }
 
 /** Whether the run would only end again as it did, so that a bare resume has nothing to do. */
-export async function isSettled(run: Run): Promise<boolean> {
-  const { state } = run;
-  const { ending } = state;
+export async function isSettled(setup: Setup, state: State, above: readonly Budget[]): Promise<boolean> {
+  const { ending, limits } = state;
   if (!ending) return false;
-  if (ending.status === "paused") return !run.setup.approve && state.events.at(-1)?.type === "end";
+  if (ending.status === "paused") return !setup.approve && state.events.at(-1)?.type === "end";
   if (ending.status !== "stopped" || ending.reason !== "limit") return isConclusive(ending);
   // A budget may be an ancestor's, and have been raised there.
-  return ending.limit === "steps" || ending.limit === "timeMs" || (await budgetSpent(run.budgets)) !== undefined;
+  const budgets = [...above, { limits, spent: () => spentBy(state) }];
+  return ending.limit === "steps" || ending.limit === "timeMs" || (await budgetSpent(budgets)) !== undefined;
 }
 
 /** A request must begin with the one before it, so the model and the tools on record must still be the agent's. */
@@ -158,7 +170,7 @@ export async function forkEvents(
   source: State,
   options: Forking,
   parent?: Parent,
-): Promise<{ copied: RunEvent[]; bodies: EventBody[] }> {
+): Promise<FirstEvents> {
   const { afterStep, message } = options;
   if (source.start.pattern || setup.pattern) {
     throw new ThoughtloopError(

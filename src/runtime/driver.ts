@@ -1,0 +1,68 @@
+// The one way in which a process takes a run up, whether to start, resume or fork it, or as a child, a worker, an
+// evaluation or a replay: own it, record how it opens, work on it, record how it halts, let go, and say so.
+
+import type { Halt } from "../core/record/endings.ts";
+import type { EventBody, RunEvent } from "../core/record/events.ts";
+import type { State } from "../core/record/state.ts";
+import type { Budget } from "../core/step/limits.ts";
+import { react } from "../core/step/loop.ts";
+import { Recorder } from "../core/step/recorder.ts";
+import { type Host, Run } from "../core/step/run.ts";
+import type { Setup } from "../core/step/setup.ts";
+import { onAbort } from "../core/wait.ts";
+import { endAbandonedChildren, meanwhile } from "./family.ts";
+import type { FirstEvents } from "./opening.ts";
+import { runPattern } from "./pattern.ts";
+
+export interface Plan {
+  setup: Setup;
+  /** What the caller brings to a stored run, such as decisions. */
+  events?: readonly EventBody[];
+  /** In place of the host's. */
+  budgets?: readonly Budget[];
+  /** In place of the agent's own way of working. */
+  work?(run: Run): Promise<Halt>;
+}
+
+/**
+ * A new run, or a look at a stored one. That throws to refuse, before anything is written, and gives no plan if there
+ * is nothing to do.
+ */
+export type Opening = (Plan & { first: FirstEvents }) | ((state: State) => Promise<Plan | undefined>);
+
+/** Gives the state in which the run is left. */
+export async function drive(host: Host, id: string, opening: Opening): Promise<State> {
+  const isNew = typeof opening !== "function";
+  const recorder = await (isNew
+    ? Recorder.create(host.journal, id, opening.first.bodies, opening.first.copied)
+    : Recorder.claim(host.journal, id));
+  const { state } = recorder;
+  const halted = await recorder.during(async () => {
+    const plan = isNew ? opening : await opening(state);
+    if (!plan) return undefined;
+    const { setup, events = [], budgets = host.budgets, work = setup.pattern ? runPattern : react } = plan;
+    const run = new Run(setup, { ...host, budgets }, recorder);
+    // Of a fork's events, listeners hear only its own.
+    if (isNew) run.announce(state.fork ? [state.start, ...state.events.slice(state.fork.seq - 1)] : state.events);
+    const unwatch = host.signal && onAbort(host.signal, () => run.cancel());
+    try {
+      const news = await meanwhile(host.journal, state);
+      await run.record(events.map((event) => (event.type === "resume" ? { ...event, ...news } : event)));
+      await endAbandonedChildren(run);
+      return { run, last: await close(run, await work(run)) };
+    } finally {
+      unwatch?.();
+    }
+  });
+  // Only now that the run is free, since a listener may resume it at once.
+  halted?.run.announce(halted.last);
+  return state;
+}
+
+async function close(run: Run, halt: Halt): Promise<RunEvent[]> {
+  if (halt.status === "handoff") return run.store([{ type: "handoff", until: halt.until }]);
+  const verdicts =
+    halt.status === "done" ? await run.consult("onDone", (plugin) => plugin.onDone?.(run, halt.answer)) : [];
+  const ending = ((halt.status === "done" || halt.status === "paused") && run.interruption) || halt;
+  return run.store([...verdicts, { type: "end", ending }], { letterIds: run.inbox.cancelIds });
+}
