@@ -39,14 +39,14 @@ export function decideCall(id: string, call: string | undefined, choice: Choice,
     const staysHere = flags.continue && !(root.detached && journal.hasQueue && !flags.agent);
     if (!staysHere) return recordOnly(journal, root.id, decision, flags);
 
-    const { drive } = await import("./drive.ts");
+    const { runInTerminal } = await import("./run-in-terminal.ts");
     let built = false;
     try {
       await withAgent(await recipeFor(journal, root.id, flags), journal, (agent) => {
         built = true;
         tell(paint("dim", `Run ${oneLine(root.id)}: ${oneLine(revealHidden(callText(pending)))}`));
         const resumes = { journal, id: root.id };
-        return drive({
+        return runInTerminal({
           agent,
           flags,
           resumes,

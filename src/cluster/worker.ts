@@ -5,8 +5,8 @@ import type { Queue, RunJob } from "../journals/postgres/queue.ts";
 import { comparable } from "../journals/rows.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import { hasWorkingCopy } from "../workspace/has-copy.ts";
-import { attend, type Station } from "./attend.ts";
 import { Quarantine } from "./crashes.ts";
+import { handleJob, type JobSettings } from "./job.ts";
 import { errorFields, type LogEntry, logTo } from "./log.ts";
 
 export interface WorkerOptions {
@@ -81,7 +81,7 @@ class QueueWorker implements Worker {
   readonly #agents: Map<string, Agent>;
   readonly #concurrency: number;
   readonly #maxInFlight: number | undefined;
-  readonly #station: Station;
+  readonly #settings: JobSettings;
   readonly #stopping = new AbortController();
   readonly #jobs = new Map<RunJob, Promise<void>>();
   /** Agents that runs have asked for, and that this worker lacks. */
@@ -96,7 +96,7 @@ class QueueWorker implements Worker {
     this.#agents = new Map(agents.map((agent) => [comparable(agent.name), agent]));
     this.#concurrency = concurrency;
     this.#maxInFlight = maxInFlight;
-    this.#station = { log: logTo(log), handBack: this.#stopping.signal, quarantine: new Quarantine(), context };
+    this.#settings = { log: logTo(log), handBack: this.#stopping.signal, quarantine: new Quarantine(), context };
   }
 
   async start(journal: PostgresJournal): Promise<void> {
@@ -104,12 +104,12 @@ class QueueWorker implements Worker {
     const toucher = setInterval(() => void this.#touch(queue), TOUCH_MS);
     this.#heardAt = Date.now();
     const { agents, concurrency } = this.health();
-    this.#station.log("info", "worker-started", { agents, concurrency, maxInFlight: this.#maxInFlight });
+    this.#settings.log("info", "worker-started", { agents, concurrency, maxInFlight: this.#maxInFlight });
     this.#stopped = this.#serve(queue).then(async () => {
       await Promise.all(this.#jobs.values());
       clearInterval(toucher);
       await close();
-      this.#station.log("info", "worker-stopped");
+      this.#settings.log("info", "worker-stopped");
     });
   }
 
@@ -120,7 +120,7 @@ class QueueWorker implements Worker {
   }
 
   async stop(): Promise<void> {
-    if (!this.#stopping.signal.aborted) this.#station.log("info", "worker-stopping", { running: this.#jobs.size });
+    if (!this.#stopping.signal.aborted) this.#settings.log("info", "worker-stopping", { running: this.#jobs.size });
     this.#stopping.abort();
     this.#wake();
     await this.#stopped;
@@ -139,7 +139,7 @@ class QueueWorker implements Worker {
 
   async #handle(queue: Queue, job: RunJob): Promise<void> {
     const agent = this.#agents.get(job.data.agent);
-    const delayMs = agent ? await attend(agent, job.data.runId, this.#station) : this.#decline(job);
+    const delayMs = agent ? await handleJob(agent, job.data.runId, this.#settings) : this.#decline(job);
     // If this fails, the job's heartbeat stops and the queue gives it out again.
     await this.#reach(delayMs === undefined ? queue.finish(job) : queue.postpone(job, delayMs));
     this.#jobs.delete(job);
@@ -149,7 +149,7 @@ class QueueWorker implements Worker {
   /** The run goes straight back, and this worker asks for no more of its kind. */
   #decline({ data: { runId, agent } }: RunJob): number {
     const message = `Run ${runId} needs the agent "${agent}", and stays queued. Start a worker that has it.`;
-    if (!this.#strangers.has(agent)) this.#station.log("error", "agent-missing", { runId, agent, message });
+    if (!this.#strangers.has(agent)) this.#settings.log("error", "agent-missing", { runId, agent, message });
     this.#strangers.add(agent);
     return 0;
   }
@@ -162,12 +162,12 @@ class QueueWorker implements Worker {
   async #reach<Value>(call: Promise<Value>): Promise<Value | undefined> {
     try {
       const value = await call;
-      if (this.#failing) this.#station.log("info", "database-back");
+      if (this.#failing) this.#settings.log("info", "database-back");
       this.#failing = false;
       this.#heardAt = Date.now();
       return value;
     } catch (error) {
-      if (!this.#failing) this.#station.log("error", "database-lost", errorFields(error));
+      if (!this.#failing) this.#settings.log("error", "database-lost", errorFields(error));
       this.#failing = true;
       return undefined;
     }

@@ -8,7 +8,7 @@ import { checkTools } from "./tools.ts";
 
 export type { Finding };
 
-export interface Patient {
+export interface Subject {
   model: Model;
   /** The one that its runs use. */
   protocol?: ProtocolName | "auto" | undefined;
@@ -16,7 +16,7 @@ export interface Patient {
 }
 
 /** Tries a model with real requests, and reads an agent's tools without running any. */
-export async function* examine({ model, protocol = "auto", tools }: Patient, call: ModelCall): AsyncGenerator<Finding> {
+export async function* examine({ model, protocol = "auto", tools }: Subject, call: ModelCall): AsyncGenerator<Finding> {
   let info: ModelInfo = {};
   try {
     info = (await model.describe?.(call)) ?? {};

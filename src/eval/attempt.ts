@@ -11,7 +11,7 @@ import { within } from "../core/wait.ts";
 import { requeue } from "../runs/control.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import type { Budget } from "./budget.ts";
-import { type Environment, playing, standingIn } from "./environment.ts";
+import { type Environment, episodeStateIn, playing } from "./environment.ts";
 import { countSteps, stateIn } from "./measure.ts";
 import type { Attempt } from "./report.ts";
 import { f1Of, type Scorer } from "./scoring/scorer.ts";
@@ -19,7 +19,7 @@ import type { KnownTask } from "./tasks.ts";
 import { hashOf, type KnownVariant, shapeOf } from "./variants.ts";
 
 /** What all the attempts of an evaluation share. */
-export interface Trial {
+export interface Evaluation {
   id: string;
   journal: Journal;
   scorer: Scorer;
@@ -66,23 +66,23 @@ function isError(ending: Ending | undefined): boolean {
 
 /** Whether the run has had its whole chance, and can be scored. */
 function isOver({ ending, events }: State): boolean {
-  if (standingIn(events).done) return true;
+  if (episodeStateIn(events).done) return true;
   if (!ending || ending.status === "paused" || isError(ending)) return false;
   return ending.status !== "stopped" || ending.reason !== "cancelled";
 }
 
-export async function attempt(trial: Trial, job: Job): Promise<Measured> {
-  const { journal, signal, budget } = trial;
+export async function attempt(evaluation: Evaluation, job: Job): Promise<Measured> {
+  const { journal, signal, budget } = evaluation;
   let { state, nextId } = await latestTry(journal, job.key);
   const isNew = !state;
   let fault: string | undefined;
   if (!(state && isOver(state)) && !job.isHeld && !signal.aborted && !budget.reached) {
-    const id = state && canGoOn(trial, state) ? state.id : nextId;
-    fault = await advance(trial, job, id, id === nextId ? undefined : state);
+    const id = state && canGoOn(evaluation, state) ? state.id : nextId;
+    fault = await advance(evaluation, job, id, id === nextId ? undefined : state);
     state = (await stateIn(journal, id)) ?? state;
   }
   const { redact } = job.variant.setup;
-  const { why, ...verdict } = fault === undefined ? await verdictOn(trial, job.task, state) : errorOf(fault);
+  const { why, ...verdict } = fault === undefined ? await verdictOn(evaluation, job.task, state) : errorOf(fault);
   const usage = state ? spentBy(state) : NO_USAGE;
   const { steps, malformed } = state ? await countSteps(journal, state) : { steps: 0, malformed: 0 };
   const { ending, prompt, ms = 0 } = state ?? {};
@@ -110,21 +110,26 @@ async function latestTry(journal: Journal, key: string): Promise<{ state?: State
 }
 
 /** An episode dies with its process, and a pattern has taken a child's lasting failure as its result. Both start anew. */
-function canGoOn({ environment }: Trial, { start, ending }: State): boolean {
+function canGoOn({ environment }: Evaluation, { start, ending }: State): boolean {
   return !environment && !(start.pattern && ending?.status === "failed" && ending.error.provider !== "outage");
 }
 
 /** Gives the fault, if one kept the run from starting. */
-async function advance(trial: Trial, job: Job, id: string, earlier: State | undefined): Promise<string | undefined> {
-  const { journal, budget, signal, context, environment } = trial;
+async function advance(
+  evaluation: Evaluation,
+  job: Job,
+  id: string,
+  earlier: State | undefined,
+): Promise<string | undefined> {
+  const { journal, budget, signal, context, environment } = evaluation;
   const { task, variant } = job;
   const { agent } = variant;
-  const start = { id, group: trial.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
+  const start = { id, group: evaluation.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
   try {
-    if (earlier && (earlier.detached || trial.detach)) {
+    if (earlier && (earlier.detached || evaluation.detach)) {
       if (earlier.ending ? earlier.ending.status !== "paused" : !earlier.detached) await requeue(journal, id);
     } else if (earlier) await budget.meter(signal, (metered) => agent.resume(id, { ...metered, context }));
-    else if (trial.detach) await agent.start(task.task, start);
+    else if (evaluation.detach) await agent.start(task.task, start);
     else if (!environment)
       await budget.meter(signal, (metered) => agent.run(task.task, { ...start, ...metered, context }));
     else {
@@ -146,7 +151,7 @@ const errorOf = (why: string): Verdict => ({ outcome: "error", why });
 
 const scored = (score: number): Verdict => ({ outcome: score === 1 ? "right" : "wrong", score });
 
-async function verdictOn(trial: Trial, task: KnownTask, state: State | undefined): Promise<Verdict> {
+async function verdictOn(evaluation: Evaluation, task: KnownTask, state: State | undefined): Promise<Verdict> {
   if (!state) return { outcome: "unfinished", why: "not started" };
   const { ending } = state;
   const why = whyOf(state);
@@ -155,17 +160,17 @@ async function verdictOn(trial: Trial, task: KnownTask, state: State | undefined
     const last = state.events.findLast((event) => event.type === "end")?.ending;
     return last?.status === "failed" && isError(last) ? errorOf(last.error.message) : { outcome: "unfinished", why };
   }
-  if (trial.environment) {
-    const { reward, done } = standingIn(state.events);
+  if (evaluation.environment) {
+    const { reward, done } = episodeStateIn(state.events);
     return { ...scored(reward), ...(reward < 1 && { why: `reward ${reward}${why && !done ? `, ${why}` : ""}` }) };
   }
-  const isText = task.answer !== undefined && trial.scorer.name !== "label" && trial.scorer.name !== "number";
+  const isText = task.answer !== undefined && evaluation.scorer.name !== "label" && evaluation.scorer.name !== "number";
   if (ending?.status !== "done") return { ...scored(0), why, ...(isText && { f1: 0 }) };
   try {
-    const score = await scoreOf(trial, task, resultOf(state, ending), ending.answer);
+    const score = await scoreOf(evaluation, task, resultOf(state, ending), ending.answer);
     return { ...scored(score), ...(isText && { f1: f1Of(ending.answer, task) }) };
   } catch (error) {
-    if (trial.signal.aborted || (trial.budget.reached && trial.scorer.judge))
+    if (evaluation.signal.aborted || (evaluation.budget.reached && evaluation.scorer.judge))
       return { outcome: "unfinished", why: "not scored" };
     return errorOf(`The scorer failed: ${messageOf(error)}`);
   }
@@ -179,17 +184,18 @@ function whyOf({ ending, detached }: State): string | undefined {
   return undefined;
 }
 
-async function scoreOf(trial: Trial, task: KnownTask, result: Result, answer: Json): Promise<number> {
-  const { signal, scorer } = trial;
-  const consult = (agent: Agent, question: string): Promise<Result> => consulted(trial, result.id, agent, question);
+async function scoreOf(evaluation: Evaluation, task: KnownTask, result: Result, answer: Json): Promise<number> {
+  const { signal, scorer } = evaluation;
+  const consult = (agent: Agent, question: string): Promise<Result> =>
+    consulted(evaluation, result.id, agent, question);
   const given = await within(scorer.score(answer, { task, result, signal, consult }), signal);
   if (typeof given === "boolean" || (typeof given === "number" && given >= 0 && given <= 1)) return Number(given);
   throw new Error(`it gave ${asText(given) || "nothing"}, not true, false or a number from 0 to 1.`);
 }
 
 /** The id follows from the question, so a verdict is paid for once. One that failed is asked for anew. */
-async function consulted(trial: Trial, runId: string, agent: Agent, question: string): Promise<Result> {
-  const { journal, budget, signal } = trial;
+async function consulted(evaluation: Evaluation, runId: string, agent: Agent, question: string): Promise<Result> {
+  const { journal, budget, signal } = evaluation;
   const setup = setupOf(agent);
   const key = `${runId}:judge-${hashOf([shapeOf(setup), question]).slice(0, 8)}`;
   for (let count = 1; ; count++) {
@@ -199,6 +205,6 @@ async function consulted(trial: Trial, runId: string, agent: Agent, question: st
     if (state) continue;
     if (budget.reached || signal.aborted) throw new Error("the budget is spent.");
     const judge = agent.with({ journal, model: setup.model });
-    return budget.meter(signal, (metered) => judge.run(question, { id, group: trial.id, ...metered }));
+    return budget.meter(signal, (metered) => judge.run(question, { id, group: evaluation.id, ...metered }));
   }
 }

@@ -9,13 +9,13 @@ const GRACE_MS = 1000;
 
 /** Starts `command` once for each episode that is open at a time, and uses a process again for later ones. */
 export function bridge(command: string, { timeoutMs = 120_000 }: { timeoutMs?: number } = {}): Environment {
-  const all = new Set<Peer>();
-  const idle: Peer[] = [];
+  const all = new Set<EnvironmentProcess>();
+  const idle: EnvironmentProcess[] = [];
   return {
     async reset({ id, task, answer, data }, signal) {
       let peer = idle.pop();
       while (peer?.isBroken) peer = idle.pop();
-      const taken = peer ?? new Peer(command, timeoutMs);
+      const taken = peer ?? new EnvironmentProcess(command, timeoutMs);
       all.add(taken);
       const opening = await taken.ask({ type: "reset", task: { ...data, id, task, answer } }, signal);
       return {
@@ -32,7 +32,7 @@ export function bridge(command: string, { timeoutMs = 120_000 }: { timeoutMs?: n
   };
 }
 
-class Peer {
+class EnvironmentProcess {
   isBroken = false;
   readonly #shell: Shell;
   readonly #lines: AsyncIterator<string>;

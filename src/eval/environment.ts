@@ -35,7 +35,7 @@ export interface Transition {
   done: boolean;
 }
 
-type Standing = Pick<Transition, "reward" | "done">;
+type EpisodeState = Pick<Transition, "reward" | "done">;
 
 const REWARD = "reward";
 const DEFAULT_TOOLS = { act: "Do one thing in the environment, and see what happens." };
@@ -46,13 +46,13 @@ export const environmentFailed = (message: string): ThoughtloopError =>
 
 /** The agent, with the episode's tools. Each reward is journaled, and never shown to the model. */
 export function playing({ agent, setup }: KnownVariant, episode: Episode): Agent {
-  let standing: Standing = { reward: 0, done: false };
+  let latest: EpisodeState = { reward: 0, done: false };
   let fault: string | undefined;
   const step = async (name: string, action: string, signal: AbortSignal): Promise<string> => {
-    if (standing.done) return OVER;
+    if (latest.done) return OVER;
     try {
       const { observation, reward, done } = checked(await episode.step({ tool: name, action }, signal));
-      standing = { reward, done };
+      latest = { reward, done };
       return done ? `${observation}\n\n${OVER}` : observation;
     } catch (error) {
       fault = messageOf(error);
@@ -75,7 +75,7 @@ export function playing({ agent, setup }: KnownVariant, episode: Episode): Agent
     afterAction() {
       // A broken environment is not the model's failure, so the run must not go on to a wrong answer.
       if (fault !== undefined) throw environmentFailed(fault);
-      return { kind: "mark", name: REWARD, data: standing };
+      return { kind: "mark", name: REWARD, data: latest };
     },
   };
   return agent.with({ model: setup.model, plugins: [...(agent.options.plugins ?? []), plugin] });
@@ -87,10 +87,10 @@ function checked({ observation, reward = 0, done = false }: Transition): Transit
   throw environmentFailed("A step must give an observation as text, a reward from 0 to 1, and done as true or false.");
 }
 
-export function standingIn(events: readonly RunEvent[]): Standing {
+export function episodeStateIn(events: readonly RunEvent[]): EpisodeState {
   for (const event of events.toReversed()) {
     if (event.type !== "verdict" || event.verdict.kind !== "mark" || event.verdict.name !== REWARD) continue;
-    return event.verdict.data as Standing;
+    return event.verdict.data as EpisodeState;
   }
   return { reward: 0, done: false };
 }

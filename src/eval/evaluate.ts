@@ -12,7 +12,7 @@ import type { Run } from "../core/step/run.ts";
 import { withMembers } from "../core/step/setup.ts";
 import { hostOf, setupOf } from "../runtime/agent.ts";
 import { drive, type Opening } from "../runtime/driver.ts";
-import { attempt, type Measured, type Trial } from "./attempt.ts";
+import { attempt, type Evaluation, type Measured } from "./attempt.ts";
 import { Budget, type BudgetLimits, spentByGroup } from "./budget.ts";
 import type { Environment } from "./environment.ts";
 import { findRecord, haltOf } from "./record.ts";
@@ -99,11 +99,11 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
   const { id, first } = await findRecord(journal, { ...options, title, fingerprint });
   const work = async (run: Run): Promise<Halt> => {
     const budget = new Budget(options.budget ?? {}, await spentByGroup(journal, id));
-    const trial: Trial = { id, journal, scorer, budget, signal: run.signal, environment, detach, context };
-    const measured = await attemptAll(trial, plan, run, (progress) =>
+    const evaluation: Evaluation = { id, journal, scorer, budget, signal: run.signal, environment, detach, context };
+    const measured = await attemptAll(evaluation, plan, run, (progress) =>
       options.onProgress?.({ id, resumed: !first, ...progress }),
     );
-    const report: Report = { id, title, ...reportOf(trial, plan, measured, await spentByGroup(journal, id)) };
+    const report: Report = { id, title, ...reportOf(evaluation, plan, measured, await spentByGroup(journal, id)) };
     const key = `${REPORT_MARK}-${run.state.events.length}`;
     await run.record([{ type: "mark", key, name: REPORT_MARK, data: JSON.parse(JSON.stringify(report)) }]);
     return haltOf(report, budget.reached);
@@ -156,7 +156,7 @@ function* places(tasks: number, variants: number): Generator<[task: number, vari
 }
 
 async function attemptAll(
-  trial: Trial,
+  evaluation: Evaluation,
   { tasks, variants, concurrency }: Plan,
   run: Run,
   onProgress: (progress: Omit<EvalProgress, "id" | "resumed">) => void,
@@ -165,21 +165,21 @@ async function attemptAll(
   const total = tasks.length * variants.length;
   const queue = places(tasks.length, variants.length);
   let done = 0;
-  onProgress({ done, total, spent: trial.budget.spent });
+  onProgress({ done, total, spent: evaluation.budget.spent });
   const work = async (): Promise<void> => {
     for (const [row, column] of queue) {
       const lane = lanes[column] as (typeof lanes)[number];
       const { variant } = lane;
-      const key = `${trial.id}:${column + 1}:${row + 1}`;
+      const key = `${evaluation.id}:${column + 1}:${row + 1}`;
       const isHeld = lane.errors >= ERRORS_IN_A_ROW;
-      const measured = await attempt(trial, { key, task: tasks[row] as KnownTask, variant, isHeld });
+      const measured = await attempt(evaluation, { key, task: tasks[row] as KnownTask, variant, isHeld });
       lane.measured[row] = measured;
       const { outcome } = measured.attempt;
       if (measured.isNew && outcome !== "unfinished") lane.errors = outcome === "error" ? lane.errors + 1 : 0;
       onProgress({
         done: ++done,
         total,
-        spent: trial.budget.spent,
+        spent: evaluation.budget.spent,
         latest: { ...measured.attempt, variant: variant.name },
       });
       // Runs that never wait would otherwise keep signals, leases and the screen from their turn.
@@ -197,7 +197,12 @@ async function attemptAll(
   return lanes.map(({ measured }) => measured);
 }
 
-function reportOf(trial: Trial, plan: Plan, measured: Measured[][], spent: Usage): Omit<Report, "id" | "title"> {
+function reportOf(
+  evaluation: Evaluation,
+  plan: Plan,
+  measured: Measured[][],
+  spent: Usage,
+): Omit<Report, "id" | "title"> {
   const variants = summarise(plan.variants, measured);
   const { redact } = (plan.variants[0] as KnownVariant).setup;
   const shown = (text: string): string => clip(redact(text), 300);
@@ -208,7 +213,7 @@ function reportOf(trial: Trial, plan: Plan, measured: Measured[][], spent: Usage
       staged.length > 0
         ? `Not a live model's scores: the replies of ${staged.join(", ")} were scripted or replayed.`
         : undefined,
-    incomplete: causeOf(trial, measured.flat()),
+    incomplete: causeOf(evaluation, measured.flat()),
     spent: { tokens: tokensOf(spent), usd: spent.usd },
     tasks: plan.tasks.map(({ id, task, answer }) => ({
       id,
@@ -219,7 +224,7 @@ function reportOf(trial: Trial, plan: Plan, measured: Measured[][], spent: Usage
   };
 }
 
-function causeOf({ signal, budget }: Trial, measured: readonly Measured[]): Report["incomplete"] {
+function causeOf({ signal, budget }: Evaluation, measured: readonly Measured[]): Report["incomplete"] {
   const open = measured.filter(({ attempt }) => attempt.score === undefined);
   if (open.length === 0) return undefined;
   if (signal.aborted) return "interrupted";

@@ -13,7 +13,7 @@ const CUT = "The server may be cutting the prompt";
 /** No server has a smaller window, so a lower count is only a wrong one. */
 const SMALLEST_WINDOW = 500;
 
-interface Ledger {
+interface Sizes {
   prompt: number;
   /** The user's messages, which are never compacted. */
   user: number;
@@ -31,7 +31,7 @@ interface Ledger {
   cut?: { counted: number; sent: number } | "flagged";
 }
 
-const ledgerOf = derived<Ledger>(
+const sizesOf = derived<Sizes>(
   () => ({
     prompt: 0,
     user: 0,
@@ -58,18 +58,18 @@ export interface ContextSize {
 }
 
 export function contextSize(state: State): ContextSize {
-  const ledger = ledgerOf(state);
-  const { overflowedAt, summarised } = ledger;
-  const hidden = Math.max(ledger.masked, summarised);
-  const maskSaves = (throughStep: number) => between(ledger.maskable, hidden, throughStep);
+  const sizes = sizesOf(state);
+  const { overflowedAt, summarised } = sizes;
+  const hidden = Math.max(sizes.masked, summarised);
+  const maskSaves = (throughStep: number) => between(sizes.maskable, hidden, throughStep);
   const summarySaves = (throughStep: number) =>
-    maskSaves(throughStep) + between(ledger.lasting, summarised, throughStep);
-  return { tokens: estimate(ledger) + ledger.correction, overflowedAt, hidden, summarised, maskSaves, summarySaves };
+    maskSaves(throughStep) + between(sizes.lasting, summarised, throughStep);
+  return { tokens: estimate(sizes) + sizes.correction, overflowedAt, hidden, summarised, maskSaves, summarySaves };
 }
 
 /** A warning, once a run, that the server seems to drop part of the prompt without a word, as Ollama does. */
 export function cutWarning(state: State): Extract<Verdict, { kind: "flag" }> | undefined {
-  const { cut } = ledgerOf(state);
+  const { cut } = sizesOf(state);
   if (typeof cut !== "object") return undefined;
   const mend = "Raise its context window, or give the true one as contextTokens (--context-tokens).";
   return { kind: "flag", text: `${CUT}: it counted ${cut.counted} tokens of about ${cut.sent}. ${mend}` };
@@ -84,7 +84,7 @@ function between(totals: readonly number[], afterStep: number, throughStep: numb
   return Math.max(0, (totals[throughStep] ?? 0) - (totals[afterStep] ?? 0));
 }
 
-function estimate({ prompt, user, summary, lasting, maskable, masked, summarised }: Ledger): number {
+function estimate({ prompt, user, summary, lasting, maskable, masked, summarised }: Sizes): number {
   const last = lasting.length - 1;
   return (
     prompt + user + summary + between(lasting, summarised, last) + between(maskable, Math.max(masked, summarised), last)
@@ -95,22 +95,22 @@ function addToLast(totals: number[], tokens: number): void {
   totals[totals.length - 1] = (totals.at(-1) ?? 0) + tokens;
 }
 
-function enter(ledger: Ledger, event: RunEvent): void {
-  const { lasting, maskable } = ledger;
+function enter(sizes: Sizes, event: RunEvent): void {
+  const { lasting, maskable } = sizes;
   if (event.type === "start" || event.type === "message") {
-    ledger.user += tokensIn(event.type === "start" ? event.task : event.text);
+    sizes.user += tokensIn(event.type === "start" ? event.task : event.text);
   } else if (event.type === "prompt") {
     const { system, examples, tools, protocol } = event.prompt;
     const listed = protocol === "text" || protocol === "structured" ? [] : tools;
-    ledger.prompt = tokensIn(system + JSON.stringify([examples, listed]));
-    Object.assign(ledger, { correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
+    sizes.prompt = tokensIn(system + JSON.stringify([examples, listed]));
+    Object.assign(sizes, { correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
   } else if (event.type === "step") {
     const { reply, said = reply.text } = event;
     const counted = reply.usage?.inputTokens ?? 0;
-    const sent = estimate(ledger);
+    const sent = estimate(sizes);
     // Only upwards: a server that cuts a long prompt silently reports too few.
-    ledger.correction = Math.max(0, counted - sent);
-    if (counted >= SMALLEST_WINDOW && counted < sent / 2) ledger.cut ??= { counted, sent };
+    sizes.correction = Math.max(0, counted - sent);
+    if (counted >= SMALLEST_WINDOW && counted < sent / 2) sizes.cut ??= { counted, sent };
     const calls = reply.calls?.map((call) => call.name + call.arguments).join() ?? "";
     lasting.push((lasting.at(-1) ?? 0) + tokensIn(said + calls + (event.fault ?? "")));
     maskable.push(maskable.at(-1) ?? 0);
@@ -120,16 +120,16 @@ function enter(ledger: Ledger, event: RunEvent): void {
     addToLast(lasting, Math.min(tokens, MASKED_TOKENS));
     addToLast(maskable, Math.max(0, tokens - MASKED_TOKENS));
   } else if (event.type === "model-error" && event.code === "context-overflow") {
-    ledger.overflowedAt = Math.min(ledger.overflowedAt, estimate(ledger) + ledger.correction);
+    sizes.overflowedAt = Math.min(sizes.overflowedAt, estimate(sizes) + sizes.correction);
   } else if (event.type === "verdict") {
     const { verdict } = event;
-    const before = estimate(ledger);
+    const before = estimate(sizes);
     if (verdict.kind === "note") addToLast(lasting, tokensIn(verdict.text));
-    else if (verdict.kind === "flag" && verdict.text.startsWith(CUT)) ledger.cut = "flagged";
-    else if (verdict.kind === "mask") ledger.masked = verdict.throughStep;
+    else if (verdict.kind === "flag" && verdict.text.startsWith(CUT)) sizes.cut = "flagged";
+    else if (verdict.kind === "mask") sizes.masked = verdict.throughStep;
     else if (verdict.kind === "summary")
-      Object.assign(ledger, { summarised: verdict.throughStep, summary: tokensIn(verdict.text) });
+      Object.assign(sizes, { summarised: verdict.throughStep, summary: tokensIn(verdict.text) });
     // What was miscounted shrinks with the text that it belonged to.
-    ledger.correction *= Math.min(1, estimate(ledger) / before);
+    sizes.correction *= Math.min(1, estimate(sizes) / before);
   }
 }

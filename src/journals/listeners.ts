@@ -43,7 +43,7 @@ export class Watchers {
 }
 
 /** One lease's view of an inbox. The same letter may be offered many times, and is given once. */
-export class Mailbox {
+export class InboxReader {
   readonly #seen = new Set<number>();
   readonly #waiting: [Letter, number][] = [];
   #deliver: ((letter: Letter, letterId: number) => void) | undefined;

@@ -1,7 +1,7 @@
 import type { Journal, Lease, Letter, ListedRun, RunFilter, RunSummary, Write } from "../core/contracts/journal.ts";
 import { blobsOf, type RunEvent } from "../core/record/events.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "./errors.ts";
-import { Mailbox, Watchers } from "./listeners.ts";
+import { InboxReader, Watchers } from "./listeners.ts";
 import { memoryStore } from "./memory-store.ts";
 import { DEFAULT_LIMIT, lastSeqAfter, searchable, wholeCount } from "./rows.ts";
 
@@ -12,7 +12,7 @@ interface StoredRun {
   summary: RunSummary;
   hashes: Set<string>;
   inbox: Map<number, Letter>;
-  owner?: Mailbox;
+  owner?: InboxReader;
 }
 
 /** Keeps runs until the process ends or they are deleted. */
@@ -38,17 +38,17 @@ class MemoryJournal implements Journal {
   async claim(id: string): Promise<Lease> {
     const run = this.#get(id);
     if (run.owner) throw runOwned(id, "this process");
-    const mailbox = new Mailbox();
-    run.owner = mailbox;
-    for (const [letterId, letter] of run.inbox) mailbox.offer(letter, letterId);
+    const reader = new InboxReader();
+    run.owner = reader;
+    for (const [letterId, letter] of run.inbox) reader.offer(letter, letterId);
     return {
       append: async (write) => {
-        if (run.owner !== mailbox) throw leaseLost(id);
+        if (run.owner !== reader) throw leaseLost(id);
         this.#store(run, write);
       },
-      onLetter: (deliver) => mailbox.listen(deliver),
+      onLetter: (deliver) => reader.listen(deliver),
       release: async () => {
-        if (run.owner === mailbox) run.owner = undefined;
+        if (run.owner === reader) run.owner = undefined;
       },
     };
   }

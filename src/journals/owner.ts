@@ -4,19 +4,16 @@ import { hostname } from "node:os";
 import { hasCode } from "../core/errors.ts";
 
 const UNKNOWN = "-";
-
-let self: { start: string; scope: string } | undefined;
+const SELF = thisProcess();
 
 /** `scope` is where a pid means the same process: one boot of one machine, and one container. */
 function thisProcess(): { start: string; scope: string } {
-  if (self) return self;
   try {
     const boot = readFileSync("/proc/sys/kernel/random/boot_id", "utf8").slice(0, 13);
-    self = { start: startOf(process.pid), scope: `${boot}/${readlinkSync("/proc/self/ns/pid").replace(/\D/g, "")}` };
+    return { start: startOf(process.pid), scope: `${boot}/${readlinkSync("/proc/self/ns/pid").replace(/\D/g, "")}` };
   } catch {
-    self = { start: UNKNOWN, scope: encodeURIComponent(hostname()) };
+    return { start: UNKNOWN, scope: encodeURIComponent(hostname()) };
   }
-  return self;
 }
 
 /** When a process started, which tells it from a later one with the same pid. Linux only. */
@@ -27,8 +24,7 @@ function startOf(pid: number): string {
 }
 
 export function newOwner(): string {
-  const { start, scope } = thisProcess();
-  return `${process.pid} ${start} ${scope} ${Math.random().toString(36).slice(2)}`;
+  return `${process.pid} ${SELF.start} ${SELF.scope} ${Math.random().toString(36).slice(2)}`;
 }
 
 export const describeOwner = (owner: string): string => `process ${Number.parseInt(owner, 10)}`;
@@ -37,7 +33,7 @@ export const describeOwner = (owner: string): string => `process ${Number.parseI
 export function livenessOf(owner: string): "alive" | "dead" | "unknown" {
   if (owner === "") return "dead";
   const [pid, start, scope] = owner.split(" ");
-  if (scope !== thisProcess().scope) return "unknown";
+  if (scope !== SELF.scope) return "unknown";
   try {
     process.kill(Number(pid), 0);
   } catch (error) {

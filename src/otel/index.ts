@@ -2,7 +2,7 @@ import type { Tracer } from "@opentelemetry/api";
 import type { Journal } from "../core/contracts/journal.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import { type State, stateOf } from "../core/record/state.ts";
-import { defaultTracer, Stretch } from "./stretch.ts";
+import { defaultTracer, RunSpans } from "./run-spans.ts";
 
 export interface TelemetryOptions {
   /** Default: the global provider's. */
@@ -13,35 +13,33 @@ export interface TelemetryOptions {
 
 /** A plugin that reports runs as spans, by OpenTelemetry's GenAI conventions. */
 export function telemetry({ tracer = defaultTracer(), content = false }: TelemetryOptions = {}): Plugin {
-  const stretches = new Map<string, Stretch>();
+  const byRun = new Map<string, RunSpans>();
 
-  function stretchOf(id: string): Stretch {
-    const stretch = stretches.get(id) ?? new Stretch(id, tracer, content);
-    stretches.set(id, stretch);
-    return stretch;
+  function spansOf(id: string): RunSpans {
+    const spans = byRun.get(id) ?? new RunSpans(id, tracer, content);
+    byRun.set(id, spans);
+    return spans;
   }
 
-  function link(stretch: Stretch): void {
-    const parentId = stretch.start?.parent?.runId;
-    if (parentId) stretch.parent ??= stretches.get(parentId);
+  function link(spans: RunSpans): void {
+    const parentId = spans.start?.parent?.runId;
+    if (parentId) spans.parent ??= byRun.get(parentId);
   }
 
   /** A resumed run's relatives may have no `open` hook of their own: a pattern above it, or a member below it. */
   async function adopt(state: State, journal: Journal): Promise<void> {
-    const stretch = stretchOf(state.id);
-    stretch.adopt(state);
-    link(stretch);
-    const unknown = [...state.openChildren.values()]
-      .map((child) => child.runId)
-      .filter((id) => !stretches.get(id)?.start);
-    if (stretch.parent && !stretch.parent.start && state.start.parent) unknown.push(state.start.parent.runId);
+    const spans = spansOf(state.id);
+    spans.adopt(state);
+    link(spans);
+    const unknown = [...state.openChildren.values()].map((child) => child.runId).filter((id) => !byRun.get(id)?.start);
+    if (spans.parent && !spans.parent.start && state.start.parent) unknown.push(state.start.parent.runId);
     for (const id of unknown) if (await journal.find(id)) await adopt(await stateOf(journal, id), journal);
   }
 
   /** Children that were adopted and never moved go with it. */
-  function forget(id: string, stretch: Stretch): void {
-    stretches.delete(id);
-    for (const [childId, child] of stretches) if (child.parent === stretch) forget(childId, child);
+  function forget(id: string, spans: RunSpans): void {
+    byRun.delete(id);
+    for (const [childId, child] of byRun) if (child.parent === spans) forget(childId, child);
   }
 
   return {
@@ -49,12 +47,12 @@ export function telemetry({ tracer = defaultTracer(), content = false }: Telemet
     open: ({ state, journal }) => adopt(state, journal).then(() => undefined),
     onEvent(event) {
       if (!("seq" in event)) return;
-      const stretch = stretchOf(event.runId);
-      stretch.take(event);
-      link(stretch);
+      const spans = spansOf(event.runId);
+      spans.take(event);
+      link(spans);
       if (event.type !== "end" && event.type !== "handoff") return;
-      stretch.close(event.type === "end" ? event.ending : undefined);
-      forget(event.runId, stretch);
+      spans.close(event.type === "end" ? event.ending : undefined);
+      forget(event.runId, spans);
     },
   };
 }

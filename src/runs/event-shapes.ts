@@ -80,7 +80,9 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   end: object({ ending }),
 };
 
-let validators: Map<unknown, Validator> | undefined;
+const VALIDATORS: ReadonlyMap<unknown, Validator> = new Map(
+  Object.entries(SHAPES).map(([type, shape]) => [type, new Validator(shape)]),
+);
 
 /** What is wrong with the event that should be number `seq` of its run, if anything. */
 export function faultOfEvent(event: unknown, seq: number): string | undefined {
@@ -88,8 +90,7 @@ export function faultOfEvent(event: unknown, seq: number): string | undefined {
   if (event.seq !== seq) return `event ${seq} of its run should come next`;
   if (typeof event.at !== "number" || Number.isNaN(new Date(event.at).getTime())) return "the event has no time";
   if ((seq === 1) !== (event.type === "start")) return "a run has one start event, which is its first";
-  validators ??= new Map(Object.entries(SHAPES).map(([type, shape]) => [type, new Validator(shape)]));
-  const validator = validators.get(event.type);
+  const validator = VALIDATORS.get(event.type);
   if (!validator) return `there is no event of type ${JSON.stringify(event.type)}`;
   const { errors } = validator.validate(event);
   const first = errors.find(({ keyword }) => ["type", "required", "enum"].includes(keyword)) ?? errors[0];

@@ -24,7 +24,7 @@ import {
 } from "./opening.ts";
 
 /** An order with its agent and its run's id. `exists`: an earlier try got as far as storing that run. */
-interface Placed extends ChildOrder {
+interface ChildRun extends ChildOrder {
   setup: Setup;
   runId: string;
   exists: boolean;
@@ -50,10 +50,10 @@ export async function runChild(parent: Run, order: ChildOrder): Promise<Settled<
 
   // No wait may come between taking a number and announcing it, since siblings start side by side.
   const runId = known?.runId ?? `${parent.id}.${state.children.size + 1}`;
-  const placed: Placed = { ...order, setup, runId, exists: false };
-  if (known) placed.exists = await hasChild(journal, state, runId);
-  else await announce(parent, placed);
-  const child = await (parent.host.handBack ? onWorkers(parent, placed) : inProcess(parent, placed));
+  const childRun: ChildRun = { ...order, setup, runId, exists: false };
+  if (known) childRun.exists = await hasChild(journal, state, runId);
+  else await announce(parent, childRun);
+  const child = await (parent.host.handBack ? onWorkers(parent, childRun) : inProcess(parent, childRun));
   if (!child.ending) return { halt: { status: "handoff", until: "children" } };
 
   const { ending } = child;
@@ -71,7 +71,7 @@ export async function runChild(parent: Run, order: ChildOrder): Promise<Settled<
   return final ? { value: resultOf(child, ending) } : { halt: ending };
 }
 
-function announce(parent: Run, { key, runId, member, task, callId, setup }: Placed): Promise<void> {
+function announce(parent: Run, { key, runId, member, task, callId, setup }: ChildRun): Promise<void> {
   return parent.record([{ type: "child", key, childId: runId, member, task: setup.redact(task), callId }]);
 }
 
@@ -84,21 +84,21 @@ async function cutsParentShort(parent: Run, ending: Ending): Promise<boolean> {
   return (ending.limit === "tokens" || ending.limit === "usd") && (await budgetSpent(parent.budgets)) !== undefined;
 }
 
-async function firstEvents(parent: Run, placed: Placed): Promise<FirstEvents> {
+async function firstEvents(parent: Run, childRun: ChildRun): Promise<FirstEvents> {
   const { journal, state } = parent;
-  const { key, member, task, fork, setup, seed = state.start.seed } = placed;
+  const { key, member, task, fork, setup, seed = state.start.seed } = childRun;
   const above = state.start.parent;
   const place = { runId: parent.id, rootId: above?.rootId ?? parent.id, key, path: [...(above?.path ?? []), member] };
-  const options = { limits: limitsOf(parent, placed), seed };
+  const options = { limits: limitsOf(parent, childRun), seed };
   const source = fork && (await stateOf(journal, fork.runId));
   const { copied, bodies } = source
     ? await forkEvents(setup, journal, source, { ...options, ...fork }, place)
     : { copied: [], bodies: [startEvent(setup, task, options, place)] };
-  const unheard = (placed.steers?.() ?? []).filter((text) => !source?.turn.steers.includes(text));
+  const unheard = (childRun.steers?.() ?? []).filter((text) => !source?.turn.steers.includes(text));
   return { copied, bodies: [...bodies, ...unheard.map((text) => steerEvent({ text }))] };
 }
 
-function limitsOf({ host, state }: Run, { limits, setup: member }: Placed): Limits {
+function limitsOf({ host, state }: Run, { limits, setup: member }: ChildRun): Limits {
   const given = { ...limits };
   // On workers no parent is there to watch the clock, so the child takes what is left of it.
   if (host.handBack && state.limits.timeMs !== undefined)
@@ -110,11 +110,11 @@ function decisionsFor(parent: Run, child: State): Decision[] {
   return pendingOf(child).flatMap((call) => parent.state.handedDown.get(askingKey(call)) ?? []);
 }
 
-async function inProcess(parent: Run, placed: Placed): Promise<State> {
-  const { setup, runId, exists } = placed;
+async function inProcess(parent: Run, childRun: ChildRun): Promise<State> {
+  const { setup, runId, exists } = childRun;
   const { signal, listeners, budgets } = parent;
   const host = { ...parent.host, parent, signal, listeners, budgets };
-  if (!exists) return drive(host, runId, { setup, first: await firstEvents(parent, placed) });
+  if (!exists) return drive(host, runId, { setup, first: await firstEvents(parent, childRun) });
   return drive(host, runId, async (state) => {
     const decisions = decisionsFor(parent, state);
     if (decisions.length === 0 && (await isSettled(setup, state, budgets))) return undefined;
@@ -126,14 +126,14 @@ async function inProcess(parent: Run, placed: Placed): Promise<State> {
 }
 
 /** Queues the child if it is new or can go on, and gives its state as it stands. Its `end` wakes the parent. */
-async function onWorkers(parent: Run, placed: Placed): Promise<State> {
-  const { key, setup, runId, exists } = placed;
+async function onWorkers(parent: Run, childRun: ChildRun): Promise<State> {
+  const { key, setup, runId, exists } = childRun;
   const { journal } = parent;
-  if (!exists) return queue(journal, runId, await firstEvents(parent, placed));
+  if (!exists) return queue(journal, runId, await firstEvents(parent, childRun));
   const seen = await stateOf(journal, runId);
   const isRetry = seen.ending?.status !== "paused" && parent.state.children.get(key)?.status === "reported";
   if (!seen.ending || !(isRetry || decisionsFor(parent, seen).length > 0)) return seen;
-  await announce(parent, placed);
+  await announce(parent, childRun);
   return (await Recorder.claim(journal, runId)).during(async (recorder) => {
     const { state } = recorder;
     await recorder.record([

@@ -17,7 +17,7 @@ import {
   isOwnEnding,
   type Mismatch,
 } from "./replay-facts.ts";
-import { holdsResources, PLUGIN_TEXT, play, type Recording, type Stretch } from "./replay-stretch.ts";
+import { holdsResources, PLUGIN_TEXT, play, type Recording, type Segment } from "./replay-segment.ts";
 
 /** The path of an exported run, or a run in a journal. */
 export type ReplaySource = string | URL | { journal: Recording; id: string };
@@ -98,9 +98,9 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   }
   // The steps that a fork took over were another agent's.
   const own = events.slice(fork?.seq ?? 0);
-  for (const [from, to] of stretchesOf(own)) {
+  for (const [from, to] of segmentsOf(own)) {
     const before = events.slice(0, events.length - own.length + from);
-    const mismatch = await replayStretch(setup, { id, source: job.source, before, recorded: own.slice(from, to) }, job);
+    const mismatch = await replaySegment(setup, { id, source: job.source, before, recorded: own.slice(from, to) }, job);
     if (mismatch) return differenceOf(id, mismatch);
   }
   job.replayed.runs++;
@@ -119,7 +119,7 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   return undefined;
 }
 
-function* stretchesOf(events: readonly RunEvent[]): Generator<[from: number, to: number]> {
+function* segmentsOf(events: readonly RunEvent[]): Generator<[from: number, to: number]> {
   let from = 0;
   for (const [index, event] of [...events, undefined].entries()) {
     if (event && !isFromOutside(event)) continue;
@@ -128,20 +128,20 @@ function* stretchesOf(events: readonly RunEvent[]): Generator<[from: number, to:
   }
 }
 
-async function replayStretch(setup: Setup, stretch: Stretch, job: Job): Promise<Mismatch | undefined> {
+async function replaySegment(setup: Setup, segment: Segment, job: Job): Promise<Mismatch | undefined> {
   const leftOut = new Set(setup.plugins.filter(holdsResources).map(({ name }) => name));
-  const latest = stretch.before.findLast((event) => event.type === "step");
-  const announced = new Set(stretch.before.flatMap((event) => (event.type === "child" ? [event.key] : [])));
+  const latest = segment.before.findLast((event) => event.type === "step");
+  const announced = new Set(segment.before.flatMap((event) => (event.type === "child" ? [event.key] : [])));
   const compared = (events: readonly RunEvent[]): Fact[] =>
     factsOf(
       events.filter((event) => event.type !== "child" || !announced.has(event.key)),
       latest,
       (plugin) => !leftOut.has(plugin),
     ).filter((fact) => !(job.ignorePrompt && isOfPrompt(fact)));
-  const recorded = compared(stretch.recorded);
+  const recorded = compared(segment.recorded);
   if (recorded.length === 0) return undefined;
 
-  const { events, wanted } = await play(setup, stretch, job);
+  const { events, wanted } = await play(setup, segment, job);
   const today = compared(events).map((fact) => withPluginText(fact, recorded));
   if (wanted)
     today.push({
@@ -150,7 +150,7 @@ async function replayStretch(setup: Setup, stretch: Stretch, job: Job): Promise<
       text: `${wanted}, which is not on record`,
       rank: 0,
     });
-  const breaksOff = !stretch.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
+  const breaksOff = !segment.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
   return firstMismatch(recorded, today, breaksOff);
 }
 

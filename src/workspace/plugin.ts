@@ -28,7 +28,7 @@ interface Settings {
 }
 
 /** Only means to an end: all of it is made again from the journal's last mark. */
-interface Desk {
+interface OpenCopy {
   copy: WorkingCopy;
   mark: SnapshotMark;
   judge: Judge | undefined;
@@ -40,30 +40,30 @@ const CHANGING = ["edit_file", "write_file", "delete_file", "run_command"];
 
 export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: Verify<unknown> } {
   const { readOnly, tests } = settings;
-  const desks = new WeakMap<State, Desk>();
-  const deskOf = (run: RunView): Desk => {
-    const desk = desks.get(run.state);
-    if (desk) return desk;
+  const copies = new WeakMap<State, OpenCopy>();
+  const openedFor = (run: RunView): OpenCopy => {
+    const opened = copies.get(run.state);
+    if (opened) return opened;
     throw new ThoughtloopError(
       "no-working-copy",
       "This run has no working copy. Add the workspace's plugin to the agent's plugins.",
     );
   };
-  const judgeOf = (run: RunView): Judge => deskOf(run).judge as Judge;
+  const judgeOf = (run: RunView): Judge => openedFor(run).judge as Judge;
   const plugin: Plugin & { [WORKING_COPY]: true } = {
     name: "workspace",
     [WORKING_COPY]: true,
-    tools: toolsFor(settings, (run) => deskOf(run).copy, judgeOf),
+    tools: toolsFor(settings, (run) => openedFor(run).copy, judgeOf),
     open(run) {
       const earlier = lastMark(run.state.events);
-      const { copy, mark } = openCopy(run, settings.folder, earlier);
-      desks.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests) });
+      const { copy, mark } = createOrRestore(run, settings.folder, earlier);
+      copies.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests) });
       return earlier ? undefined : markVerdict(mark);
     },
-    instructions: (run) => workspaceInstructions(deskOf(run).copy, { readOnly, tests }),
-    beforeAction: (run, call) => (call.tool === "git_push" ? describePush(deskOf(run).copy) : undefined),
+    instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
+    beforeAction: (run, call) => (call.tool === "git_push" ? describePush(openedFor(run).copy) : undefined),
     afterAction: (run, call, observation) =>
-      CHANGING.includes(call.tool) ? snapshot(deskOf(run), observation) : undefined,
+      CHANGING.includes(call.tool) ? snapshot(openedFor(run), observation) : undefined,
   };
   if (readOnly || !tests) return { plugin };
   if (settings.sandbox.name === "none") return { plugin, verify: (_, { run }) => passedWithApproval(run) };
@@ -92,7 +92,7 @@ function toolsFor(
   };
 }
 
-function openCopy(
+function createOrRestore(
   { id, state }: RunView,
   folder: string,
   mark: SnapshotMark | undefined,
@@ -114,8 +114,8 @@ function openCopy(
 }
 
 /** An action that changes existing tests is undone at once: the model could not be relied on to put them back. */
-function snapshot(desk: Desk, observation: Observation): AfterAction[] {
-  const { copy, judge, mark } = desk;
+function snapshot(opened: OpenCopy, observation: Observation): AfterAction[] {
+  const { copy, judge, mark } = opened;
   const changes = copy.changes();
   const objections = judge?.protection?.objections(changes) ?? [];
   if (objections.length > 0) {
@@ -127,8 +127,8 @@ function snapshot(desk: Desk, observation: Observation): AfterAction[] {
       { kind: "flag", text: `Undone: ${what}. --allow-test-edits would allow it.` },
     ];
   }
-  desk.mark = { ...mark, snapshot: copy.store.save(changes) };
-  return desk.mark.snapshot === mark.snapshot ? [] : [markVerdict(desk.mark)];
+  opened.mark = { ...mark, snapshot: copy.store.save(changes) };
+  return opened.mark.snapshot === mark.snapshot ? [] : [markVerdict(opened.mark)];
 }
 
 /** The approver sees the call's input, which does not say what would be pushed. */

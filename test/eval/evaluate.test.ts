@@ -76,7 +76,7 @@ test("a pattern whose members were refused is tried anew, and their steps are co
   expect(variant).toMatchObject({ pattern: "vote", counts: { right: 1 }, perTask: { steps: 3, tokens: 45 } });
 });
 
-test("the budget holds over all sittings, within one request for each run in flight", async () => {
+test("the budget holds over all resumes, within one request for each run in flight", async () => {
   const script = (request) => (stepsIn(request) < 2 ? call("look", `${stepsIn(request)}`) : taskOf(request));
   const { agent, model } = world(script, {}, { price: { input: 1e5, output: 0 } });
   const options = { tasks: echoes(10), concurrency: 2 };

@@ -60,7 +60,9 @@ it("warns of each key that has no effect, but not of notes, empty lists or an ed
   const warned = warnings();
   const a = { command: "run", description: "Mine.", timeout: 5, autoApprove: ["x"], alwaysAllow: [], agrs: ["1"] };
   await serversIn(JSON.stringify({ "editor.toolbar": true, theme: "dark", mcpServers: { a } }));
-  expect(warned).toEqual([/"timeout".*"timeoutMs"/, /"autoApprove".*"risk"/, /"agrs"/].map((text) => expect.stringMatching(text)));
+  expect(warned).toEqual(
+    [/"timeout".*"timeoutMs"/, /"autoApprove".*"risk"/, /"agrs"/].map((text) => expect.stringMatching(text)),
+  );
 });
 
 it("leaves out the servers that the file switches off elsewhere", async () => {

@@ -55,7 +55,7 @@ async function findingsOn({ options }: Agent, onFinding: (finding: Finding) => v
     description,
     input: input.json,
   }));
-  const patient = {
+  const subject = {
     model: toModel(options.model),
     protocol: options.protocol,
     tools: tools.length ? tools : undefined,
@@ -68,7 +68,7 @@ async function findingsOn({ options }: Agent, onFinding: (finding: Finding) => v
       signal: new AbortController().signal,
       onProgress: (progress: Progress) => screen.progress(progress),
     };
-    for await (const finding of examine(patient, call)) {
+    for await (const finding of examine(subject, call)) {
       screen.close();
       findings.push(finding);
       onFinding(finding);

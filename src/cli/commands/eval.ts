@@ -53,7 +53,7 @@ export function define(command: Command): void {
   journalOptions(command.optionsGroup("Output:"))
     .addOption(new Option("--csv", "print the table as CSV").conflicts("json"))
     .option("--out <file>", "write every task's result to a .csv or .json file")
-    .action(async (file: string, flags: EvalFlags) => (await import("../eval/conduct.ts")).start(file, flags));
+    .action(async (file: string, flags: EvalFlags) => (await import("../eval/evaluation.ts")).start(file, flags));
 }
 
 function scoringOptions(command: Command): void {

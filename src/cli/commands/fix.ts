@@ -67,10 +67,10 @@ async function fix(argument: string | undefined, flags: FixFlags): Promise<void>
   if (!task?.trim()) throw wrongCall('There is no task. Give one, as in: thoughtloop fix "average() divides by zero"');
   if (flags.readOnly && flags.mcp)
     throw wrongCall("--read-only offers only reading and testing. Leave out --mcp, or --read-only.");
-  const [{ build, openWorkspace }, { chooseSpec }, { drive }, { recipeMeta }] = await Promise.all([
+  const [{ build, openWorkspace }, { chooseSpec }, { runInTerminal }, { recipeMeta }] = await Promise.all([
     import("../fix-recipe.ts"),
     import("../choose-model.ts"),
-    import("../drive.ts"),
+    import("../run-in-terminal.ts"),
     import("../recipe.ts"),
   ]);
   const { dir, test, readOnly, allowTestEdits, commandTimeout, sandbox } = flags;
@@ -87,6 +87,6 @@ async function fix(argument: string | undefined, flags: FixFlags): Promise<void>
   await withJournal(flags, async (journal) => {
     const { agent, close } = await build(recipe, journal, place);
     const settings = { limits: limitsOf(flags), meta: recipeMeta(recipe) };
-    await drive({ agent, flags, begin: (given) => agent.run(task, { ...given, ...settings }) }).finally(close);
+    await runInTerminal({ agent, flags, begin: (given) => agent.run(task, { ...given, ...settings }) }).finally(close);
   });
 }

@@ -42,9 +42,9 @@ async function fork(journal: Journal, prefix: string, flags: ForkFlags): Promise
   const source = await findRun(journal, prefix);
   const root = await rootOf(journal, source);
   const recipe = { ...(await recipeFor(journal, root.id, flags)), ...defined({ protocol, instructions }) };
-  const { drive } = await import("../drive.ts");
+  const { runInTerminal } = await import("../run-in-terminal.ts");
   await withAgent(recipe, journal, (agent) => {
     const forking = { afterStep, message, limits: limitsOf(flags), meta: recipeMeta(recipe) };
-    return drive({ agent, flags, begin: (options) => agent.fork(source.id, { ...options, ...forking }) });
+    return runInTerminal({ agent, flags, begin: (options) => agent.fork(source.id, { ...options, ...forking }) });
   });
 }

@@ -26,7 +26,7 @@ export function define(command: Command): void {
 
 async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Promise<void> {
   const { id, status, detached, method } = await rootOf(journal, await findRun(journal, prefix));
-  if (method === EVAL_PATTERN) return (await import("../eval/conduct.ts")).resume(journal, id, flags);
+  if (method === EVAL_PATTERN) return (await import("../eval/evaluation.ts")).resume(journal, id, flags);
   const { readRun, requeue } = await import("../../runs/index.ts");
   const reopening = { message: flags.message, limits: limitsOf(flags) };
   const isOver = status === "done" && flags.message === undefined && !flags.interactive;
@@ -36,9 +36,9 @@ async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Pro
     await requeue(journal, id, reopening);
     return printQueued(id, flags);
   }
-  const { drive } = await import("../drive.ts");
+  const { runInTerminal } = await import("../run-in-terminal.ts");
   await withAgent(await recipeFor(journal, id, flags), journal, (agent) =>
-    drive({
+    runInTerminal({
       agent,
       flags,
       resumes: { journal, id },

@@ -90,13 +90,16 @@ async function run(argument: string | undefined, flags: RunFlags): Promise<void>
 }
 
 async function runHere(journal: Journal, given: string | undefined, flags: RunFlags): Promise<void> {
-  const [{ askMessage, drive }, { specOf }] = await Promise.all([import("../drive.ts"), import("../load-agent.ts")]);
+  const [{ askMessage, runInTerminal }, { specOf }] = await Promise.all([
+    import("../run-in-terminal.ts"),
+    import("../load-agent.ts"),
+  ]);
   const recipe = await recipeOf(flags);
   await withAgent(recipe, journal, async (agent) => {
     const task = given ?? (await askMessage());
     if (task === undefined) return;
     const meta = recipeMeta({ ...recipe, fallbackModel: recipe.model ? undefined : specOf(agent.options.model) });
-    await drive({ agent, flags, begin: (options) => agent.run(task, { ...options, id: flags.id, meta }) });
+    await runInTerminal({ agent, flags, begin: (options) => agent.run(task, { ...options, id: flags.id, meta }) });
   });
 }
 

@@ -2,9 +2,9 @@ import { Hono } from "hono";
 
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
-import { Driver } from "./driver.ts";
 import { failureResponse } from "./failure.ts";
 import { bearer, sameSite, strictHeaders } from "./guard.ts";
+import { Launcher } from "./launcher.ts";
 import { openApi } from "./openapi.ts";
 import { type HandlerOptions, settingsOf } from "./options.ts";
 import { pageOf } from "./page.ts";
@@ -24,8 +24,8 @@ export function createHandler<Answer, Context>(options: HandlerOptions<Answer, C
   const settings = settingsOf(options as HandlerOptions);
   const { basePath, maxBodyBytes } = settings;
   const streams = new Streams(settings);
-  const driver = new Driver(settings, (event) => streams.publish(event));
-  const routes = [...readRoutes(settings, streams), ...writeRoutes(settings.journal, driver)];
+  const launcher = new Launcher(settings, (event) => streams.publish(event));
+  const routes = [...readRoutes(settings, streams), ...writeRoutes(settings.journal, launcher)];
   const api = `${basePath}/api`;
 
   const app = new Hono({ strict: false });
@@ -59,7 +59,7 @@ export function createHandler<Answer, Context>(options: HandlerOptions<Answer, C
   return {
     fetch: async (request) => app.fetch(request),
     async close() {
-      await driver.close();
+      await launcher.close();
       streams.close();
     },
   };

@@ -2,7 +2,7 @@ import type { Journal } from "../../core/contracts/journal.ts";
 import type { Decision, Limits } from "../../core/record/events.ts";
 import { cancel, steer } from "../../runs/control.ts";
 import type { Forking, Reopening } from "../../runtime/opening.ts";
-import type { Driver } from "./driver.ts";
+import type { Launcher } from "./launcher.ts";
 import { find } from "./read-routes.ts";
 import type { Route } from "./route.ts";
 import { BY, choice, integer, LIMITS, named, text, words } from "./schemas.ts";
@@ -19,7 +19,7 @@ const post = <Input>(
   ...rest,
 });
 
-export function writeRoutes(journal: Journal, driver: Driver): Route[] {
+export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
   return [
     post<{ task: string; id?: string; limits?: Limits }>("/runs", "startRun", {
       summary: "Start a run.",
@@ -29,18 +29,18 @@ export function writeRoutes(journal: Journal, driver: Driver): Route[] {
         limits: LIMITS,
       },
       required: ["task"],
-      handle: ({ input, c }) => driver.start(c.req.raw, input),
+      handle: ({ input, c }) => launcher.start(c.req.raw, input),
     }),
     post<Reopening>("/runs/:id/resume", "resumeRun", {
       summary: "Continue a run, perhaps with a new turn or higher limits.",
       input: { message: words("A user's turn. It denies the approvals that are still pending."), limits: LIMITS },
-      handle: ({ id, input, c }) => driver.resume(c.req.raw, id, input),
+      handle: ({ id, input, c }) => launcher.resume(c.req.raw, id, input),
     }),
     post<Forking>("/runs/:id/fork", "forkRun", {
       summary: "Start a new run that shares this one's first steps.",
       input: { afterStep: integer("The last step to share."), message: words("Added after it."), limits: LIMITS },
       required: ["afterStep"],
-      handle: ({ id, input, c }) => driver.fork(c.req.raw, id, input),
+      handle: ({ id, input, c }) => launcher.fork(c.req.raw, id, input),
     }),
     post<Decision & { asked?: number }>("/runs/:id/decisions", "decide", {
       summary: "Decide on a pending call. The run goes on once none is left.",
@@ -53,7 +53,7 @@ export function writeRoutes(journal: Journal, driver: Driver): Route[] {
         by: BY,
       },
       required: ["callId", "type"],
-      handle: ({ id, input, c }) => driver.decide(c.req.raw, id, input),
+      handle: ({ id, input, c }) => launcher.decide(c.req.raw, id, input),
     }),
     post<{ text: string; by?: string }>("/runs/:id/steer", "steerRun", {
       summary: "Leave a word that the model reads before its next step.",
@@ -62,7 +62,7 @@ export function writeRoutes(journal: Journal, driver: Driver): Route[] {
       async handle({ id, input }) {
         await steer(journal, id, input.text, input);
         const { owned, status } = await find(journal, id);
-        return owned || ["queued", "waiting", "paused", "done"].includes(status) ? { id } : driver.leftToUser(id);
+        return owned || ["queued", "waiting", "paused", "done"].includes(status) ? { id } : launcher.leftToUser(id);
       },
     }),
     post<{ by?: string }>("/runs/:id/cancel", "cancelRun", {

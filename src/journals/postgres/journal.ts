@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/contracts/journal.ts";
 import type { RunEvent } from "../../core/record/events.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "../errors.ts";
-import { Mailbox, Watchers } from "../listeners.ts";
+import { InboxReader, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import { comparable, parseStored, wholeCount } from "../rows.ts";
 import type { Connection } from "./connection.ts";
@@ -16,7 +16,7 @@ const HEARTBEAT_MS = 2_000;
 const LET_GO_MS = 50;
 
 interface Held extends tables.Claim {
-  mailbox: Mailbox;
+  reader: InboxReader;
 }
 
 export class PostgresJournal implements Journal {
@@ -39,7 +39,7 @@ export class PostgresJournal implements Journal {
   }
 
   async create(id: string, write: Write): Promise<Lease> {
-    const held = { id, key: "", seq: 0, owner: newOwner(), mailbox: new Mailbox() };
+    const held = { id, key: "", seq: 0, owner: newOwner(), reader: new InboxReader() };
     if (!(await this.#write(held, write))) throw runExists(id);
     return this.#lease(held);
   }
@@ -57,8 +57,8 @@ export class PostgresJournal implements Journal {
         this.#refuseIfOwned(row);
         if (!(await tables.takeOver(query, row, owner))) throw runOwned(id);
       }
-      const held = { id, key: row.key, seq: row.seq, owner, mailbox: new Mailbox() };
-      await deliverLetters(query, [held]);
+      const held = { id, key: row.key, seq: row.seq, owner, reader: new InboxReader() };
+      await readInboxes(query, [held]);
       return held;
     });
     return this.#lease(held);
@@ -181,7 +181,7 @@ export class PostgresJournal implements Journal {
       append: async (write) => {
         if (this.#held.get(held.id) !== held || !(await this.#write(held, write))) throw leaseLost(held.id);
       },
-      onLetter: (deliver) => held.mailbox.listen(deliver),
+      onLetter: (deliver) => held.reader.listen(deliver),
       release: () => this.#release(held),
     };
   }
@@ -198,7 +198,7 @@ export class PostgresJournal implements Journal {
     const held = this.#held.get(runId);
     if (kind === "run") this.#watchers.notify(runId);
     else if (kind === "job") this.#workers.notify("");
-    else if (held) deliverLetters(this.#once, [held]).catch(() => {});
+    else if (held) readInboxes(this.#once, [held]).catch(() => {});
   }
 
   /** For what the next heartbeat does again anyway. */
@@ -218,7 +218,7 @@ export class PostgresJournal implements Journal {
     const leases = [...this.#held.values()];
     if (leases.length > 0) {
       await tables.renew(this.#once, leases);
-      await deliverLetters(this.#once, leases);
+      await readInboxes(this.#once, leases);
     }
     if (this.#watchers.size > 0) this.#watchers.compare(await tables.lastSeqs(this.#once, this.#watchers.ids()));
   }
@@ -231,10 +231,10 @@ function runToWake({ events, summary }: Write): string | undefined {
   return last?.type === "end" && summary.detached ? summary.parentId : undefined;
 }
 
-async function deliverLetters(query: Query, leases: Held[]): Promise<void> {
+async function readInboxes(query: Query, leases: Held[]): Promise<void> {
   const byKey = new Map(leases.map((held) => [held.key, held]));
   const sql = "SELECT id, run, body FROM thoughtloop.letters WHERE run = ANY ($1) ORDER BY id";
   for (const row of await query<{ id: string; run: string; body: string }>(sql, [[...byKey.keys()]])) {
-    byKey.get(row.run)?.mailbox.offer(parseStored(row.body, "A letter"), Number(row.id));
+    byKey.get(row.run)?.reader.offer(parseStored(row.body, "A letter"), Number(row.id));
   }
 }

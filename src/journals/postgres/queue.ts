@@ -4,7 +4,7 @@ import { loadOptional } from "../../package/optional.ts";
 import { type Connection, PACKAGES } from "./connection.ts";
 import { lock, type Query } from "./schema.ts";
 
-/** One job is one stretch of work on a run: until it ends, pauses, waits for children or is handed back. */
+/** One job is to work on a run until it ends, pauses, waits for children or is handed back. */
 export interface Wanted {
   runId: string;
   /** The name of the agent at the root of the run's family, which is the one that a worker needs. */

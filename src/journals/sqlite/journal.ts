@@ -4,7 +4,7 @@ import { ThoughtloopError } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/record/events.ts";
 import { type Database, text } from "../../sqlite/driver.ts";
 import { leaseLost, runOwned } from "../errors.ts";
-import { Mailbox, Watchers } from "../listeners.ts";
+import { InboxReader, Watchers } from "../listeners.ts";
 import { describeOwner, livenessOf, newOwner } from "../owner.ts";
 import { parseStored, wholeCount } from "../rows.ts";
 import { JournalFile, type SqliteOptions } from "./file.ts";
@@ -16,7 +16,7 @@ const HEARTBEAT_MS = 5_000;
 const SILENCE_MS = 20_000;
 
 interface Held extends tables.Claim {
-  mailbox: Mailbox;
+  reader: InboxReader;
 }
 
 /** Keeps runs in one private file, which many processes on a machine may share. It is created at first use. */
@@ -49,7 +49,7 @@ class SqliteJournal implements Journal {
     return this.#file.use((db) => {
       const claim = commit(db, write, () => tables.insertRun(db, id, newOwner(), write));
       this.#watchers.notify(id);
-      return this.#lease({ ...claim, mailbox: new Mailbox() });
+      return this.#lease({ ...claim, reader: new InboxReader() });
     });
   }
 
@@ -58,9 +58,9 @@ class SqliteJournal implements Journal {
       const held = db.transaction(() => {
         const row = tables.getRun(db, id);
         this.#refuseIfOwned(row);
-        const held = { id, key: row.key, seq: row.seq, owner: newOwner(), mailbox: new Mailbox() };
+        const held = { id, key: row.key, seq: row.seq, owner: newOwner(), reader: new InboxReader() };
         db.run("UPDATE runs SET owner = ?, seen_at = ? WHERE key = ?", held.owner, Date.now(), held.key);
-        deliverLetters(db, [held]);
+        readInboxes(db, [held]);
         return held;
       });
       return this.#lease(held);
@@ -92,7 +92,7 @@ class SqliteJournal implements Journal {
     const body = JSON.stringify(letter);
     return this.#file.use((db) => {
       db.transaction(() => db.run("INSERT INTO letters VALUES (NULL, ?, ?)", tables.getRun(db, id).key, body));
-      deliverLetters(db, this.#held.values());
+      readInboxes(db, this.#held.values());
     });
   }
 
@@ -145,7 +145,7 @@ class SqliteJournal implements Journal {
           held.summary = { ...write.summary };
           this.#watchers.notify(held.id);
         }),
-      onLetter: (deliver) => held.mailbox.listen(deliver),
+      onLetter: (deliver) => held.reader.listen(deliver),
       release: () => this.#release(held),
     };
   }
@@ -190,7 +190,7 @@ class SqliteJournal implements Journal {
   #noticeOthers(db: Database): void {
     const version = db.get<{ data_version: number }>("PRAGMA data_version")?.data_version;
     if (version === this.#dataVersion) return;
-    deliverLetters(db, this.#held.values());
+    readInboxes(db, this.#held.values());
     this.#watchers.compare(new Map(tables.lastSeqs(db, this.#watchers.ids())));
     this.#dataVersion = version;
   }
@@ -219,13 +219,13 @@ function commit<Result>(db: Database, { sync }: Write, work: () => Result): Resu
   }
 }
 
-function deliverLetters(db: Database, leases: Iterable<Held>): void {
+function readInboxes(db: Database, leases: Iterable<Held>): void {
   const byKey = new Map([...leases].map((held) => [held.key, held]));
   if (byKey.size === 0) return;
   const sql = `SELECT letters.id, run, ${text("owner")}, ${text("body")} FROM letters CROSS JOIN runs ON key = run
     WHERE owner <> '' ORDER BY letters.id`;
   for (const row of db.all<{ id: number; run: number; owner: string; body: string }>(sql)) {
     const held = byKey.get(row.run);
-    if (held?.owner === row.owner) held.mailbox.offer(parseStored(row.body, `A letter to run ${held.id}`), row.id);
+    if (held?.owner === row.owner) held.reader.offer(parseStored(row.body, `A letter to run ${held.id}`), row.id);
   }
 }

@@ -14,8 +14,8 @@ export const defaultTracer = (): Tracer => trace.getTracer("thoughtloop");
  * The spans of one run, from where this process takes it up to where it lets go. They are made from events, with the
  * events' times. The run's own span starts late, since who a resumed run is becomes known only after its first event.
  */
-export class Stretch {
-  parent: Stretch | undefined;
+export class RunSpans {
+  parent: RunSpans | undefined;
   start: EventOf<"start"> | undefined;
   readonly #id: string;
   readonly #tracer: Tracer;

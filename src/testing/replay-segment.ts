@@ -1,4 +1,4 @@
-// A stretch is the part of a run between two events from outside. It is played by the real loop, from the recorded
+// A segment is the part of a run between two events from outside. It is played by the real loop, from the recorded
 // state before it, with the record in the place of the model, the tools and a pattern's children.
 
 import type { Journal, Lease } from "../core/contracts/journal.ts";
@@ -22,7 +22,7 @@ import { drive } from "../runtime/driver.ts";
 
 export type Recording = Pick<Journal, "read" | "blob">;
 
-export interface Stretch {
+export interface Segment {
   id: string;
   source: Recording;
   before: readonly RunEvent[];
@@ -42,19 +42,19 @@ const NO_LEASE: Lease = { append: async () => {}, onLetter: () => {}, release: a
 /** The events that today's agent adds to `before`, and what it wanted that is not on record. */
 export async function play(
   setup: Setup,
-  stretch: Stretch,
+  segment: Segment,
   { context, recordedChecks }: { context?: unknown; recordedChecks?: boolean },
 ): Promise<{ events: RunEvent[]; wanted: string | undefined }> {
-  const { id, source, before } = stretch;
+  const { id, source, before } = segment;
   const journal = Object.assign(memoryJournal(), {
     create: async () => NO_LEASE,
     blob: (hash: string) => source.blob(hash),
   });
-  const tape = new Tape(stretch);
-  const host = { ...hostOf(journal, { context, signal: tape.signal }), runChild: tape.runChild };
+  const playback = new Playback(segment);
+  const host = { ...hostOf(journal, { context, signal: playback.signal }), runChild: playback.runChild };
   const first = { bodies: [], copied: before.map(withStepLimitOnly) };
-  const { events } = await drive(host, id, { setup: tape.standIn(setup, recordedChecks), first });
-  return { events: events.slice(before.length), wanted: tape.wanted };
+  const { events } = await drive(host, id, { setup: playback.standIn(setup, recordedChecks), first });
+  return { events: events.slice(before.length), wanted: playback.wanted };
 }
 
 /** The other limits depend on the clock and on other runs, so the record says where they struck. */
@@ -64,21 +64,21 @@ function withStepLimitOnly(event: RunEvent): RunEvent {
   return { ...event, limits: steps === undefined ? {} : { steps } };
 }
 
-class Tape {
+class Playback {
   wanted: string | undefined;
   readonly #stop = new AbortController();
   /** Aborts when the record has run out. */
   readonly signal = this.#stop.signal;
-  readonly #stretch: Stretch;
-  /** As the record has it at the end of the stretch. */
+  readonly #segment: Segment;
+  /** As the record has it at the end of the segment. */
   readonly #after: State;
   /** What came of each request, in order. Attempts that were retried are left out. */
   readonly #outcomes: EventOf<"step" | "aside" | "model-error">[];
   readonly #observations: Map<string, EventOf<"observation">["observation"]>;
 
-  constructor(stretch: Stretch) {
-    this.#stretch = stretch;
-    this.#after = fold(stretch.id, [...stretch.before, ...stretch.recorded]);
+  constructor(segment: Segment) {
+    this.#segment = segment;
+    this.#after = fold(segment.id, [...segment.before, ...segment.recorded]);
     this.#outcomes = this.#all("step", "aside", "model-error").filter(
       (event) => !("waitMs" in event && event.waitMs !== undefined),
     );
@@ -106,10 +106,10 @@ class Tape {
   }
 
   #all<Type extends RunEvent["type"]>(...types: Type[]): EventOf<Type>[] {
-    return this.#stretch.recorded.filter((event): event is EventOf<Type> => types.includes(event.type as Type));
+    return this.#segment.recorded.filter((event): event is EventOf<Type> => types.includes(event.type as Type));
   }
 
-  /** Ends the stretch. The loop stops waiting, so this never has to settle. */
+  /** Ends the segment. The loop stops waiting, so this never has to settle. */
   #missing(what: string): Promise<never> {
     this.wanted ??= what;
     setTimeout(() => this.#stop.abort(), SETTLE_MS);
@@ -142,7 +142,7 @@ class Tape {
 
   /** It gives the tool's own output, so that today's plugins shape it. */
   #tool(name: string, tool: Tool): Tool {
-    const { source } = this.#stretch;
+    const { source } = this.#segment;
     const run: Tool["run"] = async (_input, { callId }) => {
       const observation = this.#observations.get(callId);
       const ran = observation && observation.error !== "invalid" && observation.error !== "denied";
@@ -192,7 +192,7 @@ class Tape {
     const known = this.#after.children.get(key);
     const childId = known?.runId ?? "";
     if (!parent.state.children.has(key)) await parent.record([{ type: "child", key, childId, member, task }]);
-    const state = known?.status === "final" ? await stateOf(this.#stretch.source, childId) : undefined;
+    const state = known?.status === "final" ? await stateOf(this.#segment.source, childId) : undefined;
     const end = state?.events.findLast((event) => event.type === "end");
     if (state && end) return { value: resultOf(state, end.ending) };
     await Promise.allSettled([within(this.#missing(`the result of ${member}`), parent.signal)]);

@@ -10,7 +10,7 @@ import { LivePrinter } from "./live.ts";
 import type { JournalFlags } from "./options.ts";
 import { isInteractive, paint, tell } from "./terminal.ts";
 
-export interface Drive {
+export interface TerminalRun {
   agent: Agent;
   flags: JournalFlags & { interactive?: boolean };
   /** Calls `run`, `resume` or `fork` with these options. */
@@ -20,10 +20,10 @@ export interface Drive {
 }
 
 /** Takes a run to its ending at the command line: live steps, Ctrl-C, approvals, the ending and its exit code. */
-export async function drive({ agent, flags, begin, resumes }: Drive): Promise<Result> {
+export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRun): Promise<Result> {
   const printer = new LivePrinter();
   if (resumes) await printer.catchUp(resumes.journal, resumes.id);
-  const watched = (work: Drive["begin"]) =>
+  const watched = (work: TerminalRun["begin"]) =>
     interruptible((signal) => printer.watch((onEvent) => work({ signal, onEvent })));
   const typed: string[] = [];
   let result = await watched(begin);

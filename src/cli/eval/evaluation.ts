@@ -30,7 +30,7 @@ export async function start(file: string, flags: EvalFlags): Promise<void> {
   checkOut(flags);
   const tasks = tasksIn(file, flags);
   const chosen = await settled(flags);
-  await withJournal(flags, (journal) => conduct(journal, file, tasks, chosen));
+  await withJournal(flags, (journal) => runEvaluation(journal, file, tasks, chosen));
 }
 
 /** `--max-usd` and `--max-tokens` hold over a run and all below it, so here they are the budget. */
@@ -56,7 +56,7 @@ export async function resume(journal: Journal, id: string, given: JournalFlags &
     budgetTokens: maxTokens,
   });
   const flags = { ...recipe.flags, ...changes, id };
-  await conduct(journal, recipe.tasks, tasksIn(recipe.tasks, flags), flags);
+  await runEvaluation(journal, recipe.tasks, tasksIn(recipe.tasks, flags), flags);
 }
 
 /** Faults in the file come out before any model is fetched or any server started. */
@@ -66,7 +66,7 @@ function tasksIn(file: string, flags: EvalFlags): Task[] {
   return tasks;
 }
 
-async function conduct(journal: Journal, file: string, tasks: Task[], flags: EvalFlags): Promise<void> {
+async function runEvaluation(journal: Journal, file: string, tasks: Task[], flags: EvalFlags): Promise<void> {
   const opened: Built[] = [];
   try {
     const scoring = await scoringOf(flags);

@@ -15,7 +15,7 @@ import type { Receipt } from "./shapes.ts";
 
 type Work = (agent: Agent<unknown>, options: DriveOptions) => Promise<{ id: string }>;
 
-export class Driver {
+export class Launcher {
   readonly #settings: Settings;
   readonly #publish: (event: LiveEvent) => void;
   readonly #inFlight = new Map<AbortController, Promise<unknown>>();

@@ -8,7 +8,7 @@ import { work } from "../runtime/entries.ts";
 import { ATTEMPTS, fruitlessAttempts, giveUp, isProgress, type Quarantine } from "./crashes.ts";
 import { errorFields, type Log } from "./log.ts";
 
-export interface Station {
+export interface JobSettings {
   log: Log;
   handBack: AbortSignal;
   quarantine: Quarantine;
@@ -19,22 +19,22 @@ const OWNED_DELAY_MS = 1_000;
 const ERROR_DELAY_MS = 10_000;
 
 /** Never rejects. Gives nothing if the job is done with, and otherwise how soon to look at the run again. */
-export async function attend(agent: Agent, runId: string, station: Station): Promise<number | undefined> {
+export async function handleJob(agent: Agent, runId: string, settings: JobSettings): Promise<number | undefined> {
   try {
     const run = await agent.journal.find(runId);
     if (!run?.detached || !["queued", "waiting", "running"].includes(run.status)) return undefined;
-    return run.owned && run.status === "running" ? OWNED_DELAY_MS : await takeUp(agent, run, station);
+    return run.owned && run.status === "running" ? OWNED_DELAY_MS : await workOn(agent, run, settings);
   } catch (error) {
     if (hasCode(error, "run-not-found")) return undefined;
     if (hasCode(error, "run-owned")) return OWNED_DELAY_MS;
     const isLost = hasCode(error, "lease-lost");
-    station.log(isLost ? "warn" : "error", isLost ? "run-lost" : "run-postponed", { runId, ...errorFields(error) });
+    settings.log(isLost ? "warn" : "error", isLost ? "run-lost" : "run-postponed", { runId, ...errorFields(error) });
     return isLost ? OWNED_DELAY_MS : ERROR_DELAY_MS;
   }
 }
 
-async function takeUp(agent: Agent, run: ListedRun, station: Station): Promise<number | undefined> {
-  const { log, handBack, quarantine } = station;
+async function workOn(agent: Agent, run: ListedRun, settings: JobSettings): Promise<number | undefined> {
+  const { log, handBack, quarantine } = settings;
   const runId = run.id;
   const wasInterrupted = run.status === "running";
   const attempts = wasInterrupted ? fruitlessAttempts(await agent.journal.read(runId)) : 0;
@@ -49,7 +49,7 @@ async function takeUp(agent: Agent, run: ListedRun, station: Station): Promise<n
     if (handBack.aborted) return 0;
     log(wasInterrupted ? "warn" : "info", wasInterrupted ? "run-taken-over" : "run-taken", { runId, agent: run.agent });
     const startedAt = Date.now();
-    const host = hostOf(agent.journal, { onEvent, context: await station.context?.(runId) });
+    const host = hostOf(agent.journal, { onEvent, context: await settings.context?.(runId) });
     const status = await work(setupOf(agent), { ...host, handBack }, runId);
     log("info", "run-left", { runId, status, ms: Date.now() - startedAt });
     return undefined;
