@@ -9,6 +9,9 @@ import { Shape, typed, typedBare } from "./typing.ts";
 export const FINISH = "finish";
 const LEGAL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const MAX_NAME_CHARS = 200;
+/** The tag that opens a field, in the templates that write calls as XML. */
+export const FIELD_TAG =
+  /<(?:(?:[\w:｜]{1,20})?parameter(?:=| name=)["']?|arg_key>)([^<>"']{1,200})(?!["']\s?\/>)["'<>]/;
 
 export type ReadCall = Omit<Call, "callId">;
 
@@ -62,6 +65,11 @@ export class Toolbox {
       folded(plain) ??
       folded(plain.replace(/^(_+)(.+)\1$/, "$2"));
     return found ?? { name: plain, shape: new Shape({}), known: false };
+  }
+
+  /** The tool that has this name or alias, in any case. */
+  named(spelling: string): Signature | undefined {
+    return this.#exact.get(spelling) ?? this.#folded.get(spelling.toLowerCase());
   }
 
   /** A name that every provider accepts, also for a tool that the model made up. */
@@ -130,5 +138,18 @@ export function inputOf(json: string, shape: Shape): Json {
   if (value !== null && !isObject(value)) {
     throw new Unreadable("The arguments must be one JSON object with named fields. Nothing ran.");
   }
+  refuseSwallowedField(value ?? {}, shape);
   return typed(value ?? {}, shape);
+}
+
+/** Where a model forgot a closing tag, the server's parser puts the next field into the value before it. */
+function refuseSwallowedField(input: Record<string, unknown>, shape: Shape): void {
+  for (const value of Object.values(input)) {
+    const name = typeof value === "string" ? FIELD_TAG.exec(value)?.[1] : undefined;
+    if (name && shape.has(name) && !Object.hasOwn(input, name)) throw unclosedBefore(name);
+  }
+}
+
+export function unclosedBefore(field: string): Unreadable {
+  return new Unreadable(`The value before "${field}" was never closed, so nothing ran. Send the call again.`);
 }

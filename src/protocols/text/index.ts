@@ -5,15 +5,21 @@ import type { Protocol, Reading, Turn } from "../../core/contracts/protocol.ts";
 import type { Prompt } from "../../core/record/events.ts";
 import { renderExamples } from "../examples.ts";
 import { CUT } from "../reading/cursor.ts";
+import { leadInOf } from "../reading/lead-in.ts";
+import { holdsMarkup } from "../reading/markup.ts";
 import { FINISH, toolboxOf } from "../reading/toolbox.ts";
 import { NO_REPLY, systemPrompt } from "../wording.ts";
 import { findLabel } from "./labels.ts";
-import { scanReply, thoughtOf } from "./scan.ts";
+import { type Found, scanReply, thoughtOf } from "./scan.ts";
 import { writeAnswer, writeCall, writeObservation, writeThought, writeTool } from "./write.ts";
 
 const STOP = ["\nObservation:"];
 const NO_STEP =
   'The reply has no action and no answer. Write a line Action: tool(name="value"), or a line Final Answer: the answer.';
+const SHOWN =
+  "The call reads as an example, so nothing ran. To make it, write a Thought line and then an Action line. To show it, put it in a code fence after Final Answer:";
+const MARKUP =
+  "The Final Answer holds a call or a chat template's markup, so it was not taken. To act, write an Action line. To show markup, put it in a code fence.";
 
 export const textProtocol: Protocol = {
   prompt(brief) {
@@ -51,10 +57,21 @@ function read(reply: Reply, prompt: Prompt): Reading {
   const thought = thoughtOf(scanned) || reply.reasoning?.trim() || scanned.reasoning;
   const spoken = said === reply.text ? { thought } : { thought, said };
 
-  if (step && "answer" in step) return { ...spoken, ...toolbox.typedAnswer(step.answer) };
+  if (step && "answer" in step) {
+    const isMarkup = !prompt.output && holdsMarkup(step.answer);
+    return { ...spoken, ...(isMarkup ? { fault: MARKUP } : toolbox.typedAnswer(step.answer)) };
+  }
+  if (step && call && !lifted && isShown(step, text)) return { ...spoken, fault: SHOWN };
   if (!call) return { ...spoken, fault: step && "fault" in step ? step.fault : NO_STEP };
   if (call.tool !== FINISH) return { ...spoken, calls: [call] };
   return { ...spoken, ...toolbox.answerIn(call) };
+}
+
+/** A label is what this protocol asks for, so only a sentence that leads into it can make it an example. */
+function isShown({ start, end, form, fenced }: Found, text: string): boolean {
+  if (form !== "label" || fenced) return leadInOf(text, start, end).shows;
+  const { shows, announces, runsOn } = leadInOf(text.slice(0, start), start, start);
+  return shows && runsOn && !announces;
 }
 
 function render({ step, results, problem, own }: Turn): Message[] {

@@ -2,7 +2,7 @@
 import { isObject, type Json, type JsonObject } from "../../core/json.ts";
 import { type Cursor, Unreadable } from "../reading/cursor.ts";
 import { readLiteral } from "../reading/literal.ts";
-import { callOf, type ReadCall, type Signature, type Toolbox } from "../reading/toolbox.ts";
+import { callOf, FIELD_TAG, type ReadCall, type Signature, type Toolbox, unclosedBefore } from "../reading/toolbox.ts";
 import { typedBare } from "../reading/typing.ts";
 import { inputFromValue, readArguments } from "./arguments.ts";
 
@@ -67,6 +67,9 @@ function readParameters(cursor: Cursor, { shape }: Signature): Json {
     const name = (parameter ?? key)?.trim();
     if (name === undefined) throw cursor.expected("a parameter or the closing tag");
     const text = cursor.until(parameter ? "</parameter>" : "</arg_value>");
+    const swallowed = FIELD_TAG.exec(text)?.[1];
+    if (swallowed) throw unclosedBefore(swallowed);
+    if (fields.some(([given]) => given === name)) throw new Unreadable(`"${name}" was given twice, so nothing ran.`);
     // The template puts one line break on each side. Any others are content.
     const value = text.slice(text.startsWith("\n") ? 1 : 0, text.endsWith("\n") ? -1 : undefined);
     fields.push([name, typedBare(value, shape.field(name))]);

@@ -2,13 +2,15 @@
 
 import { asText, isObject, type Json, type JsonSchema } from "../../core/json.ts";
 import type { ToolSpec } from "../../core/record/events.ts";
+import { holdsMarkup } from "../reading/markup.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH } from "../reading/toolbox.ts";
 import { findLabel } from "./labels.ts";
 
-/** On one line and with its tags broken up, so that nothing in it reads as the step. */
+/** On one line and with its tags broken up, so that nothing in it reads as the step, or presents it as an example. */
 export function writeThought(thought: string): string {
-  return thought && `Thought: ${thought.replace(/\s+/g, " ").replace(/<(?=[\w/|｜])|\[(?=TOOL_CALLS)/gi, "$& ")}\n`;
+  const line = thought.replace(/\s+/g, " ").replace(/[:：](?=\*{0,4} ?$)/, ".");
+  return thought && `Thought: ${line.replace(/<(?=[\w/|｜])|\[(?=TOOL_CALLS)/gi, "$& ")}\n`;
 }
 
 export function writeCall(tool: string, input: Json): string {
@@ -20,7 +22,7 @@ export function writeCall(tool: string, input: Json): string {
 
 export function writeAnswer(answer: Json): string {
   const text = asText(answer);
-  const readsBack = text === text.trim() && !/[<\r]/.test(text) && !findLabel(text, 0);
+  const readsBack = text === text.trim() && !/[<\r]/.test(text) && !findLabel(text, 0) && !holdsMarkup(text);
   return readsBack ? `Final Answer: ${text}` : `Action: ${writeCall(FINISH, { answer })}`;
 }
 
