@@ -94,6 +94,12 @@ it("every link between pages leads to a file and a heading, and the README lists
   expect(names.slice(1).filter((name) => !pages[0].text.includes(`(${name})`))).toEqual([]);
 });
 
+it("the architecture names every folder of the source", () => {
+  const page = readFileSync(join(ROOT, "docs/architecture.md"), "utf8");
+  const folders = readdirSync(join(ROOT, "src")).filter((name) => !name.endsWith(".ts"));
+  expect(folders.filter((name) => !page.includes(`\`${name}/`))).toEqual([]);
+});
+
 it("the tutorial works as written", () => {
   const { text } = pages.find(({ name }) => name === "docs/tutorial.md");
   const cwd = scratch();
