@@ -1,3 +1,5 @@
+import type { DIALECTS } from "./schemas/dialects.ts";
+
 export interface Provider {
   format: "chat" | "anthropic" | "responses";
   baseUrl?: string;
@@ -9,6 +11,8 @@ export interface Provider {
   hosted?: string;
   /** The model to use when a key is set and no model was chosen. */
   defaultModel?: string;
+  /** What it accepts of JSON Schema. Default `full`. */
+  schemas?: keyof typeof DIALECTS;
   /** Known from the start. Others are learned from a server's refusals. */
   quirks?: readonly Quirk[];
 }
@@ -24,8 +28,8 @@ export type Quirk =
   | "short-ids"
   /** A user message may not follow a tool message. */
   | "no-user-after-tool"
-  /** Tool schemas may use only a few keywords. */
-  | "plain-schemas"
+  /** Refuses the thinking parts of its own content when they come back. */
+  | "thinking-refused"
   /** The first call of a turn needs a thought signature. */
   | "signed-calls"
   /** Refuses this optional field of the request. */
@@ -59,7 +63,8 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   },
   gemini: hostedChat("google", "https://generativelanguage.googleapis.com/v1beta/openai", "GEMINI_API_KEY", {
     defaultModel: "gemini-flash-latest",
-    quirks: ["plain-schemas", "signed-calls", "no-parallel_tool_calls", "no-seed"],
+    schemas: "gemini",
+    quirks: ["signed-calls", "no-parallel_tool_calls", "no-seed"],
   }),
   deepseek: hostedChat("deepseek", "https://api.deepseek.com/v1", "DEEPSEEK_API_KEY", {
     defaultModel: "deepseek-flash",
@@ -76,12 +81,18 @@ export const PROVIDERS: Readonly<Record<string, Provider>> = {
   openrouter: hostedChat("openrouter", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", {
     defaultModel: "openrouter/auto",
   }),
-  xai: hostedChat("x-ai", "https://api.x.ai/v1", "XAI_API_KEY", { defaultModel: "grok-4" }),
+  xai: hostedChat("x-ai", "https://api.x.ai/v1", "XAI_API_KEY", { defaultModel: "grok-4.7" }),
   cerebras: hostedChat("cerebras", "https://api.cerebras.ai/v1", "CEREBRAS_API_KEY", {
     defaultModel: "gpt-oss-120b",
     quirks: ["completion-tokens"],
   }),
-  ollama: { format: "chat", baseUrl: "http://127.0.0.1:11434/v1", urlVariable: "OLLAMA_HOST", keyVariables: [] },
+  ollama: {
+    format: "chat",
+    baseUrl: "http://127.0.0.1:11434/v1",
+    urlVariable: "OLLAMA_HOST",
+    keyVariables: [],
+    schemas: "ollama",
+  },
   llamacpp: { format: "chat", baseUrl: "http://127.0.0.1:8080/v1", keyVariables: ["LLAMA_API_KEY"] },
   lmstudio: { format: "chat", baseUrl: "http://127.0.0.1:1234/v1", keyVariables: [] },
   vllm: { format: "chat", baseUrl: "http://127.0.0.1:8000/v1", keyVariables: ["VLLM_API_KEY"] },

@@ -9,6 +9,7 @@ import {
   frames,
   json,
   KEY,
+  live,
   refusal,
   says,
   serve,
@@ -96,4 +97,24 @@ test("a scripted v2 model gets its signature back as providerOptions", async () 
     content: [{ text: "Hm.", providerOptions: providerMetadata }, { toolCallId: "a" }],
   });
   expect(() => createModel({ ...sdk, specificationVersion: "v1" })).toThrow(/v2, v3 or v4/);
+});
+
+test.each([
+  [{ statusCode: 400, isRetryable: false }, "bad-request", false],
+  [{ statusCode: 429, isRetryable: true }, "rate-limit", true],
+  [{ isRetryable: false }, "server-error", false],
+])("a scripted error part with %j is %s", async (facts, code, retryable) => {
+  const doStream = async () => ({
+    stream: ReadableStream.from([{ type: "error", error: { message: "No.", ...facts } }]),
+  });
+  const sdk = { specificationVersion: "v4", provider: "scripted", modelId: "m", doStream, doGenerate: doStream };
+  await expect(ask(createModel(sdk))).rejects.toMatchObject({ code, retryable });
+});
+
+test("an option that cannot be passed on is noted", async () => {
+  const noticeOf = async (specificationVersion: string) => {
+    const sdk = { specificationVersion, provider: "scripted", modelId: "m", doStream() {}, doGenerate() {} };
+    return (await createModel(sdk, { effort: "high" }).describe(live())).notice;
+  };
+  expect([await noticeOf("v3"), await noticeOf("v4")]).toEqual([expect.stringContaining("ignores effort"), undefined]);
 });

@@ -127,7 +127,7 @@ test("typed parts are split into text and reasoning", async () => {
     { type: "text", text: "Yes" },
   ];
   const { model } = await serve([json({ choices: [{ message: { content }, finish_reason: "stop" }] })]);
-  expect(await ask(model(undefined, { stream: false }))).toEqual({ text: "Yes", reasoning: "Hm.", stop: "end" });
+  expect(await ask(model(undefined, { stream: false }))).toMatchObject({ text: "Yes", reasoning: "Hm.", stop: "end" });
 });
 
 describe("what a server needs back", () => {
@@ -157,6 +157,14 @@ describe("what a server needs back", () => {
     expect(sent).not.toHaveProperty("reasoning_content");
     expect(result.tool_call_id).toMatch(/^[a-z0-9]{9}$/i);
     expect(sent.tool_calls[0].id).toBe(result.tool_call_id);
+  });
+
+  test("Mistral gets its thinking chunks back as one, unless it refuses them", async () => {
+    const part = (text: string) => ({ type: "thinking", thinking: [{ type: "text", text }] });
+    const first = stream(delta({ content: [part("Look ")] }), delta({ content: [part("it up.")] }), CALL, ...END);
+    const { model, body } = await serve([first, refusal(422, "ThinkChunk is not allowed here"), says("Noon.")]);
+    expect((await createAgent({ model: model("mistral:m"), tools: { tide } }).run("When?")).answer).toBe("Noon.");
+    expect([body(1).messages[2].content, body(2).messages[2].content]).toEqual([[part("Look it up.")], null]);
   });
 
   test("OpenRouter's details are joined, and Gemini's signature stays on its call", async () => {
@@ -213,6 +221,34 @@ test("Groq's rejected call is a reply, and its rejected prose is no answer", asy
   expect(await rejected('{"name":"tide","arguments":{"port":1}}')).toMatchObject(call);
   expect(await rejected('<function=tide>{"port":1}</function>')).toMatchObject(call);
   expect(await rejected("Let me see.")).toMatchObject({ stop: "invalid", detail: "Bad call." });
+});
+
+describe("openrouter:", () => {
+  const charged = (cost: object) =>
+    stream(delta({ content: "Hi" }, "stop"), { usage: { prompt_tokens: 30, completion_tokens: 10, ...cost } });
+  const cost_details = { upstream_inference_cost: 2 };
+
+  test.each([
+    ["openrouter:openrouter/auto", { cost: 2, cost_details }, {}, 2],
+    ["openrouter:openrouter/auto", { cost: 0.5, cost_details, is_byok: true }, {}, 2.5],
+    ["openrouter:m:free", { cost: 0 }, {}, 0],
+    ["openrouter:m", { cost: 2 }, { price: { input: 1e6, output: 1e6 } }, 40],
+    ["openai-compatible:m", { cost: 2 }, {}, undefined],
+  ])("%s with %j and %j costs %s", async (spec, cost, options, usd) => {
+    const { model } = await serve([charged(cost)]);
+    const { usage } = await createAgent({ model: model(spec, options) }).run("Hello");
+    expect(usage.usd).toEqual(usd === undefined ? usd : expect.closeTo(usd, 9));
+  });
+
+  test("asks for caching only of Claude, and only where some endpoint has it", async () => {
+    const { model, requests } = await serve([
+      refusal(404, "No endpoints found that support cache control"),
+      says("Hi"),
+    ]);
+    await ask(model("openrouter:anthropic/claude-sonnet-5.5"));
+    await ask(model("openrouter:qwen/qwen3"));
+    expect(requests.map(({ body }) => body.cache_control)).toEqual([{ type: "ephemeral" }, undefined, undefined]);
+  });
 });
 
 test("images follow all the results of their turn", async () => {

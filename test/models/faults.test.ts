@@ -42,6 +42,10 @@ describe("errors are classified, name a mend and hold no key", () => {
     ["authentication", false, /apiKey/, json({ error: "Incorrect API key provided." }, 400)],
     ["quota", false, /credit/, refusal(429, "Pay up.", { code: "insufficient_quota" })],
     ["quota", false, /credit/, refusal(429, "Capped.", { details: { error_code: "enforced_spend_limit_reached" } })],
+    ["quota", false, /credit/, json({ error: "Your team has used all available credits." }, 429)],
+    ["context-overflow", false, /No wait/, refusal(429, "Request too large for m on tokens per min (TPM).")],
+    ["rate-limit", true, /Wait/, refusal(429, "Rate limit reached for m on tokens per min (TPM).")],
+    ["context-overflow", false, /window/, refusal(400, "too many total text bytes: 9 > 8")],
     ["server-error", true, /later/, refusal(498, "No capacity.")],
     ["quota", false, /maxOutputTokens/, refusal(402, "Too dear.")],
     ["rate-limit", true, /Slow down/, json([{ error: { message: "Slow down" } }], 429)],
@@ -101,6 +105,21 @@ test.each([
 ])("the wait that %j %s asks for", async (headers, message, retryAfterMs) => {
   const { model } = await serve([refusal(429, message, {}, headers)]);
   await expect(ask(model())).rejects.toMatchObject({ retryAfterMs });
+});
+
+test.each([
+  refusal(400, "Parsing failed.", { code: "output_parse_failed", failed_generation: "Need the tide." }),
+  refusal(500, `error parsing tool call: raw='{"port":"context length"}]'`),
+  refusal(500, "Failed to parse input at pos 12: <tool_call>"),
+  stream(HALF, { error: { message: "XML syntax error on line 2: unexpected EOF" } }),
+  refusal(500, "unexpected tokens remaining in message header"),
+])("the model is told of a reply that the server could not parse (%#)", async (answer) => {
+  const { model, body } = await serve([answer, says("At noon.")]);
+  const result = await createAgent({ model: model(undefined, { retries: 0 }), tools: { tide } }).run("When?");
+  expect([result.answer, body(1).messages.at(-1).content]).toEqual([
+    "At noon.",
+    expect.stringMatching(/could not use/),
+  ]);
 });
 
 test("a run gets through a lost stream and a rate limit, and runs its tool once", async () => {

@@ -11,7 +11,7 @@ import {
   response,
   WORDS,
 } from "./samples.ts";
-import { ask, type Body, HELLO, json, KEY, refusal, serve, stream, tide, WITH_IMAGE } from "./server.ts";
+import { ask, type Body, HELLO, json, KEY, live, refusal, serve, stream, tide, WITH_IMAGE } from "./server.ts";
 
 const afterCompaction = ({ text, native }: Reply): Message[] => [
   HELLO,
@@ -72,6 +72,28 @@ describe("anthropic:", () => {
     expect(body(1)).toMatchObject(mended);
   });
 
+  test.each([
+    [["adaptive", "disabled"], { type: "disabled" }, undefined],
+    [["adaptive", "between_tools"], { type: "between_tools" }, undefined],
+    [["adaptive"], undefined, { effort: "low" }],
+    [["enabled"], undefined, undefined],
+  ])("with the effort none, a model that takes %j gets %j and %j", async (taken, thinking, config) => {
+    const types = Object.fromEntries(taken.map((type) => [type, { supported: true }]));
+    const server = await serve(turns.slice(1), { "/v1/models/m": json({ capabilities: { thinking: { types } } }) });
+    const model = server.model("anthropic:m", { effort: "none" });
+    await createAgent({ model }).run("When?");
+    expect([server.body(0).thinking, server.body(0).output_config]).toEqual([thinking, config]);
+    expect("notice" in (await model.describe(live()))).toBe(config !== undefined);
+  });
+
+  test("without a Models API, each way to turn thinking off is tried", async () => {
+    const refused = (type: string) => refusal(400, `"thinking.type.${type}" is not supported. Use adaptive.`);
+    const { model, requests } = await serve([refused("disabled"), refused("between_tools"), turns[1]]);
+    await ask(model("anthropic:m", { effort: "none" }));
+    const sent = requests.map(({ body }) => body.thinking?.type ?? body.output_config.effort);
+    expect(sent).toEqual(["disabled", "between_tools", "low"]);
+  });
+
   test("asks for a schema to be enforced, until that is refused", async () => {
     const { model, body } = await serve([
       refusal(400, "output_config.format.schema: too complex"),
@@ -122,6 +144,18 @@ describe("openai:", () => {
       { type: "function_call", id: "fc_1", call_id: "call_1" },
       { type: "function_call_output", call_id: "call_1", output: "High water at Hull is at noon." },
     ]);
+  });
+
+  test.each([
+    ["gpt-5.1", "medium"],
+    ["gpt-5.4-mini", "medium"],
+    ["gpt-5.2-pro", undefined],
+    ["gpt-6-luna", undefined],
+  ])("%s is asked to reason with the effort %s", async (id, effort) => {
+    const { model, body } = await serve(turns);
+    await ask(model(`openai:${id}`), { reasoning: true });
+    await ask(model(`openai:${id}`));
+    expect([body(0).reasoning.effort, body(1).reasoning]).toEqual([effort, undefined]);
   });
 
   test("items lose their ids with their reasoning", async () => {

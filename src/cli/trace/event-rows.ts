@@ -36,11 +36,12 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
   }
 }
 
-function stepRows({ n, thought, calls = [], fault }: EventOf<"step">): Row[] {
+function stepRows({ n, thought, calls = [], fault, reply }: EventOf<"step">): Row[] {
   const rows: Row[] = thought.trim() ? [{ label: "Thought", text: thought }] : [];
   for (const call of calls) rows.push({ label: "Action", text: callText(call) });
   if (fault !== undefined) rows.push({ label: "Unusable", text: fault });
   if (rows[0]) rows[0].step = n;
+  if (reply.notice) rows.unshift({ label: "Note", text: reply.notice, whole: true });
   return rows;
 }
 

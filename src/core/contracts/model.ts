@@ -114,6 +114,8 @@ export interface Reply {
   stop: "end" | "length" | "refusal" | "invalid";
   /** The provider's words on a refusal or an invalid ending. */
   detail?: string;
+  /** What the user should know, such as that an image had to be left out. */
+  notice?: string;
   /** Absent when the server did not say. */
   usage?: ReplyUsage;
   /** What the provider needs back beyond the fields above, such as signed reasoning. Omit it when there is none. */
@@ -128,4 +130,6 @@ export interface ReplyUsage {
   /** Includes reasoning. */
   outputTokens: number;
   reasoningTokens?: number;
+  /** What the server says that it charged. It wins over any price. */
+  usd?: number;
 }

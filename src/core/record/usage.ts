@@ -44,6 +44,7 @@ export function usageOf(reply: Reply, thought: string, price: Price | undefined,
   const thoughtTokens = Math.min(outputTokens, Math.round(reasoning + (outputTokens - reasoning) * writtenShare));
   const usage: Usage = { inputTokens, cachedTokens, outputTokens, thoughtTokens };
   if (!reply.usage) usage.estimated = true;
+  if (counts.usd !== undefined) return withCost(usage, sharesOf(counts.usd, counts, thoughtTokens, price));
   return price ? withCost(usage, costOf(counts, thoughtTokens, price)) : usage;
 }
 
@@ -57,6 +58,17 @@ function costOf(counts: ReplyUsage, thoughtTokens: number, price: Price): NonNul
     thought: (thoughtTokens * price.output) / 1e6,
     output: ((outputTokens - thoughtTokens) * price.output) / 1e6,
   };
+}
+
+/** A stated cost, split as the price would split it, or else by tokens. */
+function sharesOf(usd: number, counts: ReplyUsage, thoughtTokens: number, price?: Price): NonNullable<Usage["cost"]> {
+  const { input, cached, thought, output } = costOf(
+    counts,
+    thoughtTokens,
+    price?.input ? price : { input: 1, output: 1 },
+  );
+  const scale = usd / (input + cached + thought + output || 1);
+  return { input: input * scale, cached: cached * scale, thought: thought * scale, output: output * scale };
 }
 
 function withCost(usage: Usage, cost: NonNullable<Usage["cost"]>): Usage {

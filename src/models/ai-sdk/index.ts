@@ -7,8 +7,9 @@ import type { AiSdkModel, ModelOptions } from "../options.ts";
 import { listedInfo } from "../prices.ts";
 import { idleOf } from "../wire/client.ts";
 import { Draft } from "../wire/draft.ts";
-import { complaintOf, connectionError, lostReply, refusalError, rejectedCall, type Server } from "../wire/errors.ts";
-import { ServerFault } from "../wire/fault.ts";
+import { complaintOf, connectionError, lostReply, refusalError, rejectedCall } from "../wire/errors.ts";
+import { type Server, ServerFault } from "../wire/fault.ts";
+import { fitting } from "../wire/fitting.ts";
 import type { Reader } from "../wire/format.ts";
 import { deadlines } from "../wire/receiver.ts";
 import { AiSdkReader } from "./reply.ts";
@@ -18,12 +19,20 @@ import { callOptions } from "./request.ts";
 export function aiSdkModel(model: AiSdkModel, options: ModelOptions): Pick<Model, "describe" | "generate"> {
   let known: ModelInfo | undefined;
   return {
-    generate: (request, call) => generate(model, options, request, call),
+    generate: fitting((request, call) => generate(model, options, request, call)),
     async describe() {
       known ??= await listedInfo(model.modelId, { providerId: model.provider.split(".")[0] });
-      return known;
+      return { ...known, ...unusedOptions(model, options) };
     },
   };
+}
+
+function unusedOptions({ specificationVersion: version }: AiSdkModel, options: ModelOptions): ModelInfo {
+  const unused = ["baseUrl", "apiKey", ...(version === "v4" ? [] : ["effort"])];
+  const given = unused.filter((name) => options[name as keyof ModelOptions] !== undefined);
+  const mend =
+    "Give an address or a key to the provider's package, and an effort in extraBody, under the provider's name.";
+  return given.length > 0 ? { notice: `An AI SDK ${version} model ignores ${given.join(" and ")}. ${mend}` } : {};
 }
 
 async function generate(
@@ -112,9 +121,11 @@ function recover(thrown: unknown, server: Server): Reply {
   if (thrown instanceof ServerFault || statusCode !== 200) {
     const body = thrown instanceof ServerFault ? thrown.body : (data ?? responseBody ?? messageOf(thrown));
     const complaint = complaintOf(statusCode, body);
-    const reply = rejectedCall(complaint);
+    const reply = rejectedCall(complaint, server);
     if (reply) return reply;
-    throw refusalError(complaint, responseHeaders, server);
+    // The SDK calls every 429 retryable, also one for lack of credit, so only its "no" is taken.
+    const isFinal = Object(thrown instanceof ServerFault ? body : thrown).isRetryable === false;
+    throw refusalError(complaint, { ...responseHeaders, ...(isFinal && { "x-should-retry": "false" }) }, server);
   }
   let root = thrown;
   for (let depth = 0; depth < 5 && isObject(root) && root.cause; depth++) root = root.cause;

@@ -17,6 +17,7 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
   const endpoint = { ...given, headers };
   const abilities: Abilities = {
     thinking: "adaptive",
+    off: "disabled",
     maxTokens: Number.POSITIVE_INFINITY,
     caching: true,
     schemas: true,
@@ -46,10 +47,13 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
       ]);
       const types = listing?.capabilities?.thinking?.types;
       if (types) abilities.thinking = (["adaptive", "enabled"] as const).find((type) => types[type]?.supported);
+      if (types) abilities.off = (["disabled", "between_tools"] as const).find((type) => types[type]?.supported);
       if (listing?.max_tokens) abilities.maxTokens = listing.max_tokens;
       const thinks = abilities.thinking && endpoint.options.effort !== "none";
       const contextTokens = listing?.max_input_tokens;
       known = { ...listed, protocol: thinks ? "thinking" : "native", ...(contextTokens && { contextTokens }) };
+      if (!thinks && abilities.thinking === "adaptive" && !abilities.off)
+        known.notice = `${endpoint.id} always thinks, so the effort "none" is sent as "low".`;
       return known;
     },
   };
@@ -68,6 +72,8 @@ function learn(complaint: string, abilities: Abilities): boolean {
   else if (abilities.schemas && /output.(config.)?format|structured output|compiled grammar/i.test(complaint))
     abilities.schemas = false;
   else if (abilities.caching && /cache_control/.test(complaint)) abilities.caching = false;
+  else if (abilities.off === "disabled" && /thinking.type.disabled/.test(complaint)) abilities.off = "between_tools";
+  else if (abilities.off === "between_tools" && /between_tools/.test(complaint)) abilities.off = undefined;
   else if (abilities.thinking === "adaptive" && /adaptive/i.test(complaint)) abilities.thinking = "enabled";
   else if (abilities.thinking && /not support (extended )?thinking/i.test(complaint)) abilities.thinking = undefined;
   else return false;

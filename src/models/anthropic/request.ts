@@ -7,6 +7,8 @@ import { partsOf, type SentPart } from "../wire/draft.ts";
 /** What the Models API, or a refusal, has said about the model. */
 export interface Abilities {
   thinking: "adaptive" | "enabled" | undefined;
+  /** How thinking is turned off, for the effort `none`. Some models always think. */
+  off: "disabled" | "between_tools" | undefined;
   maxTokens: number;
   caching: boolean;
   /** Only some models enforce a schema, and only some schemas. */
@@ -27,7 +29,9 @@ export function anthropicFields(
   const { effort, stream = true, maxOutputTokens = DEFAULT_MAX_TOKENS } = options;
   const maxTokens = Math.min(maxOutputTokens, abilities.maxTokens);
   const cache = abilities.caching ? ({ type: "ephemeral" } as const) : undefined;
-  const level = effort === "none" ? undefined : effort === "minimal" ? "low" : effort;
+  const off = effort === "none" && abilities.off && !abilities.unbinding ? { type: abilities.off } : undefined;
+  const least = off || abilities.thinking !== "adaptive" ? undefined : "low";
+  const level = effort === "none" ? least : effort === "minimal" ? "low" : effort;
   const format = schema && abilities.schemas ? ({ type: "json_schema", schema } as const) : undefined;
   const stops = stop?.filter((sequence) => sequence.trim());
   return {
@@ -39,14 +43,14 @@ export function anthropicFields(
     cache_control: cache,
     tools: tools?.length ? tools.map(({ name, description, input }) => toolOf(name, description, input)) : undefined,
     tool_choice: tools?.length && !parallel ? { type: "auto", disable_parallel_tool_use: true } : undefined,
-    thinking: reasoning || abilities.unbinding ? thinkingOf(abilities, maxTokens) : undefined,
+    thinking: off ?? (reasoning || abilities.unbinding ? thinkingOf(abilities, maxTokens) : undefined),
     output_config: level || format ? { effort: level, format } : undefined,
     stop_sequences: stops?.length ? stops : undefined,
   } satisfies Omit<Anthropic.MessageCreateParams, "messages">;
 }
 
 function toolOf(name: string, description: string, input: object): Anthropic.Tool {
-  return { name, description, input_schema: { ...input, type: "object" } };
+  return { name, description, input_schema: input as Anthropic.Tool.InputSchema };
 }
 
 /** Unless a summary is asked for, newer models send a signature and no words. */

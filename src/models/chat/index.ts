@@ -13,7 +13,7 @@ const LESSONS: [RegExp, Quirk][] = [
   [/reasoning_(content|details)|(property|messages\W[^ ]*\W|field) ?\W?reasoning\b/i, "reasoning-refused"],
   [/call.id.{0,80}length (of )?9/is, "short-ids"],
   [/role 'user' after role 'tool'/i, "no-user-after-tool"],
-  [/unknown name.{0,400}function_?declarations/is, "plain-schemas"],
+  [/think(ing)?.?chunk|\bcontent\b.{0,200}\bthinking\b|\bthinking\b.{0,200}\bcontent\b/is, "thinking-refused"],
   [/missing a .?thought_signature/i, "signed-calls"],
 ];
 
@@ -25,12 +25,12 @@ export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generat
     listName: "messages",
     entries: (messages, from, system) => chatMessages(messages, from, system, quirks),
     fields: (request) => chatFields(request, endpoint, quirks),
-    optional: ["stop", "stream_options", "parallel_tool_calls", "seed", "response_format"],
+    optional: ["stop", "stream_options", "parallel_tool_calls", "seed", "response_format", "cache_control"],
     learn(complaint) {
       const lesson = LESSONS.find(([clue]) => clue.test(complaint))?.[1];
       return lesson !== undefined && !quirks.has(lesson) && Boolean(quirks.add(lesson));
     },
-    reader: (draft) => new ChatReader(draft),
+    reader: (draft) => new ChatReader(draft, endpoint.name === "openrouter" && !endpoint.options.price),
   });
   let known: ModelInfo | undefined;
   return {

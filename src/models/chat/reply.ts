@@ -19,10 +19,11 @@ type Delta = JsonObject & {
   reasoning_details?: JsonObject[] | null;
   tool_calls?: CallDelta[] | null;
 };
-type ContentPart = { type?: string; text?: string; thinking?: string | ContentPart[] };
+type ContentPart = { type?: string; text?: string; thinking?: string | ContentPart[]; signature?: string };
 type CallDelta = JsonObject & { index?: number; id?: string; function?: { name?: string; arguments?: string } };
 type Usage = Record<string, unknown> & {
   prompt_tokens_details?: Record<string, unknown> | null;
+  cost_details?: Record<string, unknown> | null;
   completion_tokens_details?: Record<string, unknown> | null;
 };
 
@@ -44,9 +45,14 @@ export class ChatReader implements Reader {
   #reasoningField: string | undefined;
   #details: JsonObject[] | undefined;
   #kept: JsonObject | undefined;
+  /** Set if the reasoning came as a part of the content, as Mistral's does. It goes back as one. */
+  #thinking: JsonObject | undefined;
   #refusal = "";
+  readonly #takesCost: boolean;
 
-  constructor(draft: Draft) {
+  /** `takesCost` says that the server's `usage.cost` is in US dollars, and is wanted. */
+  constructor(draft: Draft, takesCost: boolean) {
+    this.#takesCost = takesCost;
     this.#draft = draft;
   }
 
@@ -72,14 +78,21 @@ export class ChatReader implements Reader {
     if (this.#details) this.#keep("reasoning_details", this.#details);
     else if (this.#reasoningField) this.#keep(this.#reasoningField, this.#reasoning?.text ?? "");
     const calls = this.#calls.some(({ extra }) => extra) ? this.#calls.map(({ extra }) => extra ?? null) : undefined;
-    return this.#kept || calls ? { ...(this.#kept && { message: this.#kept }), ...(calls && { calls }) } : undefined;
+    const text = this.#reasoning?.text;
+    const thinking = text && this.#thinking && { ...this.#thinking, thinking: [{ type: "text", text }] };
+    const native = {
+      ...(this.#kept && { message: this.#kept }),
+      ...(calls && { calls }),
+      ...(thinking && { thinking }),
+    };
+    return Object.keys(native).length > 0 ? native : undefined;
   }
 
   #read(chunk: Chunk, whole: boolean): void {
     const choice = chunk.choices?.[0];
     if (chunk.error || choice?.error || chunk.object === "error") throw new ServerFault(choice?.error ? choice : chunk);
     const usage = chunk.usage ?? chunk.x_groq?.usage;
-    if (usage) this.#draft.usage = usageOf(usage) ?? this.#draft.usage;
+    if (usage) this.#draft.usage = usageOf(usage, this.#takesCost) ?? this.#draft.usage;
     if (!choice) return;
     const delta = choice.delta ?? (whole || this.#draft.size === 0 ? choice.message : undefined);
     if (delta) this.#readDelta(delta, whole);
@@ -124,9 +137,13 @@ export class ChatReader implements Reader {
     this.#draft.append(this.#reasoning, text);
   }
 
-  #readPart({ type, text, thinking }: ContentPart): void {
-    if (type !== "thinking") this.#say(text);
-    else this.#reason(Array.isArray(thinking) ? thinking.map((part) => part.text ?? "").join("") : thinking);
+  #readPart({ type, text, thinking, signature }: ContentPart): void {
+    if (type !== "thinking") {
+      this.#say(text);
+      return;
+    }
+    this.#reason(Array.isArray(thinking) ? thinking.map((part) => part.text ?? "").join("") : thinking);
+    this.#thinking = { type, ...this.#thinking, ...(signature && { signature: this.#counted(signature) }) };
   }
 
   /** OpenRouter streams each block in pieces, and wants it back whole. */
@@ -198,12 +215,12 @@ function isWhole(json: string): boolean {
   }
 }
 
-function usageOf(usage: Usage): ReplyUsage | undefined {
+function usageOf(usage: Usage, takesCost: boolean): ReplyUsage | undefined {
   const { prompt_tokens: input, prompt_tokens_details: details } = usage;
   const written = tokenCount(usage.completion_tokens);
   // Gemini and xAI count reasoning in the total only, and charge for it all the same.
   const hidden = Math.max(0, tokenCount(usage.total_tokens) - tokenCount(input) - written);
-  return usageFrom({
+  const counts = usageFrom({
     inputTokens: input,
     cachedTokens:
       details?.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.num_cached_tokens ?? usage.cached_tokens,
@@ -211,4 +228,8 @@ function usageOf(usage: Usage): ReplyUsage | undefined {
     outputTokens: written + hidden,
     reasoningTokens: usage.completion_tokens_details?.reasoning_tokens || hidden,
   });
+  if (!counts || !takesCost || typeof usage.cost !== "number") return counts;
+  // With the user's own key for the provider, `cost` is only OpenRouter's fee.
+  const upstream = usage.is_byok === true ? usage.cost_details?.upstream_inference_cost : 0;
+  return { ...counts, usd: tokenCount(usage.cost) + tokenCount(upstream) };
 }

@@ -1,12 +1,12 @@
 import type * as OpenAI from "openai/resources/chat/completions";
 import type { Image, Message, ModelRequest, WireCall } from "../../core/contracts/model.ts";
-import { isObject, type JsonObject, type JsonSchema } from "../../core/json.ts";
+import type { JsonObject } from "../../core/json.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Quirk } from "../providers.ts";
 import { dataUrl, IMAGES_FOLLOW } from "../wire/format.ts";
 
 /** The fields that a server added to its message and its calls, and wants back. */
-export type ChatNative = { message?: JsonObject; calls?: (JsonObject | null)[] };
+export type ChatNative = { message?: JsonObject; calls?: (JsonObject | null)[]; thinking?: JsonObject };
 
 type Entry = OpenAI.ChatCompletionMessageParam;
 type Quirks = ReadonlySet<Quirk>;
@@ -16,12 +16,11 @@ const UNSIGNED = { extra_content: { google: { thought_signature: "skip_thought_s
 
 export function chatFields(
   request: Omit<ModelRequest, "messages">,
-  { id, options }: Endpoint,
+  { name, id, options }: Endpoint,
   quirks: Quirks,
 ): Record<string, unknown> {
   const { tools, parallel = false, schema, stop, seed } = request;
   const stream = options.stream ?? true;
-  const shape = (input: JsonSchema) => (quirks.has("plain-schemas") ? plainSchema(input, input, []) : input);
   return {
     model: id,
     stream,
@@ -29,17 +28,19 @@ export function chatFields(
     tools: tools?.length
       ? tools.map(({ name, description, input }) => ({
           type: "function",
-          function: { name, description, parameters: shape(input) },
+          function: { name, description, parameters: input },
         }))
       : undefined,
     parallel_tool_calls: tools?.length ? parallel : undefined,
-    response_format: schema && { type: "json_schema", json_schema: { name: "reply", schema: shape(schema) } },
+    response_format: schema && { type: "json_schema", json_schema: { name: "reply", schema } },
     stop: stop?.length ? stop.slice(0, 4) : undefined,
     seed,
     reasoning_effort: options.effort,
     max_tokens: quirks.has("completion-tokens") ? undefined : options.maxOutputTokens,
     max_completion_tokens: quirks.has("completion-tokens") ? options.maxOutputTokens : undefined,
-  } satisfies Omit<OpenAI.ChatCompletionCreateParams, "messages">;
+    // OpenRouter caches for Claude only on request.
+    cache_control: name === "openrouter" && /claude/i.test(id) ? { type: "ephemeral" } : undefined,
+  } satisfies Omit<OpenAI.ChatCompletionCreateParams, "messages"> & { cache_control: unknown };
 }
 
 export function chatMessages(messages: readonly Message[], from: number, system: string, quirks: Quirks): object[] {
@@ -77,6 +78,11 @@ function assistantEntry(message: Extract<Message, { role: "assistant" }>, quirks
     ...(native?.calls?.[at] ?? (at === 0 && quirks.has("signed-calls") ? UNSIGNED : undefined)),
   });
   const entry: Entry = { role: "assistant", content: message.text || null };
+  if (native?.thinking && !quirks.has("thinking-refused")) {
+    Object.assign(entry, {
+      content: [native.thinking, ...(message.text ? [{ type: "text", text: message.text }] : [])],
+    });
+  }
   if (message.calls?.length) entry.tool_calls = message.calls.map(callOf);
   if (quirks.has("reasoning-required")) Object.assign(entry, { reasoning_content: "" });
   for (const [field, value] of Object.entries(native?.message ?? {})) {
@@ -90,35 +96,4 @@ function idOf(id: string, quirks: Quirks): string {
   if (!quirks.has("short-ids") || /^[a-zA-Z0-9]{9}$/.test(id)) return id;
   const hash = process.getBuiltinModule("node:crypto").createHash("sha256").update(id);
   return hash.digest("base64").replace(/\W/g, "").slice(0, 9);
-}
-
-const PLAIN_KEYWORDS = new Set(
-  "type description enum required nullable minimum maximum minItems maxItems minLength maxLength pattern".split(" "),
-);
-
-/** A copy with only the keywords that Gemini takes. Input is still validated against the original. */
-function plainSchema(schema: unknown, root: JsonSchema, within: string[]): JsonSchema {
-  if (!isObject(schema)) return {};
-  const { $ref, properties, items, anyOf = schema.oneOf } = schema;
-  if (typeof $ref === "string") {
-    if (within.includes($ref)) return { type: "object" };
-    const target = $ref
-      .split("/")
-      .slice(1)
-      .reduce<unknown>((at, key) => (isObject(at) ? at[key] : undefined), root);
-    return plainSchema(target, root, [...within, $ref]);
-  }
-  const copy = (inner: unknown) => plainSchema(inner, root, within);
-  const plain: JsonSchema = Object.fromEntries(Object.entries(schema).filter(([key]) => PLAIN_KEYWORDS.has(key)));
-  if (typeof schema.const === "string") plain.enum = [schema.const];
-  if (Array.isArray(schema.type)) {
-    plain.type = schema.type.find((type) => type !== "null");
-    if (schema.type.includes("null")) plain.nullable = true;
-  }
-  if (isObject(properties)) {
-    plain.properties = Object.fromEntries(Object.entries(properties).map(([name, inner]) => [name, copy(inner)]));
-  }
-  if (items) plain.items = copy(items);
-  if (Array.isArray(anyOf)) plain.anyOf = anyOf.map(copy);
-  return plain;
 }

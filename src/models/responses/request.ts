@@ -10,13 +10,17 @@ export interface Abilities {
   encrypts: boolean;
 }
 
+/** Their default effort is none. That of the models before and after them is medium. */
+const REASONS_ON_REQUEST = /^(ft:)?gpt-5\.[1-4](?!\d|-(pro|chat))/;
+
 export function responsesFields(
   request: Omit<ModelRequest, "messages">,
   { id, options }: Endpoint,
   abilities: Abilities,
 ): Record<string, unknown> {
   const { system, tools, parallel = false, schema } = request;
-  const { effort, stream = true, maxOutputTokens } = options;
+  const { stream = true, maxOutputTokens } = options;
+  const effort = options.effort ?? (request.reasoning && REASONS_ON_REQUEST.test(id) ? "medium" : undefined);
   const summary = request.reasoning && abilities.summaries ? "auto" : undefined;
   return {
     model: id,

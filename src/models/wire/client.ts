@@ -4,10 +4,11 @@ import { probeJson, send } from "../../net/index.ts";
 import { addressOf, type Endpoint, urlOf } from "../endpoint.ts";
 import type { ModelOptions } from "../options.ts";
 import type { Quirk } from "../providers.ts";
+import { DIALECTS } from "../schemas/dialects.ts";
 import { Body } from "./body.ts";
 import { Draft } from "./draft.ts";
-import type { Server } from "./errors.ts";
-import { ServerFault } from "./fault.ts";
+import { type Server, ServerFault } from "./fault.ts";
+import { fitting } from "./fitting.ts";
 import type { WireFormat } from "./format.ts";
 import { deadlines, Receiver } from "./receiver.ts";
 
@@ -17,6 +18,7 @@ export const idleOf = ({ idleMs, stream }: ModelOptions): number => idleMs ?? (s
 
 /** Speaks one wire format to one endpoint, and remembers what the server refused. */
 export class Client implements Pick<Model, "generate"> {
+  readonly generate: Model["generate"];
   readonly #endpoint: Endpoint;
   readonly #format: WireFormat;
   readonly #url: URL;
@@ -30,9 +32,10 @@ export class Client implements Pick<Model, "generate"> {
     this.#refused = new Set(
       format.optional.filter((name) => endpoint.provider.quirks?.includes(`no-${name}` as Quirk)),
     );
+    this.generate = fitting((request, call) => this.#ask(request, call), DIALECTS[endpoint.provider.schemas ?? "full"]);
   }
 
-  async generate(request: ModelRequest, call: ModelCall): Promise<Reply> {
+  async #ask(request: ModelRequest, call: ModelCall): Promise<Reply> {
     const idleMs = idleOf(this.#endpoint.options);
     const bodies = this.#bodies;
     const body = this.#bodyOf(request);
@@ -55,13 +58,12 @@ export class Client implements Pick<Model, "generate"> {
     if (fault === undefined) throw errors.lostReply(this.#server());
     if (!(fault instanceof ServerFault)) throw errors.connectionError(fault, this.#server());
     const complaint = errors.complaintOf(receiver.status, fault.body);
-    const reply = errors.rejectedCall(complaint);
+    const reply = errors.rejectedCall(complaint, this.#server());
     if (reply) return reply;
     const error = errors.refusalError(complaint, receiver.headers, this.#server());
     // Another run may have learned the lesson while this request was under way.
-    const mendable = error.code === "bad-request" && draft.size === 0;
-    if (mendable && (bodies !== this.#bodies || this.#learn(complaint.clues, request)))
-      return this.generate(request, call);
+    const mendable = (error.code === "bad-request" || error.code === "not-found") && draft.size === 0;
+    if (mendable && (bodies !== this.#bodies || this.#learn(complaint.clues, request))) return this.#ask(request, call);
     throw error;
   }
 
@@ -86,7 +88,9 @@ export class Client implements Pick<Model, "generate"> {
       const sent = this.#fieldsOf(request);
       const named = this.#format.optional.filter(
         (name) =>
-          sent[name] !== undefined && !this.#refused.has(name) && new RegExp(`\\b${name}\\b`, "i").test(complaint),
+          sent[name] !== undefined &&
+          !this.#refused.has(name) &&
+          new RegExp(`\\b${name.replaceAll("_", "[_ ]")}\\b`, "i").test(complaint),
       );
       if (named.length === 0) return false;
       for (const name of named) this.#refused.add(name);

@@ -1,3 +1,26 @@
+import { ModelError } from "../../core/errors.ts";
+
+/** Who was asked, for the wording of an error. */
+export interface Server {
+  /** The provider's name, as in the spec. */
+  name: string;
+  id: string;
+  address: string;
+  keyVariable?: string | undefined;
+  secrets: readonly string[];
+}
+
+/** A server's error, from any of the shapes in which they come. */
+export interface Complaint {
+  /** For an error inside a 200, the status that it stands for. */
+  status: number;
+  /** Its message. */
+  said: string;
+  /** The message with every code, type and parameter name, to match against. */
+  clues: string;
+  error: Record<string, unknown>;
+}
+
 /** An error that the server reported, with a bad status or inside a good response. */
 export class ServerFault extends Error {
   readonly body: unknown;
@@ -6,4 +29,15 @@ export class ServerFault extends Error {
     super("The server reported an error.");
     this.body = body;
   }
+}
+
+/** A part of a request that can be left out or made plainer. */
+export type Culprit = "images" | "schemas";
+
+/** A server's error once it has been sorted. */
+export class Refusal extends ModelError {
+  /** The server's own words, without secrets. */
+  said = "";
+  /** What in the request may be to blame. */
+  culprits: Culprit[] = [];
 }

@@ -1,0 +1,56 @@
+// The one place where a request is fitted to what its server accepts, for every wire format.
+import type { Message, Model, ModelRequest, ModelTool } from "../../core/contracts/model.ts";
+import { DIALECTS, type Dialect } from "../schemas/dialects.ts";
+import { fitReply, fitTool } from "../schemas/fit.ts";
+import { Refusal } from "./fault.ts";
+import { hasImages, withoutImages, withTrueLabels } from "./images.ts";
+
+/**
+ * Schemas are fitted to `dialect`. If the server blames them or an image, the request goes again with plainer schemas
+ * or without the image. That is remembered only if it helped.
+ */
+export function fitting(generate: Model["generate"], dialect: Dialect = DIALECTS.full): Model["generate"] {
+  const plainest = fitterFor(DIALECTS.minimal);
+  let accepted = fitterFor(dialect);
+  const conversations = new WeakMap<readonly Message[], Message[]>();
+
+  return async (request, call) => {
+    let fit = accepted;
+    let messages = conversations.get(request.messages) ?? [];
+    conversations.set(request.messages, messages);
+    for (const message of request.messages.slice(messages.length)) messages.push(withTrueLabels(message));
+    const notices = new Map<string, string>();
+    for (;;) {
+      try {
+        const reply = await generate({ ...request, ...fit(request), messages }, call);
+        if (notices.size === 0) return reply;
+        if (fit === plainest) accepted = fit;
+        conversations.set(request.messages, messages);
+        return { ...reply, notice: [...notices.values()].join(" ") };
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        const { culprits, said } = error;
+        if (culprits.includes("schemas") && request.tools?.length && fit !== plainest) {
+          fit = plainest;
+          notices.set("schemas", `The tools' schemas were made plainer, since the server said: ${said}`);
+        } else if (culprits.includes("images") && messages.some(hasImages)) {
+          // The latest first: the earlier ones may have passed before, and the server's cache holds them.
+          messages = withoutImages(messages, notices.has("images") ? 0 : messages.findLastIndex(hasImages));
+          notices.set("images", `The model did not see an image, since the server said: ${said}`);
+        } else throw error;
+      }
+    }
+  };
+}
+
+/** Each list of tools is fitted once, and stays the same array, so that its bytes can be reused. */
+function fitterFor(dialect: Dialect): (request: ModelRequest) => Pick<ModelRequest, "tools" | "schema"> {
+  const fitted = new WeakMap<readonly ModelTool[], ModelTool[]>();
+  return ({ tools, schema }) => {
+    if (tools && !fitted.has(tools)) {
+      const copies = tools.map((tool) => fitTool(tool, dialect));
+      fitted.set(tools, copies);
+    }
+    return { tools: tools && fitted.get(tools), schema: schema && fitReply(schema, dialect) };
+  };
+}
