@@ -1,7 +1,10 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { createAgent } from "../../src/index.ts";
 import { withoutControlTokens } from "../../src/protocols/reading/reasoning.ts";
 import { toolCallProtocol } from "../../src/protocols/tool-calls/index.ts";
+import { scriptedModel } from "../../src/testing/index.ts";
+import { call, noting } from "../support/agents.ts";
 import { promptOf, readText, runnable, TOOLS } from "./prompts.ts";
 
 const NATIVE = promptOf(TOOLS, { protocol: "native" });
@@ -183,6 +186,12 @@ describe("reasoning in the text", () => {
       }),
       300,
     );
+  });
+
+  test("nor is it part of the report at a limit", async () => {
+    const model = scriptedModel([call("note", "a"), "<|channel>thought\nPerhaps five.<channel|>It saw a."]);
+    const agent = createAgent({ model, tools: { note: noting("read").tool }, limits: { steps: 1 } });
+    expect((await agent.run("Go.")).report).toContain("unchecked: It saw a.");
   });
 
   test.each(["<channel|>", "</seed:think>", "<|end|><|start|>assistant<|channel|>final<|message|>"])(

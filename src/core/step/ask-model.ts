@@ -9,6 +9,7 @@ import { type Budget, budgetSpent } from "./limits.ts";
 import type { Setup } from "./setup.ts";
 
 const DEFAULT_RETRIES = 3;
+const THROUGH_REASONING = /^.*(?:<\/think>|<channel\|>|<\|channel\|>final<\|message\|>)/s;
 /** A server that asks for a longer wait has an outage: the run ends, and can be resumed. */
 const LONGEST_RETRY_WAIT_MS = 5 * 60 * 1000;
 
@@ -50,7 +51,7 @@ export async function askAside(run: Asker, purpose: string, given: string): Prom
   const { setup, state, signal } = run;
   const request = setup.redact(given);
   const textOf = ({ reply }: Pick<EventOf<"aside">, "reply">): string | undefined =>
-    (reply.stop === "end" && reply.text.replace(/^.*<\/think>/s, "").trim()) || undefined;
+    (reply.stop === "end" && reply.text.replace(THROUGH_REASONING, "").trim()) || undefined;
   if (state.turn.aside?.request === request) return textOf(state.turn.aside);
   if (await budgetSpent(run.budgets)) return undefined;
   const asked = await askModel(run, { system: "", messages: [{ role: "user", text: request }] }, { purpose });
