@@ -56,6 +56,7 @@ describe("errors are classified, name a mend and hold no key", () => {
     ["tools-unsupported", false, /text protocol/, refusal(400, "gemma does not support tools")],
     ["tools-unsupported", false, /--jinja/, refusal(500, "tools param requires --jinja flag")],
     ["bad-request", false, /Responses/, refusal(400, "Function tools with reasoning_effort are not supported")],
+    ["bad-request", false, /doctor/, refusal(400, "parallel_tool_calls is not supported")],
     ["server-error", true, /502: Gateway\./, page(502)],
     ["server-error", false, /No use/, refusal(500, "No use", {}, { "x-should-retry": "false" })],
     ["server-error", true, /Busy/, stream(HALF, { error: { message: "Busy" } })],

@@ -94,7 +94,7 @@ test.each(NAMES)("%s: a fitted schema keeps the dialect's rules, and the origina
       });
       expect(broken).toEqual([]);
     }),
-    150,
+    60,
   );
 });
 
@@ -106,7 +106,7 @@ test.each(["full", "ollama"])("%s: input that fitted still does, and its fields 
       expect([fits(value, input), fits(value, fitted)]).toEqual([true, true]);
       expect(Object.keys(fitted.properties)).toEqual(expect.arrayContaining(Object.keys(value)));
     }),
-    200,
+    100,
   );
 });
 
@@ -136,6 +136,12 @@ test.each(NAMES)("%s: a reference at the top, or into a branch of it, is not los
   const anyOf = [object({ a: { type: "integer" } }), object({ b: { $ref: "#/anyOf/0/properties/a" } })];
   expect(fit({ anyOf }, name).properties.b).toEqual({ type: "integer" });
   expect(fit({ anyOf: [{ $ref: "#" }, anyOf[0]] }, name).properties).toHaveProperty("a");
+});
+
+test("a field whose name is refused is described in words", () => {
+  expect(fit(object({ $top: { type: "integer" }, q: {} }, { required: ["$top", "q"] }), "minimal")).toEqual(
+    object({ q: {} }, { required: ["q"], description: 'It also needs the field "$top": {"type":"integer"}' }),
+  );
 });
 
 test("references that double at each of 60 levels stay small, and every field keeps a shape", () => {

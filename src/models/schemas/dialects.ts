@@ -13,6 +13,8 @@ export interface Dialect {
   keywords?: readonly string[];
   /** An `enum` may hold only strings, and no empty one. */
   stringEnums?: true;
+  /** What a field may be called. One with another name is described in words, and still given under that name. */
+  fieldNames?: RegExp;
   /** The `items` of a list that may hold anything. */
   anyItem: JsonSchema;
   /** The schema of a structured reply needs fitting too. */
@@ -34,5 +36,12 @@ export const DIALECTS = {
     replies: true,
   },
   // For any server that has refused a schema, as Moonshot does a `$ref`: github.com/anomalyco/opencode/issues/39995
-  minimal: { keywords: BASIC, stringEnums: true, anyItem: { type: "string" }, replies: true },
+  // Anthropic refuses a field such as `$filter`: github.com/twilio-labs/mcp/issues/56
+  minimal: {
+    keywords: BASIC,
+    fieldNames: /^[\w.-]{1,64}$/,
+    stringEnums: true,
+    anyItem: { type: "string" },
+    replies: true,
+  },
 } as const satisfies Record<string, Dialect>;

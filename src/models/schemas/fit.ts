@@ -58,11 +58,7 @@ function trimmedChoice(schema: JsonSchema, dialect: Dialect): JsonSchema {
   const isText = values?.every((value) => typeof value === "string");
   const choice: JsonSchema = { ...own, ...(values?.length && { enum: values }) };
   choice.type ??= properties ? "object" : items || prefixItems ? "array" : isText ? "string" : undefined;
-  if (choice.type === "object" && isObject(properties)) {
-    const fields = Object.entries(properties).map(([name, field]) => [name, trimmed(asSchema(field), dialect)]);
-    choice.properties = Object.fromEntries(fields);
-    if (schema.required) choice.required = requiredOf(schema).filter((name) => Object.hasOwn(properties, name));
-  }
+  if (choice.type === "object" && isObject(properties)) Object.assign(choice, trimmedFields(schema, dialect));
   if (choice.type === "array") {
     const members = listOf([prefixItems, items].flat().filter(Boolean));
     const item = either(members.map((member) => trimmed(member, dialect)));
@@ -72,6 +68,20 @@ function trimmedChoice(schema: JsonSchema, dialect: Dialect): JsonSchema {
   return keeping(choice, (keyword) =>
     Boolean(dialect.keywords?.includes(keyword) && (keyword !== "enum" || takesEnum)),
   );
+}
+
+function trimmedFields(schema: JsonSchema, dialect: Dialect): JsonSchema {
+  const fields: [string, JsonSchema][] = [];
+  const words = schema.description ? [schema.description] : [];
+  for (const [name, given] of Object.entries(schema.properties ?? {})) {
+    const field = trimmed(asSchema(given), dialect);
+    const verb = requiredOf(schema).includes(name) ? "needs" : "takes";
+    if (dialect.fieldNames?.test(name) ?? true) fields.push([name, field]);
+    else words.push(`It also ${verb} the field ${JSON.stringify(name)}: ${JSON.stringify(field)}`);
+  }
+  const properties = Object.fromEntries(fields);
+  const required = schema.required && requiredOf(schema).filter((name) => Object.hasOwn(properties, name));
+  return { properties, required, description: words.join(" ") || undefined };
 }
 
 function keeping(schema: JsonSchema, isKept: (keyword: string) => boolean): JsonSchema {
