@@ -21,7 +21,8 @@ describe("search", () => {
       "deep/b.TXT": Buffer.from("\ufeffWalruses haul out.", "utf16le"),
       "c.html": Buffer.from('<meta charset="iso-8859-1"><title>Café</title><p>Crêpes daily.</p>', "latin1"),
       "d.pdf": pdfOf("Contents.", "Glaciers creep."),
-      "e.jsonl": '{"id":7,"text":"Other."}\n\n{"title":"Kiln","sentences":["Bricks bake."," Slowly."]}\n',
+      "e.jsonl":
+        '{"id":7,"text":"Other."}\n\n{"title":"\\u001b[32mKiln\\u001b[0m","sentences":["Bricks bake."," Slowly."]}\n',
     });
     const queries = ["ripening quince", "walruses", "CREPE", "glacier", "brick"];
     expect(await observe(documents(folder), ...queries.map(search))).toMatchObject([

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, extname } from "node:path";
+import { stripVTControlCharacters } from "node:util";
 import { clip, isObject } from "../../core/json.ts";
 import { decodeText } from "../../text/decode.ts";
 import { kindOf } from "./files.ts";
@@ -48,7 +49,13 @@ export async function* readDocuments(path: string, signal?: AbortSignal): AsyncG
   }
 }
 
-const oneLine = (title = ""): string => clip(title.replace(/[\s\p{Cc}]+/gu, " ").trim(), MAX_TITLE_CHARS);
+const oneLine = (title = ""): string =>
+  clip(
+    stripVTControlCharacters(title)
+      .replace(/[\s\p{Cc}]+/gu, " ")
+      .trim(),
+    MAX_TITLE_CHARS,
+  );
 
 /** The title is the front matter's, or else a heading on the first line. Other front matter stays, to be searched. */
 function splitMarkdown(markdown: string): { title?: string; body: string } {
