@@ -1,5 +1,6 @@
 // A tiny model loses its way in a page of text. This finds the few sentences, and spans of them, that may answer.
 import { clip } from "../../../core/json.ts";
+import { sentencesOf } from "../../../text/sentences.ts";
 import { properNames, type Question, readQuestion } from "./question.ts";
 import { type Span, termsOf, wordsOf } from "./words.ts";
 
@@ -8,7 +9,6 @@ const KEPT = 3;
 const TIE = 0.15;
 const MAX_SENTENCES = 200;
 const MAX_SENTENCE_CHARS = 400;
-const SENTENCE_END = /(?<=[\p{Ll}\d)"]{2}[.!?]"?)\s+(?=[\p{Lu}"])|(?<=[。！？])/u;
 const TITLE = /^\[([^\]]+)\] |^(.{1,80}?): /;
 const SCORE = { nearness: 3, wanted: 1, repeated: -1, stray: -1, severalWords: 0.2, aboutLead: 0.6, place: 0.6 };
 
@@ -43,7 +43,7 @@ export function likelyAnswers(task: string, findings: readonly Finding[]): strin
 /** The sentences that hold this finding's likeliest answers, in their own order. */
 export function bestSentences(task: string, finding: Finding): string {
   const kept = new Set(best(candidatesIn(finding, task, readQuestion(task))).map(({ sentence }) => sentence.text));
-  const texts = sentencesOf(finding.text).map(({ text }) => text);
+  const texts = readSentences(finding.text).map(({ text }) => text);
   return [...new Set(texts)].filter((text) => kept.has(text)).join(" ");
 }
 
@@ -63,13 +63,13 @@ function best(candidates: Candidate[]): Candidate[] {
   return [...kept.values()];
 }
 
-function sentencesOf(observation: string): Sentence[] {
+function readSentences(observation: string): Sentence[] {
   const passages = observation.split("\n").filter((line) => line.trim());
   const parts = passages.flatMap((line, passage) => {
     const [heading = "", bracketed, plain] = TITLE.exec(line) ?? [];
-    const texts = line.slice(bracketed ? heading.length : 0).split(SENTENCE_END);
+    const texts = sentencesOf(line.slice(bracketed ? heading.length : 0));
     return texts.map((text) => ({
-      text: clip(text.trim(), MAX_SENTENCE_CHARS),
+      text: clip(text, MAX_SENTENCE_CHARS),
       passage,
       title: bracketed ?? plain ?? "",
     }));
@@ -79,7 +79,7 @@ function sentencesOf(observation: string): Sentence[] {
 
 /** Spans of the kind that is asked for. Where there are none, each sentence is a candidate as a whole. */
 function candidatesIn({ query, text }: Finding, task: string, question: Question): Candidate[] {
-  const sentences = sentencesOf(text);
+  const sentences = readSentences(text);
   const rarity = (term: string): number =>
     Math.log(1 + sentences.length / (sentences.filter(({ terms }) => terms.has(term)).length || 1));
   const weights = [...question.weights].map(([term, weight]) => ({ term, weight: weight * rarity(term) }));
