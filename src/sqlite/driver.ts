@@ -1,5 +1,5 @@
-import { createRequire } from "node:module";
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import { ownRequire } from "../package/require.ts";
 
 /** Nothing else is bound: libsql aborts the process on a boolean. It also cuts text at a NUL, so store JSON. */
 export type SqlValue = string | number;
@@ -85,6 +85,23 @@ export function openDatabase(path: string, driver?: DriverName): Database {
   };
 }
 
+let searchDriver: DriverName | undefined;
+
+/** For full-text search, which Node's own SQLite lacks before 22.16. */
+export function driverWithFts5(): DriverName {
+  if (searchDriver) return searchDriver;
+  const Builtin = builtinDriver();
+  const probe = Builtin && new Builtin(":memory:");
+  try {
+    probe?.exec("CREATE VIRTUAL TABLE probe USING fts5 (text)");
+    searchDriver = probe ? "node:sqlite" : "libsql";
+  } catch {
+    searchDriver = "libsql";
+  }
+  probe?.close();
+  return searchDriver;
+}
+
 /** Selects a column of text that a bad disk may have spoiled: libsql aborts the process on text that is not UTF-8. */
 export const text = (column: string): string => `CAST(ifnull(${column}, '') AS BLOB) AS ${column}`;
 
@@ -119,10 +136,10 @@ function builtinDriver(): NativeDatabase | undefined {
 
 function libsqlDriver(): NativeDatabase {
   try {
-    return createRequire(import.meta.url)("libsql");
+    return ownRequire()("libsql");
   } catch (cause) {
     if (!hasCode(cause, "MODULE_NOT_FOUND")) throw cause;
-    const message = "This Node has no SQLite of its own. Use Node 22.13 or later, or run: npm install libsql";
+    const message = "This Node lacks the SQLite that is needed. Use Node 22.16 or later, or run: npm install libsql";
     throw new ThoughtloopError("missing-package", message, { cause });
   }
 }

@@ -2,7 +2,7 @@ import { closeSync, existsSync, mkdirSync, openSync, rmSync, statSync } from "no
 import { dirname } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { isThoughtloopError, messageOf, ThoughtloopError } from "../../core/errors.ts";
-import { type Database, openDatabase, sqliteCode } from "../../sqlite/driver.ts";
+import { type Database, driverWithFts5, openDatabase, sqliteCode } from "../../sqlite/driver.ts";
 import { SCHEMA } from "./store.ts";
 
 const SQLITE_BUSY = 5;
@@ -70,7 +70,7 @@ function readerOf(path: string): Database {
 
 export function openIndex(path: string): Database {
   if (!existsSync(path)) createPrivateFile(path);
-  const db = openDatabase(path);
+  const db = openDatabase(path, driverWithFts5());
   try {
     db.exec(
       "PRAGMA busy_timeout = 0; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;",

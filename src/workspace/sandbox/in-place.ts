@@ -1,8 +1,8 @@
 // Backends that cannot mount: commands run at the copy's own path, and reach dependencies through links.
 import * as fs from "node:fs";
-import { createRequire } from "node:module";
 import { homedir, tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
+import { ownRequire } from "../../package/require.ts";
 import { remove } from "../copy/disk.ts";
 import { type Backend, cacheOf, clearPlaces, type Site, supportOf } from "./backend.ts";
 import { shellQuote } from "./process.ts";
@@ -13,8 +13,11 @@ const RUNTIME = "@anthropic-ai/sandbox-runtime";
 /** No sandbox at all. The environment is still free of secrets. */
 export const unconfined: Backend = (command, site, envAt) => {
   const launch = { cwd: site.folder, env: linkBorrowed(site, envAt(site.home)) };
-  if (process.platform === "win32")
-    return { ...launch, file: "powershell.exe", args: ["-NoProfile", "-Command", command] };
+  if (process.platform === "win32") {
+    // In PowerShell `npm` is a script, which the default policy refuses. This setting lasts for the one process.
+    const args = ["-NoProfile", "-ExecutionPolicy", "RemoteSigned", "-Command", command];
+    return { ...launch, file: "powershell.exe", args };
+  }
   return { ...launch, file: "/bin/sh", args: ["-c", command] };
 };
 
@@ -23,7 +26,7 @@ export function sandboxRuntime(toolchains: Toolchains): Backend | string {
   if (process.platform === "win32") return "there is no sandbox for Windows (use WSL 2)";
   let main: string;
   try {
-    main = createRequire(import.meta.url).resolve(RUNTIME);
+    main = ownRequire().resolve(RUNTIME);
   } catch {
     return `the optional sandbox is not installed (npm install ${RUNTIME})`;
   }
