@@ -23,6 +23,8 @@ export function usageAttributes(usage: Usage, reply?: Reply): Attributes {
     "gen_ai.usage.input_tokens": usage.inputTokens,
     "gen_ai.usage.output_tokens": usage.outputTokens,
     "gen_ai.usage.cache_read.input_tokens": usage.cachedTokens,
+    "gen_ai.usage.cache_write.input_tokens": reply?.usage?.cacheWriteTokens,
+    // Its name in version 1.41, which many backends still read.
     "gen_ai.usage.cache_creation.input_tokens": reply?.usage?.cacheWriteTokens,
     "gen_ai.usage.reasoning.output_tokens": reply?.usage?.reasoningTokens,
     "thoughtloop.usage.thought_tokens": usage.thoughtTokens,
