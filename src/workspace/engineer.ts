@@ -1,4 +1,5 @@
 import { existsSync, statSync } from "node:fs";
+import { homedir } from "node:os";
 import { join } from "node:path";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
@@ -8,8 +9,9 @@ import type { Workspace } from "./workspace.ts";
 const ROLE =
   "You are a software engineer. Find the cause before you change anything, and make the smallest change that removes it. Your answer says briefly what you found and did.";
 const PROJECT_SKILLS = [".agents/skills", ".claude/skills", ".github/skills", "skills"];
+const USER_SKILLS = ".agents/skills";
 
-/** An agent that works in `workspace`, with the project's skills and those in the folders of `skills`. */
+/** An agent that works in `workspace`, with the skills in the folders of `skills`, the project's and the user's. */
 export function softwareEngineer({
   workspace,
   skills: skillFolders = [],
@@ -18,9 +20,8 @@ export function softwareEngineer({
   workspace: Workspace;
   skills?: readonly string[];
 }): Agent<string> {
-  const own = PROJECT_SKILLS.map((path) => join(workspace.folder, path)).filter(
-    (path) => existsSync(path) && statSync(path).isDirectory(),
-  );
+  const usual = [...PROJECT_SKILLS.map((path) => join(workspace.folder, path)), join(homedir(), USER_SKILLS)];
+  const own = usual.filter((path) => existsSync(path) && statSync(path).isDirectory());
   return createAgent({
     name: "software-engineer",
     ...options,

@@ -150,7 +150,10 @@ describe("a workspace", () => {
     );
     expect(model.requests[0].system).toMatch(/Use tabs\..*- release: Use when: shipping/s);
     expect(model.requests[0].system).not.toContain("Bump");
-    expect(seen.slice(0, 2)).toEqual(["Bump the version.\n\nIts other files: steps/tag.md", "Tag it."]);
+    expect(seen.slice(0, 2)).toEqual([
+      expect.stringMatching(/^Bump the version\.\n\nIts other files, in .*release: steps\/tag\.md$/),
+      "Tag it.",
+    ]);
     expect(seen[2]).toMatch(/has no file/);
   });
 });
