@@ -1,6 +1,5 @@
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip, isObject } from "../core/json.ts";
-import type { Source } from "../core/record/events.ts";
 import { joinSentences, sentencesOf } from "../text/sentences.ts";
 import { type SearchPair, searchPair } from "./search-pair.ts";
 import { serverUrl, withQuery } from "./web/urls.ts";
@@ -10,7 +9,11 @@ export interface WikipediaOptions {
   language?: string;
   /** The `api.php` of another MediaWiki site with the TextExtracts extension. */
   apiUrl?: string;
+  /** Your email address or site, for the User-Agent. Wikimedia allows few requests without one. Default `THOUGHTLOOP_CONTACT`. */
+  contact?: string;
 }
+
+type Ask = (parameters: Record<string, string>, signal: AbortSignal) => Promise<Query>;
 
 /** What we read of an `action=query` answer, in format version 2. */
 interface Query {
@@ -20,14 +23,33 @@ interface Query {
 
 const OPENING_SENTENCES = 5;
 const SIMILAR_TITLES = 5;
+const KEPT_PAGES = 64;
 const HEADING = /^==.*==$/;
 
 /** `search` and `lookup` as in the ReAct paper (Yao and others, 2022). */
-export function wikipedia({ language = "en", apiUrl }: WikipediaOptions = {}): SearchPair {
+export function wikipedia(options: WikipediaOptions = {}): SearchPair {
+  const { language = "en", apiUrl, contact = process.env.THOUGHTLOOP_CONTACT } = options;
+  if (contact && !/^[ -~]+$/.test(contact)) {
+    throw new ThoughtloopError(
+      "invalid-option",
+      "The contact goes into a header. Give an address in ASCII, on one line.",
+    );
+  }
   if (!/^[a-z]{2,12}(-[a-z]+){0,2}$/.test(language)) {
     throw new ThoughtloopError("invalid-option", `"${language}" is no Wikipedia's code. Give one such as en or zh.`);
   }
   const api = serverUrl(apiUrl ?? `https://${language}.wikipedia.org/w`, "api.php");
+  const ask = askerOf(api, contact);
+  /** The sentences of the latest pages, by title. It only saves downloads, so a resume needs none of it. */
+  const opened = new Map<string, string[]>();
+  const open = async (title: string, signal: AbortSignal) => {
+    const page = await readPage(ask, title, signal);
+    if (!page) return undefined;
+    opened.delete(page.title);
+    opened.set(page.title, page.sentences);
+    for (const old of [...opened.keys()].slice(0, -KEPT_PAGES)) opened.delete(old);
+    return { source: { title: page.title, url: page.url ?? api.origin }, sentences: page.sentences };
+  };
   return searchPair({
     descriptions: {
       search: "Open the Wikipedia page with this title, and give its first sentences, or else similar titles.",
@@ -36,10 +58,10 @@ export function wikipedia({ language = "en", apiUrl }: WikipediaOptions = {}): S
     async search(query, { signal }) {
       const srsearch = clip(query, 300);
       // "nearmatch" is the Go button of the site's search box, which the paper used: a title, whatever its case.
-      const [match] = (await ask(api, { list: "search", srwhat: "nearmatch", srsearch }, signal)).search ?? [];
-      const page = match && (await readPage(api, match.title, signal));
+      const [match] = (await ask({ list: "search", srwhat: "nearmatch", srsearch }, signal)).search ?? [];
+      const page = match && (await open(match.title, signal));
       if (page) return { text: joinSentences(page.sentences.slice(0, OPENING_SENTENCES)), sources: [page.source] };
-      const { search = [] } = await ask(api, { list: "search", srsearch, srlimit: String(SIMILAR_TITLES + 1) }, signal);
+      const { search = [] } = await ask({ list: "search", srsearch, srlimit: String(SIMILAR_TITLES + 1) }, signal);
       const titles = search.map(({ title }) => title).filter((title) => title !== match?.title);
       const similar = titles
         .slice(0, SIMILAR_TITLES)
@@ -47,34 +69,37 @@ export function wikipedia({ language = "en", apiUrl }: WikipediaOptions = {}): S
       return { text: `Could not find ${srsearch}. Similar: [${similar.join(", ")}].`, sources: [] };
     },
     async sentences({ title = "" }, { signal }) {
-      const page = await readPage(api, title, signal);
-      if (!page) throw new Error(`The page ${title} is gone. Search again.`);
-      return page.sentences;
+      const sentences = opened.get(title) ?? (await open(title, signal))?.sentences;
+      if (!sentences) throw new Error(`The page ${title} is gone. Search again.`);
+      return sentences;
     },
   });
 }
 
 /** Nothing for a page that is missing, empty, or only a list of meanings. */
 async function readPage(
-  api: URL,
+  ask: Ask,
   titles: string,
   signal: AbortSignal,
-): Promise<{ source: Source; sentences: string[] } | undefined> {
+): Promise<{ title: string; url?: string; sentences: string[] } | undefined> {
   const wanted = { prop: "extracts|info|pageprops", explaintext: "1", inprop: "url", ppprop: "disambiguation" };
-  const [page] = (await ask(api, { ...wanted, titles, redirects: "1" }, signal)).pages ?? [];
+  const [page] = (await ask({ ...wanted, titles, redirects: "1" }, signal)).pages ?? [];
   if (!page?.extract || page.pageprops?.disambiguation !== undefined) return undefined;
   // Each line is a whole paragraph, so none is joined to the next.
   const sentences = page.extract
     .split("\n")
     .filter((line) => !HEADING.test(line.trim()))
     .flatMap(sentencesOf);
-  return { source: { title: page.title, url: page.fullurl ?? api.origin }, sentences };
+  return { title: page.title, url: page.fullurl, sentences };
 }
 
-async function ask(api: URL, parameters: Record<string, string>, signal: AbortSignal): Promise<Query> {
-  const { downloadJson } = await import("./web/download.ts");
-  const url = withQuery(api, { action: "query", format: "json", formatversion: "2", ...parameters });
-  const { query, error } = await downloadJson(url, { signal });
-  if (isObject(error)) throw new Error(`${api.host} answered: ${clip(String(error.info ?? error.code), 300)}`);
-  return isObject(query) ? query : {};
+function askerOf(api: URL, contact: string | undefined): Ask {
+  return async (parameters, signal) => {
+    const { downloadJson, PRODUCT } = await import("./web/download.ts");
+    const url = withQuery(api, { action: "query", format: "json", formatversion: "2", ...parameters });
+    const headers = contact ? { "user-agent": `${PRODUCT} (${contact})` } : undefined;
+    const { query, error } = await downloadJson(url, { signal, headers });
+    if (isObject(error)) throw new Error(`${api.host} answered: ${clip(String(error.info ?? error.code), 300)}`);
+    return isObject(query) ? query : {};
+  };
 }

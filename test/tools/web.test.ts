@@ -199,6 +199,28 @@ describe("wikipedia, against a mock of the MediaWiki API", () => {
     ]);
   });
 
+  it("gives its contact, downloads a page once, and obeys Retry-After", async () => {
+    const waits = ["0", undefined, undefined, "3600"];
+    const { url, requests } = await serve((url, response) => {
+      const wait = waits.shift();
+      return wait ? void response.writeHead(429, { "retry-after": wait }).end() : api(url);
+    });
+    const search = (query) => ["search", { query }];
+    const calls = [search("Skerry Light"), ["lookup", { keyword: "six" }], search("a"), search("b")];
+    const refusal = { text: expect.stringMatching(/no more requests for 3\d+ s/) };
+    expect(
+      await observe(wikipedia({ apiUrl: `${url}/w/api.php`, contact: "ops@example.com" }), ...calls),
+    ).toMatchObject([
+      { text: expect.stringContaining("One lamp.") },
+      { text: "(Result 1 / 1) Six lamps." },
+      refusal,
+      refusal,
+    ]);
+    expect(requests.map(({ headers }) => headers["user-agent"])).toEqual(
+      Array(4).fill("thoughtloop/0.1 (ops@example.com)"),
+    );
+  });
+
   it("takes only a language code into the host name", () => {
     expect(() => wikipedia({ language: "a.test/" })).toThrow(/code/);
   });

@@ -2,6 +2,7 @@ import type { LookupAddress } from "node:dns";
 import type { IncomingHttpHeaders } from "node:http";
 import type { LookupFunction } from "node:net";
 import { unescape as percentDecode } from "node:querystring";
+import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { brotliDecompress, gunzip, inflate } from "node:zlib";
 import { messageOf } from "../../core/errors.ts";
@@ -15,6 +16,7 @@ export interface Download {
   /** The Content-Type header, in lower case. */
   type: string;
   bytes: Buffer;
+  retryAfter?: string | undefined;
 }
 
 interface Answer {
@@ -35,9 +37,11 @@ const MAX_MB = 10;
 const MAX_BYTES = MAX_MB * 2 ** 20;
 const IDLE_MS = 20_000;
 const MAX_REDIRECTS = 5;
+const MAX_WAIT_MS = 20_000;
 const REDIRECTS = [301, 302, 303, 307, 308];
+export const PRODUCT = "thoughtloop/0.1";
 const HEADERS = {
-  "user-agent": "thoughtloop/0.1 (a ReAct agent runtime)",
+  "user-agent": `${PRODUCT} (a ReAct agent runtime)`,
   "accept-encoding": "gzip, br",
 };
 const UNPACKERS = new Map([
@@ -57,7 +61,13 @@ export async function download(first: URL, options: DownloadOptions): Promise<Do
     const location = Buffer.from(headers.location ?? "", "latin1").toString();
     if (!REDIRECTS.includes(status) || !location || !URL.canParse(location, url.href)) {
       const shown = Object.assign(new URL(url), { username: "", password: "" });
-      return { url: shown, status, type: headers["content-type"]?.toLowerCase() ?? "", bytes };
+      return {
+        url: shown,
+        status,
+        type: headers["content-type"]?.toLowerCase() ?? "",
+        bytes,
+        retryAfter: headers["retry-after"],
+      };
     }
     url = new URL(location, url);
   }
@@ -69,10 +79,8 @@ export async function downloadJson(
   url: URL,
   options: DownloadOptions & { mends?: Record<number, string> },
 ): Promise<Record<string, unknown>> {
-  const { status, bytes } = await download(url, {
-    ...options,
-    headers: { accept: "application/json", ...options.headers },
-  });
+  const headers = { accept: "application/json", ...options.headers };
+  const { status, bytes } = await downloadWhenAllowed(url, { ...options, headers });
   if (status !== 200) {
     const mend =
       options.mends?.[status] ?? (status === 429 || status >= 500 ? "Try again later." : "Check its address.");
@@ -87,6 +95,25 @@ export async function downloadJson(
   }
   if (!isObject(body)) throw new Error(notJson);
   return body;
+}
+
+/** By origin: the time before which a service has asked not to be called. */
+const closedUntil = new Map<string, number>();
+
+/** Obeys Retry-After, in this call and in later ones. A short wait is sat out, once. */
+async function downloadWhenAllowed(url: URL, options: DownloadOptions): Promise<Download> {
+  for (let attempt = 1; ; attempt++) {
+    const waitMs = (closedUntil.get(url.origin) ?? 0) - Date.now();
+    if (waitMs > MAX_WAIT_MS || attempt > 2) {
+      throw new Error(`${url.host} takes no more requests for ${Math.max(1, Math.ceil(waitMs / 1000))} s. Try later.`);
+    }
+    if (waitMs > 0) await sleep(waitMs, undefined, { signal: options.signal });
+    const answer = await download(url, options);
+    const { status, retryAfter = "" } = answer;
+    const until = /^[\d.]+$/.test(retryAfter) ? Date.now() + 1000 * Number(retryAfter) : Date.parse(retryAfter);
+    if (![429, 503].includes(status) || Number.isNaN(until)) return answer;
+    closedUntil.set(url.origin, until);
+  }
 }
 
 async function get(url: URL, { signal, headers, addresses }: DownloadOptions): Promise<Answer> {
