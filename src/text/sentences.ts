@@ -3,7 +3,10 @@ import { stripVTControlCharacters } from "node:util";
 const MAX_SENTENCE_CHARS = 600;
 /** A line at least this wide was probably broken by its margin, not by its writer. */
 const WRAPPED_COLUMNS = 50;
-const OWN_LINE = /^(?:[-*+•>] |#{1,6} |==|\||```|\d{1,3}[.)] )/;
+const OWN_LINE = /^(?:[-*+•>$] |#{1,6} |==|\||\d{1,3}[.)] |[a-z]\) )/;
+const FENCE = /^\s*(?:```|~~~)/;
+/** Columns, or the indent of code. */
+const LAID_OUT = /\S(?:\t| {3})\s*\S|[^\s.!?:"”)] {2}\S| \| |^(?: {4}|\t)/;
 const WIDE = /[\u3000-\u9fff\uff00-\uffef]/;
 /** Where Unicode's rules end a sentence and a reader would not: inside an address or code, and after a title or an initial. */
 const UNFINISHED =
@@ -15,11 +18,17 @@ const WINDOW_CHARS = 1000;
 const OVERLAP_CHARS = 100;
 
 /** Splits text into sentences, list items and headings. None has a line break, or more than 600 characters. */
-export function sentencesOf(text: string): string[] {
+export const sentencesOf = (text: string): string[] =>
+  linesOf(text)
+    .flat()
+    .map((sentence) => sentence.trim());
+
+/** The sentences of each paragraph, item, row or line of code. */
+export function linesOf(text: string): string[][] {
   const segmenter = new Intl.Segmenter("en", { granularity: "sentence" });
-  return blocksOf(stripVTControlCharacters(text))
-    .flatMap((block) => splitBlock(block, segmenter))
-    .flatMap(shorten);
+  return blocksOf(stripVTControlCharacters(text)).map(({ line, isCode }) =>
+    (isCode ? [line] : splitBlock(line, segmenter)).flatMap(shorten),
+  );
 }
 
 /** Puts sentences back together. What has no full stop, such as a heading or a row, keeps a line to itself. */
@@ -31,17 +40,21 @@ export function joinSentences(sentences: readonly string[]): string {
     .trimEnd();
 }
 
-function blocksOf(text: string): string[] {
-  const blocks: string[] = [];
-  let previous = "";
+function blocksOf(text: string): { line: string; isCode: boolean }[] {
+  const blocks: { line: string; isCode: boolean }[] = [];
+  let [previous, isFenced] = ["", false];
   for (const raw of text.split(/\r\n?|[\n\f\u2028\u2029]/)) {
     const line = raw.replace(/[\s\p{Cc}]{2,}|[^\S ]|\p{Cc}/gu, " ").trim();
+    const isCode = isFenced || FENCE.test(raw);
+    if (FENCE.test(raw) && !/[^`]`/.test(line)) isFenced = !isFenced;
+    const standsAlone = isCode || LAID_OUT.test(raw);
     const wide = WIDE.test(previous.at(-1) ?? "");
-    const wrapped = previous.length * (wide ? 2 : 1) >= WRAPPED_COLUMNS && !/^(?:#|\|)/.test(previous);
+    const wrapped = previous.length * (wide ? 2 : 1) >= WRAPPED_COLUMNS && !/^[#|$]/.test(previous);
     const gap = wide && WIDE.test(line[0] ?? "") ? "" : " ";
-    if (line && wrapped && !OWN_LINE.test(line)) blocks[blocks.length - 1] += gap + line;
-    else if (line) blocks.push(line);
-    previous = line;
+    const last = blocks.at(-1);
+    if (line && last && wrapped && !standsAlone && !OWN_LINE.test(line)) last.line += gap + line;
+    else if (line) blocks.push({ line: isCode ? (/^[ \t]{0,40}/.exec(raw)?.[0] ?? "") + line : line, isCode });
+    previous = standsAlone ? "" : line;
   }
   return blocks;
 }

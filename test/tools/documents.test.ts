@@ -217,3 +217,15 @@ describe("the index", () => {
     expect(observationsOf(await agentWith(documents(folder), replies).run("Go."))[1].text).toContain("Fog delays it.");
   });
 });
+
+it.each([
+  ["list.md", ["- Pack a tent. Check it.", "- Pack a stove.", "Then leave."]],
+  [
+    "rows.txt",
+    ["Pack of twelve candles for the long winter nights\t240", "Pack of six lanterns for the yard and the shed\t410"],
+  ],
+  ["code.md", ["```yaml", "pack: every file of the release. Even the hidden ones, at once", "  into: dist", "```"]],
+])("keeps the lines of %s apart", async (name, lines) => {
+  const [{ text }] = await observe(documents(folderWith({ [name]: lines.join("\n") })), ["search", { query: "pack" }]);
+  expect(text.replace(/^\[\w+\] /, "")).toBe(lines.join("\n").replaceAll("\t", " "));
+});

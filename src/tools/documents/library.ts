@@ -1,7 +1,6 @@
 import type { ToolContext } from "../../core/contracts/tool.ts";
 import type { Source } from "../../core/record/events.ts";
 import type { Database } from "../../sqlite/driver.ts";
-import { joinSentences } from "../../text/sentences.ts";
 import type { Collection } from "../search-pair.ts";
 import { withIndex } from "./connection.ts";
 import type { Unreadable } from "./files.ts";
@@ -67,7 +66,8 @@ export function openLibrary(
 }
 
 function show({ title, page, sentences }: Passage): string {
-  return `[${title}${page ? `, page ${page}` : ""}] ${joinSentences(sentences.split("\n"))}`;
+  const text = sentences.replace(/\n\n?/g, (gap) => (gap === "\n" ? " " : "\n"));
+  return `[${title}${page ? `, page ${page}` : ""}] ${text}`;
 }
 
 function sourceOf({ title, url, page }: Passage): Source {

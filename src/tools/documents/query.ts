@@ -8,7 +8,7 @@ export interface Passage {
   title: string;
   /** 0 outside a PDF. */
   page: number;
-  /** One on each line. */
+  /** One on each line, with a blank one where the document breaks its line. */
   sentences: string;
 }
 
@@ -53,5 +53,5 @@ function matchExpression(query: string): string {
 /** Nothing, if the document has gone. */
 export function sentencesAt(db: Database, url: string): string[] {
   const passages = db.all<Passage>(`${PASSAGES} WHERE url = ? ORDER BY p.id`, url.replace(/#page=\d+$/, ""));
-  return passages.flatMap(({ sentences }) => sentences.split("\n"));
+  return passages.flatMap(({ sentences }) => sentences.split(/\n+/));
 }

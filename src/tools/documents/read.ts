@@ -40,7 +40,8 @@ export async function* readDocuments(path: string, signal?: AbortSignal): AsyncG
     const { encodingOf, readHtml } = await import("../text/html.ts");
     const bytes = readFileSync(path);
     const { title, text } = readHtml(decodeText(bytes, encodingOf(bytes)));
-    yield named(title, [{ text }]);
+    // No line of it was broken by a margin, so none may be joined to the next.
+    yield named(title, [{ text: text.replaceAll("\n", "\n\n") }]);
   } else {
     const text = decodeText(readFileSync(path));
     if (kind === "jsonl") return yield* readRecords(path, text);

@@ -2,12 +2,12 @@
 import { createHash } from "node:crypto";
 import { cacheFolder } from "../../package/paths.ts";
 import type { Database } from "../../sqlite/driver.ts";
-import { sentencesOf } from "../../text/sentences.ts";
+import { linesOf } from "../../text/sentences.ts";
 import { searchTerms } from "../../text/words.ts";
 import type { Document } from "./read.ts";
 
 /** Raise it when the tables change, or the way that text is read, split or folded. Old indexes are then left unused. */
-const VERSION = 7;
+const VERSION = 8;
 const PASSAGE_CHARS = 700;
 
 // Terms come from `termsOf`, joined by spaces, so the tokenizer has only to stem the English ones.
@@ -62,15 +62,17 @@ function insertDocument(db: Database, values: string[]): number {
   return db.all<{ id: number }>("SELECT last_insert_rowid() AS id")[0]?.id ?? 0;
 }
 
-/** Runs of whole sentences, one on each line. */
+/** Runs of whole sentences, one on each line. A blank line stands where the document has a line break of its own. */
 function* passagesOf(text: string): Generator<string> {
   let passage = "";
-  for (const sentence of sentencesOf(text)) {
-    if (passage && passage.length + sentence.length >= PASSAGE_CHARS) {
-      yield passage;
-      passage = "";
+  for (const line of linesOf(text)) {
+    for (const [at, sentence] of line.entries()) {
+      if (passage && passage.length + sentence.length >= PASSAGE_CHARS) {
+        yield passage;
+        passage = "";
+      }
+      passage += (passage && (at === 0 ? "\n\n" : "\n")) + sentence;
     }
-    passage += passage ? `\n${sentence}` : sentence;
   }
   if (passage) yield passage;
 }
