@@ -1,5 +1,5 @@
 import { setImmediate } from "node:timers/promises";
-import { ThoughtloopError } from "../../core/errors.ts";
+import { hasCode, ThoughtloopError } from "../../core/errors.ts";
 import { type Database, sqliteCode } from "../../sqlite/driver.ts";
 import { openIndex, whenFree, withIndex } from "./connection.ts";
 import { listFiles, reasonOf, type Unreadable } from "./files.ts";
@@ -94,7 +94,7 @@ async function addFile(
     return { problem: "" };
   } catch (error) {
     if (sqliteCode(error) !== undefined) throw error;
-    return { problem: reasonOf(error), passing: error instanceof Error && "syscall" in error };
+    return { problem: reasonOf(error), passing: "syscall" in Object(error) || hasCode(error, "missing-package") };
   }
 }
 

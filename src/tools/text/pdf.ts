@@ -1,47 +1,67 @@
-import { setImmediate } from "node:timers/promises";
-import { getDocumentProxy } from "unpdf"; // Pinned: 1.9 and later fail to load on Node 20.
-import { messageOf, ThoughtloopError } from "../../core/errors.ts";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { Worker } from "node:worker_threads";
+import { messageOf, ThoughtloopError, warn } from "../../core/errors.ts";
+import { ownFile } from "../../package/own-package.ts";
+import type { PdfText } from "./pdf-pages.ts";
+import type { PdfReply } from "./pdf-worker.ts";
 
-const MAX_PAGES = 10_000;
+const NEEDS_MAPS = "has a Chinese, Japanese or Korean font that needs more tables. Run: npm install pdfjs-dist@4";
 // The radicals that Unicode does not normalise, and at the same places, the characters that they look like.
 const RADICALS = "⺒⺠⻁⻄⻅⻆⻉⻋⻑⻓⻔⻘⻙⻚⻛⻜⻝⻢⻣⻤⻥⻦⻧⻨⻩⻪⻫⻬⻭⻮⻯⻰⻲";
 const CHARACTERS = "巳民虎西见角贝车長长门青韦页风飞食马骨鬼鱼鸟卤麦黄黾斉齐歯齿竜龙亀";
+
+/** Kept for the next PDF, since loading PDF.js takes longer than reading most. */
+let idle: Worker | undefined;
 
 /** The text of each page. */
 export async function readPdf(bytes: Uint8Array, signal?: AbortSignal): Promise<string[]> {
   const unreadable = (message: string, cause?: unknown) =>
     new ThoughtloopError("unreadable-document", message, { cause });
-  let pages: string[];
-  try {
-    pages = (await readPages(bytes, signal)).map(restoreCharacters);
-  } catch (cause) {
+  const { pages, lacksMaps } = await textOf(new Uint8Array(bytes), signal).catch((cause: unknown) => {
     signal?.throwIfAborted();
-    if (cause instanceof Error && cause.name === "PasswordException") {
-      throw unreadable("The PDF has a password. Save a copy without one.", cause);
-    }
-    throw unreadable(`It is not a usable PDF (${messageOf(cause).replace(/\.$/, "")}). Export it again.`, cause);
+    throw Object(cause).name === "PasswordException"
+      ? unreadable("The PDF has a password. Save a copy without one.", cause)
+      : unreadable(`It is not a usable PDF (${messageOf(cause).replace(/\.$/, "")}). Export it again.`, cause);
+  });
+  if (!pages.some((page) => page.trim())) {
+    if (lacksMaps) throw new ThoughtloopError("missing-package", `The PDF ${NEEDS_MAPS}`);
+    throw unreadable("The PDF has no text, as with a scan. Run OCR on it.");
   }
-  if (!pages.some((page) => page.trim())) throw unreadable("The PDF has no text, as with a scan. Run OCR on it.");
-  return pages;
+  if (lacksMaps) warn(`part of a PDF is left out, since it ${NEEDS_MAPS}`);
+  return pages.map(restoreCharacters);
 }
 
-async function readPages(bytes: Uint8Array, signal: AbortSignal | undefined): Promise<string[]> {
-  // PDF.js takes its input over, and would print warnings to standard output.
-  const pdf = await getDocumentProxy(new Uint8Array(bytes), { verbosity: 0 });
+async function textOf(bytes: Uint8Array<ArrayBuffer>, signal: AbortSignal | undefined): Promise<PdfText> {
+  const worker = idle ?? newWorker();
+  if (!worker) return (await import("./pdf-pages.ts")).readPages(bytes, () => signal?.throwIfAborted());
+  idle = undefined;
   try {
-    if (pdf.numPages > MAX_PAGES) throw new Error(`it has ${pdf.numPages} pages, and the limit is ${MAX_PAGES}`);
-    const pages: string[] = [];
-    for (let number = 1; number <= pdf.numPages; number++) {
-      await setImmediate(undefined, { signal });
-      const page = await pdf.getPage(number);
-      const { items } = await page.getTextContent();
-      pages.push(items.map((item) => ("str" in item ? item.str + (item.hasEOL ? "\n" : "") : "")).join(""));
-      page.cleanup();
-    }
-    return pages;
+    worker.ref();
+    worker.postMessage(bytes, [bytes.buffer]);
+    const [reply] = (await once(worker, "message", { signal })) as [PdfReply];
+    if (!("pages" in reply)) throw Object.assign(new Error(), reply);
+    worker.unref();
+    idle ??= worker;
+    return reply;
   } finally {
-    await pdf.loadingTask.destroy();
+    if (idle !== worker) void worker.terminate();
   }
+}
+
+/** Nothing in an app that has bundled this package, and so left the thread's file behind. */
+function newWorker(): Worker | undefined {
+  let file: string;
+  try {
+    file = ownFile("dist/tools/text/pdf-worker.js");
+  } catch {
+    return undefined;
+  }
+  if (!existsSync(file)) return undefined;
+  const worker = new Worker(file, { execArgv: [], resourceLimits: { maxOldGenerationSizeMb: 1024 } });
+  return worker.on("error", () => {
+    if (idle === worker) idle = undefined;
+  });
 }
 
 /** Where a font draws a Chinese character and a radical alike, PDF writers often record the radical, which no query has. */
