@@ -4,7 +4,9 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "../../scripts/postgres.mjs";
 import { openJournal } from "../../src/journals/open.ts";
+import { Connection } from "../../src/journals/postgres/connection.ts";
 import { postgresJournal } from "../../src/journals/postgres/index.ts";
+import { PostgresJournal } from "../../src/journals/postgres/journal.ts";
 import { lacks, ROOT, tempFolder } from "../support/needs.ts";
 import { databases, hasPostgres, sql } from "../support/postgres.ts";
 import { conformance } from "./conformance.ts";
@@ -35,6 +37,18 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("PostgreSQL", () => {
     const ids = [..."abcdefgh"];
     await Promise.all(ids.map(async (id) => (await open(url).create(id, opening(id))).append(handoff(id))));
     expect((await jobsIn(url)).map((job) => job.runId).sort()).toEqual(ids);
+  });
+
+  test("goes on when its prepared statements are lost, as behind a pooler", async () => {
+    const connection = new Connection(await newDatabase(), { connections: 1 });
+    const journal = new PostgresJournal(connection);
+    onTestFinished(() => journal.close());
+    const lease = await journal.create("a", opening("a"));
+    for (const seq of [2, 3, 4]) {
+      await lease.append(saying("a", seq, "Hello."));
+      await connection.raw("DEALLOCATE ALL");
+    }
+    expect(await journal.read("a")).toHaveLength(4);
   });
 
   test("a job commits with its event, or neither does", async () => {

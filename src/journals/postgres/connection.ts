@@ -16,6 +16,8 @@ export const PACKAGES = { for: "A PostgreSQL journal", install: "pg@8 pg-boss@12
 
 // A process that freezes inside a transaction must not keep its locks.
 const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '4s'";
+/** A prepared statement is missing, or is there already. */
+const WRONG_STATEMENTS = ["26000", "42P05"];
 
 /** A pool that opens at first use, brings the schema up to date, rides out restarts and explains failures. */
 export class Connection {
@@ -24,6 +26,7 @@ export class Connection {
   readonly #outageMs: number;
   #pool: Promise<pg.Pool> | undefined;
   #closed = false;
+  #isPreparing = true;
 
   constructor(url: string, { connections = 10, outageMs = 60_000 }: PostgresOptions) {
     this.where = placeOf(url);
@@ -49,9 +52,15 @@ export class Connection {
     let deadline: number | undefined;
     for (let waitMs = 50; ; waitMs = Math.min(2 * waitMs, 1000)) {
       const pool = await this.#open();
+      const wasPreparing = this.#isPreparing;
       try {
-        return await work(queryOn(pool), deadline !== undefined);
+        return await work(queryOn(pool, this.#isPreparing), deadline !== undefined);
       } catch (thrown) {
+        // Behind a pooler in transaction mode, each transaction may get another connection, with other statements.
+        if (wasPreparing && WRONG_STATEMENTS.includes(Object(thrown).code)) {
+          this.#isPreparing = false;
+          continue;
+        }
         const error = explain(this.where, thrown);
         deadline ??= performance.now() + this.#outageMs;
         const passing = error.code === "journal-unavailable" || error.code === "journal-locked";
@@ -65,7 +74,7 @@ export class Connection {
 
   /** One attempt: call it inside `patiently`. */
   async transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
-    return inTransaction(await this.#open(), work);
+    return inTransaction(await this.#open(), work, this.#isPreparing);
   }
 
   /** A connection of its own, not yet made. */
@@ -113,16 +122,21 @@ export function prepared(name: string, sql: string): string {
   return sql;
 }
 
-function queryOn(target: pg.Pool | pg.PoolClient): Query {
-  return async (text, values) => (await target.query({ text, values, name: preparedNames.get(text) })).rows;
+function queryOn(target: pg.Pool | pg.PoolClient, isPreparing = false): Query {
+  return async (text, values) =>
+    (await target.query({ text, values, name: isPreparing ? preparedNames.get(text) : undefined })).rows;
 }
 
-async function inTransaction<Result>(pool: pg.Pool, work: (query: Query) => Promise<Result>): Promise<Result> {
+async function inTransaction<Result>(
+  pool: pg.Pool,
+  work: (query: Query) => Promise<Result>,
+  isPreparing = false,
+): Promise<Result> {
   const client = await pool.connect();
   let broken = false;
   try {
     await client.query(BEGIN);
-    const result = await work(queryOn(client));
+    const result = await work(queryOn(client, isPreparing));
     await client.query("COMMIT");
     return result;
   } catch (error) {

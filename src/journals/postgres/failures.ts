@@ -21,8 +21,23 @@ const FAILURES: Record<string, Failure> = {
   "53300": ["journal-unavailable", "Raise max_connections, or start fewer processes"],
   "55P03": LOCKED,
   "57": UNREACHABLE,
-  XX: DAMAGED,
+  XX001: DAMAGED,
+  XX002: DAMAGED,
 };
+
+/** By the server's words, where its SQLSTATE would mislead. A pooler says XX000 for all its own faults. */
+const WORDINGS: [RegExp, Failure][] = [
+  [
+    /no encryption|SSL off|(SSL|TLS)( connection)? (is )?required|insecure/i,
+    ["journal-denied", "Turn on TLS: add ?sslmode=verify-full to the URL"],
+  ],
+  [/pg_hba\.conf/, ["journal-denied", "Allow this machine and user in the server's pg_hba.conf"]],
+  [
+    /(tenant|user)\b.* not found|no such user/i,
+    ["journal-denied", "Check the host and the user in the URL, as the pooler wants them"],
+  ],
+  [/max ?client|no more connections/i, ["journal-unavailable", "Raise the pooler's limit, or start fewer processes"]],
+];
 
 /** Where a URL points, without its credentials. A URL that cannot be read is refused without being shown. */
 export function placeOf(url: string): string {
@@ -44,7 +59,10 @@ export function explain(where: string, error: unknown): ThoughtloopError {
   const said = messageOf(errors?.[0] ?? error);
   const lacksPassword = said.includes("client password must be");
   const reason = lacksPassword ? "it asks for a password, and none was given" : said;
-  const fromServer = FAILURES[code] ?? FAILURES[String(code).slice(0, 2)] ?? ["journal-error", "See the server's log"];
+  const worded = /^(08|28|XX000)/.test(code) ? WORDINGS.find(([words]) => words.test(said))?.[1] : undefined;
+  const fromServer = worded ??
+    FAILURES[code] ??
+    FAILURES[String(code).slice(0, 2)] ?? ["journal-error", "See the server's log"];
   const [ourCode, mend] = severity ? fromServer : lacksPassword ? DENIED : UNREACHABLE;
   return new ThoughtloopError(ourCode, `The journal ${where} cannot be used: ${reason}. ${mend}.`);
 }
