@@ -128,10 +128,7 @@ function addEvent(runs: Map<string, RunEvent[]>, rootId: string, record: Record<
   return undefined;
 }
 
-/**
- * Adds the runs under their own ids, all or none, and gives the first one's. It overwrites nothing and starts nothing.
- * The first run is stored last, so a crash leaves nothing in listings, and importing again completes it.
- */
+/** Adds the runs under their own ids, all or none, and gives the first one's. It overwrites nothing and starts nothing. */
 export async function importRun(journal: Journal, source: Archive | string): Promise<string> {
   const archive = typeof source === "string" ? parseArchive(source) : source;
   const missing: Write[] = [];
@@ -139,6 +136,12 @@ export async function importRun(journal: Journal, source: Archive | string): Pro
     if (!(await journal.find(id))) missing.unshift(writeOf(id, events, archive.blobs));
     else if (id === archive.id || !startsWith(await journal.read(id), events)) throw runExists(id);
   }
+  await (journal.createAll?.(missing) ?? createEach(journal, missing, archive.id));
+  return archive.id;
+}
+
+/** The root is stored last, so a crash leaves nothing in listings, and importing again completes it. */
+async function createEach(journal: Journal, missing: Write[], rootId: string): Promise<void> {
   const added: string[] = [];
   try {
     for (const write of missing) {
@@ -147,11 +150,10 @@ export async function importRun(journal: Journal, source: Archive | string): Pro
     }
   } catch (error) {
     // If the root is there now, another import of it won the race, and these runs are its children.
-    const isAdopted = await journal.find(archive.id).catch(() => undefined);
+    const isAdopted = await journal.find(rootId).catch(() => undefined);
     if (!isAdopted) for (const id of added) await journal.delete(id).catch(() => {});
     throw error;
   }
-  return archive.id;
 }
 
 const startsWith = (stored: RunEvent[], events: RunEvent[]): boolean =>

@@ -2,6 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { memoryJournal } from "../../src/journals/memory.ts";
+import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
 import { exportRun, importRun, parseArchive, prune, readArchive, readRun } from "../../src/runs/index.ts";
 import { tempFolder } from "../support/needs.ts";
 import { clerk, LONG_PAGE } from "./clerk.ts";
@@ -99,6 +100,15 @@ test("an import overwrites nothing, undoes itself on a failure, and completes af
   failing.mockRestore();
   await importRun(full, text);
   expect(await exportRun(full, "a")).toBe(text);
+});
+
+test("an import into SQLite is one write, so that a kill cannot part children from their parent", async () => {
+  const { text } = await exported();
+  const journal = sqliteJournal(join(tempFolder(), "runs.db"));
+  const [create, createAll] = [vi.spyOn(journal, "create"), vi.spyOn(journal, "createAll")];
+  await importRun(journal, text);
+  expect([create.mock.calls.length, createAll.mock.calls.length, await exportRun(journal, "a")]).toEqual([0, 1, text]);
+  await journal.close();
 });
 
 test("a queued run arrives as interrupted", async () => {

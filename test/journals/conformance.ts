@@ -27,6 +27,15 @@ export function conformance(newStore: NewStore) {
 type SetUp = () => Promise<{ journal: Journal; other: Journal }>;
 
 function events(setUp: SetUp) {
+  test("runs that are stored together have no owner, and are stored all or none", async ({ skip }) => {
+    const { journal, other } = await setUp();
+    if (!journal.createAll) return skip("it stores runs one by one");
+    await journal.createAll([opening("a.1", { parentId: "a" }), opening("a")]);
+    expect([await other.find("a"), await other.read("a.1")]).toEqual([{ ...summary("a"), owned: false }, [start]]);
+    await expect(journal.createAll([opening("b"), opening("a")])).rejects.toMatchObject(coded("run-exists"));
+    expect(await other.find("b")).toBeUndefined();
+  });
+
   test("come back in order and exactly as written, with their blobs", async () => {
     const { journal, other } = await setUp();
     const lease = await journal.create("a", opening("a", { task: AWKWARD }));

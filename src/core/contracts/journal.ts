@@ -7,6 +7,8 @@ import type { Ending, RunEvent, Usage } from "../record/events.ts";
 export interface Journal {
   /** Stores a new run's first events, all or none, and makes the caller its owner. */
   create(id: string, write: Write): Promise<Lease>;
+  /** Stores several runs, all or none, without an owner and without waking a worker. Imports use it. */
+  createAll?(writes: readonly Write[]): Promise<void>;
   /** Makes the caller the owner, unless a live one holds the run. */
   claim(id: string): Promise<Lease>;
   /** The events with a `seq` above `afterSeq`, in order. */

@@ -44,6 +44,17 @@ export class PostgresJournal implements Journal {
     return this.#lease(held);
   }
 
+  createAll(writes: readonly Write[]): Promise<void> {
+    return this.#connection.patiently(() =>
+      this.#connection.transaction(async (query) => {
+        for (const write of writes) {
+          const { id } = write.summary;
+          if (!(await tables.writeRun(query, { id, key: "", seq: 0, owner: "" }, write))) throw runExists(id);
+        }
+      }),
+    );
+  }
+
   async claim(id: string): Promise<Lease> {
     const owner = newOwner();
     const held = await this.#connection.patiently(async (query) => {

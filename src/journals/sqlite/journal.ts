@@ -53,6 +53,13 @@ class SqliteJournal implements Journal {
     });
   }
 
+  createAll(writes: readonly Write[]): Promise<void> {
+    return this.#file.use((db) => {
+      db.transaction(() => writes.map((write) => tables.insertRun(db, write.summary.id, "", write)));
+      for (const { summary } of writes) this.#watchers.notify(summary.id);
+    });
+  }
+
   claim(id: string): Promise<Lease> {
     return this.#file.use((db) => {
       const held = db.transaction(() => {
