@@ -3,7 +3,7 @@ import type pg from "pg";
 import { loadOptional } from "../../package/optional.ts";
 import { journalClosed } from "../errors.ts";
 import { explain, placeOf } from "./failures.ts";
-import { isCurrent, migrate, type Query } from "./schema.ts";
+import { isCurrent, migrate, type Prepared, type Query } from "./schema.ts";
 
 export interface PostgresOptions {
   /** The size of the pool. One more connection listens for changes. Default 10. */
@@ -43,7 +43,7 @@ export class Connection {
   }
 
   /** One attempt, which rejects with the driver's own error. */
-  async raw(sql: string, values?: unknown[]): Promise<pg.QueryResult> {
+  async raw(sql: string | Prepared, values?: unknown[]): Promise<pg.QueryResult> {
     return (await this.#open()).query(sql, values);
   }
 
@@ -114,17 +114,11 @@ export class Connection {
 
 const loadDriver = async (): Promise<typeof pg> => (await loadOptional(() => import("pg"), PACKAGES)).default;
 
-const preparedNames = new Map<string, string>();
-
-/** Marks a statement on the hot path, so that each connection plans it once. */
-export function prepared(name: string, sql: string): string {
-  preparedNames.set(sql, `thoughtloop-${name}`);
-  return sql;
-}
-
 function queryOn(target: pg.Pool | pg.PoolClient, isPreparing = false): Query {
-  return async (text, values) =>
-    (await target.query({ text, values, name: isPreparing ? preparedNames.get(text) : undefined })).rows;
+  return async (sql, values) => {
+    const { text, name } = typeof sql === "string" ? { text: sql, name: undefined } : sql;
+    return (await target.query({ text, values, name: isPreparing ? name : undefined })).rows;
+  };
 }
 
 async function inTransaction<Result>(

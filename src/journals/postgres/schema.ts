@@ -1,7 +1,9 @@
 import { ThoughtloopError } from "../../core/errors.ts";
 import { journalTooNew } from "../errors.ts";
 
-export type Query = <Row>(sql: string, values?: unknown[]) => Promise<Row[]>;
+/** A statement on the hot path has a name, so that each connection plans it once. */
+export type Prepared = { name: string; text: string };
+export type Query = <Row>(sql: string | Prepared, values?: unknown[]) => Promise<Row[]>;
 
 /**
  * Entry n takes a journal from schema n to n + 1. Add entries; never edit one.

@@ -5,8 +5,7 @@ import { blobsOf, type RunEvent } from "../../core/record/events.ts";
 import { runNotFound } from "../errors.ts";
 import { listingClause } from "../listing.ts";
 import { columnsOf, comparable, lastSeqAfter, parseEvents } from "../rows.ts";
-import { prepared } from "./connection.ts";
-import type { Query } from "./schema.ts";
+import type { Prepared, Query } from "./schema.ts";
 
 export interface RunRow {
   key: string;
@@ -47,7 +46,8 @@ const EXTRAS = `blobs AS (
 const INSERT = `INSERT INTO thoughtloop.runs (id, ${COLUMNS}) VALUES ($1, ${VALUES}) ON CONFLICT (id) DO NOTHING`;
 const UPDATE = `UPDATE thoughtloop.runs SET (${COLUMNS}) = (${VALUES}) WHERE key = $1 AND owner = $3 AND seq = $2`;
 
-const writing = (name: string, run: string): Record<"plain" | "full", string> => ({
+const prepared = (name: string, text: string): Prepared => ({ name: `thoughtloop-${name}`, text });
+const writing = (name: string, run: string): Record<"plain" | "full", Prepared> => ({
   plain: prepared(name, `WITH run AS (${run} RETURNING key), ${EVENTS} SELECT key FROM run`),
   full: prepared(`${name}-full`, `WITH run AS (${run} RETURNING key), ${EVENTS}, ${EXTRAS} SELECT key FROM run`),
 });
