@@ -5,14 +5,14 @@ import { hasCode, messageOf } from "../core/errors.ts";
 import { asText, clip, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
 import { type Result, resultOf, spentBy } from "../core/record/result.ts";
-import type { State } from "../core/record/state.ts";
+import { findState, type State } from "../core/record/state.ts";
 import { NO_USAGE, tokensOf } from "../core/record/usage.ts";
 import { within } from "../core/wait.ts";
 import { requeue } from "../runs/control.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import type { Budget } from "./budget.ts";
 import { type Environment, episodeStateIn, playing } from "./environment.ts";
-import { countSteps, stateIn } from "./measure.ts";
+import { countSteps } from "./measure.ts";
 import type { Attempt } from "./report.ts";
 import { f1Of, type Scorer } from "./scoring/scorer.ts";
 import type { KnownTask } from "./tasks.ts";
@@ -79,7 +79,7 @@ export async function attempt(evaluation: Evaluation, job: Job): Promise<Measure
   if (!(state && isOver(state)) && !job.isHeld && !signal.aborted && !budget.reached) {
     const id = state && canGoOn(evaluation, state) ? state.id : nextId;
     fault = await advance(evaluation, job, id, id === nextId ? undefined : state);
-    state = (await stateIn(journal, id)) ?? state;
+    state = (await findState(journal, id)) ?? state;
   }
   const { redact } = job.variant.setup;
   const { why, ...verdict } = fault === undefined ? await verdictOn(evaluation, job.task, state) : errorOf(fault);
@@ -103,7 +103,7 @@ async function latestTry(journal: Journal, key: string): Promise<{ state?: State
   let state: State | undefined;
   for (let count = 1; ; count++) {
     const nextId = count === 1 ? key : `${key}:${count}`;
-    const found = state && isOver(state) ? undefined : await stateIn(journal, nextId);
+    const found = state && isOver(state) ? undefined : await findState(journal, nextId);
     if (!found) return { state, nextId };
     state = found;
   }
@@ -200,7 +200,7 @@ async function consulted(evaluation: Evaluation, runId: string, agent: Agent, qu
   const key = `${runId}:judge-${hashOf([shapeOf(setup), question]).slice(0, 8)}`;
   for (let count = 1; ; count++) {
     const id = `${key}-${count}`;
-    const state = await stateIn(journal, id);
+    const state = await findState(journal, id);
     if (state?.ending?.status === "done") return resultOf(state, state.ending);
     if (state) continue;
     if (budget.reached || signal.aborted) throw new Error("the budget is spent.");

@@ -7,16 +7,8 @@ import { onAbort } from "../core/wait.ts";
 
 export type BudgetLimits = Pick<Limits, "tokens" | "usd">;
 
-const PAGE = 1000;
-
 export async function spentByGroup(journal: Journal, group: string): Promise<Usage> {
-  let usage = NO_USAGE;
-  for (let cursor: string | undefined; ; ) {
-    const page = await journal.list({ group, cursor, limit: PAGE });
-    for (const run of page) usage = addUsage(usage, run.usage);
-    if (page.length < PAGE) return usage;
-    cursor = page.at(-1)?.id;
-  }
+  return (await journal.list({ group, limit: Infinity })).reduce((sum, run) => addUsage(sum, run.usage), NO_USAGE);
 }
 
 export class Budget {

@@ -1,6 +1,6 @@
 // What one run came to, read from the journal: so a run of today, of an earlier try or of a worker all count alike.
 import type { Journal } from "../core/contracts/journal.ts";
-import { type State, stateOf } from "../core/record/state.ts";
+import { findState, type State } from "../core/record/state.ts";
 
 export interface Counts {
   steps: number;
@@ -19,14 +19,10 @@ export async function countSteps(journal: Journal, state: State): Promise<Counts
   );
   const counts = { steps: own.length, malformed: malformed.length };
   for (const { runId } of state.children.values()) {
-    const child = await stateIn(journal, runId);
+    const child = await findState(journal, runId);
     const more = child && (await countSteps(journal, child));
     counts.steps += more?.steps ?? 0;
     counts.malformed += more?.malformed ?? 0;
   }
   return counts;
-}
-
-export async function stateIn(journal: Journal, id: string): Promise<State | undefined> {
-  return (await journal.find(id)) && (await stateOf(journal, id));
 }

@@ -13,7 +13,7 @@ import { environmentSecrets, redactor } from "../text/secrets.ts";
 
 const redact = (text: string): string => redactor(environmentSecrets())(text);
 
-async function rootOf(journal: Journal, id: string): Promise<string> {
+export async function rootOf(journal: Journal, id: string): Promise<string> {
   return (await stateOf(journal, id)).start.parent?.rootId ?? id;
 }
 

@@ -12,7 +12,6 @@ export interface PruneOptions extends Pick<RunFilter, "status" | "agent" | "grou
 }
 
 const FINISHED: readonly RunStatus[] = ["done", "failed", "stopped"];
-const PAGE = 1000;
 
 /**
  * Deletes old runs with their children, and gives them. A run that has not finished goes only if `status` names it,
@@ -28,7 +27,7 @@ export async function prune(journal: Journal, options: PruneOptions): Promise<Li
     );
   }
   const cutoff = Date.now() - (olderThanMs ?? -Infinity);
-  const matching = await listAll(journal, { status, agent, group });
+  const matching = await journal.list({ status, agent, group, limit: Infinity });
   const due = matching
     .filter((run) => run.parentId === undefined && (status !== undefined || FINISHED.includes(run.status)))
     .slice(keep)
@@ -37,15 +36,6 @@ export async function prune(journal: Journal, options: PruneOptions): Promise<Li
   const deleted: ListedRun[] = [];
   for (const run of due) if (await deleteIfUnchanged(journal, run)) deleted.push(run);
   return deleted;
-}
-
-async function listAll(journal: Journal, filter: RunFilter): Promise<ListedRun[]> {
-  const runs: ListedRun[] = [];
-  for (;;) {
-    const page = await journal.list({ ...filter, cursor: runs.at(-1)?.id, limit: PAGE });
-    runs.push(...page);
-    if (page.length < PAGE) return runs;
-  }
 }
 
 /** A long prune may reach a run that someone has taken up since it was listed. */

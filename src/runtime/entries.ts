@@ -2,10 +2,10 @@
 
 import type { Journal, RunStatus } from "../core/contracts/journal.ts";
 import type { ModelInfo } from "../core/contracts/model.ts";
-import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import { ThoughtloopError } from "../core/errors.ts";
 import type { Ending, Limits } from "../core/record/events.ts";
 import { type Result, resultOf, statusOf } from "../core/record/result.ts";
-import { type State, stateOf } from "../core/record/state.ts";
+import { findState, type State, stateOf } from "../core/record/state.ts";
 import { addUsage } from "../core/record/usage.ts";
 import { type Budget, priceUnknown } from "../core/step/limits.ts";
 import type { Host } from "../core/step/run.ts";
@@ -115,15 +115,8 @@ function idOf({ id }: { id?: string }): string {
 /** The member of `root` that a child, or a fork of one, belongs to. For any other run, `root` itself. */
 export async function setupFor(root: Setup, journal: Pick<Journal, "read">, { start, fork }: State): Promise<Setup> {
   if (start.parent) return memberAt(root, start.parent.path) ?? root;
-  if (!fork || root.members.size === 0 || !(await isOnRecord(journal, fork.from))) return root;
-  return setupFor(root, journal, await stateOf(journal, fork.from));
-}
-
-export function isOnRecord(journal: Pick<Journal, "read">, id: string): Promise<boolean> {
-  return journal.read(id).then(
-    () => true,
-    (error) => (hasCode(error, "run-not-found") ? false : Promise.reject(error)),
-  );
+  const source = fork && root.members.size > 0 ? await findState(journal, fork.from) : undefined;
+  return source ? setupFor(root, journal, source) : root;
 }
 
 function changesLimits(state: State, limits: Limits = {}): boolean {

@@ -3,11 +3,11 @@ import { fileURLToPath } from "node:url";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
 import type { RunEvent } from "../core/record/events.ts";
-import { stateOf } from "../core/record/state.ts";
+import { findState, stateOf } from "../core/record/state.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { readArchive } from "../runs/archive.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
-import { isOnRecord, setupFor } from "../runtime/entries.ts";
+import { setupFor } from "../runtime/entries.ts";
 import {
   type Fact,
   factsOf,
@@ -109,7 +109,7 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   const children = new Map(own.flatMap((event) => (event.type === "child" ? [[event.childId, event.member]] : [])));
   for (const [runId, name] of children) {
     // A crash may have come between a child's announcement and its start.
-    if (!(await isOnRecord(job.source, runId))) continue;
+    if (!(await findState(job.source, runId))) continue;
     const member = setup.members.get(name);
     const difference = member
       ? await replayRun(member, runId, job)

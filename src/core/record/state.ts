@@ -1,7 +1,7 @@
 // A run's state is a fold over its events. The fold never parses or renders: it only files what was recorded.
 
 import type { Journal } from "../contracts/journal.ts";
-import { ThoughtloopError } from "../errors.ts";
+import { hasCode, ThoughtloopError } from "../errors.ts";
 import type { Json } from "../json.ts";
 import type {
   Call,
@@ -127,6 +127,10 @@ const newTurn = (n: number, task: string): UserTurn => ({
 
 export async function stateOf(journal: Pick<Journal, "read">, id: string): Promise<State> {
   return fold(id, await journal.read(id));
+}
+
+export function findState(journal: Pick<Journal, "read">, id: string): Promise<State | undefined> {
+  return stateOf(journal, id).catch((error) => (hasCode(error, "run-not-found") ? undefined : Promise.reject(error)));
 }
 
 export function fold(id: string, events: readonly RunEvent[]): State {

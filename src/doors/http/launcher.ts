@@ -6,7 +6,7 @@ import { isThoughtloopError, ThoughtloopError } from "../../core/errors.ts";
 import type { Decision, Limits, LiveEvent } from "../../core/record/events.ts";
 import { stateOf } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
-import { decide, requeue } from "../../runs/control.ts";
+import { decide, requeue, rootOf } from "../../runs/control.ts";
 import type { Agent, DriveOptions } from "../../runtime/agent.ts";
 import type { Forking, Reopening } from "../../runtime/opening.ts";
 import { shellWord } from "../../text/shell-word.ts";
@@ -58,7 +58,7 @@ export class Launcher {
   /** The decision is recorded whether or not this server can take the run further. */
   async decide(request: Request, id: string, { asked, ...decision }: Decision & { asked?: number }): Promise<Receipt> {
     const { journal, agent } = this.#settings;
-    const rootId = (await stateOf(journal, id)).start.parent?.rootId ?? id;
+    const rootId = await rootOf(journal, id);
     await this.#letGo(rootId);
     const call = pendingOf(await stateOf(journal, rootId)).find(({ callId }) => callId === decision.callId);
     if (call && asked !== undefined && call.asked !== asked) {
