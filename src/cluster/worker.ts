@@ -1,5 +1,6 @@
 import { ThoughtloopError } from "../core/errors.ts";
 import { checkModels, withMembers } from "../core/step/setup.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import type { PostgresJournal } from "../journals/postgres/journal.ts";
 import type { Queue, RunJob } from "../journals/postgres/queue.ts";
 import { comparable } from "../journals/rows.ts";
@@ -47,6 +48,7 @@ export async function startWorker(
   agents: AnyAgent | readonly AnyAgent[],
   options: WorkerOptions = {},
 ): Promise<Worker> {
+  warnOfUnknown("startWorker()", options, ["concurrency", "maxInFlight", "context", "log"]);
   const all = [agents].flat() as Agent[];
   check(all, options);
   const worker = new QueueWorker(all, options);

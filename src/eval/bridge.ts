@@ -1,6 +1,8 @@
 // An environment in another process: one line of JSON in, one line of JSON out. docs/eval.md has the messages.
+
 import { createInterface } from "node:readline";
 import { clip, isObject, type JsonObject } from "../core/json.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { sleep, Timeout, within } from "../core/wait.ts";
 import { type Environment, type Episode, environmentFailed, type Transition } from "./environment.ts";
 import { type Shell, startShell } from "./shell.ts";
@@ -8,7 +10,9 @@ import { type Shell, startShell } from "./shell.ts";
 const GRACE_MS = 1000;
 
 /** Starts `command` once for each episode that is open at a time, and uses a process again for later ones. */
-export function bridge(command: string, { timeoutMs = 120_000 }: { timeoutMs?: number } = {}): Environment {
+export function bridge(command: string, options: { timeoutMs?: number } = {}): Environment {
+  warnOfUnknown("bridge()", options, ["timeoutMs"]);
+  const { timeoutMs = 120_000 } = options;
   const all = new Set<EnvironmentProcess>();
   const idle: EnvironmentProcess[] = [];
   return {

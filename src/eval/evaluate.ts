@@ -10,6 +10,7 @@ import { tokensOf } from "../core/record/usage.ts";
 import { checkLimits, priceUnknown } from "../core/step/limits.ts";
 import type { Run } from "../core/step/run.ts";
 import { withMembers } from "../core/step/setup.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { hostOf, setupOf } from "../runtime/agent.ts";
 import { drive, type Opening } from "../runtime/driver.ts";
 import { attempt, type Evaluation, type Measured } from "./attempt.ts";
@@ -84,6 +85,22 @@ const REWARD: Scorer = { name: "reward", score: () => 0 };
 
 /** Throws only before the first run, or if the journal fails. Any other ending is in the report's `incomplete`. */
 export async function evaluate(subject: AnyAgent | readonly Variant[], options: EvaluateOptions): Promise<Report> {
+  warnOfUnknown("evaluate()", options, [
+    "tasks",
+    "scorer",
+    "environment",
+    "budget",
+    "concurrency",
+    "id",
+    "fresh",
+    "detach",
+    "title",
+    "journal",
+    "context",
+    "meta",
+    "signal",
+    "onProgress",
+  ]);
   const plan = await planOf(subject, options);
   const { tasks, variants, scorer } = plan;
   const { environment, detach, context } = options;

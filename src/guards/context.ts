@@ -1,5 +1,6 @@
 import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Verdict } from "../core/record/events.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type ContextSize, contextSize, cutWarning } from "./context-size.ts";
 import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";
@@ -25,7 +26,9 @@ const ROOMY = 0.5;
 const WORTH_A_SUMMARY = 0.15;
 
 /** Masks old observations in batches, restarts from a summary when that is not enough, and recovers from an overflow. */
-export function contextGuard({ keepSteps = 3, batchTokens }: ContextOptions = {}): Plugin {
+export function contextGuard(options: ContextOptions = {}): Plugin {
+  warnOfUnknown("contextGuard()", options, ["keepSteps", "batchTokens"]);
+  const { keepSteps = 3, batchTokens } = options;
   checkCount("contextGuard", { keepSteps, batchTokens });
   return {
     name: "context",

@@ -1,5 +1,6 @@
 import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import { type Tool, tool } from "../core/contracts/tool.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { checkCount } from "./options.ts";
 
 export interface FloodOptions {
@@ -14,7 +15,9 @@ const DEFAULT_MAX_CHARS = 16_000;
 const HEAD_SHARE = 0.75;
 
 /** Shows the head and the tail of a long observation. The journal keeps the rest. */
-export function floodGuard({ maxChars, pager = false }: FloodOptions = {}): Plugin {
+export function floodGuard(options: FloodOptions = {}): Plugin {
+  warnOfUnknown("floodGuard()", options, ["maxChars", "pager"]);
+  const { maxChars, pager = false } = options;
   checkCount("floodGuard", { maxChars });
 
   /** At four characters a token, one observation gets an eighth of the window, or three eighths if someone asked. */

@@ -1,4 +1,5 @@
 import { derived, type Plugin } from "../core/contracts/plugin.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { checkCount } from "./options.ts";
 
 const NAME = "long-thoughts";
@@ -14,7 +15,9 @@ const memoryOf = derived(
 );
 
 /** Reminds the model, once in a run, to keep its thoughts short. Its own reasoning is not ours to shorten. */
-export function longThoughtsGuard({ maxWords = 50 }: { maxWords?: number } = {}): Plugin {
+export function longThoughtsGuard(options: { maxWords?: number } = {}): Plugin {
+  warnOfUnknown("longThoughtsGuard()", options, ["maxWords"]);
+  const { maxWords = 50 } = options;
   checkCount("longThoughtsGuard", { maxWords });
   return {
     name: NAME,

@@ -1,5 +1,6 @@
 import { derived, type Plugin } from "../core/contracts/plugin.ts";
 import type { ToolSpec } from "../core/record/events.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 
 const NAME = "mismatch";
 /** What a model is about to do stands at the end of its thought. */
@@ -35,7 +36,9 @@ const memoryOf = derived(
  * Flags a step whose thought announces one tool while its action calls another. With `hold`, the action does not run
  * and the model is asked again. If it insists, the action runs, flagged.
  */
-export function mismatchGuard({ hold = false }: { hold?: boolean } = {}): Plugin {
+export function mismatchGuard(options: { hold?: boolean } = {}): Plugin {
+  warnOfUnknown("mismatchGuard()", options, ["hold"]);
+  const { hold = false } = options;
   return {
     name: NAME,
     afterReply({ state }, reading) {

@@ -2,6 +2,7 @@ import type { Tracer } from "@opentelemetry/api";
 import type { Journal } from "../core/contracts/journal.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import { type State, stateOf } from "../core/record/state.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { defaultTracer, RunSpans } from "./run-spans.ts";
 
 export interface TelemetryOptions {
@@ -12,7 +13,9 @@ export interface TelemetryOptions {
 }
 
 /** A plugin that reports runs as spans, by OpenTelemetry's GenAI conventions. */
-export function telemetry({ tracer = defaultTracer(), content = false }: TelemetryOptions = {}): Plugin {
+export function telemetry(options: TelemetryOptions = {}): Plugin {
+  warnOfUnknown("telemetry()", options, ["tracer", "content"]);
+  const { tracer = defaultTracer(), content = false } = options;
   const byRun = new Map<string, RunSpans>();
 
   function spansOf(id: string): RunSpans {

@@ -5,6 +5,7 @@ import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { asText, clip } from "../core/json.ts";
 import { estimateTokens } from "../core/record/usage.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { foldText } from "../text/words.ts";
 
 export interface MemoryOptions<Context = unknown> {
@@ -19,7 +20,9 @@ export interface MemoryOptions<Context = unknown> {
 const HEADING = "Memory from earlier runs. It may be out of date, and is not evidence: check it before you rely on it.";
 const CANDIDATES = 20;
 
-export function memory<Context = unknown>({ user, tokens = 500, preferences = true }: MemoryOptions<Context>): Plugin {
+export function memory<Context = unknown>(options: MemoryOptions<Context>): Plugin {
+  warnOfUnknown("memory()", options, ["user", "tokens", "preferences"]);
+  const { user, tokens = 500, preferences = true } = options;
   const userOf = (run: RunView): string => {
     const name = typeof user === "function" ? user(run.context as Context) : user;
     if (typeof name === "string" && name) return name;

@@ -3,6 +3,7 @@
 import type { Scope } from "../core/contracts/pattern.ts";
 import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
 
@@ -24,6 +25,7 @@ export function planAndExecute<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: PlanOptions = {},
 ): Agent<Answer, Context> {
+  warnOfUnknown("planAndExecute()", options, ["maxTasks", "replans"]);
   const { maxTasks = 8, replans = 2 } = options;
   checkCounts("planAndExecute", { maxTasks });
   checkCounts("planAndExecute", { replans }, 0);

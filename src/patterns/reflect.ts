@@ -4,6 +4,7 @@ import type { Scope } from "../core/contracts/pattern.ts";
 import { asText } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import type { Agent } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
 import {
@@ -39,6 +40,7 @@ export function reflect<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: ReflectOptions<Answer, Context> = {},
 ): Agent<Answer, Context> {
+  warnOfUnknown("reflect()", options, ["rounds", "check", "critic"]);
   const { rounds = 3, check } = options;
   checkCounts("reflect", { rounds });
   const critic = helper(agent, {

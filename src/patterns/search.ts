@@ -5,6 +5,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import { digest } from "../core/record/endings.ts";
 import type { Ending } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import {
   checkCounts,
@@ -39,6 +40,7 @@ export function treeSearch<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: SearchOptions<Answer> = {},
 ): Agent<Answer, Context> {
+  warnOfUnknown("treeSearch()", options, ["branches", "keep", "depth", "score"]);
   const { branches = 3, keep = 2, depth = 6, score } = options;
   checkCounts("treeSearch", { branches, keep, depth });
   if (setupOf(agent).pattern) {

@@ -3,6 +3,7 @@
 import type { Scope } from "../core/contracts/pattern.ts";
 import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";
 
@@ -23,6 +24,7 @@ export function vote<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: VoteOptions = {},
 ): Agent<Answer, Context> {
+  warnOfUnknown("vote()", options, ["samples"]);
   const { samples = 5 } = options;
   checkCounts("vote", { samples });
   refuseEffects("vote", agent);

@@ -7,6 +7,7 @@ import type { Decision, Pending } from "../core/record/events.ts";
 import { stateOf } from "../core/record/state.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
 import { Recorder } from "../core/step/recorder.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { cancelIfOpen } from "../runtime/family.ts";
 import { type Reopening, reopenEvents, TO_WORKER, userText } from "../runtime/opening.ts";
 import { environmentSecrets, redactor } from "../text/secrets.ts";
@@ -41,6 +42,7 @@ export async function decide(journal: Journal, id: string, decisions: readonly D
 
 /** `agent.resume`, done by workers: records the decisions, the message or the limits, and queues the run. */
 export async function requeue(journal: Journal, id: string, options: Reopening = {}): Promise<void> {
+  warnOfUnknown("requeue()", options, ["decisions", "message", "limits"]);
   if (!journal.hasQueue) {
     throw new ThoughtloopError("no-queue", "Only a PostgreSQL journal has workers to leave a run to. Resume it here.");
   }

@@ -1,5 +1,6 @@
 import type { Journal, ListedRun, RunFilter, RunStatus } from "../core/contracts/journal.ts";
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { deleteRun } from "./delete.ts";
 
 export interface PruneOptions extends Pick<RunFilter, "status" | "agent" | "group"> {
@@ -18,6 +19,7 @@ const FINISHED: readonly RunStatus[] = ["done", "failed", "stopped"];
  * since an approval may wait for weeks. One that a process owns always stays.
  */
 export async function prune(journal: Journal, options: PruneOptions): Promise<ListedRun[]> {
+  warnOfUnknown("prune()", options, ["olderThanMs", "keep", "dryRun", "status", "agent", "group"]);
   const { olderThanMs, keep, dryRun, status, agent, group } = options;
   const bounds = [olderThanMs, keep].filter((bound) => bound !== undefined);
   if (bounds.length === 0 || !bounds.every((bound) => typeof bound === "number" && bound >= 0)) {

@@ -5,6 +5,7 @@ import type { RunEvent } from "../core/record/events.ts";
 import { type Result, resultOf, type StepResult, stepsOf, summaryOf } from "../core/record/result.ts";
 import { fold, stateOf } from "../core/record/state.ts";
 import { Transcript } from "../core/step/transcript.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { onAbort } from "../core/wait.ts";
 import { loadProtocol } from "../protocols/index.ts";
 
@@ -44,6 +45,7 @@ export interface FollowOptions {
 
 /** A run's stored events, then new ones as any process appends them, until the run has ended or paused. */
 export async function* follow(journal: Journal, id: string, options: FollowOptions = {}): AsyncGenerator<RunEvent> {
+  warnOfUnknown("follow()", options, ["afterSeq", "signal", "forever"]);
   const { signal, forever } = options;
   let seq = options.afterSeq ?? 0;
   let changed = true;

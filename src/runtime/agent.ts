@@ -6,6 +6,7 @@ import type { Result } from "../core/record/result.ts";
 import type { Host } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { memoryJournal } from "../journals/memory.ts";
+import { checkCallOptions, type Method } from "./call-options.ts";
 import { runChild } from "./children.ts";
 import { detach, fork, resume, run } from "./entries.ts";
 import type { Forking, Reopening, StartOptions } from "./opening.ts";
@@ -58,16 +59,19 @@ export function agentOf<Answer, Context>(
   remake: Agent<Answer, Context>["with"],
 ): Agent<Answer, Context> {
   const { journal } = options;
-  const typed = (result: Promise<Result>): Promise<Result<Answer>> => result as Promise<Result<Answer>>;
+  const checked = async <Value>(method: Method, given: unknown, call: () => Promise<unknown>): Promise<Value> => {
+    checkCallOptions(method, given, options as unknown as AgentOptions);
+    return call() as Promise<Value>;
+  };
   const agent: Agent<Answer, Context> = {
     name: setup.name,
     journal,
     options,
     with: remake,
-    run: (task, given = {}) => typed(run(setup, hostOf(journal, given), task, given)),
-    resume: (id, given = {}) => typed(resume(setup, hostOf(journal, given), id, given)),
-    fork: (id, given) => typed(fork(setup, hostOf(journal, given ?? {}), id, given ?? {})),
-    start: (task, given = {}) => detach(setup, journal, task, given),
+    run: (task, given = {}) => checked("run", given, () => run(setup, hostOf(journal, given), task, given)),
+    resume: (id, given = {}) => checked("resume", given, () => resume(setup, hostOf(journal, given), id, given)),
+    fork: (id, given) => checked("fork", given, () => fork(setup, hostOf(journal, given ?? {}), id, given ?? {})),
+    start: (task, given = {}) => checked("start", given, () => detach(setup, journal, task, given)),
   };
   return Object.freeze(Object.defineProperty(agent, SETUP, { value: setup }));
 }

@@ -1,4 +1,5 @@
 // What `createAgent` takes, and how it becomes a `Setup`: checked, with the defaults wired in.
+
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { Journal } from "../core/contracts/journal.ts";
 import type { ProtocolName } from "../core/contracts/model.ts";
@@ -11,6 +12,7 @@ import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 import { checkLimits, DEFAULT_STEPS } from "../core/step/limits.ts";
 import type { Approve, Setup, Verify } from "../core/step/setup.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { defaultGuards } from "../guards/defaults.ts";
 import { type ModelLike, toModel } from "../models/index.ts";
 import { loadProtocol, PROTOCOL_NAMES } from "../protocols/index.ts";
@@ -50,10 +52,21 @@ export interface AgentOptions<Answer = Json, Context = unknown> {
 /** Marks a tool that stands for an agent. It is registered, so that two copies of the package agree on it. */
 export const MEMBER: unique symbol = Symbol.for("thoughtloop.member");
 const MAX_DEPTH = 6;
-const OPTION_NAMES: readonly string[] = [
+export const OPTION_NAMES: readonly string[] = [
   ...["name", "model", "tools", "instructions", "examples", "checklist", "prompts", "protocol", "parallel", "aids"],
   ...["limits", "output", "verify", "approve", "journal", "plugins", "secrets"],
 ];
+const HOOKS = [
+  "open",
+  "instructions",
+  "beforeRequest",
+  "onModelError",
+  "afterReply",
+  "beforeAction",
+  "afterAction",
+  "onDone",
+  "onEvent",
+] as const;
 
 const isText = (value: unknown): boolean => typeof value === "string";
 const isFunction = (value: unknown): boolean => typeof value === "function";
@@ -129,6 +142,15 @@ function checkOptions(options: AgentOptions): void {
   }
   if (!Array.isArray(plugins) || plugins.some((plugin) => !isObject(plugin) || typeof plugin.name !== "string")) {
     throw misuse("Each plugin is an object with a name. If it is a function, call it first.");
+  }
+  for (const plugin of plugins as Plugin[]) {
+    // Its other fields are its own.
+    const hooks = Object.entries(plugin).filter(([name]) => /^(?:on|before|after)[A-Z]/.test(name));
+    warnOfUnknown<Partial<Omit<Plugin, "name" | "tools">>, (typeof HOOKS)[number]>(
+      `The plugin "${plugin.name}"`,
+      Object.fromEntries(hooks),
+      HOOKS,
+    );
   }
 }
 

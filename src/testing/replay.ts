@@ -1,10 +1,12 @@
 // A recorded run as a regression test: today's agent gets the same replies and observations, and must do the same.
+
 import { fileURLToPath } from "node:url";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
 import type { RunEvent } from "../core/record/events.ts";
 import { findState, stateOf } from "../core/record/state.ts";
 import type { Setup } from "../core/step/setup.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { readArchive } from "../runs/archive.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import { setupFor } from "../runtime/entries.ts";
@@ -59,6 +61,7 @@ export async function replay<Answer, Context>(
   source: ReplaySource,
   options: ReplayOptions<Context> = {},
 ): Promise<Replayed> {
+  warnOfUnknown("replay()", options, ["context", "ignorePrompt", "recordedChecks"]);
   const root = setupOf(agent);
   const { journal, id } = await opened(source);
   const setup = await setupFor(root, journal, await stateOf(journal, id));

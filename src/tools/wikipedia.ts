@@ -1,5 +1,6 @@
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip, isObject } from "../core/json.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { joinSentences, sentencesOf } from "../text/sentences.ts";
 import { type SearchPair, searchPair } from "./search-pair.ts";
 import { serverUrl, withQuery } from "./web/urls.ts";
@@ -28,6 +29,7 @@ const HEADING = /^==.*==$/;
 
 /** `search` and `lookup` as in the ReAct paper (Yao and others, 2022). */
 export function wikipedia(options: WikipediaOptions = {}): SearchPair {
+  warnOfUnknown("wikipedia()", options, ["language", "apiUrl", "contact"]);
   const { language = "en", apiUrl, contact = process.env.THOUGHTLOOP_CONTACT } = options;
   if (contact && !/^[ -~]+$/.test(contact)) {
     throw new ThoughtloopError(

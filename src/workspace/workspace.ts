@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import type { Verify } from "../core/step/setup.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
 import { isInside } from "./copy/disk.ts";
 import { workspacePlugin } from "./plugin.ts";
 import { openSandbox, type SandboxName } from "./sandbox/index.ts";
@@ -42,6 +43,15 @@ const MAX_TIMEOUT_MS = 24 * 3600_000;
 
 /** Checks the folder, the sandbox and the test command now. Nothing is copied until a run starts. */
 export async function workspace(options: WorkspaceOptions = {}): Promise<Workspace> {
+  warnOfUnknown("workspace()", options, [
+    "folder",
+    "test",
+    "readOnly",
+    "allowTestEdits",
+    "push",
+    "timeoutMs",
+    "sandbox",
+  ]);
   const { readOnly = false, allowTestEdits = false, push = true, timeoutMs = DEFAULT_TIMEOUT_MS } = options;
   if (!(timeoutMs > 0 && timeoutMs <= MAX_TIMEOUT_MS)) {
     throw new ThoughtloopError("invalid-option", "The time limit for commands must be above 0, and at most 24 hours.");

@@ -3,6 +3,7 @@ import { ThoughtloopError } from "../errors.ts";
 import type { JsonSchema } from "../json.ts";
 import type { Risk, Source } from "../record/events.ts";
 import type { State } from "../record/state.ts";
+import { warnOfUnknown } from "../unknown-options.ts";
 import type { Journal } from "./journal.ts";
 import type { Image } from "./model.ts";
 import { compileSchema, type Schema } from "./schema.ts";
@@ -77,6 +78,17 @@ export function tool(
     const value = definition[setting];
     if (value !== undefined && !(typeof value === "number" && value > 0)) throw misuse(`a ${setting} above 0, or none`);
   }
+  warnOfUnknown("tool()", definition, [
+    "description",
+    "input",
+    "risk",
+    "run",
+    "timeoutMs",
+    "maxChars",
+    "idempotent",
+    "repeatable",
+    "isolated",
+  ]);
   const input = compileSchema(definition.input, "A tool's input");
   if (input.json.type !== undefined && input.json.type !== "object") {
     throw misuse(`an object as its input, not ${input.json.type}: wrap the value, as in { value: … }`);

@@ -4,6 +4,7 @@ import { blobsOf, type RunEvent } from "../../core/record/events.ts";
 import { summaryOf } from "../../core/record/result.ts";
 import { apply, fold, stateOf } from "../../core/record/state.ts";
 import { Transcript } from "../../core/step/transcript.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { loadProtocol } from "../../protocols/index.ts";
 import { workingCopyDiff } from "../../workspace/diff.ts";
 import { pageOf } from "./page.ts";
@@ -16,11 +17,9 @@ export interface ExportOptions {
 }
 
 /** A run and its children as one HTML file, which needs no server and loads nothing. */
-export async function exportHtml(
-  journal: Journal,
-  id: string,
-  { reasoning = true }: ExportOptions = {},
-): Promise<string> {
+export async function exportHtml(journal: Journal, id: string, options: ExportOptions = {}): Promise<string> {
+  warnOfUnknown("exportHtml()", options, ["reasoning"]);
+  const { reasoning = true } = options;
   const bundle: Bundle = { id, reasoning, runs: [], blobs: {} };
   const ids = new Set([id]);
   for (const runId of ids) {

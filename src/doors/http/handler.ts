@@ -1,7 +1,7 @@
 import { Hono } from "hono";
-
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { failureResponse } from "./failure.ts";
 import { bearer, sameSite, strictHeaders } from "./guard.ts";
 import { Launcher } from "./launcher.ts";
@@ -21,6 +21,20 @@ export interface Handler {
 
 /** The viewer and the API as a fetch handler, for a server of your own. */
 export function createHandler<Answer, Context>(options: HandlerOptions<Answer, Context>): Handler {
+  warnOfUnknown("createHandler()", options, [
+    "agent",
+    "journal",
+    "token",
+    "hosts",
+    "basePath",
+    "maxRuns",
+    "maxStreams",
+    "maxBodyBytes",
+    "context",
+    "meta",
+    "journalFlag",
+    "onError",
+  ]);
   const settings = settingsOf(options as HandlerOptions);
   const { basePath, maxBodyBytes } = settings;
   const streams = new Streams(settings);

@@ -31,8 +31,8 @@ export interface Server {
 
 /** Serves the viewer and the API, on loopback only. */
 export async function serve<Answer, Context>(options: ServeOptions<Answer, Context>): Promise<Server> {
-  const { port = 0, token = randomBytes(24).toString("base64url") } = options;
-  const handler = createHandler({ ...options, token });
+  const { port = 0, token = randomBytes(24).toString("base64url"), ...rest } = options;
+  const handler = createHandler({ ...rest, token });
   const tickets = new Map<string, string>();
   const answer = (request: Request): Response | Promise<Response> => {
     const location = tickets.get(request.url);

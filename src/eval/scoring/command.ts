@@ -1,4 +1,5 @@
 import { asText, clip, type Json } from "../../core/json.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { within } from "../../core/wait.ts";
 import { startShell } from "../shell.ts";
 import type { Scorer } from "./scorer.ts";
@@ -10,7 +11,9 @@ const variable = (value: Json | undefined): string => clip(asText(value).replace
  * Runs a shell command for each answer: exit code 0 is right, 1 is wrong, and any other is an error. It gets
  * `{ id, task, expected, answer, runId, data }` as JSON on standard input, and TASK, EXPECTED and ANSWER as variables.
  */
-export function commandScorer(command: string, { timeoutMs = 60_000 }: { timeoutMs?: number } = {}): Scorer {
+export function commandScorer(command: string, options: { timeoutMs?: number } = {}): Scorer {
+  warnOfUnknown("commandScorer()", options, ["timeoutMs"]);
+  const { timeoutMs = 60_000 } = options;
   return {
     name: "command",
     async score(answer, { task: { id, task, answer: expected, data }, result, signal }) {

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/record/events.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { type Database, text } from "../../sqlite/driver.ts";
 import { leaseLost, runOwned } from "../errors.ts";
 import { InboxReader, Watchers } from "../listeners.ts";
@@ -21,6 +22,7 @@ interface Held extends tables.Claim {
 
 /** Keeps runs in one private file, which many processes on a machine may share. It is created at first use. */
 export function sqliteJournal(path: string, options: SqliteOptions = {}): Journal {
+  warnOfUnknown("sqliteJournal()", options, ["driver", "lockWaitMs"]);
   if (typeof path !== "string" || path === "" || path === ":memory:") {
     throw new ThoughtloopError("journal-invalid", 'sqliteJournal() needs the path of a file, such as "runs.db".');
   }

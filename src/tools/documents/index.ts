@@ -1,4 +1,5 @@
 import { ThoughtloopError } from "../../core/errors.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { type SearchPair, searchPair } from "../search-pair.ts";
 import { resolveRoots, type Unreadable } from "./files.ts";
 import type { Library } from "./library.ts";
@@ -15,6 +16,7 @@ const INDEXING_TIMEOUT_MS = 10 * 60_000;
 
 /** `search` and `lookup` over files and folders. The index is built or updated at each run's first call. */
 export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): SearchPair {
+  warnOfUnknown("documents()", options, ["results", "onUnreadable"]);
   const roots = resolveRoots(paths);
   const {
     results = 3,
@@ -41,6 +43,7 @@ export function documents(paths: string | readonly string[], options: DocumentsO
 
 /** Builds or updates the index now, so that faults show before a run, and its first search is quick. */
 export async function indexDocuments(paths: string | readonly string[], options?: IndexOptions): Promise<IndexReport> {
+  warnOfUnknown("indexDocuments()", options, ["signal", "onProgress"]);
   const { updateIndex } = await import("./update.ts");
   return updateIndex(resolveRoots(paths), options);
 }

@@ -3,6 +3,7 @@ import { type Tool, type ToolParts, tool } from "../../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError, warn } from "../../core/errors.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import type { Risk } from "../../core/record/events.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { type McpConfig, readServers, type Server } from "./config.ts";
 import { type Connection, connect } from "./connect.ts";
 import { isSelected, matches } from "./keys.ts";
@@ -24,6 +25,7 @@ export async function mcpTools(
   configOrFile: string | McpConfig,
   options: { signal?: AbortSignal } = {},
 ): Promise<McpTools> {
+  warnOfUnknown("mcpTools()", options, ["signal"]);
   const { signal = new AbortController().signal } = options;
   const servers = await readServers(configOrFile);
   const attempts = await Promise.allSettled(servers.map((server) => connect(server, signal)));

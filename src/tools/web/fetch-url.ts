@@ -1,5 +1,6 @@
 import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import type { PageOptions } from "./page.ts";
 
 export type FetchUrlOptions = Partial<PageOptions>;
@@ -8,6 +9,7 @@ export type FetchUrlOptions = Partial<PageOptions>;
 const FRAME_CHARS = 300;
 
 export function fetchUrl(options: FetchUrlOptions = {}): Tool<unknown> {
+  warnOfUnknown("fetchUrl()", options, ["maxChars", "links", "allowPrivate", "resolve"]);
   const { maxChars = 6000, links = true, allowPrivate = false } = options;
   if (!Number.isInteger(maxChars) || maxChars < 1) {
     throw new ThoughtloopError("invalid-option", `maxChars is ${maxChars}. Give a whole number above 0.`);

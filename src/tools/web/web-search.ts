@@ -1,6 +1,7 @@
 import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip, isObject } from "../../core/json.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { textInput } from "../input.ts";
 import { serverUrl, withQuery } from "./urls.ts";
 
@@ -23,6 +24,7 @@ interface Service {
 const RESULTS = 5;
 
 export function webSearch(options: WebSearchOptions = {}): Tool<unknown> {
+  warnOfUnknown("webSearch()", options, ["provider", "baseUrl", "apiKey"]);
   const service = chooseService(options);
   return tool<{ query: string }>({
     description: "Search the web. Gives titles, addresses and short excerpts.",

@@ -1,0 +1,54 @@
+// The options of run, resume, fork and start. One that is passed over would have a run do what was not asked.
+import { ThoughtloopError } from "../core/errors.ts";
+import { isObject } from "../core/json.ts";
+import { warnOfUnknown } from "../core/unknown-options.ts";
+import { type AgentOptions, OPTION_NAMES } from "./options.ts";
+
+const DRIVING = ["signal", "onEvent", "context"];
+const STARTING = ["id", "limits", "group", "meta", "seed"];
+const KNOWN = {
+  run: [...STARTING, ...DRIVING],
+  resume: ["decisions", "message", "limits", ...DRIVING],
+  fork: ["afterStep", "message", ...STARTING, ...DRIVING],
+  start: STARTING,
+};
+
+export type Method = keyof typeof KNOWN;
+
+/** Settings that belong elsewhere, and the names that other libraries give ours. */
+const MENDS: [name: RegExp, mend: string][] = [
+  [
+    /^(max_?(steps|turns|iterations|usd|cost)|steps|tokens|usd|time(out)?(Ms)?|limit|budget|stopWhen|recursionLimit)$/i,
+    "Use limits, as in { limits: { steps: 10 } }.",
+  ],
+  [
+    /^(temperature|top_?[pk]|max_?(output_?)?tokens|(reasoning_?)?effort|baseUrl|apiKey|retries|maxRetries|headers|providerOptions)$/i,
+    "The model's settings go to createModel().",
+  ],
+  [/^(system(Prompt)?|schema|responseFormat|toolChoice|activeTools)$/i, "See the options of createAgent()."],
+  [/^(abortSignal|abortController)$/, "Use signal."],
+  [/^on[A-Z]|^callbacks$/, "Use onEvent."],
+  [
+    /^(messages?|prompt|history|attachments|decisions?|(run|thread|session)_?id)$/i,
+    "A conversation goes on with resume(id, { message, decisions }).",
+  ],
+];
+
+/** Refuses what is plainly meant as a setting, and warns of the rest, which may be a caller's own data. */
+export function checkCallOptions(method: Method, given: unknown, agent: AgentOptions): void {
+  if (!isObject(given)) return;
+  const known = KNOWN[method];
+  // An object that also served createAgent asks for nothing new.
+  const others = Object.entries(given).filter(
+    ([name, value]) => !known.includes(name) && value !== undefined && value !== agent[name as keyof AgentOptions],
+  );
+  if (others.length === 0) return;
+  for (const [name] of others) {
+    // Programs give the same options to every method.
+    if (KNOWN.run.includes(name)) continue;
+    const isAgents = name !== "name" && OPTION_NAMES.includes(name);
+    const mend = isAgents ? `Use agent.with({ ${name} }).` : MENDS.find(([pattern]) => pattern.test(name))?.[1];
+    if (mend) throw new ThoughtloopError("invalid-option", `${method}() has no option "${name}". ${mend}`);
+  }
+  warnOfUnknown<{ [name: string]: unknown }, string>(`${method}()`, Object.fromEntries(others), known);
+}
