@@ -23,6 +23,8 @@ interface Sizes {
   /** The server's count for the latest request, less our estimate of it. */
   correction: number;
   masked: number;
+  /** The steps that the mask spares. */
+  spared: number[];
   summarised: number;
   summary: number;
   /** Our estimate of the smallest request that the server found too long. */
@@ -39,6 +41,7 @@ const sizesOf = derived<Sizes>(
     maskable: [0],
     correction: 0,
     masked: 0,
+    spared: [],
     summarised: 0,
     summary: 0,
     overflowedAt: Number.POSITIVE_INFINITY,
@@ -84,10 +87,16 @@ function between(totals: readonly number[], afterStep: number, throughStep: numb
   return Math.max(0, (totals[throughStep] ?? 0) - (totals[afterStep] ?? 0));
 }
 
-function estimate({ prompt, user, summary, lasting, maskable, masked, summarised }: Sizes): number {
+function estimate({ prompt, user, summary, lasting, maskable, masked, spared, summarised }: Sizes): number {
   const last = lasting.length - 1;
+  const unmasked = spared.reduce((sum, n) => sum + (n > summarised ? between(maskable, n - 1, n) : 0), 0);
   return (
-    prompt + user + summary + between(lasting, summarised, last) + between(maskable, Math.max(masked, summarised), last)
+    prompt +
+    user +
+    summary +
+    unmasked +
+    between(lasting, summarised, last) +
+    between(maskable, Math.max(masked, summarised), last)
   );
 }
 
@@ -126,7 +135,8 @@ function enter(sizes: Sizes, event: RunEvent): void {
     const before = estimate(sizes);
     if (verdict.kind === "note") addToLast(lasting, tokensIn(verdict.text));
     else if (verdict.kind === "flag" && verdict.text.startsWith(CUT)) sizes.cut = "flagged";
-    else if (verdict.kind === "mask") sizes.masked = verdict.throughStep;
+    else if (verdict.kind === "mask")
+      Object.assign(sizes, { masked: verdict.throughStep, spared: verdict.exceptSteps ?? [] });
     else if (verdict.kind === "summary")
       Object.assign(sizes, { summarised: verdict.throughStep, summary: tokensIn(verdict.text) });
     // What was miscounted shrinks with the text that it belonged to.

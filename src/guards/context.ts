@@ -2,6 +2,7 @@ import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Verdict } from "../core/record/events.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type ContextSize, contextSize, cutWarning } from "./context-size.ts";
+import { loadedSkills } from "./context-skills.ts";
 import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";
 
@@ -24,6 +25,8 @@ const KEPT_TOKENS = 3000;
 const FULL = 0.75;
 const ROOMY = 0.5;
 const WORTH_A_SUMMARY = 0.15;
+/** The share that loaded skills may keep. */
+const SKILLS = 0.25;
 
 /** Masks old observations in batches, restarts from a summary when that is not enough, and recovers from an overflow. */
 export function contextGuard(options: ContextOptions = {}): Plugin {
@@ -65,7 +68,7 @@ function compact(run: RunView, keepSteps: number, batchTokens?: number): Compact
   let through = last - keepSteps;
   while (through > size.hidden && size.maskSaves(last) - size.maskSaves(through) < KEPT_TOKENS) through--;
   const isBatch = through - size.hidden >= BATCH.steps && size.maskSaves(through) >= worthIt;
-  return isBatch ? { kind: "mask", throughStep: through, text: MASK } : undefined;
+  return isBatch ? mask(run, through, window) : undefined;
 }
 
 function windowOf({ state }: RunView, { overflowedAt }: ContextSize): number {
@@ -83,18 +86,25 @@ function makeRoom(
   const excess = size.tokens - window * ROOMY;
   const choices = [last - keepSteps, last - 1];
   const maskThrough = choices.find((step) => size.maskSaves(step) >= excess);
-  if (maskThrough !== undefined) return { kind: "mask", throughStep: maskThrough, text: MASK };
+  if (maskThrough !== undefined) return mask(run, maskThrough, window);
 
   const through = choices.find((step) => size.summarySaves(step) >= excess + window * WORTH_A_SUMMARY) ?? last - 1;
   const saving = size.summarySaves(through);
   // Where the prompt itself is what fills the window, a summary would gain little over a mask.
   const beyondMask = saving - size.maskSaves(through);
   if (beyondMask >= window * WORTH_A_SUMMARY) return summary(run, through, window);
-  return size.maskSaves(last - 1) >= window * WORTH_A_SUMMARY
-    ? { kind: "mask", throughStep: last - 1, text: MASK }
-    : undefined;
+  return size.maskSaves(last - 1) >= window * WORTH_A_SUMMARY ? mask(run, last - 1, window) : undefined;
+}
+
+function mask({ state }: RunView, throughStep: number, window: number): Compaction {
+  const exceptSteps = [...new Set(loadedSkills(state, throughStep, window * SKILLS).map(({ n }) => n))];
+  return { kind: "mask", throughStep, text: MASK, ...(exceptSteps.length > 0 && { exceptSteps }) };
 }
 
 async function summary(run: RunView, throughStep: number, window: number): Promise<Compaction> {
-  return { kind: "summary", throughStep, text: await summaryOf(run, throughStep, window * 0.4) };
+  const skills = loadedSkills(run.state, throughStep, window * SKILLS).map(
+    ({ text }) => `A skill that you loaded:\n${text}`,
+  );
+  const text = [await summaryOf(run, throughStep, window * 0.4), ...skills].join("\n\n");
+  return { kind: "summary", throughStep, text };
 }

@@ -96,3 +96,17 @@ test.each([
   const { verdicts } = await runOn(replies, { tools: giving(10), instructions: "word ".repeat(8000) });
   expect(verdicts).toEqual(Array(flags).fill({ kind: "flag", text: expect.stringMatching(/cutting.*2048 tokens/) }));
 });
+
+test.each([
+  ["mask", steps(20), giving(1500)],
+  ["summary", steps(40, "why".repeat(300)), giving(5)],
+])("a loaded skill outlasts a %s, and its other files do not", async (kind, replies, tools) => {
+  const load_skill = reader(({ file }) => (file ? "A reference. " : "Round to whole crowns. ").repeat(30));
+  const loading = [call("load_skill", { name: "a" }), call("load_skill", { name: "a", file: "b" })];
+  const options = { tools: { ...tools, load_skill }, info: { contextTokens: 4000 } };
+  const { model, kinds } = await runOn([...loading, ...replies], options);
+  const texts = model.requests.filter(({ tools }) => tools).map(({ messages }) => JSON.stringify(messages));
+  expect(kinds).toContain(kind);
+  expect(texts.slice(1).filter((text) => !text.includes("Round to whole crowns."))).toEqual([]);
+  expect(texts.at(-1)).not.toContain("A reference.");
+});

@@ -105,8 +105,8 @@ export type Verdict =
   /** The observation becomes `text`. It is stored there, so the recorded verdict has none. */
   | { kind: "reshape"; text: string }
   | { kind: "stop"; reason: StopReason; text: string }
-  /** The observations of steps 1 to `throughStep` are shown as `text`. */
-  | { kind: "mask"; throughStep: number; text: string }
+  /** The observations of steps 1 to `throughStep` are shown as `text`, but for those of `exceptSteps`. */
+  | { kind: "mask"; throughStep: number; text: string; exceptSteps?: number[] }
   /** Steps 1 to `throughStep` give way to `text`. The user's own messages stay. */
   | { kind: "summary"; throughStep: number; text: string }
   /** Data for the record, such as a snapshot's id. The model never sees it. */

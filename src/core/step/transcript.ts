@@ -80,7 +80,8 @@ export class Transcript {
 
   async #shown(n: number, { text, images }: Observation): Promise<{ text: string; images?: Image[] }> {
     const { mask } = this.#compaction;
-    if (mask && n <= mask.throughStep && (images || text.length > mask.text.length)) return { text: mask.text };
+    const isMasked = mask && n <= mask.throughStep && !mask.exceptSteps?.includes(n);
+    if (isMasked && (images || text.length > mask.text.length)) return { text: mask.text };
     if (!images) return { text };
     const loaded = images.map(async ({ mediaType, hash }) => ({
       mediaType,
