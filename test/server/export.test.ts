@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { exportHtml } from "../../src/doors/http/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
-import { asTool, reflect } from "../../src/patterns/index.ts";
+import { asTool, reflect, treeSearch } from "../../src/patterns/index.ts";
 import { requestAt } from "../../src/runs/index.ts";
 import { call, EMAIL, longRun, SHIPPING, shopAgent } from "./shop.ts";
 
@@ -24,6 +24,19 @@ describe("without reasoning, no thought is anywhere in the file", () => {
     ["a pending call", [call("MUSING", "send_email", EMAIL)]],
     ["unusable replies", () => ({ text: "MUSING" }), () => ({ protocol: "text" })],
     ["a report at the limit", [thinking, { text: "MUSING on the steps" }], () => ({ limits: { steps: 1 } })],
+    [
+      "a call that cannot be read",
+      [{ text: 'Action: stock(part="A\nThought: MUSING\nObservation:' }, { text: "Final Answer: 4" }],
+      () => ({ protocol: "text" }),
+    ],
+    [
+      "a member's report",
+      [call("", "helper", { task: "Count." }), { text: "Done." }],
+      (journal) => {
+        const scout = shopAgent(journal, () => thinking, { tools: {} });
+        return { tools: { helper: asTool(treeSearch(scout, { depth: 1, branches: 1, score: () => 1 }), "Helps.") } };
+      },
+    ],
     ["a child", [call("", "helper", { task: "Count." }), { text: "Done." }], child],
   ])("%s", async (_, replies, options) => {
     const journal = memoryJournal();

@@ -25,14 +25,14 @@ export async function exportHtml(journal: Journal, id: string, options: ExportOp
   for (const runId of ids) {
     const state = await stateOf(journal, runId);
     const { events } = state;
-    const shared = events.map(withoutLocalNotes).map((event) => (reasoning ? event : withoutReasoning(event)));
+    const shared = (reasoning ? events : withoutReasoning(events)).map(withoutLocalNotes);
     bundle.runs.push({
       run: { ...summaryOf(fold(runId, shared)), owned: (await journal.find(runId))?.owned ?? false },
       events: shared,
       requests: reasoning ? await requestsOf(journal, runId, events) : [],
       diff: await workingCopyDiff(journal, runId),
     });
-    for (const hash of new Set(events.flatMap(blobsOf))) bundle.blobs[hash] ??= (await journal.blob(hash)) ?? "";
+    for (const hash of new Set(shared.flatMap(blobsOf))) bundle.blobs[hash] ??= (await journal.blob(hash)) ?? "";
     for (const child of state.children.values()) if (await journal.find(child.runId)) ids.add(child.runId);
   }
   return (await pageOf(bundle)).html;
