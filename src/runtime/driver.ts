@@ -10,6 +10,7 @@ import { Recorder } from "../core/step/recorder.ts";
 import { type Host, Run } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { onAbort } from "../core/wait.ts";
+import { takeState } from "./conversations.ts";
 import { endAbandonedChildren, meanwhile } from "./family.ts";
 import type { FirstEvents } from "./opening.ts";
 import { runPattern } from "./pattern.ts";
@@ -35,7 +36,7 @@ export async function drive(host: Host, id: string, opening: Opening): Promise<S
   const isNew = typeof opening !== "function";
   const recorder = await (isNew
     ? Recorder.create(host.journal, id, opening.first.bodies, opening.first.copied)
-    : Recorder.claim(host.journal, id));
+    : Recorder.claim(host.journal, id, takeState));
   const { state } = recorder;
   const halted = await recorder.during(async () => {
     const plan = isNew ? opening : await opening(state);

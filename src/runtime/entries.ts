@@ -11,6 +11,7 @@ import { type Budget, priceUnknown } from "../core/step/limits.ts";
 import type { Host } from "../core/step/run.ts";
 import { checkModels, memberAt, type Setup, withMembers } from "../core/step/setup.ts";
 import { within } from "../core/wait.ts";
+import { keepState } from "./conversations.ts";
 import { drive } from "./driver.ts";
 import { familyOf } from "./family.ts";
 import {
@@ -40,9 +41,9 @@ export async function run(setup: Setup, host: Host, task: string, options: WithI
   return resultIn(await drive(host, idOf(options), { setup, first: { bodies: [start] } }));
 }
 
-export function resume(root: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
+export async function resume(root: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
   const { journal } = host;
-  return drive(host, id, async (state) => {
+  const left = await drive(host, id, async (state) => {
     const { parent } = state.start;
     if (parent)
       throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
@@ -56,7 +57,10 @@ export function resume(root: Setup, host: Host, id: string, options: Reopening):
     checkModels(setup);
     await checkPrices(setup, options.limits, host.signal);
     return { setup, events };
-  }).then(resultIn);
+  });
+  const result = resultIn(left);
+  keepState(journal, left);
+  return result;
 }
 
 export async function fork(root: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {

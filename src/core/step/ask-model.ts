@@ -23,20 +23,26 @@ interface Asker {
   readonly listeners: readonly unknown[];
   record(bodies: readonly EventBody[]): Promise<void>;
   emit(event: LiveEvent): void;
+  addToReport(text: string): void;
 }
 
 /** A replay tells an aside from a step by its `purpose`. */
 export type AsideCall = ModelCall & { purpose?: string };
 
 /** One request, with its retries, for a step or for an aside. */
-export function askModel(
+export async function askModel(
   run: Asker,
   request: ModelRequest,
   { step, purpose }: { step?: number; purpose?: string },
 ): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
-  return retrying(run, async (call, attempt) => {
+  let streamed = "";
+  const asked = await retrying(run, async (call, attempt) => {
+    streamed = "";
     if (step !== undefined && run.listeners.length > 0) {
-      call.onDelta = (channel, text) => run.emit({ runId: run.id, type: "delta", step, attempt, channel, text });
+      call.onDelta = (channel, text) => {
+        if (channel === "text") streamed += text;
+        run.emit({ runId: run.id, type: "delta", step, attempt, channel, text });
+      };
     }
     const startedAt = Date.now();
     const reply = await run.setup.model.generate(
@@ -45,6 +51,9 @@ export function askModel(
     );
     return { reply: withoutKey(reply, run.setup), ms: Date.now() - startedAt };
   });
+  // Someone has read it, so it stays on the record, though not as a step: the model never sees it again.
+  if (!asked && streamed.trim()) run.addToReport(`The reply that was cut off: ${run.setup.redact(streamed)}`);
+  return asked;
 }
 
 export async function askAside(run: Asker, purpose: string, given: string): Promise<string | undefined> {

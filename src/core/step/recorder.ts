@@ -1,4 +1,5 @@
 import type { Journal, Lease, Write } from "../contracts/journal.ts";
+import { ThoughtloopError } from "../errors.ts";
 import type { EventBody, RunEvent, Usage } from "../record/events.ts";
 import { summaryOf } from "../record/result.ts";
 import { apply, fold, type State, stateOf } from "../record/state.ts";
@@ -11,6 +12,7 @@ export class Recorder {
   readonly lease: Lease;
   /** Appends keep their order, and none follows one that failed. */
   #written: Promise<void> = Promise.resolve();
+  #isReleased = false;
 
   private constructor(state: State, lease: Lease) {
     this.state = state;
@@ -28,10 +30,14 @@ export class Recorder {
     return new Recorder(state, await journal.create(id, { events: [...state.events], summary: summaryOf(state) }));
   }
 
-  static async claim(journal: Journal, id: string): Promise<Recorder> {
+  static async claim(
+    journal: Journal,
+    id: string,
+    read: (journal: Journal, id: string) => Promise<State> = stateOf,
+  ): Promise<Recorder> {
     const lease = await journal.claim(id);
     try {
-      return new Recorder(await stateOf(journal, id), lease);
+      return new Recorder(await read(journal, id), lease);
     } catch (error) {
       await lease.release();
       throw error;
@@ -39,6 +45,9 @@ export class Recorder {
   }
 
   async record(bodies: readonly EventBody[], { spent, ...options }: WriteOptions = {}): Promise<RunEvent[]> {
+    // Work that outlived its turn, such as a tool that timed out, must not reach a state that the next turn has.
+    if (this.#isReleased)
+      throw new ThoughtloopError("lease-lost", `Run ${this.state.id} was let go, so nothing was written.`);
     const events = stamp(bodies, this.state.events.length);
     for (const event of events) apply(this.state, event);
     const write = { events, summary: summaryOf(this.state, spent?.()), ...options };
@@ -52,6 +61,7 @@ export class Recorder {
     try {
       return await work(this);
     } finally {
+      this.#isReleased = true;
       await this.lease.release();
     }
   }

@@ -2,7 +2,7 @@ import type { Journal } from "../contracts/journal.ts";
 import type { ChildOptions } from "../contracts/pattern.ts";
 import type { Plugin, RunView } from "../contracts/plugin.ts";
 import type { Tool } from "../contracts/tool.ts";
-import { isThoughtloopError, messageOf } from "../errors.ts";
+import { isThoughtloopError, messageOf, warn } from "../errors.ts";
 import { mapTexts } from "../json.ts";
 import { cancelled, failed, type Halt } from "../record/endings.ts";
 import type { Ending, EventBody, LiveEvent, Prompt, RunEvent, Usage, Verdict } from "../record/events.ts";
@@ -47,8 +47,11 @@ export interface Host {
   runChild(parent: Run, order: ChildOrder): Promise<Settled<Result>>;
 }
 
+/** By state, which may outlast a turn of a conversation. */
+const transcripts = new WeakMap<State, Transcript>();
+
 function warnOfListener(error: unknown): void {
-  console.warn(`thoughtloop: an onEvent listener threw, and the run goes on: ${messageOf(error)}`);
+  warn(`an onEvent listener threw, and the run goes on: ${messageOf(error)}`);
 }
 
 /** A run while this process owns it. All that matters after a crash is in `state`. */
@@ -68,12 +71,10 @@ export class Run implements RunView {
   readonly #recorder: Recorder;
   /** Writes itself, as the journal delivers. */
   readonly inbox: Inbox;
-  /** Written by `interrupt`. */
+  /** Written by `interrupt`, and added to by `addToReport`. */
   readonly signal: AbortSignal;
   readonly #controller = new AbortController();
   #interruption: Ending | undefined;
-  /** Written by `transcript`. */
-  #transcript: Transcript | undefined;
   /** By key. A child is here from when it is taken up until its `child-end`, which has its spending, is stored. */
   readonly #liveChildren = new Map<string, Run>();
 
@@ -105,14 +106,11 @@ export class Run implements RunView {
   }
 
   async transcript(prompt: Prompt): Promise<Transcript> {
-    if (!this.#transcript?.isCurrent)
-      this.#transcript = new Transcript(
-        this.state,
-        prompt,
-        await this.setup.loadProtocol(prompt.protocol),
-        this.journal,
-      );
-    return this.#transcript;
+    const kept = transcripts.get(this.state);
+    if (kept?.isCurrent) return kept;
+    const transcript = new Transcript(this.state, prompt, await this.setup.loadProtocol(prompt.protocol), this.journal);
+    transcripts.set(this.state, transcript);
+    return transcript;
   }
 
   async record(bodies: readonly EventBody[], options?: WriteOptions): Promise<void> {
@@ -149,6 +147,11 @@ export class Run implements RunView {
   interrupt(ending: Ending): void {
     this.#interruption ??= ending;
     this.#controller.abort();
+  }
+
+  addToReport(text: string): void {
+    const ending = this.#interruption;
+    if (ending && ending.status !== "done") this.#interruption = { ...ending, report: `${ending.report}\n${text}` };
   }
 
   cancel(by?: string): void {

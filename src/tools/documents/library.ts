@@ -32,8 +32,8 @@ export function openLibrary(
 
   /** The files are checked once each time that a run is taken up, so a long-lived agent sees edits. */
   async function ready({ run, signal }: ToolContext): Promise<IndexReport> {
-    const report = checked.get(run.state) ?? (await update(signal));
-    checked.set(run.state, report);
+    const report = checked.get(run) ?? (await update(signal));
+    checked.set(run, report);
     for (const file of report.unreadable) {
       if (!named.has(file.path)) options.onUnreadable(file);
       named.add(file.path);
