@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
-import { hasCode, isThoughtloopError, messageOf } from "../core/errors.ts";
+import { hasCode, isDiskFull, isThoughtloopError, messageOf } from "../core/errors.ts";
 import { ownManifest } from "../package/own-package.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
@@ -52,6 +52,10 @@ function explain(error: unknown, [first]: string[]): { code: string; message: st
   }
   if (error instanceof Error && error.name === "AbortError")
     return { code: "interrupted", message: "Interrupted.", exitCode: 130 };
+  if (isDiskFull(error)) {
+    const where = Object(error).path ? ` at ${Object(error).path}` : "";
+    return { code: "disk-full", message: `The disk is full${where}. Free some space, and try again.`, exitCode: 1 };
+  }
   if (!isThoughtloopError(error)) {
     return { code: "unexpected", message: `${messageOf(error)} (THOUGHTLOOP_DEBUG=1 shows where)`, exitCode: 1 };
   }

@@ -52,3 +52,5 @@ export function messageOf(thrown: unknown): string {
 export function warn(message: string): void {
   console.warn(`thoughtloop: ${message}`);
 }
+
+export const isDiskFull = (error: unknown): boolean => hasCode(error, "ENOSPC") || hasCode(error, "EDQUOT");

@@ -1,5 +1,5 @@
 import type { Journal } from "../core/contracts/journal.ts";
-import { ThoughtloopError } from "../core/errors.ts";
+import { isDiskFull, ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/record/events.ts";
 import { applyChanges } from "./copy/apply.ts";
 import { closeCopy, lastMark, openStore, type SnapshotMark } from "./copy/locate.ts";
@@ -44,7 +44,14 @@ async function settle(journal: Journal, runId: string, how: "kept" | "discarded"
     const events = await journal.read(runId);
     const { mark, folder, changes } = openChanges(events, runId);
     if (how === "kept") applyChanges(folder, changes);
-    closeCopy(mark, runId, how === "kept" ? { how, patch: readablePatch(changes) } : { how });
+    try {
+      closeCopy(mark, runId, how === "kept" ? { how, patch: readablePatch(changes) } : { how });
+    } catch (cause) {
+      if (!isDiskFull(cause)) throw cause;
+      const done = how === "kept" ? `The changes were applied to ${folder}` : `${folder} is as it was`;
+      const message = `${done}, but the disk is too full to record that. Free some space, and do this again.`;
+      throw new ThoughtloopError("keep-failed", message, { cause });
+    }
     const last = events.at(-1);
     const verified = last?.type === "end" && last.ending.status === "done" && last.ending.verified;
     return { folder, files: changes.map(({ path }) => path), verified };

@@ -35,6 +35,34 @@ describe.skipIf(lacks("bubblewrap", program("bwrap"))).each(DRIVERS)("through %s
   });
 
   test.each([
+    ["alone", true],
+    ["with the files beside it", false],
+  ])("on a full disk a journal %s can be read, and deleting makes room", async (_, isAlone) => {
+    const [folder, source] = [tempFolder(), tempFolder()];
+    const make = `for (const id of ["a", "b"]) {
+      const lease = await journal.create(id, opening(id));
+      await lease.append(saying(id, 2, "x".repeat(300_000)));
+      await lease.release();
+    }`;
+    await launch(process.execPath, programOn(join(source, "runs.db"), driver, make)).ended();
+    const body = `
+      import { cpSync, writeFileSync } from "node:fs";
+      const [source, folder] = ${JSON.stringify([source, folder])};
+      cpSync(source, folder, { recursive: true, filter: (path) => !${isAlone} || !/-(wal|shm)$/.test(path) });
+      try { writeFileSync(folder + "/filler", Buffer.alloc(4e6)); } catch {}
+      const ids = async () => (await journal.list()).map(({ id }) => id).sort().join();
+      const create = () => journal.create("c", opening("c")).then(() => "created", ({ code }) => code);
+      const whileFull = [await ids(), (await journal.read("a")).length, await create()];
+      await journal.delete("a");
+      console.log(...whileFull, await create(), await ids(), (await journal.read("b"))[1].text.length);`;
+    const outcome = await mounting(
+      ["--size", "2097152", "--tmpfs", folder],
+      programOn(join(folder, "runs.db"), driver, body),
+    );
+    expect(outcome).toEqual({ out: "a,b 2 journal-full created b,c 300000", err: "", code: 0 });
+  });
+
+  test.each([
     ["after an exit", ""],
     ["after a kill", `process.kill(process.pid, "SIGKILL")`],
     [

@@ -17,6 +17,15 @@ fs.renameSync = (from, to) => {
 };
 require("node:module").syncBuiltinESMExports();`;
 
+/** Preloaded: there is no room for a file whose path has `name` in it. */
+const fullAt = (name) => `
+const fs = require("node:fs"), write = fs.writeFileSync;
+fs.writeFileSync = (path, ...rest) => {
+  if (String(path).includes(${JSON.stringify(name)})) throw Object.assign(new Error("ENOSPC"), { code: "ENOSPC" });
+  write(path, ...rest);
+};
+require("node:module").syncBuiltinESMExports();`;
+
 describe.skipIf(lacks("bubblewrap", program("bwrap")) || lacks("pytest", program("pytest")))("thoughtloop fix", () => {
   it("hands back a tested diff, which keep applies", async () => {
     const folder = example();
@@ -33,6 +42,22 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")) || lacks("pytest", program
     const [id] = /(?<=thoughtloop keep )\w+/.exec(fixed.stderr);
     expect((await cli(folder, ["replay", id])).stdout).toMatch(/^Same/);
   });
+
+  it.each([
+    ["in the project", ".thoughtloop-", /Nothing was applied: the disk of .* is full/, false],
+    ["after the changes", ".json.new", /The changes were applied to .*, but the disk is too full/, true],
+  ])(
+    "keep says what a disk that fills %s has left, and a second try completes it",
+    async (_, name, message, applied) => {
+      const folder = example();
+      await cli(folder, ["fix", TASK, "--no-test", ...(await served([RIGHT_FIX]))]);
+      const preload = join(project({ "full.cjs": fullAt(name) }), "full.cjs");
+      const { code, stderr } = await cli(folder, ["keep"], { node: ["--require", preload] });
+      expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);
+      expect(read(folder, "src/stats.py").includes("if numbers else 0")).toBe(applied);
+      expect((await cli(folder, ["keep", "--json"])).json).toMatchObject({ files: ["src/stats.py"] });
+    },
+  );
 
   it("prints a diff that git applies to the same effect as keep", async () => {
     const files = {

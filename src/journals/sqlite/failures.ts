@@ -38,6 +38,8 @@ function failure(path: string, [code, explanation]: Failure, cause?: unknown): T
   return new ThoughtloopError(code, `The journal ${path} ${explanation}.`, { cause });
 }
 
+export const diskFull = (path: string): ThoughtloopError => failure(path, FULL);
+
 export const notAJournal = (path: string): ThoughtloopError => failure(path, FOREIGN);
 
 export function explain(path: string, error: unknown): ThoughtloopError {

@@ -5,7 +5,8 @@ import { hasCode } from "../../core/errors.ts";
 import { type Database, type DriverName, openDatabase } from "../../sqlite/driver.ts";
 import { openDatabases } from "../../sqlite/open-databases.ts";
 import { journalClosed, journalTooNew } from "../errors.ts";
-import { explain, notAJournal } from "./failures.ts";
+import { diskFull, explain, notAJournal } from "./failures.ts";
+import { lacksRoomToOpen, withoutLog } from "./full-disk.ts";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.ts";
 
 export interface SqliteOptions {
@@ -30,6 +31,8 @@ export class JournalFile {
   readonly #options: SqliteOptions;
   #db: Database | undefined;
   #closed = false;
+  /** Set while the file is open only for reading, since the disk was full. */
+  #isCramped = false;
 
   constructor(path: string, options: SqliteOptions) {
     this.#path = path;
@@ -44,11 +47,32 @@ export class JournalFile {
         return work(this.#open());
       } catch (thrown) {
         const error = explain(this.#path, thrown);
+        if (this.#isCramped && error.code === "journal-read-only") throw diskFull(this.#path);
         deadline ??= performance.now() + (this.#options.lockWaitMs ?? 10_000);
         if (error.code !== "journal-locked" || performance.now() >= deadline) throw error;
         await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(2 * attempt, 20)));
       }
     }
+  }
+
+  /** As `use`, for a transaction that deletes. It works on a full disk too, so that one can make room. */
+  async useToDelete<Result>(work: (db: Database) => Result): Promise<Result> {
+    try {
+      return await this.use(work);
+    } catch (error) {
+      if (!hasCode(error, "journal-full")) throw error;
+    }
+    return this.use((db) => {
+      if (!this.#isCramped) return withoutLog(db, this.#path, work);
+      // Alone with the file, a connection keeps the log's index in memory.
+      const alone = openDatabase(this.#path, this.#options.driver);
+      try {
+        alone.exec(`PRAGMA locking_mode = EXCLUSIVE; ${SETTINGS}`);
+        return withoutLog(alone, this.#path, work);
+      } finally {
+        alone.close();
+      }
+    });
   }
 
   /** Folds the write-ahead log into the file, so that the one file is the whole journal. Also runs at exit. */
@@ -66,9 +90,14 @@ export class JournalFile {
   }
 
   #open(): Database {
-    if (this.#db) return this.#db;
+    if (this.#db && !this.#isCramped) return this.#db;
     if (this.#closed) throw journalClosed();
-    const db = openDatabase(locate(this.#path), this.#options.driver);
+    // A connection that is told that nobody writes would miss what happens once there is room, so it serves once.
+    this.#db?.close();
+    this.#db = undefined;
+    const located = locate(this.#path);
+    this.#isCramped = located === this.#path && lacksRoomToOpen(this.#path);
+    const db = openDatabase(this.#isCramped ? immutable(this.#path) : located, this.#options.driver);
     try {
       db.exec(SETTINGS);
       migrate(db, this.#path);
@@ -96,8 +125,10 @@ function locate(path: string): string {
   // Even a reader needs to make files beside the journal, unless it is told that nobody writes.
   const frozen =
     !(isWritable(path) && isWritable(dirname(path))) && !statSync(`${path}-wal`, { throwIfNoEntry: false });
-  return frozen ? `${pathToFileURL(path)}?immutable=1` : path;
+  return frozen ? immutable(path) : path;
 }
+
+const immutable = (path: string): string => `${pathToFileURL(path)}?immutable=1`;
 
 function isWritable(path: string): boolean {
   try {

@@ -111,7 +111,7 @@ class SqliteJournal implements Journal {
   }
 
   async delete(id: string): Promise<void> {
-    const family = await this.#file.use((db) =>
+    const family = await this.#file.useToDelete((db) =>
       db.transaction(() => {
         const rows = tables.familyOf(db, id);
         for (const row of rows) this.#refuseIfOwned(row);

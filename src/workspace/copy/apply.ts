@@ -2,7 +2,7 @@
 import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
-import { messageOf, ThoughtloopError } from "../../core/errors.ts";
+import { isDiskFull, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { blockingParent, type Content, readContent, sameContent, stage, statOf } from "./disk.ts";
 import { parentsOf } from "./exclusions.ts";
 import type { Change } from "./store.ts";
@@ -31,9 +31,8 @@ export function applyChanges(folder: string, changes: readonly Change[]): void {
     for (const { path, after } of due) if (after) transaction.write(path, after);
   } catch (cause) {
     transaction.rollBack();
-    throw new ThoughtloopError("keep-failed", `Nothing was applied: ${messageOf(cause)}. Mend that, and try again.`, {
-      cause,
-    });
+    const why = isDiskFull(cause) ? `the disk of ${folder} is full. Free some space` : `${messageOf(cause)}. Mend that`;
+    throw new ThoughtloopError("keep-failed", `Nothing was applied: ${why}, and try again.`, { cause });
   }
   transaction.commit();
 }

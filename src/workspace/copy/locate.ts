@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
-import { ThoughtloopError } from "../../core/errors.ts";
+import { isDiskFull, ThoughtloopError } from "../../core/errors.ts";
 import type { RunEvent, Verdict } from "../../core/record/events.ts";
 import { dataFolder } from "../../package/paths.ts";
 import { capture } from "./capture.ts";
@@ -109,8 +109,18 @@ export function closedCopy(mark: SnapshotMark, runId: string): Closed | undefine
 
 export function closeCopy(mark: SnapshotMark, runId: string, closed: Closed): void {
   const file = closedFile(mark, runId);
-  fs.mkdirSync(dataFolder("copies", "closed"), { recursive: true, mode: 0o700 });
-  fs.writeFileSync(`${file}.new`, JSON.stringify(closed), { mode: 0o600 });
+  const write = (): void => {
+    fs.mkdirSync(dataFolder("copies", "closed"), { recursive: true, mode: 0o700 });
+    fs.writeFileSync(`${file}.new`, JSON.stringify(closed), { mode: 0o600 });
+  };
+  try {
+    write();
+  } catch (error) {
+    if (!isDiskFull(error)) throw error;
+    // These can be restored from the snapshot, should the copy stay open.
+    remove(join(homeOf(mark, runId), "files"));
+    write();
+  }
   fs.renameSync(`${file}.new`, file);
   removeFiles(mark, runId);
 }
