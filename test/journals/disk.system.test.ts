@@ -34,6 +34,25 @@ describe.skipIf(lacks("bubblewrap", program("bwrap"))).each(DRIVERS)("through %s
     expect(outcome).toEqual({ out: "journal-full 0 step done 1", err: "", code: 0 });
   });
 
+  test("a journal that has filled the disk can delete, and then goes on", async () => {
+    const folder = tempFolder();
+    const body = `
+      const add = async (id) => {
+        const lease = await journal.create(id, opening(id));
+        await lease.append(saying(id, 2, "x".repeat(60_000))).finally(() => lease.release());
+      };
+      let [n, code] = [0];
+      while (!code) await add("r" + n++).catch((error) => (code = error.code));
+      for (const id of ["r0", "r1", "r2", "r3"]) await journal.delete(id);
+      await add("last");
+      console.log(code, n > 20, (await journal.read("last")).length);`;
+    const outcome = await mounting(
+      ["--size", "2097152", "--tmpfs", folder],
+      programOn(join(folder, "runs.db"), driver, body),
+    );
+    expect(outcome).toEqual({ out: "journal-full true 2", err: "", code: 0 });
+  });
+
   test.each([
     ["alone", true],
     ["with the files beside it", false],

@@ -54,7 +54,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")) || lacks("pytest", program
       const preload = join(project({ "full.cjs": fullAt(name) }), "full.cjs");
       const { code, stderr } = await cli(folder, ["keep"], { node: ["--require", preload] });
       expect([code, stderr]).toEqual([1, expect.stringMatching(message)]);
-      expect(read(folder, "src/stats.py").includes("if numbers else 0")).toBe(applied);
+      expect(read(folder, "src/stats.py").includes(RIGHT_FIX[1].new)).toBe(applied);
       expect((await cli(folder, ["keep", "--json"])).json).toMatchObject({ files: ["src/stats.py"] });
     },
   );

@@ -1,12 +1,13 @@
 import { accessSync, closeSync, constants, mkdirSync, openSync, realpathSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { pathToFileURL } from "node:url";
+import type { Write } from "../../core/contracts/journal.ts";
 import { hasCode } from "../../core/errors.ts";
 import { type Database, type DriverName, openDatabase } from "../../sqlite/driver.ts";
 import { openDatabases } from "../../sqlite/open-databases.ts";
 import { journalClosed, journalTooNew } from "../errors.ts";
 import { diskFull, explain, notAJournal } from "./failures.ts";
-import { lacksRoomToOpen, withoutLog } from "./full-disk.ts";
+import { hasRoomFor, isNearlyFull, lacksRoomToOpen, withoutLog } from "./full-disk.ts";
 import { APPLICATION_ID, MIGRATIONS } from "./schema.ts";
 
 export interface SqliteOptions {
@@ -19,6 +20,8 @@ export interface SqliteOptions {
 // SQLite's own wait for a lock blocks the whole process, so it is short, and `use` does the rest.
 const SETTINGS = `PRAGMA busy_timeout = 10; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
   PRAGMA journal_size_limit = 8000000`;
+/** On a disk with room, this many writes go by between looks at it. */
+const UNCHECKED_WRITES = 32;
 const SMALLEST_DATABASE = 512;
 
 function closeAll(): void {
@@ -33,6 +36,7 @@ export class JournalFile {
   #closed = false;
   /** Set while the file is open only for reading, since the disk was full. */
   #isCramped = false;
+  #uncheckedWrites = 0;
 
   constructor(path: string, options: SqliteOptions) {
     this.#path = path;
@@ -53,6 +57,13 @@ export class JournalFile {
         await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(2 * attempt, 20)));
       }
     }
+  }
+
+  /** Refuses a write that would take the last of the disk. */
+  requireRoom(db: Database, write: Write): void {
+    if (this.#uncheckedWrites-- > 0) return;
+    if (!isNearlyFull(this.#path)) this.#uncheckedWrites = UNCHECKED_WRITES;
+    else if (!hasRoomFor(db, this.#path, write)) throw diskFull(this.#path);
   }
 
   /** As `use`, for a transaction that deletes. It works on a full disk too, so that one can make room. */

@@ -1,19 +1,43 @@
 // SQLite needs room even to read, for the index of its log, and to delete, for the log itself.
 import { statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
+import type { Write } from "../../core/contracts/journal.ts";
 import type { Database } from "../../sqlite/driver.ts";
 
 const INDEX_BYTES = 32_768;
+const NEARLY_FULL_BYTES = 64 * 2 ** 20;
+/** Of the tables and indexes, with those of the claim and the release around a write. */
+const PAGES_TOUCHED_BYTES = 100_000;
 /** Compacting holds the file in memory, twice. */
 const MAX_COMPACTED_BYTES = 500 * 2 ** 20;
 
 const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
+/** Endless where the file system does not say. */
+function freeBytes(path: string): number {
+  try {
+    const { blocks, bfree, bavail, bsize } = statfsSync(dirname(path));
+    return blocks > 0 ? (process.getuid?.() === 0 ? bfree : bavail) * bsize : Number.POSITIVE_INFINITY;
+  } catch {
+    return Number.POSITIVE_INFINITY;
+  }
+}
+
 /** Whether the file holds the whole journal, and there is no room to open it in the usual way. */
 export function lacksRoomToOpen(path: string): boolean {
   if (sizeOf(path) === 0 || sizeOf(`${path}-wal`) > 0 || sizeOf(`${path}-shm`) >= INDEX_BYTES) return false;
-  const { blocks, bavail, bsize } = statfsSync(dirname(path));
-  return blocks > 0 && bavail * bsize < INDEX_BYTES;
+  return freeBytes(path) < INDEX_BYTES;
+}
+
+export const isNearlyFull = (path: string): boolean => freeBytes(path) < NEARLY_FULL_BYTES;
+
+/** A log that cannot be folded into the file blocks every deletion, so a write needs room in both. */
+export function hasRoomFor(db: Database, path: string, { events, blobs }: Write): boolean {
+  db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
+  const texts = [JSON.stringify(events), ...[...(blobs?.values() ?? [])].map((blob) => JSON.stringify(blob))];
+  const bytes = PAGES_TOUCHED_BYTES + 1.1 * texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
+  const sql = "SELECT freelist_count * page_size AS reusable FROM pragma_freelist_count, pragma_page_size";
+  return freeBytes(path) >= bytes + Math.max(0, bytes - (db.get<{ reusable: number }>(sql)?.reusable ?? 0));
 }
 
 /** Does `work` in place, with its undo log in memory, and gives the freed pages back to the disk. */

@@ -49,6 +49,7 @@ class SqliteJournal implements Journal {
 
   create(id: string, write: Write): Promise<Lease> {
     return this.#file.use((db) => {
+      this.#file.requireRoom(db, write);
       const claim = commit(db, write, () => tables.insertRun(db, id, newOwner(), write));
       this.#watchers.notify(id);
       return this.#lease({ ...claim, reader: new InboxReader() });
@@ -149,6 +150,7 @@ class SqliteJournal implements Journal {
       append: (write) =>
         this.#file.use((db) => {
           if (!this.#held.has(held.owner)) throw leaseLost(held.id);
+          this.#file.requireRoom(db, write);
           commit(db, write, () => tables.appendToRun(db, held, write));
           held.seq += write.events.length;
           held.summary = { ...write.summary };
