@@ -7,7 +7,7 @@ import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Example, Wording } from "../core/contracts/protocol.ts";
 import { compileSchema } from "../core/contracts/schema.ts";
 import type { Tool } from "../core/contracts/tool.ts";
-import { ThoughtloopError } from "../core/errors.ts";
+import { ThoughtloopError, warn } from "../core/errors.ts";
 import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 import { checkLimits, DEFAULT_STEPS } from "../core/step/limits.ts";
@@ -161,6 +161,8 @@ function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
     if (name.toLowerCase() === "finish" || !name.trim())
       throw misuse(`The tool name "${name}" is reserved. Choose another.`);
     if (tools.has(name)) throw misuse(`Two tools are named "${name}". Rename one.`);
+    if ("name" in tool && tool.name !== name)
+      warn(`the tool "${tool.name}" is known by its key, "${name}". Remove its name.`);
     tools.set(name, tool);
   }
   return tools;

@@ -39,3 +39,10 @@ it("a tool, a guard and a plugin warn of what they do not know", () => {
   });
   expect(warned.map((text) => /no option "(\w+)"/.exec(text)?.[1])).toEqual(["needsApproval", "max", "beforeTool"]);
 });
+
+it("a tool's own name is warned of only where its key differs", () => {
+  const warned = warnings();
+  const get = tool({ name: "get", description: "Gets.", input: {}, risk: "read", run: () => "" });
+  createAgent({ model: scriptedModel([]), tools: { get, fetch: get } });
+  expect(warned).toEqual([expect.stringContaining('"get" is known by its key, "fetch"')]);
+});

@@ -78,7 +78,9 @@ export function tool(
     const value = definition[setting];
     if (value !== undefined && !(typeof value === "number" && value > 0)) throw misuse(`a ${setting} above 0, or none`);
   }
-  warnOfUnknown("tool()", definition, [
+  // Other libraries want a `name`. It is judged where the tool gets its key.
+  const { name: _name, ...settings } = definition as typeof definition & { name?: unknown };
+  warnOfUnknown("tool()", settings, [
     "description",
     "input",
     "risk",
