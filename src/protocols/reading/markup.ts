@@ -30,11 +30,14 @@ const TEMPLATE = new RegExp(
 );
 const CALL = new RegExp(`(?:${CALL_TAG})${PAYLOAD}|^\`{3}(?:tool|function)`, "im");
 
+const ADDRESS = /https?:\/\/[^\s"'<>]{1,2000}/g;
 const WORD = /[\p{L}\p{N}_-]+/gu;
 const TAG = /<[^<>]*>?/g;
 /** Before a name: a list item, a heading or a table, or a sentence outside any tag. */
 const PROSE_BEFORE = /^\s*(?:[-*+•#|]|\d+[.)])(?!.*[<{[])|(?:^|>)[^<>[{]*\p{L},? \S*\p{L} $/u;
 const PROSE_BETWEEN = /\p{L},? (?!with\b)\p{L}|with \p{L}|[.!?]\s|description/u;
+/** After a name that is a field of a record, its own value comes before the next field. */
+const OWN_VALUE = /^(?:": ?|'?: )(?!["']?[\s{[(<])[^\n]*[,\n]/;
 const ARGUMENTS =
   /\{\s{0,40}(?:\}|["']?[\w-]{1,64}["']?\s?[:=])|\((?:\)|["']|\s{0,8}[\w-]{1,64}\s?=)|(?:[A-Z]\w{1,10} )?\b(?:[Ii]nput|[Aa]rg(?:ument)?s|[Pp]aram(?:eter)?s)["']?[:=>]/;
 const FIELD = /([\p{L}\p{N}_-]{1,64})["']?(?:[:=><]| \w{1,20}=)/gu;
@@ -44,7 +47,8 @@ export function holdsMarkup(reply: string, toolbox?: Toolbox): boolean {
   const prose = withoutFences(reply);
   const ends = prose.length > 2 * END_CHARS ? `${prose.slice(0, END_CHARS)} ${prose.slice(-END_CHARS)}` : prose;
   const text = ends.replace(INLINE_CODE, "code").trim();
-  return TEMPLATE.test(text) || CALL.test(text) || (toolbox !== undefined && holdsNamedCall(text, toolbox));
+  if (TEMPLATE.test(text) || CALL.test(text)) return true;
+  return toolbox !== undefined && holdsNamedCall(text.replace(ADDRESS, "link"), toolbox);
 }
 
 /** A fence quotes what is in it, unless it is one that models call tools in. */
@@ -75,7 +79,9 @@ function holdsNamedCall(text: string, toolbox: Toolbox): boolean {
     if (PROSE_BEFORE.test(before.slice(before.lastIndexOf("\n") + 1))) continue;
     const after = text.slice(index + word.length, index + word.length + NEAR_CHARS);
     const at = argumentsAt(after, tool);
-    if (at < after.length && !PROSE_BETWEEN.test(word + after.slice(0, at).replace(TAG, "<>"))) return true;
+    const between = after.slice(0, at);
+    if (at < after.length && !OWN_VALUE.test(between) && !PROSE_BETWEEN.test(word + between.replace(TAG, "<>")))
+      return true;
   }
   return false;
 }
