@@ -5,6 +5,11 @@ const START = String.raw`(?<![\d.,/])`;
 const ARGUMENT = String.raw`\s*(?:\{\s*(-?${VALUE})\s*\}|(\d))`;
 const EXPONENT = String.raw`\s*\^\s*(?:[{(]\s*([+-]?\d+)\s*[})]|([+-]?\d+))`;
 const SUPERSCRIPT = /[⁻⁺]?[⁰¹²³⁴-⁹]+/g;
+/** The operand of a power or a function that no rule has worked out is not the answer. */
+const UNEVALUATED = new RegExp(
+  String.raw`(?:(?<=[\d)}])\^|\\(?:log|ln|exp|sin|cos|tan)(?:_\{?\d+\}?)?) ?(?:\{[^{}]*\}|\([^()]*\)|-?${VALUE})`,
+  "g",
+);
 /** Stands for a formula that is no number. It is too large to equal any that is expected. */
 const NO_NUMBER = "9e999";
 
@@ -14,6 +19,7 @@ type Rule = [pattern: string, value: (...parts: number[]) => number];
 const RULES: Rule[] = [
   [String.raw`${START}(${VALUE})\s*(?:\\times|\\cdot|[×x*·])\s*10${EXPONENT}`, (a, b) => Number(`${a}e${b}`)],
   [`${START}(${VALUE})${EXPONENT}`, (a, b) => a ** b],
+  [String.raw`\((-?${VALUE})\)${EXPONENT}`, (a, b) => a ** b],
   [
     String.raw`${START}(?:(${VALUE}) ?)?(?:\\sqrt${ARGUMENT}|√(\d+))`,
     (a, b) => (b === undefined ? Math.sqrt(a) : a * Math.sqrt(b)),
@@ -32,8 +38,9 @@ function fraction(a: number, b: number, c?: number): number {
 export function finalPart(text: string): string {
   const marked = /#### *([-−\p{Sc}]*\.?\d.*)$/u.exec(text.trim())?.[1];
   if (marked) return marked.replace(/(?<=\d),(?=\d{3}(?!\d))/g, "");
-  const start = text.lastIndexOf("\\boxed{") + "\\boxed{".length;
-  if (start < "\\boxed{".length) return text;
+  const box = [...text.matchAll(/\\(?:boxed|fbox) ?\{/g)].at(-1);
+  if (!box) return text;
+  const start = box.index + box[0].length;
   for (let [at, depth] = [start, 1]; at < text.length; at++) {
     depth += Number(text[at] === "{") - Number(text[at] === "}");
     if (depth === 0) return withoutStyle(text.slice(start, at)).trim();
@@ -51,7 +58,7 @@ export function inPlainDigits(text: string): string {
     .replace(SUPERSCRIPT, "^{$&}")
     .replace(/(?<=\d)[¼-¾⅐-⅞]/g, " $&")
     .normalize("NFKC")
-    .replaceAll("−", "-")
+    .replace(/−|(?:(?<![^\s(=$*]|\d\S? )–|\bnegative )(?=\d)/gi, "-")
     .replace(/\{([.,])\}/g, "$1")
     .replace(/\\[,;: ]|(?<=\d)~(?=\d)/g, " ")
     .replace(/\\!|\\left|\\right|\\[()[\]]|\^\{?\\circ\}?|\\(?=[$%])/g, "")
@@ -66,5 +73,6 @@ export function inPlainDigits(text: string): string {
   );
   return evaluated
     .replace(/\\(?:frac|sqrt)(?:\[\d+\])?(?:\{(?:[^{}]|\{[^{}]*\})*\}){1,2}/g, NO_NUMBER)
-    .replace(/(?<=\p{L})[_^](?:\{-?\d+\}|-?\d+)/gu, "");
+    .replace(/(?<=\p{L})[_^](?:\{-?\d+\}|-?\d+)/gu, "")
+    .replace(UNEVALUATED, ` ${NO_NUMBER}`);
 }
