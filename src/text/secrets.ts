@@ -7,10 +7,15 @@ const SECRET_NAME =
   /(?:(?:API|ACCESS|SECRET|PRIVATE|MASTER|SIGNING|ENCRYPTION)[_-]?KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|CREDENTIALS?|AUTHORIZATION|COOKIE)$/i;
 /** As often a setting, such as SORT_KEY. */
 const DOUBTFUL_NAME = /(?:^|_)KEY$/i;
+/** Such as SECRET_KEY_BASE or API_KEY_2, but as often a setting, such as TOKEN_URL or SECRET_NAME. */
+const QUALIFIED_NAME = /(?:API_?KEY|TOKEN|SECRET|PASSWORD)(?:S$|_)(?!(?:\w*_)?(?:ID|NAME)$)|(?:^|_)PAT$/i;
+const GENERATED_VALUE = /^(?=.*\d)(?=.*[a-z])[\w+/=-]{16,}$/i;
+const LICENCE_KEY = /^[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){2,}$/;
 /** The forms that issuers give their keys, so that these can be known. */
 const SECRET_VALUE =
   /^(?:(?:[sr]k[-_]|gsk_|xai-|hf_|gh[opsur]_|github_pat_|glpat-|xox[a-z]-|npm_|pypi-|whsec_|AIza)(?=\S*\d)[\w-]{20,}|eyJ[\w-]+\.[\w-]+\.[\w-]+)$|-----BEGIN [A-Z ]*PRIVATE KEY/;
 const URL_PASSWORD = /^[a-z][\w+.-]*:\/\/[^\s:/@]*:([^\s/]+)@/i;
+const FIELD_PASSWORD = /[;\s?&](?:password|pwd|AccountKey|SharedAccessKey)=([^;\s&]+)/i;
 /** A shorter value, such as "true" or "unused", would match innocent text. */
 const MIN_LENGTH = 8;
 
@@ -25,10 +30,11 @@ function isMadeOfWords(text: string): boolean {
   return parts.every((part) => /^\d{1,4}$/.test(part) || isWord(part.replace(/\d{1,2}$/, "")));
 }
 
-/** A key in base64 may begin with a slash too. */
+/** A password, or a key in base64, may begin with a slash too. */
 function isPath(text: string): boolean {
   if (!/^(?:[~.]*\/|[a-z]:\\)/i.test(text)) return false;
-  return /[^a-z\d+/=]/i.test(text) || isMadeOfWords(text) || existsSync(text);
+  if (existsSync(text)) return true;
+  return !/[!#%&*?^]/.test(text) && (/[^a-z\d+/=]/i.test(text) || isMadeOfWords(text));
 }
 
 /** The secrets among named values. Under a `doubtful` name, a value is one unless it reads like a setting. */
@@ -41,9 +47,11 @@ export function secretsIn(values: Record<string, string | undefined>, doubtful =
     const password = URL_PASSWORD.exec(value)?.[1];
     if (password) return [isWord(password) ? new RegExp(`(?<=://[^\\s:/@]{0,99}:)${password}(?=@)`, "g") : password];
     const isNamed = SECRET_NAME.test(name);
-    if (!isNamed && !doubtful.test(name)) return [];
-    if (isPath(value)) return [];
-    if (!isNamed) return isMadeOfWords(value) ? [] : [value];
+    const field = FIELD_PASSWORD.exec(value)?.[1];
+    if (!isNamed && field && !isWord(field)) return [field];
+    const isSuspect = doubtful.test(name) || (QUALIFIED_NAME.test(name) && GENERATED_VALUE.test(value));
+    if (!(isNamed || isSuspect) || isPath(value)) return [];
+    if (!isNamed) return isMadeOfWords(value) && !LICENCE_KEY.test(value) ? [] : [value];
     return [isWord(value) ? besideName(name, value) : value];
   });
 }

@@ -21,6 +21,9 @@ it.each([
   ["SSH_PRIVATE_KEY", "~/.ssh/id_ed25519"],
   ["OPENAI_API_KEY", "placeholder"],
   ["DB_PASSWORD", "postgres"],
+  ["TOKEN_URL", "https://login.example/4f86d081884c7d65/token"],
+  ["TOKEN_TTL_MS", "86400000"],
+  ["SECRET_PROJECT_ID", "9f86d081884c7d659a2feaa0c55ad015"],
   ["BUILD", "9f86d081884c7d659a2feaa0c55ad015"],
 ])("%s=%s leaves text alone", async (name, value) => {
   expect(await shown(`It is ${value}.`, { [name]: value })).toBe(`It is ${value}.`);
@@ -29,6 +32,11 @@ it.each([
 it.each([
   ["MAPS_KEY", "9f86d081884c7d659a2feaa0c55ad015"],
   ["MAPS_KEY", "qHzTrbWkLmnPaxeV"],
+  ["LICENSE_KEY", "1234-5678-ABCD-3456"],
+  ["SECRET_KEY_BASE", "9f86d081884c7d659a2feaa0c55ad015"],
+  ["MAPS_API_KEY_2", "9f86d081884c7d659a2feaa0c55ad015"],
+  ["DEVOPS_PAT", "9f86d081884c7d659a2feaa0c55ad015"],
+  ["DB_PASSWORD", "/x9!kQ2#mm"],
   ["SMTP_PASS", "tall-green-window"],
   ["MAIL_PASSWORD", "wkdhtrplazmevuqo"],
   ["AWS_SECRET_ACCESS_KEY", "/x7Kq2mZ9vB4nR8tW1yC5dF3gH6jL0pS"],
@@ -42,6 +50,11 @@ it("a password that is a word is hidden only where it stands as a password", asy
   expect(await shown(`${env.DATABASE_URL} DB_PASSWORD=sunshine {"DB_PASSWORD": "sunshine"} sunshine`, env)).toBe(
     'postgres://postgres:[redacted]@db/shop DB_PASSWORD=[redacted] {"DB_PASSWORD": "[redacted]"} sunshine',
   );
+});
+
+it("a connection string loses only its password", async () => {
+  const env = { DATABASE: "Server=db;Password=Xy7abc123zz;Database=shop" };
+  expect(await shown(env.DATABASE, env)).toBe("Server=db;Password=[redacted];Database=shop");
 });
 
 it("the user's lists outrank the rules, and a model's stand-in key is no secret", async () => {
