@@ -39,6 +39,14 @@ test.each([
   expect(read(content).map(({ task, answer }) => [task, answer])).toEqual(CLEAN);
 });
 
+test("a long whole number keeps its digits", () => {
+  const row = (id) => `{"id":${id},"question":"Which?","answer":${id},"post":${id},"likes":3}`;
+  const ids = ["1861234567890123451", "1861234567890123452"];
+  expect(read(ids.map(row).join("\n"), "posts.jsonl")).toMatchObject(
+    ids.map((id) => ({ id, answer: id, data: { post: id, likes: 3 } })),
+  );
+});
+
 test("HotpotQA's and FEVER's own formats", () => {
   const [hotpot] = read('[{"_id":"5a8b","question":"Older?","answer":"yes","level":"hard"}]', "dev.json");
   expect(hotpot).toMatchObject({ id: "5a8b", task: "Older?", answer: "yes", data: { level: "hard" } });

@@ -34,6 +34,11 @@ describe("search", () => {
     ]);
   });
 
+  it("cites a record by every digit of its id", async () => {
+    const folder = folderWith({ "posts.jsonl": '{"id":1861234567890123451,"text":"Bricks bake."}' });
+    expect(texts(await observe(documents(folder), search("brick")))).toEqual(["[1861234567890123451] Bricks bake."]);
+  });
+
   it("finds Chinese words, and Vietnamese with or without its accents", async () => {
     const folder = folderWith({
       "wall.txt": "八达岭长城在北京的西北边，游客很多。",

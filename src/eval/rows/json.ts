@@ -1,6 +1,7 @@
 // A list of objects, an object that holds such a list, or objects one after another, as in JSONL.
 import { parse, printParseErrorCode, visit } from "jsonc-parser";
 import { isObject, type JsonObject } from "../../core/json.ts";
+import { losesDigits } from "../../text/digits.ts";
 import { badTasks, COLUMNS, columnName, lineOf, type Row } from "./row.ts";
 
 const LENIENT = { allowTrailingComma: true };
@@ -21,10 +22,19 @@ function rowsIn(json: string, path: string, firstLine: number): Row[] {
   const begin = (line: number, at: (string | number)[]): void => {
     if (at.length <= 2) starts.set(at.join("/"), firstLine + line);
   };
+  let exact = "";
+  let copied = 0;
   visit(
     json,
     {
       onObjectBegin: (_offset, _length, line, _column, at) => begin(line, at()),
+      // A rounded id would name another record, so a long whole number is read as text.
+      onLiteralValue(_value, offset, length) {
+        const written = json.slice(offset, offset + length);
+        if (!/^-?\d+$/.test(written) || !losesDigits(written)) return;
+        exact += `${json.slice(copied, offset)}"${written}"`;
+        copied = offset + length;
+      },
       onError(code, _offset, _length, line, column) {
         const fault = printParseErrorCode(code)
           .replace(/\B(?=[A-Z])/g, " ")
@@ -34,7 +44,7 @@ function rowsIn(json: string, path: string, firstLine: number): Row[] {
     },
     LENIENT,
   );
-  const whole: unknown = parse(json, [], LENIENT);
+  const whole: unknown = parse(exact + json.slice(copied), [], LENIENT);
   const key = isObject(whole) ? listKey(whole) : undefined;
   const list = isObject(whole) && key !== undefined ? whole[key] : whole;
   const entries = Array.isArray(list)

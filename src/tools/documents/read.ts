@@ -3,6 +3,7 @@ import { basename, extname } from "node:path";
 import { stripVTControlCharacters } from "node:util";
 import { clip, isObject } from "../../core/json.ts";
 import { decodeText } from "../../text/decode.ts";
+import { parseExactJson } from "../../text/digits.ts";
 import { kindOf } from "./files.ts";
 
 export interface Document {
@@ -95,7 +96,7 @@ function* readRecords(path: string, text: string): Generator<Document> {
 function readRecord(json: string): { title: string; text: string } | string {
   let record: unknown;
   try {
-    record = JSON.parse(json);
+    record = parseExactJson(json);
   } catch {
     return "is not JSON";
   }
