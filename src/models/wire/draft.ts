@@ -9,7 +9,7 @@ const MAX_PIECES = 500_000;
 /** Counted for each part, so that an endless run of empty ones meets the limit too. */
 const PART_CHARS = 1000;
 
-/** A stretch of a reply. `text` is its prose, its reasoning or a call's arguments; `extra` is for the provider alone. */
+/** A part of a reply. `text` is its prose, its reasoning or a call's arguments; `extra` is for the provider alone. */
 export interface Part {
   kind: "text" | "reasoning" | "call";
   text: string;
