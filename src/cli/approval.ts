@@ -1,6 +1,7 @@
 import { userInfo } from "node:os";
 import { clip } from "../core/json.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
+import { formatOrigin } from "../text/format.ts";
 import { revealHidden } from "../text/visible.ts";
 import { askChoice, askLine } from "./ask.ts";
 import { wrap } from "./layout.ts";
@@ -35,6 +36,12 @@ export function pendingLines(pending: Pending, colour = paint, columns = columns
     "",
     colour(["cyan", "bold"], tool),
     ...input,
+    ...(pending.origins?.length ? ["", colour("dim", "Where each value came from:")] : []),
+    ...(pending.origins ?? []).flatMap((origin) =>
+      prose(revealHidden(oneLine(formatOrigin(origin)))).map((line) =>
+        colour(origin.from === "nowhere" ? "yellow" : "dim", line),
+      ),
+    ),
   ];
   return ["", ...lines.map((line) => `${colour("yellow", "┃")} ${line}`.trimEnd())];
 }

@@ -4,8 +4,9 @@ import { floodGuard } from "./flood.ts";
 import { longThoughtsGuard } from "./long-thoughts.ts";
 import { loopGuard } from "./loop.ts";
 import { mismatchGuard } from "./mismatch.ts";
+import { originsGuard } from "./origins/index.ts";
 
 /** The guards of every agent. A plugin of the same name takes the place of one. */
 export function defaultGuards(): Plugin[] {
-  return [floodGuard(), loopGuard(), longThoughtsGuard(), mismatchGuard(), contextGuard()];
+  return [floodGuard(), loopGuard(), longThoughtsGuard(), mismatchGuard(), originsGuard(), contextGuard()];
 }

@@ -4,3 +4,5 @@ export { grounded } from "./grounded.ts";
 export { longThoughtsGuard } from "./long-thoughts.ts";
 export { loopGuard } from "./loop.ts";
 export { mismatchGuard } from "./mismatch.ts";
+export { originsGuard } from "./origins/index.ts";
+export { repeatedChangeGuard } from "./repeated-change.ts";

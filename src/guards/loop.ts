@@ -1,6 +1,6 @@
 import { derived, type Plugin } from "../core/contracts/plugin.ts";
-import { isObject } from "../core/json.ts";
 import type { Call, Observation, RunEvent } from "../core/record/events.ts";
+import { canonical } from "./actions.ts";
 
 const NAME = "loop";
 
@@ -66,13 +66,4 @@ function count(repeats: Repeats, { tool, input }: Call, { text, whole, images }:
   repeats.seen.set(action, results.set(result, { count, known: repeats.known }));
   if (before || action === repeats.lastAction) repeats.open.push({ tool, count, stuckAt });
   repeats.lastAction = action;
-}
-
-/** The same text for the same input, whatever the order of its keys. */
-function canonical(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonical)}]`;
-  if (!isObject(value)) return JSON.stringify(value);
-  let text = "{";
-  for (const key of Object.keys(value).sort()) text += `${JSON.stringify(key)}:${canonical(value[key])},`;
-  return `${text}}`;
 }

@@ -27,3 +27,12 @@ export function systemPrompt({ wording, instructions, checklist }: Brief, ...par
   const list = checklist.length > 0 ? [wording.checklist, ...checklist.map((item) => `- ${item}`)].join("\n") : "";
   return [wording.role, instructions, ...paragraphs, list].filter(Boolean).join("\n\n");
 }
+
+/** A system prompt without our own sentences and the list of tools. */
+export function instructionsIn(system: string): string {
+  const isOurs = (paragraph: string) => paragraph.startsWith("Tools:\n") || Object.values(WORDING).includes(paragraph);
+  return system
+    .split("\n\n")
+    .filter((paragraph) => !isOurs(paragraph))
+    .join("\n\n");
+}

@@ -24,11 +24,12 @@ const cost = object({ input: number, cached: number, thought: number, output: nu
 const counts = { inputTokens: number, cachedTokens: number, outputTokens: number, thoughtTokens: number };
 const usage = object(counts, { usd: number, cost });
 const call = { callId: text, tool: text, input: anything };
+const origins = list(object({ path: text, value: text, from: text }, { step: number }));
 const sources = list(object({ url: text }, { title: text }));
 const why = oneOf("approval", "outcome-unknown");
 const reply = object({ text, stop: text }, { reasoning: text, calls: list(object({ name: text, arguments: text })) });
 const images = list(object({ mediaType: text, hash: text }));
-const pending = object({ ...call, runId: text, why, asked: number }, { thought: text, flags: list(text) });
+const pending = object({ ...call, runId: text, why, asked: number }, { thought: text, flags: list(text), origins });
 const ending = tagged("status", {
   done: object({ answer: anything, verified: { type: "boolean" } }),
   failed: object({ report: text, error: object({ code: text, message: text }) }),
@@ -55,7 +56,7 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   message: object({ text }, { by: text }),
   step: object(
     { n: number, reply, thought: text, usage, ms: number },
-    { calls: list(object(call, { fault: text })), fault: text, said: text },
+    { calls: list(object(call, { fault: text, origins })), fault: text, said: text },
   ),
   aside: object({ purpose: text, request: text, reply, usage, ms: number }),
   "model-error": object({ attempt: number, code: text, message: text }),

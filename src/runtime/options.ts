@@ -61,6 +61,7 @@ const HOOKS = [
   "instructions",
   "beforeRequest",
   "onModelError",
+  "origins",
   "afterReply",
   "beforeAction",
   "afterAction",

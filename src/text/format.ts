@@ -1,5 +1,5 @@
 // No Node imports here: the viewer uses this too.
-import type { Usage } from "../core/record/events.ts";
+import type { Origin, Usage } from "../core/record/events.ts";
 
 /** Without `Intl`, which is slow to start. */
 export const formatNumber = (value: number): string => String(Math.round(value)).replace(/\B(?=(\d{3})+$)/g, ",");
@@ -40,3 +40,16 @@ export function formatUsage({ inputTokens, cachedTokens, outputTokens, usd, esti
   const tokens = `${estimated ? "about " : ""}${formatNumber(inputTokens)} tokens in${cached}, ${formatNumber(outputTokens)} out`;
   return `${tokens} · ${usd === undefined ? "cost unknown" : formatUsd(usd)}`;
 }
+
+const ORIGINS: Record<Origin["from"], string> = {
+  user: "from the user",
+  instructions: "from the instructions",
+  schema: "from the tool's schema",
+  observation: "from the result of step",
+  computed: "could be computed from known numbers",
+  reworded: "reworded from known words",
+  nowhere: "from nowhere: only the model has said it",
+};
+
+export const formatOrigin = ({ path, from, step }: Origin): string =>
+  `${path || "The input"}: ${ORIGINS[from] ?? from}${step === undefined ? "" : ` ${step}`}`;

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Pending } from "../../src/core/record/events.ts";
+import { formatOrigin } from "../../src/text/format.ts";
 import { revealHidden } from "../../src/text/visible.ts";
 import { bundle } from "../data/source.ts";
 import { useSubmit } from "../data/use-load.ts";
@@ -12,7 +13,7 @@ import { hasHidden, Input, Text } from "../ui/text.tsx";
 import type { Act } from "./commands.tsx";
 
 export function Approval({ pending, pageId, act }: { pending: Pending; pageId: string; act: Act }): JSX.Element {
-  const { tool, input, why, thought, flags = [], runId } = pending;
+  const { tool, input, why, thought, flags = [], origins = [], runId } = pending;
   const unknown = why === "outcome-unknown";
   return (
     <section class="approval card" aria-label={`Decide on ${tool}`}>
@@ -35,6 +36,15 @@ export function Approval({ pending, pageId, act }: { pending: Pending; pageId: s
           <code class="tool">{revealHidden(tool)}</code>
           <Input input={input} whole />
         </div>
+        {origins.length > 0 && (
+          <ul class="origins" aria-label="Where each value came from">
+            {origins.map((origin) => (
+              <li key={origin.path} class={origin.from === "nowhere" ? "unknown" : undefined}>
+                {revealHidden(formatOrigin(origin))}
+              </li>
+            ))}
+          </ul>
+        )}
         {hasHidden(input) && (
           <Note icon="warn" tone="bad" title="The input holds invisible characters, shown here as escapes" />
         )}

@@ -1,6 +1,6 @@
 import type { ModelError } from "../errors.ts";
 import type { Json } from "../json.ts";
-import type { Call, LiveEvent, Observation, Risk, RunEvent, Verdict } from "../record/events.ts";
+import type { Call, LiveEvent, Observation, Origin, Risk, RunEvent, Verdict } from "../record/events.ts";
 import type { State } from "../record/state.ts";
 import type { Reading } from "./protocol.ts";
 import type { RunView, Tool } from "./tool.ts";
@@ -28,6 +28,8 @@ export interface Plugin {
   /** After a `mask` or a `summary`, the request is made again. */
   onModelError?(run: RunView, error: ModelError): Verdicts<"mask" | "summary">;
   afterReply?(run: RunView, reading: Reading): Verdicts<"note" | "reject" | "stop">;
+  /** Where the values of a call in the latest reply came from. They are stored with the call. */
+  origins?(run: RunView, call: Omit<Call, "callId">): Origin[];
   /** Approval runs after these, and no verdict can waive it. */
   beforeAction?(run: RunView, call: Call, risk: Risk): Verdicts<"deny" | "ask" | "stop">;
   /** `observation.text` is what the plugins before this one left. */

@@ -47,6 +47,19 @@ export interface Call {
   input: Json;
   /** Set when the protocol could not read the call. It never runs, and this text is its observation. */
   fault?: string;
+  origins?: Origin[];
+}
+
+/** Where a value in a call's input came from. */
+export interface Origin {
+  /** Its place in the input, such as `items[0].id`. */
+  path: string;
+  /** As text, and shortened if it is long. */
+  value: string;
+  /** `computed` follows from known numbers, and `reworded` from known words. Neither shows that it is right. */
+  from: "user" | "instructions" | "schema" | "observation" | "computed" | "reworded" | "nowhere";
+  /** The step whose observation holds it. */
+  step?: number;
 }
 
 export interface Observation {
@@ -71,6 +84,7 @@ export interface Pending {
   thought?: string;
   /** What guards said about the call. */
   flags?: string[];
+  origins?: Origin[];
   /** The `seq` of the `ask` event. A decision answers that asking only. */
   asked: number;
 }
@@ -118,6 +132,7 @@ export interface ToolSpec {
   input: JsonSchema;
   /** `varies` stands for a function of the input. */
   risk: Risk | "varies";
+  repeatable?: true;
 }
 
 /** Everything that stands before the task in each request. */
@@ -133,7 +148,7 @@ export interface Prompt {
   /** With tool calls: whether only `finish` gives an answer. */
   mustFinish?: true;
   parallel?: true;
-  /** The crutches for a tiny model that are in use, by name. */
+  /** The aids for a small model that are in use, by name. */
   aids?: string[];
 }
 

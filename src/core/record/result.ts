@@ -30,10 +30,11 @@ export function actionsOf({ actions, problem }: Pick<Step, "actions" | "problem"
 export function stepsOf(state: State): StepResult[] {
   return state.steps.map((step) => ({
     ...step,
-    actions: actionsOf(step).map(({ callId, tool, input, observation }) => ({
+    actions: actionsOf(step).map(({ callId, tool, input, origins, observation }) => ({
       callId,
       tool,
       input,
+      ...(origins && { origins }),
       ...(observation && { observation }),
     })),
   }));

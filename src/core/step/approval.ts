@@ -10,12 +10,22 @@ import type { Run } from "./run.ts";
 
 /** Pauses for `action`. `causes` are recorded with the question. */
 export async function ask(run: Run, action: Action, why: Pending["why"], causes: EventBody[] = []): Promise<Ending> {
-  const { callId, tool, input } = action;
+  const { callId, tool, input, origins } = action;
   if (!action.asked) await run.record([...causes, { type: "ask", callId, why }]);
   const { thought, flags } = run.state.steps.at(-1) ?? {};
   const asked = action.asked?.seq ?? 0;
   return paused([
-    { runId: run.id, callId, tool, input, why, asked, ...(thought && { thought }), ...(flags && { flags }) },
+    {
+      runId: run.id,
+      callId,
+      tool,
+      input,
+      why,
+      asked,
+      ...(thought && { thought }),
+      ...(flags && { flags }),
+      ...(origins && { origins }),
+    },
   ]);
 }
 

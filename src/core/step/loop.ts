@@ -77,6 +77,10 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
     "calls" in reading
       ? reading.calls.map((call, index) => ({ callId: `${run.id}-${n}-${index + 1}`, ...call }))
       : undefined;
+  await run.consult("origins", (plugin) => {
+    for (const call of calls ?? []) call.origins = plugin.origins?.(run, call);
+    return undefined;
+  });
   const verdicts = await run.consult("afterReply", (plugin) => plugin.afterReply?.(run, reading));
   await run.record([{ type: "step", n, ...asked, ...reading, calls, usage }, ...verdicts]);
   return undefined;
@@ -194,7 +198,7 @@ async function atLimit(run: Run): Promise<Ending | undefined> {
   const hit: Reached | undefined = (await budgetSpent(run.budgets)) ?? turnLimitReached(state);
   if (!hit) return undefined;
   let { why } = hit;
-  if (hit.limit === "steps" && !state.start.parent && !state.prompt?.aids?.length) {
+  if (hit.limit === "steps" && !state.start.parent) {
     const request = `Task: ${state.turn.task}\n\nSteps:\n${digest(stepsOf(state), 6000)}\n\nThe steps have run out. In a few sentences, say what the observations showed and what is still open.`;
     const account = await run.aside("report", request);
     if (account) why += `\nThe model's own account, unchecked: ${account}`;

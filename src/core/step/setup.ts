@@ -61,11 +61,12 @@ export interface Setup {
 }
 
 export function toolSpecs({ tools }: Setup): ToolSpec[] {
-  return [...tools].map(([name, { description, input, risk }]) => ({
+  return [...tools].map(([name, { description, input, risk, repeatable }]) => ({
     name,
     description,
     input: input.json,
     risk: typeof risk === "function" ? "varies" : risk,
+    ...(repeatable && { repeatable }),
   }));
 }
 
