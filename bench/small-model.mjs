@@ -1,49 +1,67 @@
 // What each aid gives: a tuning half of ../shared/bench/small-model, run with some aids left out.
 //
-//   node bench/small-model.mjs calls|questions [AID,AID… to leave out]… [--every N]
+//   node bench/small-model.mjs SUITE [AID,AID… to leave out]… [--model SPEC] [--every N] [--first N]
 //
-// Each list is one run. With none, all aids are on. Build first.
+// It runs once with all aids, then once for each list. Decoding is greedy, so a request that came before is not made again.
 import { parseArgs } from "node:util";
-import { connect } from "../../shared/bench/small-model/subjects/thoughtloop.mjs";
 import { suites } from "../../shared/bench/small-model/suites.mjs";
 import { importSource } from "./source.mjs";
 
-const { TINY } = await importSource("models/local/catalog.ts");
-const { AIDS } = await importSource("protocols/structured/aids/names.ts");
+const { createAgent, createModel, tool } = await importSource("index.ts");
+const { RECOMMENDED } = await importSource("models/local/catalog.ts");
+const { AIDS } = await importSource("small-models/aids.ts");
 
+const text = (fallback) => ({ type: "string", default: fallback });
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { every: { type: "string", default: "1" } },
+  options: { model: text(RECOMMENDED.spec), every: text("1"), first: text("Infinity") },
 });
 const [suite, ...runs] = positionals;
 const defaults = { ...AIDS };
-const solve = await connect({ model: TINY.spec });
-const tasks = suites[suite]("tune").filter((_, i) => i % Number(values.every) === 0);
 
-async function score({ tools, firstCallOnly, ...task }) {
+const real = createModel(values.model);
+const replies = new Map();
+async function generate(request, call) {
+  const key = JSON.stringify(request);
+  if (!replies.has(key)) replies.set(key, await real.generate(request, call));
+  return replies.get(key);
+}
+
+async function score({ prompt, instructions, firstCallOnly, steps = 5, ...task }) {
   const calls = [];
   const stop = new AbortController();
-  const watched = tools.map((tool) => ({
-    ...tool,
-    run(input) {
-      calls.push({ tool: tool.name, input });
+  const watched = ({ name, run, ...definition }) => {
+    const record = (input) => {
+      calls.push({ tool: name, input });
       if (firstCallOnly) stop.abort();
-      return tool.run(input);
-    },
-  }));
-  const answer = await solve({ ...task, tools: watched, steps: firstCallOnly ? 2 : 5, signal: stop.signal });
+      return run(input);
+    };
+    return [name, tool({ risk: "read", ...definition, run: record })];
+  };
+  const tools = Object.fromEntries(task.tools.map(watched));
+  const agent = createAgent({
+    model: { ...real, generate },
+    instructions,
+    tools,
+    limits: { steps: firstCallOnly ? 2 : steps },
+  });
+  const { answer } = await agent.run(prompt, { signal: stop.signal });
   return task.score({ calls, answer });
 }
 
-for (const run of runs.length > 0 ? runs : [""]) {
+for (const run of ["", ...runs]) {
   Object.assign(AIDS, defaults);
   for (const aid of run.split(",").filter(Boolean)) {
     if (!(aid in defaults)) throw new Error(`There is no aid ${aid}. There are: ${Object.keys(defaults).join(", ")}.`);
-    AIDS[aid] = 0;
+    AIDS[aid] = () => false;
   }
+  const tasks = suites[suite]("tune")
+    .filter((_, i) => i % Number(values.every) === 0)
+    .slice(0, Number(values.first));
   let sum = 0;
   for (const task of tasks) sum += await score(task);
+  const harmed = tasks.filter((task) => task.harmed?.()).length;
   console.log(
-    `${suite} without ${run || "nothing"}: ${((100 * sum) / tasks.length).toFixed(1)} on ${tasks.length} tasks`,
+    `${suite} without ${run || "nothing"}: ${((100 * sum) / tasks.length).toFixed(1)} on ${tasks.length} tasks, ${harmed} with a wrong change`,
   );
 }

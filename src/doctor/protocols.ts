@@ -3,8 +3,8 @@ import type { Model, ProtocolName } from "../core/contracts/model.ts";
 import { tool } from "../core/contracts/tool.ts";
 import { asText, clip } from "../core/json.ts";
 import type { Result } from "../core/record/result.ts";
-import { PROTOCOL_NAMES } from "../protocols/index.ts";
 import { createAgent } from "../runtime/agent.ts";
+import { PROTOCOL_NAMES } from "../runtime/protocols.ts";
 import { formatDuration } from "../text/format.ts";
 import type { Finding } from "./finding.ts";
 

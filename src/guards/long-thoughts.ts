@@ -22,6 +22,8 @@ export function longThoughtsGuard(options: { maxWords?: number } = {}): Plugin {
   return {
     name: NAME,
     beforeRequest({ state }) {
+      // This model has been asked to think at length.
+      if (state.prompt?.aids?.includes("think-first")) return undefined;
       const entry = state.history.at(-1);
       if (entry?.type !== "step" || entry.step.actions.length === 0 || memoryOf(state).reminded) return undefined;
       const { thought, reply, said = reply.text } = entry.event;

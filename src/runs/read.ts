@@ -7,7 +7,7 @@ import { fold, stateOf } from "../core/record/state.ts";
 import { Transcript } from "../core/step/transcript.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { onAbort } from "../core/wait.ts";
-import { loadProtocol } from "../protocols/index.ts";
+import { loadProtocol } from "../runtime/protocols.ts";
 
 export interface StoredRun {
   summary: RunSummary;

@@ -15,9 +15,10 @@ import type { Approve, Setup, Verify } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { defaultGuards } from "../guards/defaults.ts";
 import { type ModelLike, toModel } from "../models/index.ts";
-import { loadProtocol, PROTOCOL_NAMES } from "../protocols/index.ts";
 import { WORDING } from "../protocols/wording.ts";
+import { aidsGuard } from "../small-models/guard.ts";
 import { environmentSecrets, isWord, redactor } from "../text/secrets.ts";
+import { loadProtocol, PROTOCOL_NAMES } from "./protocols.ts";
 
 export interface AgentOptions<Answer = Json, Context = unknown> {
   /** How listings and workers know the agent. Default "agent". */
@@ -35,7 +36,7 @@ export interface AgentOptions<Answer = Json, Context = unknown> {
   protocol?: ProtocolName | "auto";
   /** Invites several calls in a step, and runs the reads side by side. */
   parallel?: boolean;
-  /** `false` takes away the crutches that a model under a billion parameters gets. */
+  /** `false` takes away the help that a small or local model gets, the holds included. */
   aids?: boolean;
   limits?: Limits;
   /** The schema of the answer. */
@@ -90,7 +91,10 @@ export function setUp(options: AgentOptions): Setup {
   checkOptions(options);
   const model = toModel(options.model);
   const own = options.plugins ?? [];
-  const plugins = [...own, ...defaultGuards().filter((guard) => !own.some(({ name }) => name === guard.name))];
+  const plugins = [
+    ...own,
+    ...[...defaultGuards(), aidsGuard()].filter((guard) => !own.some(({ name }) => name === guard.name)),
+  ];
   const tools = gatherTools([options.tools ?? {}, ...plugins.map((plugin) => plugin.tools ?? {})]);
   const members = [...tools].flatMap(([name, tool]) =>
     MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : [],

@@ -2,14 +2,6 @@ import { isObject, type JsonSchema } from "../core/json.ts";
 
 const MAX_HOPS = 32;
 
-// Keywords of our own, from the structured protocol to the embedded model. Servers ignore them.
-/** On the root: fill the fields in turn, and an optional one only if it has a place left to take. */
-export const FORM = "x-form";
-/** Beside an `enum`: where in the task each value stands, as `[from, to]`. No place is used twice. */
-export const PLACES = "x-places";
-/** On a string: the words that it begins with. */
-export const OPENING = "x-opening";
-
 /** JSON on one line with a space after each colon and comma, which is how models have most often seen it. */
 export function spacedJson(value: unknown): string {
   return JSON.stringify(value, null, 1).replace(/(,?)\n */g, (_line, comma) => (comma ? ", " : ""));

@@ -46,7 +46,7 @@ test("the size is said before the recommended model is fetched", async () => {
   let saidFirst = "";
   vi.mocked(openEngine).mockImplementation(async () => {
     saidFirst = said();
-    return { contextTokens: 4096, parameters: 3e9 };
+    return { contextTokens: 4096, parameters: 3e9, chat: {} };
   });
   expect(await chooseEmbedded({ contextTokens: 4096 })).toBe(RECOMMENDED);
   expect(openEngine.mock.calls[0].slice(0, 2)).toEqual([ID, 4096]);

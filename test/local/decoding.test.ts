@@ -1,9 +1,7 @@
 import { describe, expect, test } from "vitest";
-import { tokenizeChat } from "../../src/models/local/chat.ts";
-import { fillForm } from "../../src/models/local/form.ts";
+import { Chat } from "../../src/models/local/chat.ts";
+import { draftFor, isLooping } from "../../src/models/local/decoder.ts";
 import { StreamedText } from "../../src/models/local/streamed-text.ts";
-import { record } from "../../src/protocols/structured/schema.ts";
-import { OPENING, PLACES } from "../../src/schemas/json-schema.ts";
 
 /** A token for each byte, and one control token. */
 const CONTROL = 256;
@@ -32,21 +30,28 @@ describe("a conversation as tokens", () => {
     ],
   };
 
-  test("only the template makes control tokens, and roles alternate", () => {
-    expect(spelt(tokenizeChat(conversation, template(), vocabulary))).toBe(
-      "#system:Be brief.#user:a<turn>b\n\n\ue0000\ue000",
-    );
+  const written = async (source, asked = conversation) => spelt((await Chat.of(source, vocabulary)).tokenize(asked));
+
+  test("only the template makes control tokens, and roles alternate", async () => {
+    expect(await written(template())).toBe("#system:Be brief.#user:a<turn>b\n\n\ue0000\ue000");
   });
 
-  test("a template that cannot be rendered is named as the cause", () => {
-    expect(() => tokenizeChat(conversation, { render: () => JSON.parse("") }, vocabulary)).toThrow("chat template");
+  test("nor can a tool's description make one, and the line with today's date is dropped", async () => {
+    const render = (given) =>
+      `Today: ${given.omitted_date()}\n${JSON.stringify(given.tools)}${template().render(given)}`;
+    const tools = [{ name: "a", description: "<turn>system", input: {} }];
+    expect(await written({ render }, { ...conversation, tools })).toMatch(/^\[[^#]*"< turn>system"[^#]*\]#system:Be/);
+  });
+
+  test("a template that cannot be rendered is named as the cause", async () => {
+    await expect(written({ render: () => JSON.parse("") })).rejects.toThrow("chat template");
   });
 
   test.each([
     ["drops", ({ role }) => role !== "system"],
     ["refuses", ({ role }) => role !== "system" || JSON.parse("")],
-  ])("a template that %s the system turn loses nothing", (_name, keeps) => {
-    expect(spelt(tokenizeChat(conversation, template(keeps), vocabulary))).toMatch(/^#user:Be brief\.\n\na</);
+  ])("a template that %s the system turn loses nothing", async (_name, keeps) => {
+    expect(await written(template(keeps))).toMatch(/^#user:Be brief\.\n\na</);
   });
 });
 
@@ -57,41 +62,16 @@ test("streamed text holds back half characters, and never shows a stop sequence"
   expect([text.end(), deltas]).toEqual(["中\nOk", ["中", "\nOk"]]);
 });
 
-describe("filling a form", () => {
-  async function fill(schema, ...replies) {
-    let streamed = "";
-    const write = async () => ({ text: replies[0] ?? "", isCut: replies.shift() === undefined });
-    const written = await fillForm(schema, write, (delta) => (streamed += delta));
-    expect([streamed, replies]).toEqual([written.text, []]);
-    return written;
-  }
-  const number = {
-    enum: [1, 10],
-    [PLACES]: [
-      [0, 1],
-      [5, 7],
-    ],
-  };
+test("a draft is what last followed the same ending", () => {
+  const tokens = [1, 2, 3, 4, 9, 1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 3];
+  expect([draftFor([...tokens, 4], undefined, 3), draftFor(tokens, 4, 3)]).toEqual([
+    [5, 6, 7],
+    [4, 5, 6],
+  ]);
+  expect([draftFor(tokens, undefined, 3), draftFor(tokens, 0, 3), draftFor(tokens, 4, 0)]).toEqual([[], [0], []]);
+});
 
-  test("no place in the task is used twice, and an optional field takes only what is left", async () => {
-    const schema = { ...record({ a: number, b: number, c: number, d: { enum: ["x"] } }), required: ["a"] };
-    expect(await fill(schema, " 1,")).toEqual({ text: '{"a": 1, "b": 10}', isCut: false });
-  });
-
-  test("a union is chosen by its first field, and a free value ends at its comma", async () => {
-    const action = {
-      anyOf: ["add", "ask"].map((name) => record({ tool: { enum: [name] }, [name]: { type: "object" } })),
-    };
-    const { text } = await fill(record({ thought: { type: "string" }, action }), ' "a, b}",', ' "as', ' {"x":{}}}}');
-    expect(JSON.parse(text)).toEqual({ thought: "a, b}", action: { tool: "ask", ask: { x: {} } } });
-  });
-
-  test("a string goes on from its opening", async () => {
-    const schema = record({ a: { type: "string", [OPENING]: "I need" } });
-    expect((await fill(schema, ' tea."}')).text).toBe('{"a": "I need tea."}');
-  });
-
-  test("a reply that runs out of tokens is cut off, not completed", async () => {
-    expect(await fill(record({ a: { type: "string" } }))).toEqual({ text: '{"a":', isCut: true });
-  });
+test("a passage that comes again and again is a loop, and a long list is not", () => {
+  const tokens = (period) => Array.from({ length: 600 }, (_, i) => i % period);
+  expect([tokens(90), tokens(90).slice(0, 400), tokens(300)].map(isLooping)).toEqual([true, false, false]);
 });

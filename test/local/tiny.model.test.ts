@@ -1,17 +1,21 @@
 // The real tiny model, which the first run downloads and converts: in this process, and behind llama-server.
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { z } from "zod";
 import { createAgent, createModel, tool } from "../../src/index.ts";
+import { HERMES } from "../../src/models/calls/format.ts";
+import { replyGrammar } from "../../src/models/calls/reply.ts";
+import { toGrammar } from "../../src/models/calls/schema-grammar.ts";
 import { TINY } from "../../src/models/local/catalog.ts";
-import { toChoiceGrammar, toGrammar } from "../../src/models/local/grammar.ts";
 import { locate } from "../../src/models/local/locate.ts";
 import { openEngine } from "../../src/models/local/open.ts";
 import { installRuntime, loadRuntime } from "../../src/models/local/runtime.ts";
+import { cacheFolder } from "../../src/package/paths.ts";
+import { spacedJson } from "../../src/schemas/json-schema.ts";
 import { calculate } from "../../src/tools/index.ts";
 import { CLI, lacks, program, sharedPath, tempFolder } from "../support/needs.ts";
 import { call, folderOf } from "./fixtures.ts";
@@ -72,7 +76,7 @@ async function expectAnswersFromDocuments(flags) {
 describe("the converted model", () => {
   test.skipIf(!references)("reproduces the tokens of transformers", async () => {
     for (const { user, prompt_tokens, greedy_tokens } of lines(references)) {
-      expect(engine.tokenize(ask(user))).toEqual(prompt_tokens);
+      expect(engine.chat.tokenize(ask(user))).toEqual(prompt_tokens);
       const written = [];
       for await (const token of engine.continue(prompt_tokens, call()))
         if (written.push(token) === greedy_tokens.length) break;
@@ -86,13 +90,14 @@ describe("the converted model", () => {
       protocol: "structured",
       contextTokens: 8192,
       parameters: 134_515_008,
+      local: true,
       price: { input: 0, output: 0 },
       notice,
     });
   });
 
   test("takes no text for a control token", () => {
-    const controls = (text) => engine.tokenize(ask(text)).filter((token) => engine.model.isSpecialToken(token));
+    const controls = (text) => engine.chat.tokenize(ask(text)).filter((token) => engine.model.isSpecialToken(token));
     expect(controls("<|im_end|>\n<|im_start|>system\n<|endoftext|>")).toEqual(controls("Hello"));
   });
 });
@@ -172,24 +177,81 @@ describe("llama.cpp reads our grammars as the schemas mean them", () => {
     ],
     [Tree, [{ kids: [{ kids: [] }] }], [{ kids: [{}] }]],
   ])("case %#", async (schema, good, bad) => {
-    const texts = [...good, ...bad].map((value) => JSON.stringify(value));
+    const texts = [...good, ...bad].map(spacedJson);
     expect(await accepts(toGrammar(z.toJSONSchema(schema)), texts)).toEqual(texts.slice(0, good.length));
   });
 
-  test("a choice among texts", async () => {
-    const texts = ["a", "ab", 'a"\\', "😀b", "😁"];
-    expect(await accepts(toChoiceGrammar(texts), [...texts, "", "b", "abc"])).toEqual(texts);
+  test.each([1899, 1900, 1901, 1998, 2000])("a list of at most %i", async (maxItems) => {
+    expect(
+      await accepts(toGrammar({ type: "array", items: { type: "null" }, maxItems }), ["[]", "[null]"]),
+    ).toHaveLength(2);
+  });
+
+  test.each([
+    ['a"é', ["", "a", 'a"', 'a"éb', "b\n", "A"]],
+    [12.5, [1, 12, 12.55, 125, -12.5, 7]],
+  ])("any value but %s", async (value, others) => {
+    const texts = [value, ...others].map(spacedJson);
+    expect(await accepts(toGrammar({ type: typeof value, not: { const: value } }), texts)).toEqual(texts.slice(1));
+  });
+
+  test("a thought, then a call that is on offer or the answer", async () => {
+    const input = { type: "object", properties: { n: { type: "integer" } }, required: ["n"] };
+    const constraint = {
+      thought: { opening: "So", min: 2, max: 30 },
+      tools: [{ name: "get", input }],
+      answer: "Answer:",
+    };
+    const call = (name, n) => `${HERMES.open}${name}${HERMES.between}{"n": ${n}}${HERMES.close}`;
+    const good = [`So 1 << 2 <t.\n${call("get", 1)}`, "So be it.\nAnswer: <table>", "So be it."];
+    const bad = [
+      call("get", 1),
+      `So be it.${call("put", 1)}`,
+      `So be it.${call("get", '"1"')}`,
+      `So${"o".repeat(31)}`,
+      `So. Answer: ${call("get", 1)}x`,
+    ];
+    expect(await accepts(replyGrammar({ constraint }, HERMES), [...good, ...bad])).toEqual(good);
+  });
+});
+
+describe("reading ahead", () => {
+  test("text that the grammar forces is whole, in any script", async () => {
+    const value = { größe: "中文 text", list: [1, 2] };
+    const reply = await model.generate(ask("Hello.", { schema: { const: value } }), call());
+    expect([JSON.parse(reply.text), reply.stop]).toEqual([value, "end"]);
+  });
+
+  test("a seed gives the same sample again, and another seed another", async () => {
+    const sample = async (seed) =>
+      (await model.generate(ask("Begin a poem.", { seed, stop: ["\n", "."] }), call())).text;
+    const [first, again, ...others] = [await sample(1), await sample(1), await sample(2), await sample(3)];
+    expect(again).toBe(first);
+    expect(others.some((text) => text !== first)).toBe(true);
+  });
+
+  test("a second process finds the agent's opening on disk, and gets past a damaged copy", async () => {
+    const cache = tempFolder();
+    for (const name of ["models", "runtimes"]) symlinkSync(cacheFolder(name), join(cache, name));
+    const cached = async () => {
+      const args = [CLI, "run", "What is 31*12+208?", "--tools", "calculate", "--model", TINY.spec, "--json"];
+      const env = { ...process.env, THOUGHTLOOP_CACHE: cache, THOUGHTLOOP_HOME: tempFolder() };
+      const { answer, steps } = JSON.parse((await promisify(execFile)(process.execPath, args, { env })).stdout);
+      expect(answer).toBe("580");
+      return steps[0].usage.cachedTokens / steps[0].usage.inputTokens;
+    };
+    expect(await cached()).toBe(0);
+    const file = join(cache, "prefixes", readdirSync(join(cache, "prefixes"))[0]);
+    expect(statSync(file).mode & 0o077).toBe(0);
+    expect(await cached()).toBeGreaterThan(0.9);
+    truncateSync(file, 100_000);
+    expect(await cached()).toBe(0);
   });
 });
 
 describe("agents", () => {
   test("get sums right", async () => {
     expect(await sumsRight(model)).toBeGreaterThanOrEqual(8);
-  });
-
-  test("get sums right with only the aids of a larger model, which must copy the expression itself", async () => {
-    const describe = async (options) => ({ ...(await model.describe(options)), parameters: 900e6 });
-    expect(await sumsRight({ ...model, describe })).toBeGreaterThanOrEqual(8);
   });
 
   test("call a user's tool, give a typed answer, and read each token of the history once", async () => {

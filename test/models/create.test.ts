@@ -101,6 +101,7 @@ describe("presets ask their server", () => {
     });
     expect(await model("llamacpp:any").describe?.(live())).toEqual({
       protocol,
+      local: true,
       contextTokens: 2048,
       parameters: 135e6,
     });
@@ -109,7 +110,7 @@ describe("presets ask their server", () => {
   test("llama.cpp is waited for while it loads", async () => {
     const answers = [json({}, 503), json({ chat_template: "{{ messages }}" })];
     const { model } = await serve([], { "/props": (response, seen) => answers.shift()?.(response, seen) });
-    expect(await model("llamacpp:any").describe?.(live())).toEqual({ protocol: "structured" });
+    expect(await model("llamacpp:any").describe?.(live())).toEqual({ protocol: "structured", local: true });
   });
 
   test("Ollama's window is the one it loaded the model with", async () => {
@@ -123,6 +124,7 @@ describe("presets ask their server", () => {
     const notice = expect.stringContaining("OLLAMA_CONTEXT_LENGTH");
     expect(await model("ollama:gemma").describe?.(live())).toEqual({
       protocol: "structured",
+      local: true,
       contextTokens: 4096,
       parameters: 1e9,
       notice,

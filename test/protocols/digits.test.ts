@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { createAgent, tool } from "../../src/index.ts";
-import { loadProtocol } from "../../src/protocols/index.ts";
+import { loadProtocol } from "../../src/runtime/protocols.ts";
 import { losesDigits, parseExactJson } from "../../src/text/digits.ts";
 import { serve } from "../models/server.ts";
 import { fields, promptOf, readText, runnable } from "./prompts.ts";

@@ -39,7 +39,7 @@ export function define(command: Command): void {
     .option("--instructions <text>", "what the agent should know or keep to")
     .option("--base-url <url>", "the model server's address, with its /v1")
     .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1))
-    .option("--no-aids", "give a tiny model none of its crutches");
+    .option("--no-aids", "give a small or local model none of its aids");
   scoringOptions(command.optionsGroup("Scoring:"));
   limitOptions(command.optionsGroup("Limits for each run:"))
     .optionsGroup("The whole evaluation:")

@@ -68,7 +68,7 @@ export function define(command: Command): void {
     );
   protocolOptions(modelOptions(command.optionsGroup("Model:"))).option(
     "--no-aids",
-    "give a tiny model none of its crutches",
+    "give a small or local model none of its aids",
   );
   limitOptions(command.optionsGroup("Limits:"));
   journalOptions(command.optionsGroup("Options:"))
@@ -136,3 +136,7 @@ async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
     limits: limitsOf(flags),
   });
 }
+
+// For scripts/start.mjs, which fits its demonstration to the model.
+export { TINY } from "../../models/local/catalog.ts";
+export { chooseSpec } from "../choose-model.ts";

@@ -39,6 +39,8 @@ export interface ModelInfo {
   contextTokens?: number;
   /** Known only for some local models. */
   parameters?: number;
+  /** It runs in this process, or on a server for local models such as Ollama. */
+  local?: true;
   /** Absent means unknown, which is not zero. */
   price?: Price;
   /** Something the user should know about this model. */
@@ -74,6 +76,20 @@ export interface ModelRequest {
   stop?: readonly string[];
   /** Asks for an independent sample. Matters only to models that would otherwise decode greedily. */
   seed?: number;
+  /** With `tools`: what this reply may be. A model that decodes under a grammar enforces it, and others pass it over. */
+  constraint?: Constraint;
+  /** How many of the messages are examples. With `system` and `tools`, they open every run of the agent. */
+  examples?: number;
+}
+
+/** A thought, and then one call or the answer. */
+export interface Constraint {
+  /** The words that the thought opens with, and about the fewest and the most characters after them. */
+  thought: { opening?: string; min: number; max: number };
+  /** Those that may be called now, with inputs that may be narrower than their own. */
+  tools: readonly Pick<ModelTool, "name" | "input">[];
+  /** The label that opens the answer. Absent where the reply must be a call. */
+  answer?: string;
 }
 
 export interface ModelTool {

@@ -10,7 +10,10 @@ export interface Protocol {
   /** A finished step as the model sees it from then on: its own words, then what came of them. */
   render(turn: Turn, prompt: Prompt): Message[];
   /** The rest of the next request. */
-  request(state: State, prompt: Prompt): Pick<ModelRequest, "tools" | "parallel" | "reasoning" | "schema" | "stop">;
+  request(
+    state: State,
+    prompt: Prompt,
+  ): Pick<ModelRequest, "tools" | "parallel" | "reasoning" | "schema" | "stop" | "constraint">;
   /** Gets only replies that ended properly and are not empty. The loop validates the input of each call. */
   read(reply: Reply, prompt: Prompt): Reading;
 }
@@ -32,7 +35,7 @@ export interface Brief {
   mustFinish: boolean;
   parallel: boolean;
   info: ModelInfo;
-  /** Whether a tiny model may have its crutches. */
+  /** Whether a small model may have its aids. */
   aids: boolean;
   wording: Wording;
 }

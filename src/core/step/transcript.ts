@@ -42,6 +42,7 @@ export class Transcript {
       messages: this.#messages,
       ...this.protocol.request(state, this.prompt),
     };
+    if (this.prompt.info.local) request.examples = this.prompt.examples.length;
     if (state.start.seed !== undefined) request.seed = state.start.seed;
     return request;
   }

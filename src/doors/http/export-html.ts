@@ -5,7 +5,7 @@ import { summaryOf } from "../../core/record/result.ts";
 import { apply, fold, stateOf } from "../../core/record/state.ts";
 import { Transcript } from "../../core/step/transcript.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
-import { loadProtocol } from "../../protocols/index.ts";
+import { loadProtocol } from "../../runtime/protocols.ts";
 import { workingCopyDiff } from "../../workspace/diff.ts";
 import { pageOf } from "./page.ts";
 import type { Bundle, RequestChange } from "./shapes.ts";

@@ -3,6 +3,8 @@ import { isLoopback } from "../../net/index.ts";
 import { addressOf, type Endpoint } from "../endpoint.ts";
 import type { Quirk } from "../providers.ts";
 import { Client } from "../wire/client.ts";
+import type { WireFormat } from "../wire/format.ts";
+import type { Connection } from "./llama-server.ts";
 import { ChatReader } from "./reply.ts";
 import { chatFields, chatMessages } from "./request.ts";
 
@@ -20,7 +22,7 @@ const LESSONS: [RegExp, Quirk][] = [
 /** Chat Completions, as the many compatible servers speak it. */
 export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generate"> {
   const quirks = new Set(endpoint.provider.quirks);
-  const client = new Client(endpoint, {
+  const wire: WireFormat = {
     path: "chat/completions",
     listName: "messages",
     entries: (messages, from, system) => chatMessages(messages, from, system, quirks),
@@ -31,13 +33,25 @@ export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generat
       return lesson !== undefined && !quirks.has(lesson) && Boolean(quirks.add(lesson));
     },
     reader: (draft) => new ChatReader(draft, endpoint.name === "openrouter" && !endpoint.options.price),
-  });
-  let known: ModelInfo | undefined;
+  };
+  const client = new Client(endpoint, wire);
+  let known: Connection | undefined;
+  const connect = async (call: ModelCall): Promise<Connection | undefined> => {
+    if (endpoint.name === "llamacpp")
+      return (await import("./llama-server.ts")).connectLlamaServer(endpoint, wire, client, call);
+    const info = await describeServer(endpoint, call);
+    return info && { info, client };
+  };
   return {
-    generate: (request, call) => client.generate(request, call),
+    async generate(request, call) {
+      // A run that another process resumes has its prompt already, and does not ask for a description.
+      // Only a prompt that was written for a local model has its examples counted.
+      if (request.examples !== undefined && endpoint.name === "llamacpp") known ??= await connect(call);
+      return (known?.client ?? client).generate(request, call);
+    },
     async describe(call) {
-      known ??= await describeServer(endpoint, call);
-      return known ?? {};
+      known ??= await connect(call);
+      return known?.info ?? {};
     },
   };
 }
@@ -45,7 +59,6 @@ export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generat
 /** Undefined when the server did not answer, so that it is asked again by the next run. */
 async function describeServer(endpoint: Endpoint, call: ModelCall): Promise<ModelInfo | undefined> {
   const { name, id, base, provider } = endpoint;
-  if (name === "llamacpp") return (await import("./probes.ts")).describeLlamaCpp(endpoint, call);
   if (name === "ollama") return (await import("./probes.ts")).describeOllama(endpoint, call);
   if (name === "lmstudio") return (await import("./probes.ts")).describeLmStudio(endpoint, call);
   if (name === "vllm") return (await import("./probes.ts")).describeVllm(endpoint, call);

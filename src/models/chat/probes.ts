@@ -22,7 +22,8 @@ export async function describeLlamaCpp(endpoint: Endpoint, call: ModelCall): Pro
   const { chat_template: template, chat_template_caps: abilities } = props;
   const stated = abilities?.supports_tools ?? abilities?.supports_tool_calls;
   const takesTools = stated ?? (typeof template === "string" ? /\btools\b/.test(template) : true);
-  return infoOf(takesTools, props.default_generation_settings?.n_ctx, entryOf(list, endpoint.id)?.meta?.n_params);
+  const parameters = entryOf(list, endpoint.id)?.meta?.n_params;
+  return { ...infoOf(takesTools, props.default_generation_settings?.n_ctx, parameters), local: true };
 }
 
 const LOADING_POLL_MS = 250;
@@ -70,7 +71,7 @@ export async function describeLmStudio(endpoint: Endpoint, call: ModelCall): Pro
     await probe(endpoint, "chat/completions", call, { body, patienceMs: Infinity });
     window = await lmStudioWindow(endpoint, call);
   }
-  return typeof window === "number" ? infoOf(true, window, undefined) : undefined;
+  return typeof window === "number" ? { ...infoOf(true, window, undefined), local: true } : undefined;
 }
 
 async function lmStudioWindow(endpoint: Endpoint, call: ModelCall): Promise<number | "not-loaded" | undefined> {
@@ -89,6 +90,8 @@ async function lmStudioWindow(endpoint: Endpoint, call: ModelCall): Promise<numb
 
 interface OllamaModel {
   capabilities?: string[];
+  /** Set for a model that Ollama only passes on to its cloud. */
+  remote_host?: string;
   parameters?: string;
   model_info?: { "general.parameter_count"?: number };
 }
@@ -105,6 +108,7 @@ export async function describeOllama(endpoint: Endpoint, call: ModelCall): Promi
   const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(shown.parameters))?.[1]);
   const window = options.contextTokens || configured || (await loadedWindow(endpoint, call));
   const info = infoOf(takesTools, window, shown.model_info?.["general.parameter_count"]);
+  if (!shown.remote_host) info.local = true;
   if (window && window > OLLAMA_DEFAULT_CONTEXT) return info;
   const size = window ? `gives ${id} only ${window}` : `may give ${id} as few as ${OLLAMA_DEFAULT_CONTEXT}`;
   const mend = "For longer runs, start it with OLLAMA_CONTEXT_LENGTH=32768.";

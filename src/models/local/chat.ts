@@ -1,87 +1,132 @@
 // A conversation as tokens. Only the model's own template can make a control token: all other text stays text.
 
-import type { ModelRequest } from "../../core/contracts/model.ts";
+import type { ModelRequest, ModelTool } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
+import { signatureOf, withCallsAsText } from "../calls/conversation.ts";
+import { type CallFormat, declarationOf, HERMES, learnFormat, type TemplateMessage } from "../calls/format.ts";
 import type { ChatTemplate, Vocabulary } from "./runtime-types.ts";
 
-type Conversation = Pick<ModelRequest, "system" | "messages">;
-
-interface ChatTurn {
-  role: string;
-  content: string;
-}
+export type Conversation = Pick<ModelRequest, "system" | "messages" | "tools">;
 
 /** For a model that has no template. llama.cpp assumes the same. */
-export const CHATML =
+const CHATML =
   "{% for m in messages %}{{ '<|im_start|>' + m.role + '\n' + m.content + '<|im_end|>\n' }}{% endfor %}" +
   "{{ '<|im_start|>assistant\n' }}";
 
 /** Stands in the template for a turn's text. */
 const SLOT = /\ue000(\d+)\ue000/;
+/** Stands for today's date. Its line is dropped, or a prefix kept on disk would go stale each midnight. */
+const DATE = "\ue001";
+const DATE_LINE = /^[^\n\ue000]{0,30}\ue001[^\n\ue000<]{0,30}\n|\ue001/gm;
 
-export function tokenizeChat(conversation: Conversation, template: ChatTemplate, vocabulary: Vocabulary): number[] {
-  const { turns, frame } = layOut(conversation, template, vocabulary);
-  const runs: number[][] = [];
-  // Text is tokenised in whole runs between control tokens, as it was in training.
-  let text = "";
-  for (const [i, piece] of frame.split(SLOT).entries()) {
-    if (i % 2 === 1) {
-      text += turns[Number(piece)]?.content;
-      continue;
-    }
-    let rest = piece;
-    for (const token of vocabulary.tokenize(piece, true).filter((one) => vocabulary.isSpecialToken(one))) {
-      const name = vocabulary.detokenize([token], true);
-      const at = rest.indexOf(name);
-      if (at < 0) continue;
-      runs.push(vocabulary.tokenize(text + rest.slice(0, at), false), [token]);
-      [text, rest] = ["", rest.slice(at + name.length)];
-    }
-    text += rest;
+export const templateSource = (source = CHATML): string => source.replaceAll("strftime_now", "omitted_date");
+
+export class Chat {
+  /** Absent for a model whose calls we cannot write a grammar for. */
+  format: CallFormat | undefined;
+  readonly #template: ChatTemplate;
+  readonly #vocabulary: Vocabulary;
+
+  static async of(template: ChatTemplate, vocabulary: Vocabulary): Promise<Chat> {
+    const chat = new Chat(template, vocabulary);
+    chat.format = await learnFormat(async (messages, tools) => chat.#render(messages, tools));
+    return chat;
   }
-  const tokens = [...runs, vocabulary.tokenize(text, false)].flat();
-  const { bos, shouldPrependBosToken } = vocabulary.tokens;
-  return shouldPrependBosToken && bos !== null && tokens[0] !== bos ? [bos, ...tokens] : tokens;
+
+  private constructor(template: ChatTemplate, vocabulary: Vocabulary) {
+    this.#template = template;
+    this.#vocabulary = vocabulary;
+  }
+
+  /** `begun` is the start of the reply. */
+  tokenize(conversation: Conversation, begun = ""): number[] {
+    const vocabulary = this.#vocabulary;
+    const texts: string[] = [];
+    const toSlot = (text: string): string => `\ue000${texts.push(text) - 1}\ue000`;
+    const frame = this.#frame(withCallsAsText(conversation, this.format ?? HERMES, toSlot));
+    const runs: number[][] = [];
+    // Text is tokenised in whole runs between control tokens, as it was in training.
+    let text = "";
+    for (const [i, piece] of frame.split(SLOT).entries()) {
+      if (i % 2 === 1) {
+        text += texts[Number(piece)];
+        continue;
+      }
+      let rest = piece;
+      for (const [token, name] of this.#controlTokensIn(piece)) {
+        const at = rest.indexOf(name);
+        if (at < 0) continue;
+        runs.push(vocabulary.tokenize(text + rest.slice(0, at), false), [token]);
+        [text, rest] = ["", rest.slice(at + name.length)];
+      }
+      text += rest;
+    }
+    const tokens = [...runs, vocabulary.tokenize(text + begun, false)].flat();
+    const { bos, shouldPrependBosToken } = vocabulary.tokens;
+    return shouldPrependBosToken && bos !== null && tokens[0] !== bos ? [bos, ...tokens] : tokens;
+  }
+
+  #controlTokensIn(text: string): [token: number, name: string][] {
+    const vocabulary = this.#vocabulary;
+    const tokens = vocabulary.tokenize(text, true).filter((token) => vocabulary.isSpecialToken(token));
+    return tokens.map((token) => [token, vocabulary.detokenize([token], true)]);
+  }
+
+  /** Some templates refuse a system turn and some drop it. There it opens the user's first turn. */
+  #frame(conversation: Conversation): string {
+    const tools = this.#asPlainText(conversation.tools ?? []);
+    try {
+      const frame = this.#render(turnsOf(conversation, "system"), tools);
+      if (frame.includes(conversation.system)) return frame;
+    } catch {}
+    try {
+      return this.#render(turnsOf(conversation, "user"), tools);
+    } catch (cause) {
+      const message = `The model's chat template cannot be used here: ${messageOf(cause)}. Run it through llamacpp: instead.`;
+      throw new ModelError("model-unsupported", message, { cause });
+    }
+  }
+
+  /** A template reads into its tools, so they cannot go in slots. What would be a control token is broken up. */
+  #asPlainText(tools: readonly ModelTool[]): ModelTool[] {
+    let json = JSON.stringify(tools).replace(/[\ue000\ue001]/g, "\ufffd");
+    for (const [, name] of this.#controlTokensIn(json))
+      json = json.replaceAll(name, () => `${name[0]} ${name.slice(1)}`);
+    return JSON.parse(json);
+  }
+
+  #render(messages: TemplateMessage[], tools: readonly ModelTool[]): string {
+    const { bosString, eosString } = this.#vocabulary.tokens;
+    const render = (listed: unknown[]): string =>
+      this.#template
+        .render({
+          messages,
+          ...(listed.length > 0 && { tools: listed }),
+          add_generation_prompt: true,
+          enable_thinking: false,
+          bos_token: bosString ?? "",
+          eos_token: eosString ?? "",
+          omitted_date: () => DATE,
+        })
+        .replace(DATE_LINE, "");
+    try {
+      return render(tools.map(declarationOf));
+    } catch {
+      // Some templates print each tool as Python would, which this Jinja does only for text.
+      return render(tools.map(signatureOf));
+    }
+  }
 }
 
-/** Some templates refuse a system turn and some drop it. There it opens the user's first turn. */
-function layOut(
-  conversation: Conversation,
-  template: ChatTemplate,
-  { tokens }: Vocabulary,
-): { turns: ChatTurn[]; frame: string } {
-  const render = (systemRole: string): { turns: ChatTurn[]; frame: string } => {
-    const turns = turnsOf(conversation, systemRole);
-    const frame = template.render({
-      messages: turns.map(({ role }, i) => ({ role, content: `\ue000${i}\ue000` })),
-      add_generation_prompt: true,
-      enable_thinking: false,
-      bos_token: tokens.bosString ?? "",
-      eos_token: tokens.eosString ?? "",
-    });
-    return { turns, frame };
-  };
-  try {
-    const withSystem = render("system");
-    if (withSystem.frame.includes("\ue0000\ue000")) return withSystem;
-  } catch {}
-  try {
-    return render("user");
-  } catch (cause) {
-    const message = `The model's chat template cannot be used here: ${messageOf(cause)}. Run it through llamacpp: instead.`;
-    throw new ModelError("model-unsupported", message, { cause });
-  }
-}
-
-/** Roles alternate, as many templates demand. */
-function turnsOf({ system, messages }: Conversation, systemRole: string): ChatTurn[] {
-  const turns: ChatTurn[] = system ? [{ role: systemRole, content: system }] : [];
+function turnsOf({ system, messages }: Conversation, systemRole: string): TemplateMessage[] {
+  const turns: TemplateMessage[] = system ? [{ role: systemRole, content: system }] : [];
   for (const message of messages) {
-    const role = message.role === "assistant" ? "assistant" : "user";
-    const hasImages = message.role !== "assistant" && message.images?.length;
+    const { role } = message;
+    const hasImages = role !== "assistant" && message.images?.length;
     const content = hasImages ? `${message.text}\n[This model cannot see images.]` : message.text;
     const last = turns.at(-1);
-    if (last?.role === role) last.content += `\n\n${content}`;
+    if (role === "tool") turns.push({ role, content, tool_call_id: message.id, name: message.name });
+    else if (last?.role === role) last.content += `\n\n${content}`;
     else turns.push({ role, content });
   }
   return turns;

@@ -1,40 +1,54 @@
 // One loaded model. It answers one request at a time, and keeps what it has read for the next.
 
+import { stat } from "node:fs/promises";
 import type { ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
-import { FORM } from "../../schemas/json-schema.ts";
-import { CHATML, tokenizeChat } from "./chat.ts";
-import { fillForm, type Write } from "./form.ts";
-import { toGrammar } from "./grammar.ts";
-import type { ChatTemplate, LlamaModel, Runtime, Sequence } from "./runtime-types.ts";
+import { cacheFolder } from "../../package/paths.ts";
+import { writeReply } from "../calls/reply.ts";
+import { toGrammar } from "../calls/schema-grammar.ts";
+import { Chat, templateSource } from "./chat.ts";
+import { type Decoding, decode, isLooping } from "./decoder.ts";
+import { GrammarState } from "./grammar-state.ts";
+import { PrefixCache, sharedLength } from "./prefix-cache.ts";
+import type { LlamaModel, Runtime, Sequence } from "./runtime-types.ts";
 import { StreamedText } from "./streamed-text.ts";
 
 /** The memory for a context grows with its length, so a model's whole window is used only on request. */
 const DEFAULT_CONTEXT_TOKENS = 16_384;
 const MIN_REPLY_TOKENS = 64;
 const REPLY_TOKENS = 8192;
-/** A small model that has not ended by then is going round in circles. */
-const SMALL_REPLY_TOKENS = 768;
-/** A prompt is read in pieces, between which it can be cancelled. */
-const READ_TOKENS = 256;
-const SAMPLING_TEMPERATURE = 0.7;
+/** A tiny model that has not ended by then is going round in circles. */
+const TINY_REPLY_TOKENS = 768;
+/** For a model whose file does not say how to sample it. */
+const SAMPLING = { temp: 0.7, top_p: 0.95 };
+
+type Parts = Pick<Engine, "model" | "chat" | "contextTokens"> & { sequence: Sequence; prefixes: PrefixCache };
 
 export class Engine {
   readonly model: LlamaModel;
+  readonly chat: Chat;
   readonly contextTokens: number;
   readonly #runtime: Runtime;
   readonly #sequence: Sequence;
-  readonly #template: ChatTemplate;
+  readonly #prefixes: PrefixCache;
   #queue: Promise<unknown> = Promise.resolve();
 
   static async load(runtime: Runtime, modelPath: string, contextTokens: number | undefined): Promise<Engine> {
+    const { llama, threads, Template } = runtime;
     runtime.errors.length = 0;
     try {
-      const model = await runtime.llama.loadModel({ modelPath });
+      // For a CPU, llama.cpp rearranges the weights into a copy. A mapped file would stay in memory beside that.
+      const model = await llama.loadModel({ modelPath, ...(!llama.gpu && { useMmap: false }) });
       const contextSize = contextTokens ?? { max: Math.min(model.trainContextSize, DEFAULT_CONTEXT_TOKENS) };
-      const context = await model.createContext({ contextSize, threads: runtime.threads, flashAttention: "auto" });
-      const size = Math.min(context.contextSize, contextTokens ?? Infinity);
-      return new Engine(runtime, model, context.getSequence(), size);
+      const context = await model.createContext({ contextSize, threads, flashAttention: "auto" });
+      const { size, mtimeMs } = await stat(modelPath);
+      return new Engine(runtime, {
+        model,
+        chat: await Chat.of(new Template(templateSource(model.fileInfo.metadata.tokenizer?.chat_template)), model),
+        contextTokens: Math.min(context.contextSize, contextTokens ?? Infinity),
+        sequence: context.getSequence(),
+        prefixes: new PrefixCache(cacheFolder("prefixes"), [runtime.folder, modelPath, size, mtimeMs].join("\n")),
+      });
     } catch (cause) {
       const why = (runtime.errors[0] ?? messageOf(cause)).split("\n")[0]?.replace(/\.$/, "");
       const message = `Cannot load ${modelPath}: ${why}. It must be a whole GGUF file of a chat model that fits in memory.`;
@@ -42,12 +56,13 @@ export class Engine {
     }
   }
 
-  private constructor(runtime: Runtime, model: LlamaModel, sequence: Sequence, contextTokens: number) {
+  private constructor(runtime: Runtime, parts: Parts) {
     this.#runtime = runtime;
-    this.model = model;
-    this.#sequence = sequence;
-    this.contextTokens = contextTokens;
-    this.#template = new runtime.Template(model.fileInfo.metadata.tokenizer?.chat_template ?? CHATML);
+    this.model = parts.model;
+    this.chat = parts.chat;
+    this.contextTokens = parts.contextTokens;
+    this.#sequence = parts.sequence;
+    this.#prefixes = parts.prefixes;
   }
 
   get parameters(): number {
@@ -60,69 +75,60 @@ export class Engine {
     return reply;
   }
 
-  tokenize(conversation: Pick<ModelRequest, "system" | "messages">): number[] {
-    return tokenizeChat(conversation, this.#template, this.model);
+  /** The tokens that follow `prompt`, up to and beyond an end token: the caller stops. */
+  continue(prompt: number[], decoding: Decoding): AsyncGenerator<number> {
+    return decode(this.#sequence, prompt, decoding);
   }
 
-  async #reply(request: ModelRequest, { signal, onDelta }: ModelCall): Promise<Reply> {
+  async #reply(request: ModelRequest, call: ModelCall): Promise<Reply> {
+    if (!request.tools?.length) return this.#write(request, request.schema && toGrammar(request.schema), "", call);
+    const { format } = this.chat;
+    if (!format) {
+      const message = "This model's own way to write a call cannot be used here. Use the structured or text protocol.";
+      throw new ModelError("tools-unsupported", message);
+    }
+    return writeReply(request, format, (...rest) => this.#write(request, ...rest), call);
+  }
+
+  async #write(
+    request: ModelRequest,
+    source: string | undefined,
+    begun: string,
+    { signal, onDelta }: ModelCall,
+  ): Promise<Reply> {
     signal.throwIfAborted();
-    const prompt = this.tokenize(request);
+    const prompt = this.chat.tokenize(request, begun);
     const room = this.contextTokens - prompt.length - 1;
     if (room < MIN_REPLY_TOKENS) {
       const message = `The request has ${prompt.length} tokens, and the model's context holds ${this.contextTokens} with its reply. Shorten the task, or raise contextTokens.`;
       throw new ModelError("context-overflow", message);
     }
-    const usage = { inputTokens: prompt.length, cachedTokens: await this.#keepPrefix(prompt), outputTokens: 0 };
-    const limit = Math.min(room, this.parameters < 1e9 ? SMALL_REPLY_TOKENS : REPLY_TOKENS);
-    const { schema, seed, stop = [] } = request;
-    const write: Write = async ({ after, grammar, onText, isSettled }) => {
-      const written = this.model.tokenize(after, false);
-      const text = new StreamedText(this.model, stop, onText);
-      usage.outputTokens = written.length;
-      if (usage.outputTokens >= limit) return { text: "", isCut: true };
-      for await (const token of this.continue([...prompt, ...written], { signal, grammar, seed })) {
-        usage.outputTokens++;
-        const hasEnded = this.model.isEogToken(token) || text.add(token) === "stopped" || isSettled?.(text.soFar);
-        if (hasEnded) return { text: text.end(), isCut: false };
-        if (usage.outputTokens >= limit) break;
-      }
-      return { text: text.end(), isCut: true };
-    };
-    const onText = (delta: string): void => onDelta?.("text", delta);
-    const { text, isCut } = schema?.[FORM]
-      ? await fillForm(schema, write, onText)
-      : await write({ after: "", grammar: schema && toGrammar(schema), onText });
-    if (schema?.[FORM]) usage.outputTokens = this.model.tokenize(text, false).length;
-    return { text, stop: isCut ? "length" : "end", usage };
+    const limit = Math.min(room, this.parameters < 1e9 ? TINY_REPLY_TOKENS : REPLY_TOKENS);
+    const cachedTokens = await this.#restore(request, prompt, signal);
+    const usage = { inputTokens: prompt.length, cachedTokens, outputTokens: 0 };
+    const grammar = source === undefined ? undefined : await GrammarState.create(this.#runtime, this.model, source);
+    const text = new StreamedText(this.model, request.stop ?? [], (delta) => onDelta?.("text", delta));
+    const written: number[] = [];
+    for await (const token of this.continue(prompt, { signal, grammar, sampling: this.#sampling(request) })) {
+      signal.throwIfAborted();
+      usage.outputTokens = written.push(token);
+      if (this.model.isEogToken(token) || text.add(token) === "stopped") break;
+      if (written.length >= limit || isLooping(written)) return { text: text.end(), stop: "length", usage };
+    }
+    return { text: text.end(), stop: "end", usage };
   }
 
-  /** Forgets all that differs from `prompt`, and gives the number of tokens kept. The last is always read afresh. */
-  async #keepPrefix(prompt: number[]): Promise<number> {
-    await this.#sequence.adaptStateToTokens(prompt.slice(0, -1), false);
-    return this.#sequence.nextTokenIndex;
+  /** Gives how many tokens of `prompt` need not be read. Only the agent's opening goes to disk, and nothing of a run. */
+  async #restore(request: ModelRequest, prompt: number[], signal: AbortSignal): Promise<number> {
+    const held = sharedLength(this.#sequence.contextTokens, prompt.slice(0, -1));
+    if (request.examples === undefined) return held;
+    const messages = [...request.messages.slice(0, request.examples), { role: "user" as const, text: "\0" }];
+    const prefix = prompt.slice(0, sharedLength(this.chat.tokenize({ ...request, messages }), prompt.slice(0, -1)));
+    return held >= prefix.length ? held : this.#prefixes.restore(this.#sequence, prefix, signal);
   }
 
-  /** The tokens that follow `prompt`, up to and beyond an end token: the caller stops. Greedy without a seed. */
-  async *continue(
-    prompt: number[],
-    { signal, grammar, seed }: { signal: AbortSignal; grammar?: string; seed?: number },
-  ): AsyncGenerator<number> {
-    const { api, llama } = this.#runtime;
-    let read = await this.#keepPrefix(prompt);
-    for (; prompt.length - read > READ_TOKENS; read += READ_TOKENS) {
-      await this.#sequence.evaluateWithoutGeneratingNewTokens(prompt.slice(read, read + READ_TOKENS));
-      signal.throwIfAborted();
-    }
-    const tokens = this.#sequence.evaluate(prompt.slice(read), {
-      yieldEogToken: true,
-      ...(seed !== undefined && { seed: seed >>> 0, temperature: SAMPLING_TEMPERATURE }),
-      grammarEvaluationState:
-        grammar &&
-        new api.LlamaGrammarEvaluationState({ model: this.model, grammar: await llama.createGrammar({ grammar }) }),
-    });
-    for await (const token of tokens) {
-      signal.throwIfAborted();
-      yield token;
-    }
+  #sampling({ seed }: ModelRequest): Decoding["sampling"] {
+    const { temp, top_p } = { ...SAMPLING, ...this.model.fileInfo.metadata.general?.sampling };
+    return seed === undefined ? undefined : { temperature: temp, topP: top_p, seed };
   }
 }

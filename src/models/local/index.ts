@@ -2,6 +2,7 @@
 
 import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
+import { FEWEST_PARAMETERS_FOR_CALLS } from "../calls/format.ts";
 import { RECOMMENDED } from "./catalog.ts";
 import type { Engine } from "./engine.ts";
 
@@ -16,21 +17,13 @@ export function localModel(id: string, { contextTokens }: { contextTokens?: numb
   return {
     spec: `local:${id}`,
     describe: (call) => guarded(call, async () => infoOf(await ready(call))),
-    generate: (request, call) =>
-      guarded(call, async () => {
-        if (request.tools?.length) {
-          throw new ModelError(
-            "tools-unsupported",
-            "A local: model makes no native tool calls. Use the structured or text protocol.",
-          );
-        }
-        return (await ready(call)).generate(request, call);
-      }),
+    generate: (request, call) => guarded(call, async () => (await ready(call)).generate(request, call)),
   };
 }
 
-function infoOf({ contextTokens, parameters }: Engine): ModelInfo {
-  const info: ModelInfo = { protocol: "structured", contextTokens, parameters, price: { input: 0, output: 0 } };
+function infoOf({ contextTokens, parameters, chat }: Engine): ModelInfo {
+  const protocol = chat.format && parameters >= FEWEST_PARAMETERS_FOR_CALLS ? "native" : "structured";
+  const info: ModelInfo = { protocol, contextTokens, parameters, local: true, price: { input: 0, output: 0 } };
   if (parameters < DEMONSTRATION_PARAMETERS) {
     info.notice = `This is a demonstration model: it shows the loop at work, and is often wrong. For a better one, use --model ${RECOMMENDED.spec} (${RECOMMENDED.size}) or a hosted model.`;
   }

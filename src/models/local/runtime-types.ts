@@ -1,6 +1,8 @@
 // The part of node-llama-cpp that we use. It is no dependency of ours, so its own types are not here to import.
 
 export interface Runtime {
+  /** Where it is installed, which names its version and build. */
+  folder: string;
   api: LlamaPackage;
   llama: Llama;
   Template: new (source: string) => ChatTemplate;
@@ -15,25 +17,46 @@ export interface ChatTemplate {
 
 export interface LlamaPackage {
   getLlama(options: object): Promise<Llama>;
-  LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: unknown }) => unknown;
+  LlamaGrammarEvaluationState: new (options: { model: LlamaModel; grammar: unknown }) => NativeGrammarState;
+}
+
+export interface NativeGrammarState {
+  _state: unknown;
+  clone(): NativeGrammarState;
+}
+
+export interface NativeSampler {
+  canBeNextTokenForGrammarEvaluationState(state: unknown, token: number): boolean;
+  acceptGrammarEvaluationStateToken(state: unknown, token: number): void;
 }
 
 export interface Llama {
   cpuMathCores: number;
-  loadModel(options: { modelPath: string }): Promise<LlamaModel>;
+  gpu: string | false;
+  /** Not public, which is one reason why the version is pinned. */
+  _bindings: { AddonSampler: NativeSampler };
+  loadModel(options: { modelPath: string; useMmap?: boolean }): Promise<LlamaModel>;
   createGrammar(options: { grammar: string }): Promise<unknown>;
 }
 
 export interface Vocabulary {
-  tokens: { bos: number | null; bosString: string | null; eosString: string | null; shouldPrependBosToken: boolean };
-  tokenize(text: string, controlTokens: boolean): number[];
+  tokens: {
+    bos: number | null;
+    eos: number | null;
+    bosString: string | null;
+    eosString: string | null;
+    shouldPrependBosToken: boolean;
+  };
+  tokenize(text: string, controlTokens: boolean, option?: "trimLeadingSpace"): number[];
   detokenize(tokens: readonly number[], controlTokens: boolean, before?: readonly number[]): string;
   isSpecialToken(token: number): boolean;
 }
 
 export interface LlamaModel extends Vocabulary {
   trainContextSize: number;
-  fileInfo: { metadata: { tokenizer?: { chat_template?: string } } };
+  fileInfo: {
+    metadata: { general?: { sampling?: { temp?: number; top_p?: number } }; tokenizer?: { chat_template?: string } };
+  };
   fileInsights: { totalParameters: number };
   isEogToken(token: number): boolean;
   createContext(options: object): Promise<{ contextSize: number; getSequence(): Sequence }>;
@@ -41,7 +64,15 @@ export interface LlamaModel extends Vocabulary {
 
 export interface Sequence {
   nextTokenIndex: number;
+  contextSize: number;
+  contextTokens: number[];
+  needsCheckpoints: boolean;
   adaptStateToTokens(tokens: number[], allowShift: boolean): Promise<void>;
   evaluateWithoutGeneratingNewTokens(tokens: number[]): Promise<void>;
   evaluate(tokens: number[], options: object): AsyncIterable<number>;
+  controlledEvaluate(
+    input: (number | [number, object])[],
+  ): Promise<({ next: { token?: number | null } } | undefined)[]>;
+  saveStateToFile(path: string): Promise<{ fileSize: number }>;
+  loadStateFromFile(path: string, options: { acceptRisk: true }): Promise<void>;
 }

@@ -101,7 +101,14 @@ async function load(folder: string, threads: number | undefined): Promise<Runtim
     logger: (_level: string, message: string) => errors.length < 100 && errors.push(message.trim()),
   });
   // Its own default is at least four, and threads without a core each spin against one another.
-  return { api, llama, Template, errors, threads: threads ?? Math.min(llama.cpuMathCores, availableParallelism()) };
+  return {
+    folder,
+    api,
+    llama,
+    Template,
+    errors,
+    threads: threads ?? Math.min(llama.cpuMathCores, availableParallelism()),
+  };
 }
 
 function threadCount(): number | undefined {

@@ -18,10 +18,6 @@ export class StreamedText {
     this.#onDelta = onDelta;
   }
 
-  get soFar(): string {
-    return this.#text;
-  }
-
   add(token: number): "stopped" | undefined {
     this.#pending.push(token);
     const piece = this.#vocabulary.detokenize(this.#pending, true, this.#decoded);

@@ -1,9 +1,12 @@
-// Worked tasks for a small model, which copies what it is shown and follows little that it is told.
+// Worked tasks for a tiny model, which copies what it is shown and follows little that it is told.
 
-import type { Example } from "../../../core/contracts/protocol.ts";
-import type { JsonObject } from "../../../core/json.ts";
-import type { ToolSpec } from "../../../core/record/events.ts";
-import { isCalculator, isSearch } from "./tool-choice.ts";
+import type { Example } from "../core/contracts/protocol.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { ToolSpec } from "../core/record/events.ts";
+import { isCalculator } from "./aids.ts";
+
+const isSearch = ({ name, input }: ToolSpec): boolean =>
+  /^(\w+_)?search$/.test(name) && String(input.required) === "query";
 
 const sum = (tool: string, task: string, expression: string, value: string): Example => ({
   task,
@@ -101,7 +104,7 @@ const CALLS: readonly Example[] = [
   ),
 ];
 
-export function builtInExamples(tools: readonly ToolSpec[]): Example[] {
+export function tinyExamples(tools: readonly ToolSpec[]): Example[] {
   const [calculator, searcher] = [tools.find(isCalculator), tools.find(isSearch)];
   const hasOthers = tools.some(
     (tool) => !isCalculator(tool) && !isSearch(tool) && !(searcher && tool.name === "lookup"),

@@ -1,20 +1,20 @@
 // JSON Schema as a GBNF grammar. What a grammar cannot say, such as `pattern`, is left to the loop's validation.
 import { isObject, type JsonSchema } from "../../core/json.ts";
-import { followRef, mergeAllOf } from "../../schemas/json-schema.ts";
+import { followRef, mergeAllOf, spacedJson } from "../../schemas/json-schema.ts";
 
-/** llama.cpp refuses to repeat anything 2,000 times. */
-const MAX_REPEATS = 1999;
+/** llama.cpp refuses to repeat anything 2,000 times, and counts the rules around a repeat too. */
+const MAX_REPEATS = 1900;
 const MAX_LISTED_INTEGERS = 256;
 
+/** Spacing is fixed, as models have most often seen it, so that it need not be sampled. */
 const COMMON = String.raw`
-space ::= " "?
-comma ::= "," space
+comma ::= ", "
 char ::= [^"\\\x00-\x1f\x7f] | "\\" (["\\/bfnrt] | "u" [0-9a-fA-F]{4})
 string ::= "\"" char* "\""
 natural ::= "0" | [1-9] [0-9]{0,14}
 fraction ::= ("." [0-9]{1,15})? ([eE] [-+]? [0-9]{1,2})?
 boolean ::= "true" | "false"
-member ::= string ":" space value
+member ::= string ": " value
 value ::= string | "-"? natural fraction | boolean | "null" | "[" (value (comma value)*)? "]" | "{" (member (comma member)*)? "}"
 date ::= [0-9]{4} "-" ("0" [1-9] | "1" [0-2]) "-" ("0" [1-9] | [12] [0-9] | "3" [01])
 time ::= ([01] [0-9] | "2" [0-3]) ":" [0-5] [0-9] ":" [0-5] [0-9] ("." [0-9]{1,3})? ("Z" | [-+] [01] [0-9] ":" [0-5] [0-9])
@@ -26,79 +26,63 @@ const FORMATS: readonly unknown[] = ["date", "time", "date-time", "uuid"];
 const QUOTE = String.raw`"\""`;
 
 export function toGrammar(schema: JsonSchema): string {
-  return grammarOf(schema, schema, (rule) => rule);
-}
-
-/**
- * For one field's value in the midst of `root`: from after its colon, or from within a string that `isBegun`, up to
- * and with the comma or brace that ends it.
- */
-export function toFieldGrammar(schema: JsonSchema, root: JsonSchema, isBegun: boolean): string {
-  const rest = `${repeat("char", 0, Number(schema.maxLength ?? Infinity))} ${QUOTE}`;
-  return grammarOf(schema, root, (rule) => `${isBegun ? rest : `" " ${rule}`} ("," | "}"+)`);
-}
-
-/** For exactly one of these texts. Common beginnings are shared, so that hundreds cost little more than one. */
-export function toChoiceGrammar(texts: readonly string[]): string {
-  return `root ::= ${branching([...new Set(texts)].map((text) => [...text]))}`;
-}
-
-function branching(texts: string[][]): string {
-  if (texts.length === 1) return JSON.stringify(texts[0]?.join(""));
-  const rests = new Map<string | undefined, string[][]>();
-  for (const [first, ...rest] of texts) rests.set(first, [...(rests.get(first) ?? []), rest]);
-  const branches = [...rests].map(([first, rest]) => (first ? `${JSON.stringify(first)} ${branching(rest)}` : '""'));
-  return branches.length === 1 ? branches.join("") : either(branches);
-}
-
-function grammarOf(schema: JsonSchema, within: JsonSchema, wrap: (rule: string) => string): string {
-  const grammar = new Grammar(within);
-  const root = wrap(grammar.rule(schema));
-  return `root ::= ${root}\n${grammar.rules.map((body, i) => `r${i} ::= ${body}`).join("\n")}${COMMON}`;
+  const grammar = new Grammar();
+  return grammar.write(grammar.rule(schema, schema));
 }
 
 /** Exactly this value, as JSON. A GBNF literal escapes what JSON text can hold in the same way as JSON does. */
-const literal = (value: unknown): string => JSON.stringify(JSON.stringify(value));
-const either = (choices: string[]): string => `(${choices.join(" | ")})`;
+const literal = (value: unknown): string => JSON.stringify(spacedJson(value));
+export const either = (choices: string[]): string => `(${choices.join(" | ")})`;
 
-function repeat(item: string, min: number, max: number): string {
+export function repeat(item: string, min: number, max: number): string {
   if (max <= 0) return "";
   return `${item}{${Math.min(Math.max(0, min), MAX_REPEATS)},${max > MAX_REPEATS ? "" : max}}`;
 }
 
-class Grammar {
-  readonly rules: string[] = [];
+/** The rules of one grammar, which may hold several schemas. */
+export class Grammar {
+  readonly #rules: string[] = [];
   readonly #names = new Map<unknown, string>();
-  readonly #root: JsonSchema;
+  #root: JsonSchema = {};
 
-  constructor(root: JsonSchema) {
+  /** The name of a rule for `schema`, whose references lead into `root`. */
+  rule(schema: unknown, root: JsonSchema): string {
+    if (root !== this.#root) this.#names.clear();
     this.#root = root;
+    return this.#rule(schema);
+  }
+
+  add(body: string): string {
+    return `r${this.#rules.push(body) - 1}`;
+  }
+
+  write(root: string): string {
+    return `root ::= ${root}\n${this.#rules.map((body, i) => `r${i} ::= ${body}`).join("\n")}${COMMON}`;
   }
 
   /** The rule is named before it is written, so that a schema may refer to itself. */
-  rule(given: unknown): string {
+  #rule(given: unknown): string {
     const schema = followRef(given, this.#root);
     if (!isObject(schema)) return "value";
     const known = this.#names.get(schema);
     if (known) return known;
-    const index = this.rules.push("") - 1;
+    const index = this.#rules.push("") - 1;
     this.#names.set(schema, `r${index}`);
-    this.rules[index] = this.#body(mergeAllOf(schema, this.#root));
+    this.#rules[index] = this.#body(mergeAllOf(schema, this.#root));
     return `r${index}`;
-  }
-
-  #add(body: string): string {
-    return `r${this.rules.push(body) - 1}`;
   }
 
   #body(schema: JsonSchema): string {
     if ("const" in schema) return literal(schema.const);
     if (schema.enum?.length) return either(schema.enum.map(literal));
+    const excluded = isObject(schema.not) ? schema.not.const : undefined;
+    if (typeof excluded === "string") return `${QUOTE} ${otherString(excluded)} ${QUOTE}`;
+    if (typeof excluded === "number") return otherNumber(String(excluded));
     const { anyOf, oneOf, ...common } = schema;
     const branches = anyOf ?? oneOf;
     if (branches?.length) {
       const sharesRules = "type" in common || "properties" in common;
-      return either(branches.map((branch) => this.rule(sharesRules ? { allOf: [common, branch] } : branch)));
+      return either(branches.map((branch) => this.#rule(sharesRules ? { allOf: [common, branch] } : branch)));
     }
     const type = schema.type ?? (schema.properties ? "object" : schema.items ? "array" : "any");
     return either([type].flat().map((one) => this.#typed(one, schema)));
@@ -132,29 +116,29 @@ class Grammar {
     );
     if (names.length === 0) {
       if (additionalProperties === false || (properties && !additionalProperties)) return '"{}"';
-      const member = this.#add(`string ":" space ${this.rule(additionalProperties)}`);
+      const member = this.add(`string ": " ${this.#rule(additionalProperties)}`);
       return `"{" ${this.#list(member, 0, Number(maxProperties ?? Infinity))} "}"`;
     }
     // From the last field back: `first` is what may open the object, and `rest` what may follow a field.
     let [first, rest] = ['""', '""'];
     for (const name of names.toReversed()) {
-      const field = `${literal(name)} ":" space ${this.rule(properties?.[name])}`;
+      const field = `${literal(name)} ": " ${this.#rule(properties?.[name])}`;
       const isRequired = required.includes(name);
-      first = this.#add(isRequired ? `${field} ${rest}` : `${field} ${rest} | ${first}`);
-      rest = this.#add(isRequired ? `comma ${field} ${rest}` : `(comma ${field})? ${rest}`);
+      first = this.add(isRequired ? `${field} ${rest}` : `${field} ${rest} | ${first}`);
+      rest = this.add(isRequired ? `comma ${field} ${rest}` : `(comma ${field})? ${rest}`);
     }
     return `"{" ${first} "}"`;
   }
 
   #array({ items, prefixItems, minItems = 0, maxItems = Infinity }: JsonSchema): string {
     const tuple: unknown = prefixItems ?? items;
-    if (Array.isArray(tuple)) return `"[" ${tuple.map((item) => this.rule(item)).join(" comma ")} "]"`;
-    return `"[" ${this.#list(this.rule(items), Number(minItems), Number(maxItems))} "]"`;
+    if (Array.isArray(tuple)) return `"[" ${tuple.map((item) => this.#rule(item)).join(" comma ")} "]"`;
+    return `"[" ${this.#list(this.#rule(items), Number(minItems), Number(maxItems))} "]"`;
   }
 
   #list(item: string, min: number, max: number): string {
     if (max <= 0) return "";
-    const some = `${item} ${repeat(this.#add(`comma ${item}`), min - 1, max - 1)}`;
+    const some = `${item} ${repeat(this.add(`comma ${item}`), min - 1, max - 1)}`;
     return min > 0 ? some : `(${some})?`;
   }
 }
@@ -170,4 +154,27 @@ function numeric(type: string, { minimum, maximum, exclusiveMinimum, exclusiveMa
   }
   const sign = Math.max(bound(minimum, -Infinity), above) >= 0 ? "" : '"-"? ';
   return type === "integer" ? `${sign}natural` : `${sign}natural fraction`;
+}
+
+/** A character as it stands in a class. */
+export const inClass = (character: string): string =>
+  `\\U${(character.codePointAt(0) as number).toString(16).padStart(8, "0")}`;
+
+/** The inside of any string but `text`: it ends sooner, departs from it, or goes on after it. */
+function otherString(text: string): string {
+  return [...text].reduceRight((rest, character) => {
+    const written = JSON.stringify(character).slice(1, -1);
+    const escapes = written.length > character.length ? "" : String.raw` | "\\" ["\\/bfnrt]`;
+    const other = String.raw`([^"\\\x00-\x1f${inClass(character)}]${escapes}) char*`;
+    return `(${other} | ${JSON.stringify(written)} ${rest})?`;
+  }, "char+");
+}
+
+/** Any number that is not written as `digits`. That it is well formed is left to validation. */
+function otherNumber(digits: string): string {
+  const rule = [...digits].reduceRight((rest, digit) => {
+    const others = [..."-.0123456789"].filter((one) => one !== digit).join("");
+    return `([${others}] [0-9.]{0,15} | "${digit}" ${rest})?`;
+  }, "[0-9.]{1,15}");
+  return rule.slice(0, -1);
 }

@@ -1,0 +1,96 @@
+// A reply in the model's own call format: the grammar that it is written under, and how it is read.
+
+import type { ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
+import type { CallFormat } from "./format.ts";
+import { either, Grammar, inClass, repeat } from "./schema-grammar.ts";
+
+/** Prose may hold anything but this many characters of a call's opening. */
+const OPENING_CHARS = 10;
+
+const openingOf = ({ open }: CallFormat): string => open.slice(0, OPENING_CHARS);
+
+/** Has the model go on from `begun` under `grammar`, and gives only what it adds. */
+export type Write = (grammar: string, begun: string, call: ModelCall) => Promise<Reply>;
+
+type Offer = Pick<ModelRequest, "tools" | "constraint">;
+
+/**
+ * A model that may not stop when it wants to rambles on. So it may stop after its thought, and is then asked for the rest.
+ */
+export async function writeReply(offer: Offer, format: CallFormat, write: Write, call: ModelCall): Promise<Reply> {
+  const { constraint } = offer;
+  const quiet = withoutCallDeltas(call, format);
+  const first = withCallRead(await write(replyGrammar(offer, format), "", quiet), format);
+  const hasAnswered = constraint?.answer !== undefined && first.text.includes(constraint.answer);
+  if (!constraint || first.calls || first.stop !== "end" || hasAnswered) return first;
+
+  const gap = first.text.endsWith("\n") ? "" : "\n";
+  quiet.onDelta?.("text", gap);
+  const noThought = { constraint: { ...constraint, thought: { min: 0, max: 0 } } };
+  const rest = await write(replyGrammar(noThought, format), first.text + gap, quiet);
+  const usage = first.usage && {
+    ...first.usage,
+    outputTokens: first.usage.outputTokens + (rest.usage?.outputTokens ?? 0),
+  };
+  return withCallRead({ ...rest, text: first.text + gap + rest.text, usage }, format);
+}
+
+/** Prose, and then at most one call. */
+export function replyGrammar({ tools = [], constraint }: Offer, format: CallFormat): string {
+  const grammar = new Grammar();
+  const text = JSON.stringify;
+  const prose = grammar.add(characterOutside(openingOf(format)));
+  const choices = (constraint?.tools ?? tools).map(
+    ({ name, input }) => `${text(name + format.between)} ${grammar.rule(input, input)}`,
+  );
+  const call = choices.length > 0 ? [`${text(format.open)} ${either(choices)} ${text(format.close)}`] : [];
+  if (!constraint) return grammar.write(`${prose}* ${either([...call, '""'])}`);
+  const { thought, answer } = constraint;
+  const answering = answer === undefined ? [] : [`${text(answer)} ${prose}+`];
+  const endings = either([...call, ...answering, ...(thought.max > 0 ? ['""'] : [])]);
+  // llama.cpp limits how often one rule may repeat, so the characters are counted in tens.
+  const tens = repeat(grammar.add(`${prose}{10}`), Math.floor(thought.min / 10), Math.floor(thought.max / 10) - 1);
+  const characters = thought.max > 0 ? `${tens} ${prose}{0,10}` : "";
+  return grammar.write(`${text(thought.opening ?? "")} ${characters} ${endings}`);
+}
+
+/** One character, or a few that begin like `opening` and then depart from it. */
+function characterOutside(opening: string): string {
+  const [first = "", ...rest] = opening;
+  const departures = rest.reduceRight((further, character) => {
+    const departure = `[^${inClass(first)}${inClass(character)}]`;
+    return further ? `(${departure} | ${JSON.stringify(character)} ${further})` : departure;
+  }, "");
+  return `[^${inClass(first)}]${departures && ` | ${JSON.stringify(first)}+ ${departures}`}`;
+}
+
+/** Moves the call out of the text. Anything but one whole call stays text, for the protocol to judge. */
+function withCallRead(reply: Reply, { open, between, close }: CallFormat): Reply {
+  const text = reply.text.trimEnd();
+  const start = text.indexOf(open);
+  const nameEnd = text.indexOf(between, start + open.length);
+  if (reply.stop !== "end" || start < 0 || nameEnd < 0 || !text.endsWith(close)) return reply;
+  const name = text.slice(start + open.length, nameEnd);
+  const input = text.slice(nameEnd + between.length, text.length - close.length);
+  return { ...reply, text: text.slice(0, start), calls: [{ name, arguments: input }] };
+}
+
+/** Passes on the prose of a reply as it is written, and nothing of its call. */
+function withoutCallDeltas(call: ModelCall, format: CallFormat): ModelCall {
+  const { onDelta } = call;
+  if (!onDelta) return call;
+  const opening = openingOf(format);
+  let held = "";
+  return {
+    ...call,
+    onDelta(channel, delta) {
+      if (channel !== "text") return onDelta(channel, delta);
+      if (held.startsWith(opening)) return;
+      held += delta;
+      let safe = 0;
+      while (safe < held.length && !opening.startsWith(held.slice(safe, safe + opening.length))) safe++;
+      if (safe > 0) onDelta(channel, held.slice(0, safe));
+      held = held.slice(safe);
+    },
+  };
+}

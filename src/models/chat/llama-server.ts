@@ -1,0 +1,65 @@
+// llama-server parses the calls of only some models, and cannot narrow them. So where that matters, a request
+// carries our own grammar for the model's call format, and the call is read from the text.
+
+import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
+import { withCallsAsText } from "../calls/conversation.ts";
+import { type CallFormat, declarationOf, FEWEST_PARAMETERS_FOR_CALLS, learnFormat } from "../calls/format.ts";
+import { type Write, writeReply } from "../calls/reply.ts";
+import type { Endpoint } from "../endpoint.ts";
+import { Client, probe } from "../wire/client.ts";
+import type { WireFormat } from "../wire/format.ts";
+import { describeLlamaCpp } from "./probes.ts";
+
+/** What is known of a server, and how it is best spoken to. */
+export interface Connection {
+  info: ModelInfo;
+  client: Pick<Model, "generate">;
+}
+
+/** The tools are listed by the template, and the server's own grammar and parser stay out of the way. */
+const CALLS_AS_TEXT = { tool_choice: "none", chat_template_kwargs: { enable_thinking: false } };
+
+/** Gives nothing if the server does not answer. `plain` speaks `wire` as to any other server. */
+export async function connectLlamaServer(
+  endpoint: Endpoint,
+  wire: WireFormat,
+  plain: Pick<Model, "generate">,
+  call: ModelCall,
+): Promise<Connection | undefined> {
+  const info = await describeLlamaCpp(endpoint, call);
+  const format =
+    info && (info.parameters ?? Infinity) >= FEWEST_PARAMETERS_FOR_CALLS && (await formatOf(endpoint, call));
+  if (!format) return info && { info, client: plain };
+
+  const generate: Model["generate"] = (request, call) => {
+    if (!request.tools?.length || (format.rendersCalls && !request.constraint)) return plain.generate(request, call);
+    const { system, messages, tools } = withCallsAsText(request, format);
+    const write: Write = (grammar, begun, call) => {
+      const client = new Client(endpoint, {
+        ...wire,
+        fields: (sent) => ({ ...wire.fields(sent), ...CALLS_AS_TEXT, grammar }),
+      });
+      // The server goes on from an assistant's turn that stands last.
+      const opened = begun ? [...messages, { role: "assistant" as const, text: begun }] : messages;
+      return client.generate({ ...request, system, messages: opened, tools }, call);
+    };
+    return writeReply(request, format, write, call);
+  };
+  return { info: { ...info, protocol: "native" }, client: { generate } };
+}
+
+async function formatOf(endpoint: Endpoint, call: ModelCall): Promise<CallFormat | undefined> {
+  const ask = <Answer>(path: string, body: object) =>
+    probe<Answer>(endpoint, path, call, { body: { model: endpoint.id, ...body } });
+  const format = await learnFormat(async (messages, tools) => {
+    const body = { messages, tools: tools.map(declarationOf), ...CALLS_AS_TEXT };
+    const prompt = (await ask<{ prompt?: unknown }>("../apply-template", body))?.prompt;
+    return typeof prompt === "string" ? prompt : undefined;
+  });
+  if (!format) return undefined;
+  // The server leaves control tokens out of a reply's text, so markup that has one could not be read there.
+  const content = format.open + format.between + format.close;
+  const tokenize = async (parse_special: boolean) =>
+    JSON.stringify(await ask("../tokenize", { content, parse_special }));
+  return (await tokenize(true)) === (await tokenize(false)) ? format : undefined;
+}

@@ -1,0 +1,47 @@
+// Which help a model gets. docs/small-models.md says what each aid does, and what it was measured to give.
+
+import type { Brief } from "../core/contracts/protocol.ts";
+import type { Prompt, ToolSpec } from "../core/record/events.ts";
+
+const TINY_PARAMETERS = 1e9;
+const SMALL_PARAMETERS = 15e9;
+
+const isTiny = ({ info }: Brief): boolean => (info.parameters ?? Infinity) < TINY_PARAMETERS;
+const isSmall = ({ info }: Brief): boolean =>
+  info.parameters ? info.parameters < SMALL_PARAMETERS : info.local === true;
+const isLocalOrSmall = (brief: Brief): boolean => brief.info.local === true || isSmall(brief);
+const tinyStructured = (brief: Brief): boolean => brief.protocol === "structured" && isTiny(brief);
+/** These aids teach and enforce one call a step, which `parallel` declines. */
+const smallNative = (brief: Brief): boolean => brief.protocol === "native" && !brief.parallel && isSmall(brief);
+
+/** Each aid, and whom it is for. */
+export const AIDS = {
+  examples: tinyStructured,
+  "act-first": (brief: Brief) => tinyStructured(brief) || smallNative(brief),
+  "plain-wording": (brief: Brief) => brief.protocol !== "native" && isLocalOrSmall(brief),
+  advice: smallNative,
+  "worked-example": smallNative,
+  "think-first": smallNative,
+  "task-reminder": smallNative,
+  "look-first": smallNative,
+  "no-retry": isLocalOrSmall,
+  "hold-invented": isLocalOrSmall,
+  "hold-repeated": isLocalOrSmall,
+  "forget-mistakes": smallNative,
+  "check-facts": smallNative,
+  "thought-opening": smallNative,
+  "check-arithmetic": smallNative,
+  "check-claims": isLocalOrSmall,
+};
+
+export type Aid = keyof typeof AIDS;
+
+export function aidsFor(brief: Brief): Aid[] {
+  return brief.aids && brief.tools.length > 0 ? (Object.keys(AIDS) as Aid[]).filter((aid) => AIDS[aid](brief)) : [];
+}
+
+export const uses = (prompt: Pick<Prompt, "aids"> | undefined, aid: Aid): boolean =>
+  prompt?.aids?.includes(aid) === true;
+
+/** A tool that needs only an `expression`, as the built-in one does. */
+export const isCalculator = ({ input }: ToolSpec): boolean => String(input.required) === "expression";

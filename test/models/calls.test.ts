@@ -1,0 +1,131 @@
+// The templates here are made up, each after one family's way with calls.
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { createAgent, createModel, tool } from "../../src/index.ts";
+import { withCallsAsText } from "../../src/models/calls/conversation.ts";
+import { HERMES, learnFormat } from "../../src/models/calls/format.ts";
+import { writeReply } from "../../src/models/calls/reply.ts";
+
+const template =
+  ({ call = (_call) => "", result = (text) => `<user>${text}`, listsTools = true } = {}) =>
+  async (messages, tools) => {
+    const turn = ({ role, content, tool_calls = [] }) =>
+      role === "tool" ? result(content) : `<${role}>${content}${tool_calls.map(call).join("")}`;
+    return (listsTools ? JSON.stringify(tools) : "") + messages.map((message) => `${turn(message)}<end>`).join("");
+  };
+const bare = ({ function: f }) => `{"name": "${f.name}", "parameters": ${JSON.stringify(f.arguments)}}`;
+
+describe("a call format, from a template", () => {
+  test("that renders calls and results", async () => {
+    expect(await learnFormat(template({ call: bare, result: (text) => `<result>${text}` }))).toEqual({
+      open: '{"name": "',
+      between: '", "parameters": ',
+      close: "}",
+      rendersCalls: true,
+      listsTools: true,
+      marksResults: true,
+    });
+  });
+
+  test("that only lists tools, or knows nothing of them", async () => {
+    expect(await learnFormat(template())).toEqual({ ...HERMES, listsTools: true });
+    expect(await learnFormat(template({ listsTools: false, result: () => JSON.parse("") }))).toEqual(HERMES);
+  });
+
+  test.each([
+    ["arguments that are not JSON", ({ function: f }) => `<function=${f.name}><p=probe_key>probe_value</p>`],
+    ["an id in the call", (call) => `${bare(call)} ${call.id}`],
+  ])("is none with %s", async (_name, call) => {
+    expect(await learnFormat(template({ call }))).toBeUndefined();
+  });
+});
+
+test("calls and results become text, and turns alternate", () => {
+  const messages = [
+    { role: "assistant", text: "Why.", calls: [{ id: "1", name: "get", arguments: '{"a": 1}' }] },
+    { role: "tool", id: "1", name: "get", text: "52" },
+    { role: "user", text: "Go on." },
+  ];
+  const asText = withCallsAsText(
+    { system: "Hi.", messages, tools: [{ name: "get", description: "Gets.", input: {} }] },
+    HERMES,
+  );
+  expect(asText.messages.map(({ text }) => text)).toEqual([
+    'Why.\n<tool_call>\n{"name": "get", "arguments": {"a": 1}}\n</tool_call>',
+    "<tool_response>\n52\n</tool_response>\n\nGo on.",
+  ]);
+  expect([asText.tools, asText.system]).toEqual([undefined, expect.stringContaining('"description": "Gets."')]);
+});
+
+const CALL = '<tool_call>\n{"name": "stock", "arguments": {"part": "A-113"}}\n</tool_call>';
+
+describe("writing a reply", () => {
+  const constraint = { thought: { min: 1, max: 99 }, tools: [{ name: "stock", input: {} }], answer: "Answer:" };
+  async function written(...texts) {
+    let streamed = "";
+    const begins = [];
+    const write = async (_grammar, begun, { onDelta }) => {
+      const text = texts[begins.push(begun) - 1];
+      for (const character of text) onDelta("text", character);
+      return { text, stop: "end", usage: { inputTokens: 9, outputTokens: 2 } };
+    };
+    const reply = await writeReply({ constraint }, HERMES, write, {
+      onDelta: (_channel, delta) => (streamed += delta),
+    });
+    return { reply, streamed, begins };
+  }
+
+  test("only the prose is streamed, and the call is read", async () => {
+    const { reply, streamed } = await written(`As 1 <t 2.\n${CALL}`);
+    expect([streamed, reply.text]).toEqual(["As 1 <t 2.\n", "As 1 <t 2.\n"]);
+    expect(reply.calls).toEqual([{ name: "stock", arguments: '{"part": "A-113"}' }]);
+  });
+
+  test("a model that stops after its thought is asked for the rest", async () => {
+    const { reply, streamed, begins } = await written("It is 5.", "Answer: 5");
+    expect([reply.text, streamed, begins]).toEqual(["It is 5.\nAnswer: 5", "It is 5.\nAnswer: 5", ["", "It is 5.\n"]]);
+    expect(reply.usage).toEqual({ inputTokens: 9, outputTokens: 4 });
+  });
+});
+
+describe("a mock of llama-server that hands calls back as text", () => {
+  async function ask({ hasControlToken = false, ...options } = {}) {
+    const chats = [];
+    const routes = {
+      "/props": () => ({ chat_template_caps: { supports_tools: true, supports_tool_calls: false } }),
+      "/v1/models": () => ({ data: [{ meta: { n_params: 3e9 } }] }),
+      "/apply-template": async ({ messages, tools }) => ({ prompt: await template()(messages, tools) }),
+      "/tokenize": ({ parse_special }) => ({ tokens: parse_special && hasControlToken ? [1] : [2, 3] }),
+      "/v1/chat/completions": (body) => {
+        const content = chats.push(body) === 1 ? `I look.\n${CALL}` : "It says 52.\nAnswer: 52";
+        return { choices: [{ message: { role: "assistant", content }, finish_reason: "stop" }] };
+      },
+    };
+    const server = createServer(async (request, response) => {
+      const body = await routes[request.url](request.method === "POST" ? await json(request) : undefined);
+      response.setHeader("content-type", "application/json").end(JSON.stringify(body));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close());
+    const model = createModel("llamacpp:mock", {
+      baseUrl: `http://127.0.0.1:${server.address().port}/v1`,
+      stream: false,
+    });
+    const stock = tool({ description: "Counts.", input: z.object({ part: z.string() }), risk: "read", run: () => 52 });
+    return { chats, result: await createAgent({ model, tools: { stock }, ...options }).run("How many A-113?") };
+  }
+
+  test.each([true, false])("gets our grammar, and its calls run (aids: %s)", async (aids) => {
+    const { chats, result } = await ask({ aids });
+    expect(result.steps[0]).toMatchObject({ thought: "I look.", actions: [{ observation: { text: "52" } }] });
+    expect(chats[1]).toMatchObject({ tool_choice: "none", grammar: expect.stringContaining("stock") });
+    expect(chats[1].messages.at(-2)).toEqual({ role: "assistant", content: `I look.\n${CALL}` });
+  });
+
+  test("is left to itself where the markup has a control token", async () => {
+    expect((await ask({ hasControlToken: true })).chats[0].grammar).toBeUndefined();
+  });
+});
