@@ -1,0 +1,45 @@
+// A few short tasks on the real recommended model.
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { describe, expect, test } from "vitest";
+import { z } from "zod";
+import { createAgent, tool } from "../../src/index.ts";
+import { isDownloaded, RECOMMENDED } from "../../src/models/local/catalog.ts";
+import { calculate } from "../../src/tools/index.ts";
+import { lacks, ROOT, tempFolder } from "../support/needs.ts";
+
+const model = RECOMMENDED.spec;
+
+describe.skipIf(lacks(`${RECOMMENDED.name}, which npm start fetches`, isDownloaded(RECOMMENDED)))(
+  RECOMMENDED.name,
+  { timeout: 900_000 },
+  () => {
+    test("npm start renews the overdue loan, and no other", async () => {
+      const env = { ...process.env, THOUGHTLOOP_MODEL: model, THOUGHTLOOP_HOME: tempFolder(), THOUGHTLOOP_JOURNAL: "" };
+      const { stdout } = await promisify(execFile)("npm", ["start", "--silent", "--", "--json"], { cwd: ROOT, env });
+      const { status, steps } = JSON.parse(stdout);
+      const ran = steps.flatMap(({ actions }) => actions).filter(({ observation }) => !observation.error);
+      expect(status).toBe("done");
+      expect(ran.filter((action) => action.tool === "renew_loan")).toMatchObject([
+        { input: { loan_id: "L-3077" }, origins: [{ from: "observation" }] },
+      ]);
+    });
+
+    test("a word problem is worked through", async () => {
+      const task = "A crate holds 24 bottles. I have 17 crates and break 9 bottles. How many are left?";
+      expect((await createAgent({ model, tools: { calculate } }).run(task)).answer).toContain("399");
+    });
+
+    test("a question changes nothing, and a step reads only what is new", async () => {
+      const input = z.object({ parcel_id: z.string() });
+      const tools = {
+        get_parcel: tool({ description: "Get a parcel.", input, risk: "read", run: () => ({ town: "Tromsø" }) }),
+        return_parcel: tool({ description: "Send a parcel back.", input, risk: "reversible", run: () => "Returned." }),
+      };
+      const { answer, steps } = await createAgent({ model, tools }).run("Where is parcel P-2291 going?");
+      expect(answer).toContain("Tromsø");
+      expect(steps.flatMap(({ actions }) => actions.map((action) => action.tool))).toEqual(["get_parcel"]);
+      expect(steps[1].usage.cachedTokens).toBeGreaterThan(steps[0].usage.inputTokens);
+    });
+  },
+);
