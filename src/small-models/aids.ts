@@ -17,6 +17,7 @@ const smallNative = (brief: Brief): boolean => brief.protocol === "native" && !b
 /** Each aid, and whom it is for. */
 export const AIDS = {
   examples: tinyStructured,
+  "few-calls": tinyStructured,
   "act-first": (brief: Brief) => tinyStructured(brief) || smallNative(brief),
   "plain-wording": (brief: Brief) => brief.protocol !== "native" && isLocalOrSmall(brief),
   advice: smallNative,

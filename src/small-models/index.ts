@@ -6,11 +6,11 @@ import { asText } from "../core/json.ts";
 import type { Prompt } from "../core/record/events.ts";
 import { SENT_BACK } from "../guards/actions.ts";
 import { renderExamples } from "../protocols/examples.ts";
-import { boundsFor, stepSchema } from "../protocols/structured/schema.ts";
 import { instructionsIn, WORDING } from "../protocols/wording.ts";
 import { aidsFor, isCalculator, uses } from "./aids.ts";
 import { constraintFor } from "./constraint.ts";
 import { tinyExamples } from "./tiny-examples.ts";
+import { tinySchema } from "./tiny-schema.ts";
 import { ANSWER_LABEL, adviceFor, CHANGE_EXAMPLE, PLAIN_WORDING, QUESTION_EXAMPLE } from "./wording.ts";
 
 /** A longer task is a document, and costs too much to read again at each step. */
@@ -68,9 +68,8 @@ export function withAids(protocol: Protocol): Protocol {
     request(state, prompt) {
       const request = protocol.request(state, prompt);
       if (!prompt.aids) return request;
-      if (request.schema && uses(prompt, "act-first") && !state.steps.some(({ actions }) => actions.length > 0)) {
-        return { schema: stepSchema(prompt.tools, boundsFor(prompt.info)) };
-      }
+      if (request.schema)
+        return uses(prompt, "few-calls") || uses(prompt, "act-first") ? { schema: tinySchema(state, prompt) } : request;
       const constraint = prompt.protocol === "native" && request.tools && constraintFor(state, prompt, request.tools);
       return constraint ? { ...request, constraint } : request;
     },

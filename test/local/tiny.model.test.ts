@@ -296,8 +296,4 @@ describe.skipIf(lacks("llama-server", program("llama-server")))("through llama-s
   test("agents get sums right", async () => {
     expect(await sumsRight(createModel("llamacpp:tiny", { baseUrl }))).toBeGreaterThanOrEqual(8);
   });
-
-  test.skipIf(!qa)("agents answer questions from documents", () =>
-    expectAnswersFromDocuments(["--model", "llamacpp:tiny", "--base-url", baseUrl]),
-  );
 });

@@ -50,15 +50,19 @@ describe("who gets aids", () => {
     expect(large.result.steps[0].actions[0].observation.error).toBe("denied");
   });
 
-  test("a tiny model is shown sums for a calculator, and must act before it may finish", async () => {
+  test("a tiny model is shown sums for a calculator, must act before it may finish, and may not go on for ever", async () => {
     const step = (name, input) => JSON.stringify({ thought: "", action: { tool: name, input } });
-    const script = [step("calculate", { expression: "2+3" }), step("finish", { answer: "5" })];
+    const script = [
+      step("calculate", { expression: "2+3" }),
+      step("calculate", { expression: "5" }),
+      step("finish", { answer: "5" }),
+    ];
     const { prompt, requests } = await run(script, {
       info: { parameters: 135e6, protocol: "structured" },
       tools: { calculate },
     });
     const names = ({ schema }) => schema.properties.action.anyOf.map(({ properties }) => properties.tool.enum[0]);
-    expect(requests.map(names)).toEqual([["calculate"], ["calculate", "finish"]]);
+    expect(requests.map(names)).toEqual([["calculate"], ["calculate", "finish"], ["finish"]]);
     expect(prompt.examples[1].text).toContain('"tool": "calculate"');
   });
 

@@ -10,10 +10,7 @@ import { FINISH, finishInput } from "../reading/toolbox.ts";
 import { writeTool } from "../text/write.ts";
 import { NO_REPLY, systemPrompt } from "../wording.ts";
 import { readStep } from "./read.ts";
-import { boundsFor, stepSchema } from "./schema.ts";
-
-/** Left free to, a model may close the string at once. */
-const SOME_TEXT = { type: "string", minLength: 1 };
+import { boundsFor, finishChoice, stepSchema } from "./schema.ts";
 
 export const structuredProtocol: Protocol = {
   prompt(brief) {
@@ -25,10 +22,9 @@ export const structuredProtocol: Protocol = {
 
   render: renderStep,
 
-  request(_state, { tools, output, info }) {
-    const finish = { name: FINISH, input: finishInput(output ?? SOME_TEXT) };
-    return { schema: stepSchema([...tools, finish], boundsFor(info)) };
-  },
+  request: (_state, { tools, output, info }) => ({
+    schema: stepSchema([...tools, finishChoice(output)], boundsFor(info)),
+  }),
 
   read: readStep,
 };

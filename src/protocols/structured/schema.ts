@@ -3,8 +3,9 @@
 import type { ModelInfo } from "../../core/contracts/model.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import { followRef } from "../../schemas/json-schema.ts";
+import { FINISH, finishInput } from "../reading/toolbox.ts";
 
-export interface Choice {
+interface Choice {
   name: string;
   input: JsonSchema;
 }
@@ -27,11 +28,17 @@ const ONE_SCHEMA = ["items", "additionalProperties", "not", "if", "then", "else"
 const LIST_OF_SCHEMAS = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
 const MAP_OF_SCHEMAS = ["properties", "patternProperties"];
 
-export const record = (properties: Record<string, JsonSchema>): JsonSchema => ({
+const record = (properties: Record<string, JsonSchema>): JsonSchema => ({
   type: "object",
   properties,
   required: Object.keys(properties),
   additionalProperties: false,
+});
+
+/** Left free to, a model may close the answer's string at once. */
+export const finishChoice = (output: JsonSchema = { type: "string", minLength: 1 }): Choice => ({
+  name: FINISH,
+  input: finishInput(output),
 });
 
 /** The union stands below the root, since hosted servers refuse one at the top. */
