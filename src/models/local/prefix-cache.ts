@@ -1,6 +1,7 @@
 // What a model has read of an agent's opening (instructions, tools and examples), kept on disk for the next process.
 
 import { createHash, randomUUID } from "node:crypto";
+import { createReadStream } from "node:fs";
 import { chmod, mkdir, readdir, rename, rm, stat, utimes } from "node:fs/promises";
 import { join } from "node:path";
 import { readUpTo } from "./decoder.ts";
@@ -26,28 +27,34 @@ export class PrefixCache {
   async restore(sequence: Sequence, prefix: number[], signal: AbortSignal): Promise<number> {
     const held = sharedLength(sequence.contextTokens, prefix);
     if (prefix.length - held < MIN_TOKENS) return held;
-    const path = join(this.#folder, createHash("sha256").update(`${this.#identity}\n${prefix}`).digest("hex"));
-    try {
-      await utimes(path, new Date(), new Date());
-      await sequence.loadStateFromFile(path, { acceptRisk: true });
-    } catch {
-      // It is missing or damaged, so it is read and saved afresh.
-    }
+    const key = createHash("sha256").update(`${this.#identity}\n${prefix}`).digest("hex");
+    // If it cannot be loaded, it is read and saved afresh.
+    await this.#load(sequence, key).catch(() => {});
     const restored = sharedLength(sequence.contextTokens, prefix);
     if (restored === prefix.length) return restored;
     await readUpTo(sequence, prefix, signal);
-    await this.#save(sequence, path);
+    await this.#save(sequence, key);
     return restored;
   }
 
-  async #save(sequence: Sequence, path: string): Promise<void> {
-    const draft = `${path}.${randomUUID()}`;
+  /** A file's name ends in its checksum, since llama.cpp aborts the whole process on a damaged one. */
+  async #load(sequence: Sequence, key: string): Promise<void> {
+    const name = (await readdir(this.#folder)).find((one) => one.startsWith(key));
+    if (!name) return;
+    const path = join(this.#folder, name);
+    if (name !== `${key}-${await checksumOf(path)}`) return rm(path);
+    await utimes(path, new Date(), new Date());
+    await sequence.loadStateFromFile(path, { acceptRisk: true });
+  }
+
+  async #save(sequence: Sequence, key: string): Promise<void> {
+    const draft = join(this.#folder, randomUUID());
     try {
       await mkdir(this.#folder, { recursive: true, mode: 0o700 });
       const { fileSize } = await sequence.saveStateToFile(draft);
       if (fileSize > this.#maxBytes) return;
       await chmod(draft, 0o600);
-      await rename(draft, path);
+      await rename(draft, join(this.#folder, `${key}-${await checksumOf(draft)}`));
       await this.#evict();
     } catch {
       // A full or read-only disk costs the next process some time, and this run nothing.
@@ -66,6 +73,12 @@ export class PrefixCache {
       if (bytes > this.#maxBytes) await rm(path, { force: true });
     }
   }
+}
+
+async function checksumOf(path: string): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(path, { highWaterMark: 2 ** 20 })) hash.update(chunk);
+  return hash.digest("hex");
 }
 
 export function sharedLength(a: readonly number[], b: readonly number[]): number {
