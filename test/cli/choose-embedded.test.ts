@@ -66,7 +66,7 @@ test("a script starts no large download unless it says so", async () => {
 });
 
 test.each([
-  [{ memory: 2.5e9 }, "about 3.0 GB of memory, and 2.5 GB is free"],
+  [{ memory: 2.5e9 }, "about 3.5 GB of memory, and 2.5 GB is free"],
   [{ limit: 2e9 }, "2.0 GB is free"],
   [{ disk: 7e9 }, "8.1 GB of disk"],
 ])("a machine with %j is told what is short, and gets the tiny model", async (room, words) => {

@@ -17,7 +17,7 @@ export const RECOMMENDED: CatalogEntry = {
   spec: "local:HuggingFaceTB/SmolLM3-3B",
   name: "SmolLM3 3B",
   size: "6.2 GB",
-  needs: { memory: 3e9, disk: 8.1e9 },
+  needs: { memory: 3.5e9, disk: 8.1e9 },
   weights: {
     "model-00001-of-00002.safetensors": "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
     "model-00002-of-00002.safetensors": "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
