@@ -40,7 +40,7 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("worker processes", () => {
   });
 
   test("a worker that thaws with a reply in hand cannot act on it", async () => {
-    const fleet = await setUp(1000);
+    const fleet = await setUp(3000);
     const frozen = await fleet.addWorker();
     await fleet.start("a", "pay");
     await until("a request", () => fleet.model.requests === 1);
