@@ -36,8 +36,9 @@ export const HERMES: CallFormat = {
   marksResults: false,
 };
 
-/** A smaller model does better when its whole reply is one JSON object. */
-export const FEWEST_PARAMETERS_FOR_CALLS = 1e9;
+/** A tiny model, or one whose template knows nothing of tools, does better when its whole reply is one JSON object. */
+export const makesCalls = (format: CallFormat | undefined, parameters = Infinity): format is CallFormat =>
+  parameters >= 1e9 && format !== undefined && (format.listsTools || format.rendersCalls);
 
 const NAME = "probe_tool";
 const ID = "probe0000";

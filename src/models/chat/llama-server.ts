@@ -3,7 +3,7 @@
 
 import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { withCallsAsText } from "../calls/conversation.ts";
-import { type CallFormat, declarationOf, FEWEST_PARAMETERS_FOR_CALLS, learnFormat } from "../calls/format.ts";
+import { type CallFormat, declarationOf, learnFormat, makesCalls } from "../calls/format.ts";
 import { type Write, writeReply } from "../calls/reply.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { Client, probe } from "../wire/client.ts";
@@ -27,9 +27,9 @@ export async function connectLlamaServer(
   call: ModelCall,
 ): Promise<Connection | undefined> {
   const info = await describeLlamaCpp(endpoint, call);
-  const format =
-    info && (info.parameters ?? Infinity) >= FEWEST_PARAMETERS_FOR_CALLS && (await formatOf(endpoint, call));
-  if (!format) return info && { info, client: plain };
+  if (!info) return undefined;
+  const format = await formatOf(endpoint, call);
+  if (!makesCalls(format, info.parameters)) return { info, client: plain };
 
   const generate: Model["generate"] = (request, call) => {
     if (!request.tools?.length || (format.rendersCalls && !request.constraint)) return plain.generate(request, call);

@@ -2,7 +2,7 @@
 
 import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
-import { FEWEST_PARAMETERS_FOR_CALLS } from "../calls/format.ts";
+import { makesCalls } from "../calls/format.ts";
 import { RECOMMENDED } from "./catalog.ts";
 import type { Engine } from "./engine.ts";
 
@@ -22,7 +22,7 @@ export function localModel(id: string, { contextTokens }: { contextTokens?: numb
 }
 
 function infoOf({ contextTokens, parameters, chat }: Engine): ModelInfo {
-  const protocol = chat.format && parameters >= FEWEST_PARAMETERS_FOR_CALLS ? "native" : "structured";
+  const protocol = makesCalls(chat.format, parameters) ? "native" : "structured";
   const info: ModelInfo = { protocol, contextTokens, parameters, local: true, price: { input: 0, output: 0 } };
   if (parameters < DEMONSTRATION_PARAMETERS) {
     info.notice = `This is a demonstration model: it shows the loop at work, and is often wrong. For a better one, use --model ${RECOMMENDED.spec} (${RECOMMENDED.size}) or a hosted model.`;
