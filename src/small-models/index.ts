@@ -1,6 +1,6 @@
 // Help for a weak model, around any protocol. The prompt names the aids in use, so a run keeps them when it is resumed.
 
-import type { Message, ProtocolName } from "../core/contracts/model.ts";
+import type { Message } from "../core/contracts/model.ts";
 import type { Brief, Protocol, Turn } from "../core/contracts/protocol.ts";
 import { asText } from "../core/json.ts";
 import type { Prompt } from "../core/record/events.ts";
@@ -68,8 +68,7 @@ export function withAids(protocol: Protocol): Protocol {
     request(state, prompt) {
       const request = protocol.request(state, prompt);
       if (!prompt.aids) return request;
-      if (request.schema)
-        return uses(prompt, "few-calls") || uses(prompt, "act-first") ? { schema: tinySchema(state, prompt) } : request;
+      if (request.schema) return { schema: tinySchema(state, prompt) };
       const constraint = prompt.protocol === "native" && request.tools && constraintFor(state, prompt, request.tools);
       return constraint ? { ...request, constraint } : request;
     },
@@ -88,12 +87,8 @@ export function withAids(protocol: Protocol): Protocol {
 
 /** A sentence that the user has replaced stays the user's. */
 function wordingFor({ protocol, wording, tools, mustFinish }: Brief, setting: Pick<Prompt, "aids">): Brief["wording"] {
-  const advice = adviceFor({ tools, mustFinish });
-  const sentences: Partial<Record<ProtocolName, string>> = uses(setting, "plain-wording")
-    ? PLAIN_WORDING
-    : uses(setting, "advice")
-      ? { native: advice }
-      : {};
+  const advice = uses(setting, "advice") ? { native: adviceFor({ tools, mustFinish }) } : {};
+  const sentences: Partial<Brief["wording"]> = uses(setting, "plain-wording") ? PLAIN_WORDING : advice;
   const sentence = sentences[protocol];
   return sentence && wording[protocol] === WORDING[protocol] ? { ...wording, [protocol]: sentence } : wording;
 }

@@ -4,7 +4,7 @@ import type { Message, ModelRequest, ModelTool } from "../../core/contracts/mode
 import { spacedJson } from "../../schemas/json-schema.ts";
 import type { CallFormat } from "./format.ts";
 
-type Conversation = Pick<ModelRequest, "system" | "messages" | "tools">;
+export type Conversation = Pick<ModelRequest, "system" | "messages" | "tools">;
 
 /** `quote` is given each text that is not markup, for a caller that must keep the two apart. */
 export function withCallsAsText(

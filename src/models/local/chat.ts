@@ -1,12 +1,10 @@
 // A conversation as tokens. Only the model's own template can make a control token: all other text stays text.
 
-import type { ModelRequest, ModelTool } from "../../core/contracts/model.ts";
+import type { ModelTool } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
-import { signatureOf, withCallsAsText } from "../calls/conversation.ts";
+import { type Conversation, signatureOf, withCallsAsText } from "../calls/conversation.ts";
 import { type CallFormat, declarationOf, HERMES, learnFormat, type TemplateMessage } from "../calls/format.ts";
 import type { ChatTemplate, Vocabulary } from "./runtime-types.ts";
-
-export type Conversation = Pick<ModelRequest, "system" | "messages" | "tools">;
 
 /** For a model that has no template. llama.cpp assumes the same. */
 const CHATML =
