@@ -26,7 +26,11 @@ const usage = object(counts, { usd: number, cost });
 const call = { callId: text, tool: text, input: anything };
 const origins = list(object({ path: text, value: text, from: text }, { step: number }));
 const sources = list(object({ url: text }, { title: text }));
-const why = oneOf("approval", "outcome-unknown");
+const why = oneOf("approval", "outcome-unknown", "question");
+const attachments = list(
+  object({ mediaType: text, bytes: number, hash: text }, { name: text, text: object({ hash: text, chars: number }) }),
+);
+const history = list(object({ role: oneOf("user", "assistant"), text }));
 const reply = object({ text, stop: text }, { reasoning: text, calls: list(object({ name: text, arguments: text })) });
 const images = list(object({ mediaType: text, hash: text }));
 const pending = object({ ...call, runId: text, why, asked: number }, { thought: text, flags: list(text), origins });
@@ -49,11 +53,11 @@ const parent = object({ runId: text, rootId: text, key: text, path: list(text) }
 const SHAPES: Record<RunEvent["type"], Schema> = {
   start: object(
     { format: number, task: text, agent: text, limits },
-    { pattern: text, parent, group: text, seed: number, meta: object({}) },
+    { pattern: text, parent, group: text, seed: number, meta: object({}), attachments, history },
   ),
   prompt: object({ prompt }),
   fork: object({ from: text, afterStep: number, effects: list(object(call)) }),
-  message: object({ text }, { by: text }),
+  message: object({ text }, { by: text, attachments }),
   step: object(
     { n: number, reply, thought: text, usage, ms: number },
     { calls: list(object(call, { fault: text, origins })), fault: text, said: text },
@@ -65,7 +69,10 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   decision: object({
     askedIn: text,
     asked: number,
-    decision: object({ callId: text, type: oneOf("approve", "deny", "record") }, { reason: text, observation: text }),
+    decision: object(
+      { callId: text, type: oneOf("approve", "deny", "record", "answer") },
+      { reason: text, observation: text, text },
+    ),
   }),
   action: object({ callId: text, risk: text }),
   observation: object({ callId: text, observation: object({ text }, { error: text, whole: text, images, sources }) }),
@@ -75,7 +82,11 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   mark: object({ key: text, name: text }),
   resume: object(
     {},
-    { limits, children: object({ ms: number, usage: { type: "object", additionalProperties: usage } }) },
+    {
+      limits,
+      changed: list(text),
+      children: object({ ms: number, usage: { type: "object", additionalProperties: usage } }),
+    },
   ),
   handoff: object({ until: oneOf("worker", "children") }),
   end: object({ ending }),

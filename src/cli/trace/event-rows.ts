@@ -75,7 +75,7 @@ function verdictRows(verdict: Verdict, plugin: string): Row[] {
 }
 
 function decisionText(decision: Decision, at: number): string {
-  const verb = { approve: "Approved", deny: "Denied", record: "Outcome recorded" }[decision.type];
+  const verb = { approve: "Approved", deny: "Denied", record: "Outcome recorded", answer: "Answered" }[decision.type];
   const when = `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`;
   return `${verb}${decision.by ? ` by ${decision.by}` : ""} at ${when}.`;
 }

@@ -41,6 +41,8 @@ export interface ModelInfo {
   parameters?: number;
   /** It runs in this process, or on a server for local models such as Ollama. */
   local?: true;
+  /** What it takes as it is. Unless it says otherwise, images are sent to it, and a PDF goes as its text. */
+  takes?: { images?: boolean; pdf?: boolean };
   /** Absent means unknown, which is not zero. */
   price?: Price;
   /** Something the user should know about this model. */
@@ -100,7 +102,7 @@ export interface ModelTool {
 
 /** Every call of an assistant message is followed directly by exactly one tool message, in order. */
 export type Message =
-  | { role: "user"; text: string; images?: Image[] }
+  | { role: "user"; text: string; images?: Image[]; files?: FilePart[] }
   | { role: "assistant"; text: string; calls?: WireCall[]; native?: Json; rebased?: true }
   | { role: "tool"; id: string; name: string; text: string; images?: Image[]; isError?: true };
 
@@ -119,6 +121,14 @@ export interface Image {
   mediaType: string;
   /** Base64. */
   data: string;
+}
+
+/** A PDF that the user attached. Only a model whose `takes` has `pdf` is sent one. */
+export interface FilePart {
+  mediaType: string;
+  /** Base64. */
+  data: string;
+  name: string;
 }
 
 /** A reply as it came. Nothing in it has been parsed or repaired. */

@@ -74,12 +74,33 @@ export interface Observation {
   ms?: number;
 }
 
+/** A file that came with a user's message. */
+export interface StoredAttachment {
+  name?: string;
+  mediaType: string;
+  bytes: number;
+  /** Of the blob: base64 for an image or a PDF, and the text itself for a text file. */
+  hash: string;
+  /** The blob with its text, where it has any. For a text file, that is the same blob. */
+  text?: { hash: string; chars: number };
+}
+
+/** A message of a conversation that began elsewhere. */
+export interface HistoryMessage {
+  role: "user" | "assistant";
+  text: string;
+}
+
+/** What may differ between the agent that wrote a run's prompt and the one that takes the run up. */
+export type AgentPart = "model" | "instructions" | "tools" | "settings";
+
 export interface Pending {
   runId: string;
   callId: string;
   tool: string;
   input: Json;
-  why: "approval" | "outcome-unknown";
+  /** A `question` is a call of `askUser`, whose input is `{ question }`. */
+  why: "approval" | "outcome-unknown" | "question";
   /** The model's claim about the call. It proves nothing. */
   thought?: string;
   /** What guards said about the call. */
@@ -90,7 +111,9 @@ export interface Pending {
 }
 
 export type Decision =
-  | { callId: string; type: "approve"; by?: string }
+  /** With `input`, the call runs with that in place of the model's. */
+  | { callId: string; type: "approve"; input?: Json; by?: string }
+  | { callId: string; type: "answer"; text: string; by?: string }
   | { callId: string; type: "deny"; reason?: string; by?: string }
   | { callId: string; type: "record"; observation: string; by?: string };
 
@@ -165,6 +188,8 @@ export type EventBody =
       type: "start";
       format: number;
       task: string;
+      attachments?: StoredAttachment[];
+      history?: HistoryMessage[];
       agent: string;
       /** The pattern that takes the model's place in this run. */
       pattern?: string;
@@ -176,12 +201,15 @@ export type EventBody =
       /** The caller's notes, such as how the command line built the agent. */
       meta?: JsonObject;
     }
-  /** Follows `start`, `fork` or a server's refusal of tools. `rebased`: it differs from the prompt before it. */
-  | { type: "prompt"; prompt: Prompt; rebased?: true }
+  /**
+   * Follows `start`, `fork`, a changed agent or a server's refusal of tools. `rebased`: it differs from the prompt
+   * before it. `agent` has a checksum of each part of the agent that wrote it.
+   */
+  | { type: "prompt"; prompt: Prompt; rebased?: true; agent?: Record<AgentPart, string> }
   /** The events before this one were copied from another run. `effects` ran there afterwards, and stay done. */
   | { type: "fork"; from: string; afterStep: number; effects: Call[] }
   /** A user's turn; or with `steer`, a word in the middle of one. */
-  | { type: "message"; text: string; steer?: true; by?: string }
+  | { type: "message"; text: string; attachments?: StoredAttachment[]; steer?: true; by?: string }
   /** One reply, beside what was read from it: calls, an answer, or a fault for the model to mend. */
   | {
       type: "step";
@@ -216,9 +244,10 @@ export type EventBody =
   | { type: "mark"; key: string; name: string; data: Json }
   /**
    * A process took the run up again, perhaps with other limits. `children` is what its open children did since the
-   * event before: how long they worked, and what each has spent so far, by key.
+   * event before: how long they worked, and what each has spent so far, by key. With `changed`, the agent is not
+   * as it was, and a new prompt follows.
    */
-  | { type: "resume"; limits?: Limits; children?: { ms: number; usage: Record<string, Usage> } }
+  | { type: "resume"; limits?: Limits; changed?: AgentPart[]; children?: { ms: number; usage: Record<string, Usage> } }
   /** The run is left to workers: at once, or when its children have ended. */
   | { type: "handoff"; until: "worker" | "children" }
   | { type: "end"; ending: Ending };
@@ -236,6 +265,10 @@ export type LiveEvent = { runId: string } & (
 
 /** The hashes of the blobs that an event refers to. */
 export function blobsOf(event: RunEvent): string[] {
+  if (event.type === "start" || event.type === "message")
+    return (event.attachments ?? []).flatMap(({ hash, text }) =>
+      text && text.hash !== hash ? [hash, text.hash] : [hash],
+    );
   if (event.type !== "observation") return [];
   const { whole, images = [] } = event.observation;
   return [...(whole ? [whole] : []), ...images.map((image) => image.hash)];
