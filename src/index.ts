@@ -11,3 +11,4 @@ export { memoryJournal } from "./journals/memory.ts";
 export { createModel, type ModelOptions } from "./models/index.ts";
 export { type Agent, createAgent } from "./runtime/agent.ts";
 export type { AgentOptions } from "./runtime/options.ts";
+export type { RunStream } from "./runtime/stream.ts";

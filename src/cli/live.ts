@@ -3,18 +3,25 @@ import type { LiveEvent } from "../core/record/events.ts";
 import { fit } from "./layout.ts";
 import { openScreen, type Screen } from "./screen.ts";
 import { columnsOf, oneLine, paint } from "./terminal.ts";
-import { readableDraft } from "./trace/draft.ts";
+import { readableDraft, readableInput } from "./trace/draft.ts";
 import { planProgress } from "./trace/plan.ts";
-import { layOut } from "./trace/rows.ts";
+import { layOut, type Row } from "./trace/rows.ts";
 import { Transcript, treeEvents } from "./trace/transcript.ts";
 
 const DRAFT_LINES = 6;
+const DRAFT_CHARS = 4000;
 
 /** What a run is busy with. A draft is only ever on the passing lines, so a retry leaves nothing of it. */
 interface Activity {
   doing: string;
   since: number;
-  draft?: { attempt: string; text: string; reasoning: string };
+  draft?: { attempt: string; text: string; reasoning: string; call?: { id: string; tool: string; input: string } };
+}
+
+function draftRow(draft: Activity["draft"]): Row {
+  const { text = "", reasoning = "", call } = draft ?? {};
+  if (call) return { label: "Writing", text: `${call.tool}\n${readableInput(call.input).slice(-DRAFT_CHARS)}` };
+  return { label: "Thinking", text: (readableDraft(text) || reasoning).slice(-DRAFT_CHARS) };
 }
 
 /** Prints runs on standard error as they happen. */
@@ -47,7 +54,10 @@ export class LivePrinter {
       const activity = this.#busy.get(event.runId) ?? this.#begin(event.runId, "Thinking");
       const attempt = `${event.step}.${event.attempt}`;
       if (activity.draft?.attempt !== attempt) activity.draft = { attempt, text: "", reasoning: "" };
-      activity.draft[event.channel] += event.text;
+      const { draft } = activity;
+      if (event.channel !== "input") draft[event.channel] += event.text;
+      else if (draft.call?.id === event.callId) draft.call.input += event.text;
+      else draft.call = { id: event.callId, tool: event.tool, input: event.text };
       this.#screen?.write([]);
     } else {
       if (event.type === "end") this.#busy.delete(event.runId);
@@ -71,9 +81,9 @@ export class LivePrinter {
     const working = busy.filter(({ depth, draft }) => draft || depth === deepest);
     const room = this.#look.columns - 3;
     const lines = working.flatMap(({ depth, name, doing, since, draft }) => {
-      const text = draft ? readableDraft(draft.text) || draft.reasoning : "";
+      const { label, text } = draftRow(draft);
       if (text.trim() && working.length === 1) {
-        const rows = layOut({ label: "Thinking", text: text.slice(-4000) }, depth, { ...this.#look, brief: false });
+        const rows = layOut({ label, text }, depth, { ...this.#look, brief: false });
         return ["", ...rows.slice(0, 1), ...rows.slice(1).slice(1 - DRAFT_LINES)];
       }
       const seconds = Math.floor((Date.now() - since) / 1000);

@@ -11,6 +11,7 @@ import { runChild } from "./children.ts";
 import { detach, fork, resume, run } from "./entries.ts";
 import type { Forking, Reopening, StartOptions } from "./opening.ts";
 import { type AgentOptions, setUp } from "./options.ts";
+import { type RunStream, streamOf } from "./stream.ts";
 
 export interface DriveOptions<Context = unknown> {
   signal?: AbortSignal;
@@ -24,6 +25,8 @@ export interface Agent<Answer = Json, Context = unknown> {
   readonly name: string;
   readonly journal: Journal;
   run(task: string, options?: DriveOptions<Context> & StartOptions & { id?: string }): Promise<Result<Answer>>;
+  /** `run`, with its events to iterate over. Leaving the loop does not cancel the run: `signal` does. */
+  stream(task: string, options?: Parameters<Agent<Answer, Context>["run"]>[1]): RunStream<Answer>;
   /** Continues a run that was cut short, as by a crash, a pause or an outage. Otherwise it gives the result again. */
   resume(id: string, options?: DriveOptions<Context> & Reopening): Promise<Result<Answer>>;
   /** A new run that shares the first steps of another. This agent may have another model or prompt. */
@@ -69,6 +72,10 @@ export function agentOf<Answer, Context>(
     options,
     with: remake,
     run: (task, given = {}) => checked("run", given, () => run(setup, hostOf(journal, given), task, given)),
+    stream: (task, given = {}) =>
+      streamOf(options.output !== undefined, given?.onEvent, (onEvent) =>
+        checked("stream", given, () => run(setup, hostOf(journal, { ...given, onEvent }), task, given)),
+      ),
     resume: (id, given = {}) => checked("resume", given, () => resume(setup, hostOf(journal, given), id, given)),
     fork: (id, given) => checked("fork", given, () => fork(setup, hostOf(journal, given ?? {}), id, given ?? {})),
     start: (task, given = {}) => checked("start", given, () => detach(setup, journal, task, given)),

@@ -13,7 +13,7 @@ const KNOWN = {
   start: STARTING,
 };
 
-export type Method = keyof typeof KNOWN;
+export type Method = keyof typeof KNOWN | "stream";
 
 /** Settings that belong elsewhere, and the names that other libraries give ours. */
 const MENDS: [name: RegExp, mend: string][] = [
@@ -37,7 +37,7 @@ const MENDS: [name: RegExp, mend: string][] = [
 /** Refuses what is plainly meant as a setting, and warns of the rest, which may be a caller's own data. */
 export function checkCallOptions(method: Method, given: unknown, agent: AgentOptions): void {
   if (!isObject(given)) return;
-  const known = KNOWN[method];
+  const known = KNOWN[method === "stream" ? "run" : method];
   // An object that also served createAgent asks for nothing new.
   const others = Object.entries(given).filter(
     ([name, value]) => !known.includes(name) && value !== undefined && value !== agent[name as keyof AgentOptions],

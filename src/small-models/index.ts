@@ -40,6 +40,8 @@ export function withAids(protocol: Protocol): Protocol {
   }
 
   return {
+    ...protocol,
+
     prompt(brief) {
       const aids = aidsFor(brief);
       if (aids.length === 0) return protocol.prompt(brief);

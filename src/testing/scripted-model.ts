@@ -53,6 +53,8 @@ export function scriptedModel(
       const reply: Reply = { text: "", stop: "end", usage: { inputTokens: 10, outputTokens: 5 }, ...rest };
       if (calls) reply.calls = calls.map(({ input = {}, ...call }) => ({ ...call, arguments: JSON.stringify(input) }));
       if (reply.text) onDelta?.("text", reply.text);
+      for (const [index, { name, arguments: input }] of reply.calls?.entries() ?? [])
+        onDelta?.("input", input, { index, name });
       return reply;
     },
   };

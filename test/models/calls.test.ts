@@ -66,6 +66,7 @@ describe("writing a reply", () => {
   const constraint = { thought: { min: 1, max: 99 }, tools: [{ name: "stock", input: {} }], answer: "Answer:" };
   async function written(...texts) {
     let streamed = "";
+    const inputs = {};
     const begins = [];
     const write = async (_grammar, begun, { onDelta }) => {
       const text = texts[begins.push(begun) - 1];
@@ -73,13 +74,17 @@ describe("writing a reply", () => {
       return { text, stop: "end", usage: { inputTokens: 9, outputTokens: 2 } };
     };
     const reply = await writeReply({ constraint }, HERMES, write, {
-      onDelta: (_channel, delta) => (streamed += delta),
+      onDelta(channel, delta, call) {
+        if (channel === "input") inputs[call.name] = (inputs[call.name] ?? "") + delta;
+        else streamed += delta;
+      },
     });
-    return { reply, streamed, begins };
+    return { reply, streamed, inputs, begins };
   }
 
-  test("only the prose is streamed, and the call is read", async () => {
-    const { reply, streamed } = await written(`As 1 <t 2.\n${CALL}`);
+  test("the prose and the input are streamed without the markup, and the call is read", async () => {
+    const { reply, streamed, inputs } = await written(`As 1 <t 2.\n${CALL}`);
+    expect(inputs).toEqual({ stock: '{"part": "A-113"}' });
     expect([streamed, reply.text]).toEqual(["As 1 <t 2.\n", "As 1 <t 2.\n"]);
     expect(reply.calls).toEqual([{ name: "stock", arguments: '{"part": "A-113"}' }]);
   });

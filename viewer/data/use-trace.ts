@@ -36,7 +36,7 @@ function follow(
   function onEvent(event: LiveEvent): void {
     if (!trace || event.type === "progress") return;
     if (event.type !== "delta") addEvent(trace, event);
-    else if (event.step > trace.pages.length) {
+    else if (event.step > trace.pages.length && event.channel !== "input") {
       const sofar = trace.draft?.attempt === event.attempt ? trace.draft.text : "";
       trace.draft = { attempt: event.attempt, text: sofar + event.text };
     }

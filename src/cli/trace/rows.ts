@@ -31,6 +31,7 @@ const LABELS = {
   User: ["bold", "bold"],
   Thought: ["magenta", []],
   Thinking: ["dim", "dim"],
+  Writing: ["dim", "dim"],
   Action: ["cyan", "bold"],
   Observation: ["green", []],
   Error: ["red", []],

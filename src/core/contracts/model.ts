@@ -20,8 +20,8 @@ export interface Model {
 
 export interface ModelCall {
   signal: AbortSignal;
-  /** Absent when nobody listens. */
-  onDelta?: (channel: "text" | "reasoning", text: string) => void;
+  /** Absent when nobody listens. An `input` is more of the arguments of the reply's call number `index`, from 0. */
+  onDelta?: (channel: "text" | "reasoning" | "input", text: string, call?: { index: number; name: string }) => void;
   onProgress?: (progress: Progress) => void;
 }
 

@@ -16,6 +16,8 @@ export interface Protocol {
   ): Pick<ModelRequest, "tools" | "parallel" | "reasoning" | "schema" | "stop" | "constraint">;
   /** Gets only replies that ended properly and are not empty. The loop validates the input of each call. */
   read(reply: Reply, prompt: Prompt): Reading;
+  /** The tool that a call means, where the model knows it by an alias. */
+  toolNamed?(written: string, prompt: Prompt): string;
 }
 
 export type Reading = { thought: string; said?: string } & (

@@ -29,19 +29,24 @@ interface Asker {
 /** A replay tells an aside from a step by its `purpose`. */
 export type AsideCall = ModelCall & { purpose?: string };
 
+/** Known while the call is still being written, so that its deltas can name it. */
+export const callIdOf = (runId: string, step: number, index: number): string => `${runId}-${step}-${index + 1}`;
+
 /** One request, with its retries, for a step or for an aside. */
 export async function askModel(
   run: Asker,
   request: ModelRequest,
-  { step, purpose }: { step?: number; purpose?: string },
+  { step, purpose, toolNamed }: { step?: number; purpose?: string; toolNamed?(written: string): string | undefined },
 ): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
   let streamed = "";
   const asked = await retrying(run, async (call, attempt) => {
     streamed = "";
     if (step !== undefined && run.listeners.length > 0) {
-      call.onDelta = (channel, text) => {
+      call.onDelta = (channel, text, { index, name } = { index: 0, name: "" }) => {
         if (channel === "text") streamed += text;
-        run.emit({ runId: run.id, type: "delta", step, attempt, channel, text });
+        const delta = { runId: run.id, type: "delta", step, attempt, text } as const;
+        if (channel !== "input") run.emit({ ...delta, channel });
+        else run.emit({ ...delta, channel, callId: callIdOf(run.id, step, index), tool: toolNamed?.(name) ?? name });
       };
     }
     const startedAt = Date.now();

@@ -15,7 +15,7 @@ import { type Action, openActions } from "../record/state.ts";
 import { usageOf } from "../record/usage.ts";
 import { after, allOf, within } from "../wait.ts";
 import { ask, askApprover, outcomeOfDecision } from "./approval.ts";
-import { askModel, providerFailure } from "./ask-model.ts";
+import { askModel, callIdOf, providerFailure } from "./ask-model.ts";
 import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
 import { delegate, NEVER_BEGUN, observe, runTool } from "./observe.ts";
 import { writePrompt } from "./prompt.ts";
@@ -67,7 +67,8 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
   const transcript = await run.transcript(prompt);
   const n = state.steps.length + 1;
   const request = await transcript.request();
-  const asked = await askModel(run, request, { step: n });
+  const toolNamed = (written: string) => transcript.protocol.toolNamed?.(written, prompt);
+  const asked = await askModel(run, request, { step: n, toolNamed });
   if (!asked) return undefined;
   if (isModelError(asked)) return recover(run, asked, prompt);
 
@@ -75,7 +76,7 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
   const usage = usageOf(asked.reply, reading.thought, prompt.info.price, () => JSON.stringify(request).length);
   const calls =
     "calls" in reading
-      ? reading.calls.map((call, index) => ({ callId: `${run.id}-${n}-${index + 1}`, ...call }))
+      ? reading.calls.map((call, index) => ({ callId: callIdOf(run.id, n, index), ...call }))
       : undefined;
   await run.consult("origins", (plugin) => {
     for (const call of calls ?? []) call.origins = plugin.origins?.(run, call);

@@ -21,6 +21,10 @@ const STOPS = new Map<string, Reply["stop"]>([
 export class AiSdkReader implements Reader {
   readonly #draft: Draft;
   readonly #open = new Map<string, Part>();
+  /** The calls whose input is still arriving, by id. */
+  readonly #begun = new Map<string, Part>();
+  /** Only a call that came whole is made. */
+  readonly #whole = new Set<Part>();
 
   constructor(draft: Draft) {
     this.#draft = draft;
@@ -30,8 +34,13 @@ export class AiSdkReader implements Reader {
     const event = data as Sdk.LanguageModelV4StreamPart;
     if (event.type === "error") throw event.error instanceof Error ? event.error : new ServerFault(event.error);
     if (event.type === "finish") this.#end(event);
-    else if (event.type === "tool-input-delta") this.#draft.count(event.delta.length);
-    else if (event.type === "tool-call") this.#add(event);
+    else if (event.type === "tool-input-start" && !event.providerExecuted) {
+      this.#begun.set(event.id, Object.assign(this.#draft.open("call"), { name: event.toolName }));
+    } else if (event.type === "tool-input-delta") {
+      const call = this.#begun.get(event.id);
+      if (call) this.#draft.append(call, event.delta);
+      else this.#draft.count(event.delta.length);
+    } else if (event.type === "tool-call") this.#add(event);
     else if (/^(text|reasoning)-(start|delta|end)$/.test(event.type) && "id" in event) {
       const kind = event.type.startsWith("text") ? "text" : "reasoning";
       const key = `${kind} ${event.id}`;
@@ -53,6 +62,7 @@ export class AiSdkReader implements Reader {
   }
 
   close(): Json | undefined {
+    this.#draft.discard((part) => part.kind === "call" && !this.#whole.has(part));
     for (const part of this.#draft.parts)
       if (part.kind === "reasoning") part.extra = { ...part.extra, text: part.text };
     return this.#draft.layout();
@@ -62,8 +72,12 @@ export class AiSdkReader implements Reader {
     if (content.type === "text" || content.type === "reasoning") {
       this.#fill(this.#draft.open(content.type), content.text, content.providerMetadata);
     } else if (content.type === "tool-call" && !content.providerExecuted) {
-      const part = Object.assign(this.#draft.open("call"), { id: content.toolCallId, name: content.toolName });
-      this.#fill(part, asText(content.input), content.providerMetadata);
+      const { toolCallId: id, toolName: name } = content;
+      const part = Object.assign(this.#begun.get(id) ?? this.#draft.open("call"), { id, name });
+      this.#begun.delete(id);
+      this.#whole.add(part);
+      this.#draft.complete(part, asText(content.input));
+      this.#fill(part, "", content.providerMetadata);
     }
   }
 

@@ -19,7 +19,7 @@ type Offer = Pick<ModelRequest, "tools" | "constraint">;
  */
 export async function writeReply(offer: Offer, format: CallFormat, write: Write, call: ModelCall): Promise<Reply> {
   const { constraint } = offer;
-  const quiet = withoutCallDeltas(call, format);
+  const quiet = withCallDeltas(call, format);
   const first = withCallRead(await write(replyGrammar(offer, format), "", quiet), format);
   const hasAnswered = constraint?.answer !== undefined && first.text.includes(constraint.answer);
   if (!constraint || first.calls || first.stop !== "end" || hasAnswered) return first;
@@ -75,22 +75,37 @@ function withCallRead(reply: Reply, { open, between, close }: CallFormat): Reply
   return { ...reply, text: text.slice(0, start), calls: [{ name, arguments: input }] };
 }
 
-/** Passes on the prose of a reply as it is written, and nothing of its call. */
-function withoutCallDeltas(call: ModelCall, format: CallFormat): ModelCall {
+/** Passes on the prose of a reply and its call's input as they are written, and none of the markup. */
+function withCallDeltas(call: ModelCall, format: CallFormat): ModelCall {
   const { onDelta } = call;
   if (!onDelta) return call;
   const opening = openingOf(format);
   let held = "";
+  let name: string | undefined;
+  const showInput = (): void => {
+    if (name === undefined) {
+      const nameEnd = held.indexOf(format.between, format.open.length);
+      if (nameEnd < 0) return;
+      name = held.slice(format.open.length, nameEnd);
+      held = held.slice(nameEnd + format.between.length);
+    }
+    // The last characters may be those that close the call.
+    const safe = held.trimEnd().length - format.close.length;
+    if (safe <= 0) return;
+    onDelta("input", held.slice(0, safe), { index: 0, name });
+    held = held.slice(safe);
+  };
   return {
     ...call,
     onDelta(channel, delta) {
       if (channel !== "text") return onDelta(channel, delta);
-      if (held.startsWith(opening)) return;
       held += delta;
+      if (name !== undefined) return showInput();
       let safe = 0;
       while (safe < held.length && !opening.startsWith(held.slice(safe, safe + opening.length))) safe++;
       if (safe > 0) onDelta(channel, held.slice(0, safe));
       held = held.slice(safe);
+      if (held.startsWith(opening)) showInput();
     },
   };
 }

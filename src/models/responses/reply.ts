@@ -9,6 +9,8 @@ export class ResponsesReader implements Reader {
   readonly #draft: Draft;
   readonly #finished: OpenAI.ResponseOutputItem[] = [];
   readonly #shown: Partial<Record<Part["kind"], Part>> = {};
+  /** The calls that are being shown, by their item's place in the output, or else its id. */
+  readonly #calls = new Map<unknown, Part>();
   /** Counts the finished items against the size limit, apart from the deltas that spelled them out. */
   readonly #kept = new Draft(undefined);
 
@@ -26,15 +28,28 @@ export class ResponsesReader implements Reader {
         return this.#show("reasoning", event.delta);
       case "response.reasoning_summary_part.added":
         return this.#shown.reasoning ? this.#show("reasoning", "\n\n") : false;
-      case "response.function_call_arguments.delta":
+      case "response.output_item.added":
+        if (event.item?.type !== "function_call") return false;
+        this.#shown.call = Object.assign(this.#draft.open("call"), { name: event.item.name });
+        this.#calls.set(event.output_index ?? event.item.id, this.#shown.call);
+        return false;
+      case "response.function_call_arguments.delta": {
+        const call = this.#calls.get(event.output_index ?? event.item_id);
+        if (call) this.#draft.append(call, event.delta);
+        else this.#draft.count(event.delta.length);
+        return false;
+      }
       case "response.refusal.delta":
         this.#draft.count(event.delta.length);
         return false;
-      case "response.output_item.done":
+      case "response.output_item.done": {
+        const call = this.#calls.get(event.output_index ?? event.item.id);
+        if (call && event.item.type === "function_call") this.#draft.complete(call, asText(event.item.arguments));
         this.#kept.count(asText(event.item).length);
         this.#draft.count(1);
         this.#finished.push(event.item);
         return false;
+      }
       case "response.completed":
       case "response.incomplete":
       case "response.failed":
@@ -72,7 +87,7 @@ export class ResponsesReader implements Reader {
     draft.stop = status === "completed" ? "end" : stop;
     draft.detail = reason ?? status;
     const items = this.#finished.length >= (output?.length ?? 0) ? this.#finished : output;
-    if (items.length > 0) draft.parts.length = 0;
+    draft.discard(({ kind }) => items.length > 0 || kind === "call");
     for (const item of items) this.#add(item);
     draft.usage = usageFrom({
       inputTokens: usage?.input_tokens,

@@ -20,7 +20,7 @@ export interface Part {
 
 /** A reply while it arrives, in the same form for every wire format. */
 export class Draft {
-  readonly parts: Part[] = [];
+  parts: Part[] = [];
   /** Set only by the terminal event. */
   stop: Reply["stop"] | undefined;
   detail: string | undefined;
@@ -28,6 +28,8 @@ export class Draft {
   size = 0;
   #pieces = 0;
   readonly #onDelta: ModelCall["onDelta"];
+  /** Each call's number, and the input that waits to be shown until the call has a name. */
+  readonly #calls = new Map<Part, { index: number; unshown: string }>();
 
   constructor(onDelta: ModelCall["onDelta"]) {
     this.#onDelta = onDelta;
@@ -37,6 +39,7 @@ export class Draft {
     const part: Part = { kind, text: "", id: undefined, name: undefined, extra: undefined };
     this.count(PART_CHARS);
     this.parts.push(part);
+    if (kind === "call") this.#calls.set(part, { index: this.#calls.size, unshown: "" });
     return part;
   }
 
@@ -44,7 +47,29 @@ export class Draft {
     if (typeof text !== "string" || text === "") return;
     this.count(text.length);
     part.text += text;
-    if (part.kind !== "call") this.#onDelta?.(part.kind, text);
+    if (part.kind === "call") this.#showInput(part, text);
+    else this.#onDelta?.(part.kind, text);
+  }
+
+  /** For a part that came in pieces, perhaps not all, and then comes whole. */
+  complete(part: Part, text: string): void {
+    if (text.startsWith(part.text)) this.append(part, text.slice(part.text.length));
+    else this.count(text.length);
+    part.text = text;
+  }
+
+  /** Takes parts out of the reply, though they may have been shown. */
+  discard(isUnwanted: (part: Part) => boolean): void {
+    this.parts = this.parts.filter((part) => !isUnwanted(part));
+  }
+
+  #showInput(part: Part, text: string): void {
+    const call = this.#onDelta && this.#calls.get(part);
+    if (!call) return;
+    call.unshown += text;
+    if (!part.name) return;
+    this.#onDelta?.("input", call.unshown, { index: call.index, name: part.name });
+    call.unshown = "";
   }
 
   /** For whatever a reader keeps outside `append`. */

@@ -29,6 +29,8 @@ export const toolCallProtocol: Protocol = {
   },
 
   read: readReply,
+
+  toolNamed: (written, prompt) => toolboxOf(prompt).find(written).name,
 };
 
 const offered = new WeakMap<Prompt, ModelTool[]>();
