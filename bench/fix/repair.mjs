@@ -1,13 +1,16 @@
 // Runs the HumanEvalFix JavaScript tasks through `thoughtloop fix`, and checks each outcome against the original tests.
 //   node bench/fix/repair.mjs                       a scripted model: it claims the bug is fine, then makes the known fix
-//   node bench/fix/repair.mjs --model SPEC --count 10 --max-steps 6
+//   node bench/fix/repair.mjs --model SPEC --stride 8 --offset 3 --count 20     every eighth task from the fourth
+// --baseline asks once for the whole function instead, --trace prints each conversation, and --only 5,17 names tasks.
 // Task 162 needs js-md5: install it in some folder, and set TMPDIR to that.
 import { execFile } from "node:child_process";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
+import { createAgent, createModel } from "thoughtloop";
+import { sqliteJournal } from "thoughtloop/sqlite";
 import { scriptedServer } from "../../test/workspace/scripted-server.mjs";
 import { importSource } from "../source.mjs";
 
@@ -21,6 +24,11 @@ const { values } = parseArgs({
     model: text(),
     count: text("164"),
     only: text(),
+    stride: text("1"),
+    offset: text("0"),
+    "base-url": text(),
+    baseline: { type: "boolean" },
+    trace: { type: "boolean" },
     "max-steps": text("6"),
   },
 });
@@ -29,10 +37,14 @@ const tasks = fs
   .trim()
   .split("\n")
   .map((line) => JSON.parse(line))
+  .filter((_, index) => index >= values.offset && (index - values.offset) % values.stride === 0)
   .filter(({ task_id }) => !values.only || values.only.split(",").includes(task_id.split("/")[1]))
   .slice(0, Number(values.count));
+const baseUrl = values["base-url"];
+if (values.baseline && !values.model) throw new Error("The baseline needs a --model.");
+const baselineModel = values.baseline && createModel(values.model, baseUrl ? { baseUrl } : {});
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "thoughtloop-repair-")));
-const env = { ...process.env, THOUGHTLOOP_HOME: join(scratch, "home"), THOUGHTLOOP_JOURNAL: "" };
+const env = { ...process.env, THOUGHTLOOP_HOME: join(scratch, "home") };
 
 const solutionOf = (task, body) => `${task.prompt}${body}\nmodule.exports = { ${exportsOf(task)} };\n`;
 /** All that the prompt defines: some tests use a helper, and one task misspells its `entry_point`. */
@@ -67,48 +79,79 @@ async function originalTestsPass(task, folder) {
   return code === 0 && /^checks: [1-9]/m.test(output);
 }
 
-async function repair(task) {
+function projectOf(task) {
   const folder = fs.mkdtempSync(join(scratch, "task-"));
   fs.writeFileSync(join(folder, "solution.js"), solutionOf(task, task.buggy_solution));
   fs.writeFileSync(join(folder, "test.js"), `const { ${exportsOf(task)} } = require("./solution.js");\n${task.test}`);
-  const fix = ["write_file", { path: "solution.js", content: solutionOf(task, task.canonical_solution) }];
-  const server = values.model ? undefined : await scriptedServer([["finish", { answer: "It is fine." }], fix]);
-  const flags = [
-    ...(server?.flags ?? ["--model", values.model]),
-    "--max-steps",
-    values["max-steps"],
-    "--command-timeout",
-    "10s",
-  ];
-  const result = await cli(
-    folder,
-    "fix",
-    `Fix the bug in ${task.entry_point} in solution.js.`,
-    "--test",
-    "node test.js",
-    ...flags,
-  );
+  return folder;
+}
+
+const requestOf = (task) => `Fix the bug in ${task.entry_point} in solution.js.`;
+
+/** Runs `fix`, and gives its result with the note that its conversation began with. */
+async function runFix(task, folder, script) {
+  const server = script && (await scriptedServer(script));
+  const model = server?.flags ?? ["--model", values.model, ...(baseUrl ? ["--base-url", baseUrl] : [])];
+  const journal = join(scratch, `${basename(folder)}.db`);
+  const limits = ["--max-steps", values["max-steps"], "--command-timeout", "10s", "--journal", journal];
+  const result = await cli(folder, "fix", requestOf(task), "--test", "node test.js", ...model, ...limits);
   server?.close();
   if (!result.id) throw new Error(`${task.task_id}: ${result.error.message}`);
-  await cli(folder, "keep", result.id);
+  await cli(folder, "keep", result.id, "--journal", journal);
+  const record = sqliteJournal(journal);
+  const events = await record.read(result.id);
+  await record.close();
+  return { result, opening: events.find(({ verdict }) => verdict?.kind === "note")?.verdict.text };
+}
+
+async function repair(task, folder) {
+  const fix = ["write_file", { path: "solution.js", content: solutionOf(task, task.canonical_solution) }];
+  const script = values.model ? undefined : [["finish", { answer: "It is fine." }], fix];
+  const { result, opening } = await runFix(task, folder, script);
+  const steps = result.steps.flatMap(({ n, thought, actions, answer, problem }) => [
+    `${n}. ${thought}`,
+    ...actions.map(({ tool, input, observation }) => `> ${tool} ${JSON.stringify(input)}\n< ${observation?.text}`),
+    ...(answer === undefined ? [] : [`> ${answer}`]),
+    ...(problem ? [`< ${problem}`] : []),
+  ]);
   return {
-    id: task.task_id,
     ending: [result.status, result.reason ?? result.error?.code].filter(Boolean).join(":"),
     tools: result.steps
       .map((step) => step.actions[0]?.tool ?? (step.answer === undefined ? "(fault)" : "finish"))
       .join(" "),
     bugRefused: Boolean(result.steps[0]?.problem),
     claimed: result.status === "done" && result.verified,
-    passes: await originalTestsPass(task, folder),
+    usage: result.usage,
+    trace: [opening, ...steps],
   };
+}
+
+/** One request without tools. It shows what `fix` begins with: the failing output and the file. */
+async function askOnce(task, folder) {
+  const { opening } = await runFix(task, folder, []);
+  const request = `${requestOf(task)}\n\n${opening}\n\nReply with the whole corrected function, in one code block.`;
+  const options = { model: baselineModel, prompts: { role: "", native: "" }, protocol: "native", aids: false };
+  const result = await createAgent({ ...options, limits: { steps: 1 } }).run(request);
+  const reply = result.answer ?? "";
+  const code = [...reply.matchAll(/```\w*\n(.*?)```/gs)].at(-1)?.[1] ?? reply;
+  // What the reply defines takes the place of the old, and helpers that it leaves out stay.
+  const old = `${task.prompt}${task.buggy_solution}`.replace(/^const /gm, "var ");
+  const names = exportsOf(task);
+  const redefined = `({ ${names} } = (() => {\n${code}\n;return { ${names} };\n})());`;
+  fs.writeFileSync(join(folder, "solution.js"), `${old}\n;${redefined}\n`);
+  return { ending: result.status, tools: "one request", usage: result.usage, trace: [request, reply] };
 }
 
 try {
   const rows = [];
   for (const task of tasks) {
-    const row = await repair(task);
+    const [folder, started] = [projectOf(task), Date.now()];
+    const outcome = await (values.baseline ? askOnce : repair)(task, folder);
+    const row = { id: task.task_id, ...outcome, passes: await originalTestsPass(task, folder) };
     rows.push(row);
-    console.error(`${row.id} ${row.ending}, original tests ${row.passes ? "pass" : "fail"}: ${row.tools}`);
+    if (values.trace) console.error(`\n${row.trace.join("\n")}`);
+    const cost = `${row.usage.inputTokens} in, ${row.usage.outputTokens} out, ${Math.round((Date.now() - started) / 1000)} s`;
+    console.error(`${row.id} ${row.ending}, original tests ${row.passes ? "pass" : "fail"}: ${row.tools} (${cost})`);
   }
   const report = (label, test) => {
     const ids = rows.filter(test).map(({ id }) => id);
@@ -121,10 +164,14 @@ try {
     values.model ?? "A scripted model, given the known fix. This tests the runtime, and is no model's score.",
   );
   if (!values.model) report("the bug was refused", (row) => row.bugRefused);
-  report("verified, and the original tests agree", (row) => row.claimed && row.passes);
-  report("not verified", (row) => !row.claimed);
-  report("not verified, though the original tests pass", (row) => !row.claimed && row.passes);
-  if (report("verified, but the original tests deny it", (row) => row.claimed && !row.passes) > 0) process.exitCode = 1;
+  report("the original tests pass", (row) => row.passes);
+  if (!values.baseline) {
+    report("verified, and the original tests agree", (row) => row.claimed && row.passes);
+    report("not verified", (row) => !row.claimed);
+    report("not verified, though the original tests pass", (row) => !row.claimed && row.passes);
+    if (report("verified, but the original tests deny it", (row) => row.claimed && !row.passes) > 0)
+      process.exitCode = 1;
+  }
 } finally {
   fs.rmSync(scratch, { recursive: true, force: true });
 }

@@ -60,6 +60,7 @@ export const OPTION_NAMES: readonly string[] = [
 const HOOKS = [
   "open",
   "instructions",
+  "brief",
   "beforeRequest",
   "onModelError",
   "origins",

@@ -7,7 +7,7 @@ const TINY_PARAMETERS = 1e9;
 const SMALL_PARAMETERS = 15e9;
 
 const isTiny = ({ info }: Brief): boolean => (info.parameters ?? Infinity) < TINY_PARAMETERS;
-const isSmall = ({ info }: Brief): boolean =>
+export const isSmall = ({ info }: Pick<Brief, "info">): boolean =>
   info.parameters ? info.parameters < SMALL_PARAMETERS : info.local === true;
 const isLocalOrSmall = (brief: Brief): boolean => brief.info.local === true || isSmall(brief);
 const tinyStructured = (brief: Brief): boolean => brief.protocol === "structured" && isTiny(brief);
@@ -38,7 +38,8 @@ export const AIDS = {
 export type Aid = keyof typeof AIDS;
 
 export function aidsFor(brief: Brief): Aid[] {
-  return brief.aids && brief.tools.length > 0 ? (Object.keys(AIDS) as Aid[]).filter((aid) => AIDS[aid](brief)) : [];
+  const suits = (aid: Aid): boolean => AIDS[aid](brief) && !brief.exceptAids?.includes(aid);
+  return brief.aids && brief.tools.length > 0 ? (Object.keys(AIDS) as Aid[]).filter(suits) : [];
 }
 
 export const uses = (prompt: Pick<Prompt, "aids"> | undefined, aid: Aid): boolean =>

@@ -1,13 +1,25 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join } from "node:path";
+import type { Plugin } from "../core/contracts/plugin.ts";
+import type { Wording } from "../core/contracts/protocol.ts";
+import { WORDING } from "../protocols/wording.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
+import { type Aid, isSmall } from "../small-models/aids.ts";
 import { skills } from "../tools/skills.ts";
 import type { Workspace } from "./workspace.ts";
 
 const ROLE =
-  "You are a software engineer. Find the cause before you change anything, and make the smallest change that removes it. Your answer says briefly what you found and did.";
+  "You are a software engineer. Find the cause, and make the smallest change that removes it. Answer with what you found and did, briefly.";
+const SMALL_WORDING = {
+  role: "",
+  native:
+    'In each reply, first think: say which line is wrong, and why. Then make one tool call. When the task is done, write "Answer:" and one sentence instead.',
+};
+const NOT_FOR_SMALL = ["run_command", "delete_file", "git_push"];
+/** They guard records and facts. Code is full of new names and numbers, and it is the tests that check a claim. */
+const EXCEPT_AIDS: Aid[] = ["worked-example", "look-first", "hold-invented", "check-facts", "check-claims"];
 const PROJECT_SKILLS = [".agents/skills", ".claude/skills", ".github/skills", "skills"];
 const USER_SKILLS = ".agents/skills";
 
@@ -26,7 +38,26 @@ export function softwareEngineer({
     name: "software-engineer",
     ...options,
     instructions: [ROLE, options.instructions].filter(Boolean).join("\n\n"),
-    plugins: [workspace.plugin, skills([...skillFolders, ...own]), ...(options.plugins ?? [])],
+    plugins: [workspace.plugin, promptPlugin(workspace), skills([...skillFolders, ...own]), ...(options.plugins ?? [])],
     verify: workspace.verify,
   });
+}
+
+/** A closing summary in prose is an answer, since the tests check it. A small model gets a short prompt and few tools. */
+function promptPlugin({ verify, sandbox }: Workspace): Plugin {
+  const testsRunUnasked = verify !== undefined && sandbox.name !== "none";
+  const leftOut = [...NOT_FOR_SMALL, ...(testsRunUnasked ? ["run_tests"] : [])];
+  return {
+    name: "engineer",
+    brief(given) {
+      const brief = { ...given, mustFinish: false, exceptAids: EXCEPT_AIDS };
+      if (!brief.aids || !isSmall(brief)) return brief;
+      const own = Object.entries(brief.wording).filter(([name, text]) => text !== WORDING[name as keyof Wording]);
+      return {
+        ...brief,
+        tools: brief.tools.filter(({ name }) => !leftOut.includes(name)),
+        wording: { ...WORDING, ...SMALL_WORDING, ...Object.fromEntries(own) },
+      };
+    },
+  };
 }

@@ -9,6 +9,7 @@ import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
 import { createCopy, lastMark, markVerdict, restoreCopy, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
+import { failureFor, openingNote, testsAfterEdit } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
 import type { Sandbox } from "./sandbox/index.ts";
@@ -36,7 +37,8 @@ interface OpenCopy {
 
 type AfterAction = Extract<Verdict, { kind: "mark" | "flag" | "reshape" }>;
 
-const CHANGING = ["edit_file", "write_file", "delete_file", "run_command"];
+const EDITING = ["edit_file", "write_file"];
+const CHANGING = [...EDITING, "delete_file", "run_command"];
 
 export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: Verify<unknown> } {
   const { readOnly, tests } = settings;
@@ -50,6 +52,10 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     );
   };
   const judgeOf = (run: RunView): Judge => openedFor(run).judge as Judge;
+  const unasked = (run: RunView) => ({
+    copy: openedFor(run).copy,
+    judge: readOnly || settings.sandbox.name === "none" ? undefined : openedFor(run).judge,
+  });
   const plugin: Plugin & { [WORKING_COPY]: true } = {
     name: "workspace",
     [WORKING_COPY]: true,
@@ -61,9 +67,15 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       return earlier ? undefined : markVerdict(mark);
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
+    beforeRequest: (run) => openingNote(run, unasked(run)),
     beforeAction: (run, call) => (call.tool === "git_push" ? describePush(openedFor(run).copy) : undefined),
-    afterAction: (run, call, observation) =>
-      CHANGING.includes(call.tool) ? snapshot(openedFor(run), observation) : undefined,
+    async afterAction(run, call, observation) {
+      if (!CHANGING.includes(call.tool)) return undefined;
+      const verdicts = snapshot(openedFor(run), observation);
+      const isEdited = EDITING.includes(call.tool) && verdicts.some(({ kind }) => kind === "mark");
+      const standing = isEdited && (await testsAfterEdit(run, unasked(run)));
+      return standing ? [...verdicts, { kind: "reshape", text: `${observation.text} ${standing}` }] : verdicts;
+    },
   };
   if (readOnly || !tests) return { plugin };
   if (settings.sandbox.name === "none") return { plugin, verify: (_, { run }) => passedWithApproval(run) };
@@ -71,7 +83,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     plugin,
     async verify(_, { run, signal }) {
       const { passed, text } = await judgeOf(run).judge(signal);
-      return passed || text;
+      return passed || failureFor(run, openedFor(run).copy, text);
     },
   };
 }

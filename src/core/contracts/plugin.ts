@@ -2,7 +2,7 @@ import type { ModelError } from "../errors.ts";
 import type { Json } from "../json.ts";
 import type { Call, LiveEvent, Observation, Origin, Risk, RunEvent, Verdict } from "../record/events.ts";
 import type { State } from "../record/state.ts";
-import type { Reading } from "./protocol.ts";
+import type { Brief, Reading } from "./protocol.ts";
 import type { RunView, Tool } from "./tool.ts";
 
 export type { RunView };
@@ -24,6 +24,8 @@ export interface Plugin {
   open?(run: RunView): Verdicts<never>;
   /** When the prompt is written. What it gives is added to the instructions. */
   instructions?(run: RunView): Awaitable<string | undefined>;
+  /** Suits what the prompt is written from to the model. It may leave tools out, but not change or add any. */
+  brief?(brief: Brief): Brief;
   beforeRequest?(run: RunView): Verdicts<"note" | "mask" | "summary" | "stop">;
   /** After a `mask` or a `summary`, the request is made again. */
   onModelError?(run: RunView, error: ModelError): Verdicts<"mask" | "summary">;

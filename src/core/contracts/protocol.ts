@@ -39,6 +39,8 @@ export interface Brief {
   info: ModelInfo;
   /** Whether a small model may have its aids. */
   aids: boolean;
+  /** The names of aids that do not suit this agent. */
+  exceptAids?: readonly string[];
   wording: Wording;
 }
 

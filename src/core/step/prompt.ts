@@ -1,4 +1,5 @@
 import type { ModelInfo, ProtocolName } from "../contracts/model.ts";
+import type { Brief } from "../contracts/protocol.ts";
 import { isModelError } from "../errors.ts";
 import { mapTexts } from "../json.ts";
 import { failed } from "../record/endings.ts";
@@ -35,15 +36,17 @@ export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<En
   const mustFinish = Boolean(setup.output || setup.verify);
   const { examples, checklist, wording, parallel, aids, redact } = setup;
   const words = { examples, checklist, wording, instructions: instructions.filter(Boolean).join("\n\n") };
-  const written = (await setup.loadProtocol(fixed.protocol)).prompt({
+  const brief = setup.plugins.reduce<Brief>((draft, plugin) => plugin.brief?.(draft) ?? draft, {
     ...{ ...fixed, ...mapTexts(words, redact), parallel, aids, mustFinish },
     task: state.turn.task,
   });
+  const written = (await setup.loadProtocol(fixed.protocol)).prompt(brief);
   const prompt: Prompt = {
     model: setup.model.spec,
     ...fixed,
+    tools: [...brief.tools],
     ...written,
-    ...(mustFinish && { mustFinish }),
+    ...(brief.mustFinish && { mustFinish: true }),
     ...(parallel && { parallel }),
   };
   const rebased = state.prompt !== undefined && JSON.stringify(state.prompt) !== JSON.stringify(prompt);

@@ -15,14 +15,14 @@ export function writingTools(copyOf: CopyOf): Record<string, Tool> {
     edit_file: tool<{ path: string; old: string; new: string }>({
       ...IN_THE_COPY,
       risk: "reversible",
-      description: "Replace one passage of a file. The old text must occur exactly once, with the same indentation.",
+      description: "Replace one passage of a file. The old text must occur exactly once.",
       input: fields({ path: text(), old: { type: "string", minLength: 1 }, new: text() }),
       run: (input, { run }) => editFile(copyOf(run), input.path, input.old, input.new),
     }),
     write_file: tool<{ path: string; content: string }>({
       ...IN_THE_COPY,
       risk: "reversible",
-      description: "Create a file, or replace all of its text.",
+      description: "Create a file, or rewrite a small one whole.",
       input: fields({ path: text(), content: text() }),
       run: ({ path, content }, { run }) => writeFile(copyOf(run), path, content),
     }),

@@ -1,0 +1,57 @@
+import { describe, expect, it } from "vitest";
+import { assertReplay, scriptedModel } from "../../src/testing/index.ts";
+import { softwareEngineer, workspace } from "../../src/workspace/index.ts";
+import { lacks, program } from "../support/needs.ts";
+import { project } from "./support.ts";
+
+const FILES = {
+  "src/limit.js": "exports.limit = () => 3;\n",
+  "src/other.js": "exports.other = 1;\n",
+  "test/limit.js": 'const { limit } = require("../src/limit");\nconsole.assert(\n  limit() === 7 * 11,\n);\n',
+};
+const edit = (old, now) => ({
+  text: "The limit is 4711, so it is wrong.",
+  calls: [{ name: "edit_file", input: { path: "src/limit.js", old, new: now } }],
+});
+
+async function fix(replies, info = {}, options = {}) {
+  const model = scriptedModel(replies, info);
+  const place = await workspace({ folder: project(FILES), test: "node test/limit.js", ...options });
+  const agent = softwareEngineer({ workspace: place, model });
+  return { agent, requests: model.requests, result: await agent.run("The limit is wrong.") };
+}
+
+describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () => {
+  it("begins with the failing check and the file that it imports, and tells after an edit how the tests stand", async () => {
+    const { requests, result, agent } = await fix([
+      edit("3", "76"),
+      "It is fixed.",
+      edit("76", "77"),
+      "## Done\nIt was 3.",
+    ]);
+    const opening = requests[0].messages[1].text;
+    expect(opening).toMatch(/The tests fail.*console\.assert\( limit\(\) === 7 \* 11, \);.*limit = \(\) => 3/s);
+    expect(opening).not.toContain("other");
+    expect(result.steps[0].actions[0].observation.text).toMatch(/^Edited .* The tests fail/);
+    expect(result.steps[1].problem).toMatch(/The tests fail/);
+    expect(result.steps[2].actions[0].observation.text).toMatch(/The tests pass now/);
+    expect(result).toMatchObject({ status: "done", verified: true, answer: "## Done\nIt was 3." });
+    await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
+  it("lets a small model edit at once, with few tools and a number of its own", async () => {
+    const answer = "So it works.\nAnswer: I have written the Limit anew.";
+    const { requests, result } = await fix([edit("3", "77"), answer], { local: true, parameters: 3e9 });
+    const names = ["list_files", "search_files", "read_file", "edit_file", "write_file"];
+    expect(requests[0].constraint.tools.map(({ name }) => name)).toEqual(names);
+    expect(requests[0].messages).toHaveLength(2);
+    expect(result).toMatchObject({ status: "done", verified: true, steps: { length: 2 } });
+  });
+
+  it("runs no test unasked without a sandbox", async () => {
+    const { requests, result } = await fix([edit("3", "77"), "Done.", "Done.", "Done."], {}, { sandbox: "none" });
+    expect(requests[0].messages).toHaveLength(1);
+    expect(result.steps[0].actions[0].observation.text).not.toMatch(/tests/);
+    expect(result.reason).toBe("unverified");
+  });
+});
