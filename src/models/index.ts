@@ -89,7 +89,8 @@ function lazyModel(spec: string, options: ModelOptions, secrets: string[], load:
     async describe(call) {
       overrides ??= overridesOf(spec, options);
       const own = await overrides;
-      return { ...(await (await ready()).describe?.(call)), ...own };
+      const found = await (await ready()).describe?.(call);
+      return { ...found, ...own, ...(options.takes && { takes: { ...found?.takes, ...options.takes } }) };
     },
     generate: (request, call) => adapter?.generate(request, call) ?? ready().then((it) => it.generate(request, call)),
   };

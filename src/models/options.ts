@@ -1,4 +1,4 @@
-import type { Price } from "../core/contracts/model.ts";
+import type { ModelInfo, Price } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 
@@ -21,9 +21,15 @@ export interface ModelOptions {
   maxOutputTokens?: number | undefined;
   /** How hard a reasoning model thinks. Each model takes some of these. */
   effort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | undefined;
+  /** Sent only when given, since many reasoning models refuse it. At 0, an embedded model decodes greedily. */
+  temperature?: number | undefined;
+  /** From 0 to 1. Sent only when given. */
+  topP?: number | undefined;
+  /** Whether images and PDFs can be sent to it as they are, where we cannot know or have it wrong. */
+  takes?: ModelInfo["takes"];
   /** Added to every request, over ours. */
   headers?: Readonly<Record<string, string>> | undefined;
-  /** Added to every request's body, over ours: `{ temperature: 0 }`, for example. */
+  /** Added to every request's body, over ours: `{ top_k: 40 }`, for example. */
   extraBody?: JsonObject | undefined;
 }
 
@@ -45,6 +51,10 @@ const isHeader = ([name, value]: [string, unknown]): boolean =>
   !/^(content-length|transfer-encoding)$/i.test(name) &&
   typeof value === "string" &&
   /^[\t -~]*$/.test(value);
+const isTaken = ([kind, value]: [string, unknown]): boolean =>
+  /^(images|pdf)$/.test(kind) && typeof value === "boolean";
+
+export const setsSampling = ({ temperature, topP }: ModelOptions): boolean => (temperature ?? topP) !== undefined;
 
 export const PRICE_SHAPE = '{ "input": 3, "output": 15 }, in US dollars for a million tokens';
 
@@ -65,6 +75,9 @@ const RULES: Record<keyof ModelOptions, [accepts: (value: unknown) => boolean, e
   price: [isPrice, `like ${PRICE_SHAPE}`],
   maxOutputTokens: [isCount, "a whole number above 0"],
   effort: [isText, 'a level such as "low" or "high"'],
+  temperature: [isAmount, "a number, 0 or more"],
+  topP: [(value) => isAmount(value) && (value as number) <= 1, "a number from 0 to 1"],
+  takes: [(value) => isObject(value) && Object.entries(value).every(isTaken), "like { images: true, pdf: false }"],
   headers: [
     (value) => isObject(value) && Object.entries(value).every(isHeader),
     "names with one line of ASCII each, and no content-length or transfer-encoding",

@@ -91,6 +91,7 @@ describe("the converted model", () => {
       contextTokens: 8192,
       parameters: 134_515_008,
       local: true,
+      takes: { images: false },
       price: { input: 0, output: 0 },
       notice,
     });

@@ -124,6 +124,7 @@ describe("presets ask their server", () => {
     const notice = expect.stringContaining("OLLAMA_CONTEXT_LENGTH");
     expect(await model("ollama:gemma").describe?.(live())).toEqual({
       protocol: "structured",
+      takes: { images: false },
       local: true,
       contextTokens: 4096,
       parameters: 1e9,

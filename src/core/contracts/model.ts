@@ -129,6 +129,8 @@ export interface FilePart {
   /** Base64. */
   data: string;
   name: string;
+  /** Its text, which stands in for it if the server refuses it. */
+  text?: string;
 }
 
 /** A reply as it came. Nothing in it has been parsed or repaired. */

@@ -15,6 +15,9 @@ import { deadlines } from "../wire/receiver.ts";
 import { AiSdkReader } from "./reply.ts";
 import { callOptions } from "./request.ts";
 
+/** The specification has no way to ask. A gateway's ids begin with the provider's name. */
+const TAKES_PDF = /^(gateway\/)?(anthropic|openai|azure|google|vertex|amazon-bedrock|mistral|openrouter)[./]/;
+
 /** Any language model of the AI SDK, called below the SDK's own loop and retries. */
 export function aiSdkModel(model: AiSdkModel, options: ModelOptions): Pick<Model, "describe" | "generate"> {
   let known: ModelInfo | undefined;
@@ -22,7 +25,8 @@ export function aiSdkModel(model: AiSdkModel, options: ModelOptions): Pick<Model
     generate: fitting((request, call) => generate(model, options, request, call)),
     async describe() {
       known ??= await listedInfo(model.modelId, { providerId: model.provider.split(".")[0] });
-      return { ...known, ...unusedOptions(model, options) };
+      const pdf = TAKES_PDF.test(`${model.provider}/${model.modelId}`);
+      return { ...known, ...(pdf && { takes: { pdf } }), ...unusedOptions(model, options) };
     },
   };
 }

@@ -1,5 +1,5 @@
 import type * as Sdk from "@ai-sdk/provider";
-import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
+import type { FilePart, Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import { parseExactJson } from "../../text/digits.ts";
 import type { ModelOptions } from "../options.ts";
 import { partsOf, type SentPart } from "../wire/draft.ts";
@@ -23,6 +23,8 @@ export function callOptions(request: ModelRequest, options: ModelOptions, versio
     responseFormat: schema && { type: "json", schema: schema as object },
     stopSequences: stop && [...stop],
     seed,
+    temperature: options.temperature,
+    topP: options.topP,
     maxOutputTokens: options.maxOutputTokens,
     reasoning: options.effort,
     headers: options.headers,
@@ -32,17 +34,18 @@ export function callOptions(request: ModelRequest, options: ModelOptions, versio
 
 function promptOf({ system, messages }: ModelRequest, version: string): Sdk.LanguageModelV4Prompt {
   const prompt: Sdk.LanguageModelV4Prompt = system ? [{ role: "system", content: system }] : [];
-  const fileOf = ({ mediaType, data }: Image) =>
+  const fileOf = ({ mediaType, data, name }: Image & Partial<FilePart>) =>
     ({
       type: "file",
       mediaType,
+      ...(name && { filename: name }),
       data: version === "v4" ? { type: "data", data } : data,
     }) as Sdk.LanguageModelV4FilePart;
-  const addUser = (text: string, images: Image[] = []) =>
-    prompt.push({ role: "user", content: [{ type: "text", text }, ...images.map(fileOf)] });
+  const addUser = (text: string, media: Image[]) =>
+    prompt.push({ role: "user", content: [{ type: "text", text }, ...media.map(fileOf)] });
   const images: Image[] = [];
   for (const [at, message] of messages.entries()) {
-    if (message.role === "user") addUser(message.text, message.images);
+    if (message.role === "user") addUser(message.text, [...(message.images ?? []), ...(message.files ?? [])]);
     else if (message.role === "assistant") {
       const content = partsOf(message).map(partOf);
       if (content.length > 0) prompt.push({ role: "assistant", content });

@@ -1,18 +1,20 @@
 import type { ModelInfo as Listing } from "@anthropic-ai/sdk/resources/models";
 import type { Model, ModelInfo } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { setsSampling } from "../options.ts";
 import { listedInfo } from "../prices.ts";
 import { Client, probe } from "../wire/client.ts";
 import { AnthropicReader } from "./reply.ts";
 import { type Abilities, anthropicFields, anthropicMessages } from "./request.ts";
 
 const VERSION = "2026-10-21";
-/** The version that gateways and other vendors' copies of this API know. */
+/** The version that gateways and other vendors' copies of this API know. Only it has `temperature` and `top_p`. */
 const OLDER_VERSION = "2023-06-01";
 
 /** Anthropic's Messages API. */
 export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "generate"> {
-  const version = given.base.hostname === "api.anthropic.com" ? VERSION : OLDER_VERSION;
+  const samples = setsSampling(given.options);
+  const version = given.base.hostname === "api.anthropic.com" && !samples ? VERSION : OLDER_VERSION;
   const headers = { "anthropic-version": version, "x-api-key": given.apiKey ?? "", ...given.headers };
   const endpoint = { ...given, headers };
   const abilities: Abilities = {
@@ -51,7 +53,14 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
       if (listing?.max_tokens) abilities.maxTokens = listing.max_tokens;
       const thinks = abilities.thinking && endpoint.options.effort !== "none";
       const contextTokens = listing?.max_input_tokens;
-      known = { ...listed, protocol: thinks ? "thinking" : "native", ...(contextTokens && { contextTokens }) };
+      const { image_input: images, pdf_input: pdf } = listing?.capabilities ?? {};
+      known = {
+        ...listed,
+        // A temperature is refused together with thinking.
+        protocol: thinks && !samples ? "thinking" : "native",
+        takes: { images: images?.supported ?? true, pdf: pdf?.supported ?? true },
+        ...(contextTokens && { contextTokens }),
+      };
       if (!thinks && abilities.thinking === "adaptive" && !abilities.off)
         known.notice = `${endpoint.id} always thinks, so the effort "none" is sent as "low".`;
       return known;

@@ -1,5 +1,5 @@
 import type * as Anthropic from "@anthropic-ai/sdk/resources/messages";
-import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
+import type { FilePart, Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import { parseExactJson } from "../../text/digits.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { partsOf, type SentPart } from "../wire/draft.ts";
@@ -46,7 +46,9 @@ export function anthropicFields(
     thinking: off ?? (reasoning || abilities.unbinding ? thinkingOf(abilities, maxTokens) : undefined),
     output_config: level || format ? { effort: level, format } : undefined,
     stop_sequences: stops?.length ? stops : undefined,
-  } satisfies Omit<Anthropic.MessageCreateParams, "messages">;
+    temperature: options.temperature,
+    top_p: options.topP,
+  } satisfies Omit<Anthropic.MessageCreateParams, "messages"> & { temperature: unknown; top_p: unknown };
 }
 
 function toolOf(name: string, description: string, input: object): Anthropic.Tool {
@@ -75,10 +77,17 @@ export function anthropicMessages(messages: readonly Message[], from: number): o
       continue;
     }
     results = undefined;
-    const content = message.role === "user" ? contentOf(message) : partsOf(message).map(blockOf);
+    const content =
+      message.role === "user"
+        ? [...(message.files ?? []).map(documentOf), ...contentOf(message)]
+        : partsOf(message).map(blockOf);
     if (content.length > 0) entries.push({ role: message.role, content });
   }
   return entries;
+}
+
+function documentOf({ data, name }: FilePart): Anthropic.DocumentBlockParam {
+  return { type: "document", source: { type: "base64", media_type: "application/pdf", data }, title: name };
 }
 
 /** Blank text is refused. */

@@ -64,5 +64,7 @@ async function describeServer(endpoint: Endpoint, call: ModelCall): Promise<Mode
   if (name === "vllm") return (await import("./probes.ts")).describeVllm(endpoint, call);
   if (!provider.hosted && (base.protocol === "http:" || isLoopback(base))) return {};
   const { listedInfo } = await import("../prices.ts");
-  return listedInfo(id, provider.hosted ? { providerId: provider.hosted } : { providerApiUrl: addressOf(endpoint) });
+  const where = provider.hosted ? { providerId: provider.hosted } : { providerApiUrl: addressOf(endpoint) };
+  // OpenRouter reads a PDF for any model that cannot.
+  return { ...(await listedInfo(id, where)), ...(name === "openrouter" && { takes: { pdf: true } }) };
 }

@@ -10,6 +10,7 @@ interface ModelList {
 interface LlamaCppProps {
   role?: string;
   default_generation_settings?: { n_ctx?: number };
+  modalities?: { vision?: boolean };
   chat_template?: string;
   chat_template_caps?: { supports_tools?: boolean; supports_tool_calls?: boolean };
 }
@@ -23,7 +24,8 @@ export async function describeLlamaCpp(endpoint: Endpoint, call: ModelCall): Pro
   const stated = abilities?.supports_tools ?? abilities?.supports_tool_calls;
   const takesTools = stated ?? (typeof template === "string" ? /\btools\b/.test(template) : true);
   const parameters = entryOf(list, endpoint.id)?.meta?.n_params;
-  return { ...infoOf(takesTools, props.default_generation_settings?.n_ctx, parameters), local: true };
+  const window = props.default_generation_settings?.n_ctx;
+  return { ...infoOf(takesTools, window, parameters, props.modalities?.vision), local: true };
 }
 
 const LOADING_POLL_MS = 250;
@@ -104,10 +106,11 @@ export async function describeOllama(endpoint: Endpoint, call: ModelCall): Promi
   const { id, options } = endpoint;
   const shown = await probe<OllamaModel>(endpoint, "../api/show", call, { body: { model: id } });
   if (!shown) return undefined;
-  const takesTools = !Array.isArray(shown.capabilities) || shown.capabilities.includes("tools");
+  const can = (ability: string) =>
+    Array.isArray(shown.capabilities) ? shown.capabilities.includes(ability) : undefined;
   const configured = Number(/^num_ctx\s+(\d+)/m.exec(String(shown.parameters))?.[1]);
   const window = options.contextTokens || configured || (await loadedWindow(endpoint, call));
-  const info = infoOf(takesTools, window, shown.model_info?.["general.parameter_count"]);
+  const info = infoOf(can("tools") ?? true, window, shown.model_info?.["general.parameter_count"], can("vision"));
   if (!shown.remote_host) info.local = true;
   if (window && window > OLLAMA_DEFAULT_CONTEXT) return info;
   const size = window ? `gives ${id} only ${window}` : `may give ${id} as few as ${OLLAMA_DEFAULT_CONTEXT}`;
@@ -134,11 +137,12 @@ function entryOf(list: ModelList | undefined, id: string): NonNullable<ModelList
   return models.length === 1 ? models[0] : models.find((model) => model?.id === id);
 }
 
-function infoOf(takesTools: boolean, contextTokens: unknown, parameters: unknown): ModelInfo {
+function infoOf(takesTools: boolean, contextTokens: unknown, parameters: unknown, images?: unknown): ModelInfo {
   const isCount = (value: unknown): value is number => typeof value === "number" && value > 0;
   return {
     protocol: takesTools ? "native" : "structured",
     ...(isCount(contextTokens) && { contextTokens }),
     ...(isCount(parameters) && { parameters }),
+    ...(typeof images === "boolean" && { takes: { images } }),
   };
 }

@@ -1,9 +1,9 @@
 import type * as OpenAI from "openai/resources/chat/completions";
-import type { Image, Message, ModelRequest, WireCall } from "../../core/contracts/model.ts";
+import type { FilePart, Image, Message, ModelRequest, WireCall } from "../../core/contracts/model.ts";
 import type { JsonObject } from "../../core/json.ts";
 import type { Endpoint } from "../endpoint.ts";
 import type { Quirk } from "../providers.ts";
-import { dataUrl, IMAGES_FOLLOW } from "../wire/format.ts";
+import { dataUrl, IMAGES_FOLLOW, inlineFile } from "../wire/format.ts";
 
 /** The fields that a server added to its message and its calls, and wants back. */
 export type ChatNative = { message?: JsonObject; calls?: (JsonObject | null)[]; thinking?: JsonObject };
@@ -35,6 +35,8 @@ export function chatFields(
     response_format: schema && { type: "json_schema", json_schema: { name: "reply", schema } },
     stop: stop?.length ? stop.slice(0, 4) : undefined,
     seed,
+    temperature: options.temperature,
+    top_p: options.topP,
     reasoning_effort: options.effort,
     max_tokens: quirks.has("completion-tokens") ? undefined : options.maxOutputTokens,
     max_completion_tokens: quirks.has("completion-tokens") ? options.maxOutputTokens : undefined,
@@ -45,15 +47,21 @@ export function chatFields(
 
 export function chatMessages(messages: readonly Message[], from: number, system: string, quirks: Quirks): object[] {
   const entries: Entry[] = from === 0 && system ? [{ role: "system", content: system }] : [];
-  const addUser = (text: string, images: readonly Image[] | undefined, afterTool: boolean) => {
+  const addUser = (
+    { text, images = [], files = [] }: { text: string; images?: Image[]; files?: FilePart[] },
+    afterTool: boolean,
+  ) => {
     if (afterTool && quirks.has("no-user-after-tool")) entries.push({ role: "assistant", content: "Noted." });
-    const pictures = images?.map((image) => ({ type: "image_url" as const, image_url: { url: dataUrl(image) } }));
-    entries.push({ role: "user", content: pictures?.length ? [{ type: "text", text }, ...pictures] : text });
+    const media = [
+      ...images.map((image) => ({ type: "image_url" as const, image_url: { url: dataUrl(image) } })),
+      ...files.map((file) => ({ type: "file" as const, file: inlineFile(file) })),
+    ];
+    entries.push({ role: "user", content: media.length > 0 ? [{ type: "text", text }, ...media] : text });
   };
   let images: Image[] = [];
   for (let at = from; at < messages.length; at++) {
     const message = messages[at] as Message;
-    if (message.role === "user") addUser(message.text, message.images, messages[at - 1]?.role === "tool");
+    if (message.role === "user") addUser(message, messages[at - 1]?.role === "tool");
     else if (message.role === "assistant") {
       if (message.text || message.calls?.length) entries.push(assistantEntry(message, quirks));
     } else {
@@ -61,7 +69,7 @@ export function chatMessages(messages: readonly Message[], from: number, system:
       if (message.images) images.push(...message.images);
       // A tool message cannot hold an image, and nothing may come between the results of one turn.
       if (images.length > 0 && messages[at + 1]?.role !== "tool") {
-        addUser(IMAGES_FOLLOW, images, true);
+        addUser({ text: IMAGES_FOLLOW, images }, true);
         images = [];
       }
     }

@@ -6,6 +6,7 @@ import { ModelError, messageOf } from "../../core/errors.ts";
 import { cacheFolder } from "../../package/paths.ts";
 import { writeReply } from "../calls/reply.ts";
 import { toGrammar } from "../calls/schema-grammar.ts";
+import { type ModelOptions, setsSampling } from "../options.ts";
 import { Chat, templateSource } from "./chat.ts";
 import { type Decoding, decode, isLooping } from "./decoder.ts";
 import { GrammarState } from "./grammar-state.ts";
@@ -21,6 +22,9 @@ const REPLY_TOKENS = 8192;
 const TINY_REPLY_TOKENS = 768;
 /** For a model whose file does not say how to sample it. */
 const SAMPLING = { temp: 0.7, top_p: 0.95 };
+
+/** An engine is shared by the models of one file, so each request brings its model's settings. */
+type SampledRequest = ModelRequest & Pick<ModelOptions, "temperature" | "topP">;
 
 type Parts = Pick<Engine, "model" | "chat" | "contextTokens"> & { sequence: Sequence; prefixes: PrefixCache };
 
@@ -69,7 +73,7 @@ export class Engine {
     return this.model.fileInsights.totalParameters;
   }
 
-  generate(request: ModelRequest, call: ModelCall): Promise<Reply> {
+  generate(request: SampledRequest, call: ModelCall): Promise<Reply> {
     const reply = this.#queue.then(() => this.#reply(request, call));
     this.#queue = reply.catch(() => {});
     return reply;
@@ -80,7 +84,7 @@ export class Engine {
     return decode(this.#sequence, prompt, decoding);
   }
 
-  async #reply(request: ModelRequest, call: ModelCall): Promise<Reply> {
+  async #reply(request: SampledRequest, call: ModelCall): Promise<Reply> {
     if (!request.tools?.length) return this.#write(request, request.schema && toGrammar(request.schema), "", call);
     const { format } = this.chat;
     if (!format) {
@@ -91,7 +95,7 @@ export class Engine {
   }
 
   async #write(
-    request: ModelRequest,
+    request: SampledRequest,
     source: string | undefined,
     begun: string,
     { signal, onDelta }: ModelCall,
@@ -127,8 +131,10 @@ export class Engine {
     return held >= prefix.length ? held : this.#prefixes.restore(this.#sequence, prefix, signal);
   }
 
-  #sampling({ seed }: ModelRequest): Decoding["sampling"] {
+  #sampling(request: SampledRequest): Decoding["sampling"] {
     const { temp, top_p } = { ...SAMPLING, ...this.model.fileInfo.metadata.general?.sampling };
-    return seed === undefined ? undefined : { temperature: temp, topP: top_p, seed };
+    const { temperature = temp, topP = top_p, seed = Math.floor(Math.random() * 2 ** 31) } = request;
+    const isGreedy = temperature === 0 || (request.seed === undefined && !setsSampling(request));
+    return isGreedy ? undefined : { temperature, topP, seed };
   }
 }

@@ -3,12 +3,13 @@
 import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
 import { makesCalls } from "../calls/format.ts";
+import type { ModelOptions } from "../options.ts";
 import { RECOMMENDED } from "./catalog.ts";
 import type { Engine } from "./engine.ts";
 
 const DEMONSTRATION_PARAMETERS = 500e6;
 
-export function localModel(id: string, { contextTokens }: { contextTokens?: number } = {}): Model {
+export function localModel(id: string, { contextTokens, temperature, topP }: ModelOptions = {}): Model {
   let engine: Engine | undefined;
   const ready = async (call: ModelCall): Promise<Engine> => {
     engine ??= await (await import("./open.ts")).openEngine(id, contextTokens, call);
@@ -17,13 +18,21 @@ export function localModel(id: string, { contextTokens }: { contextTokens?: numb
   return {
     spec: `local:${id}`,
     describe: (call) => guarded(call, async () => infoOf(await ready(call))),
-    generate: (request, call) => guarded(call, async () => (await ready(call)).generate(request, call)),
+    generate: (request, call) =>
+      guarded(call, async () => (await ready(call)).generate({ ...request, temperature, topP }, call)),
   };
 }
 
 function infoOf({ contextTokens, parameters, chat }: Engine): ModelInfo {
   const protocol = makesCalls(chat.format, parameters) ? "native" : "structured";
-  const info: ModelInfo = { protocol, contextTokens, parameters, local: true, price: { input: 0, output: 0 } };
+  const info: ModelInfo = {
+    protocol,
+    contextTokens,
+    parameters,
+    local: true,
+    price: { input: 0, output: 0 },
+    takes: { images: false },
+  };
   if (parameters < DEMONSTRATION_PARAMETERS) {
     info.notice = `This is a demonstration model: it shows the loop at work, and is often wrong. For a better one, use --model ${RECOMMENDED.spec} (${RECOMMENDED.size}) or a hosted model.`;
   }

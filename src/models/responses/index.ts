@@ -1,12 +1,14 @@
 import type { Model, ModelInfo } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
+import { setsSampling } from "../options.ts";
 import { listedInfo } from "../prices.ts";
 import { Client } from "../wire/client.ts";
 import { ResponsesReader } from "./reply.ts";
-import { type Abilities, responsesFields, responsesInput } from "./request.ts";
+import { type Abilities, REASONS_ON_REQUEST, responsesFields, responsesInput } from "./request.ts";
 
-/** There is no API to ask, but this list is of the past and so cannot go stale. */
+// There is no API to ask, but these lists are of the past and so cannot go stale.
 const WITHOUT_REASONING = /^(ft:)?(gpt-[34]|chatgpt)|-chat\b/;
+const WITHOUT_VISION = /^(ft:)?(gpt-3|gpt-4(-0\d{3}|-32k|$|:)|o[13]-mini|gpt-oss)/;
 
 /** OpenAI's Responses API, with nothing stored on the server. */
 export function responsesModel(endpoint: Endpoint): Pick<Model, "describe" | "generate"> {
@@ -33,8 +35,12 @@ export function responsesModel(endpoint: Endpoint): Pick<Model, "describe" | "ge
   return {
     generate: (request, call) => client.generate(request, call),
     async describe() {
-      const protocol = reasons && endpoint.options.effort !== "none" ? "thinking" : "native";
-      known ??= { ...(await listedInfo(endpoint.id, { providerId: "openai" })), protocol };
+      const { id, options } = endpoint;
+      // A temperature is refused together with reasoning.
+      const effort = options.effort ?? (setsSampling(options) && REASONS_ON_REQUEST.test(id) ? "none" : undefined);
+      const protocol = reasons && effort !== "none" ? "thinking" : "native";
+      const sees = !WITHOUT_VISION.test(id);
+      known ??= { ...(await listedInfo(id, { providerId: "openai" })), protocol, takes: { images: sees, pdf: sees } };
       return known;
     },
   };

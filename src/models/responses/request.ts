@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import type * as OpenAI from "openai/resources/responses/responses";
-import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
+import type { FilePart, Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { partsOf } from "../wire/draft.ts";
-import { dataUrl } from "../wire/format.ts";
+import { dataUrl, inlineFile } from "../wire/format.ts";
 
 export interface Abilities {
   summaries: boolean;
@@ -11,7 +11,7 @@ export interface Abilities {
 }
 
 /** Their default effort is none. That of the models before and after them is medium. */
-const REASONS_ON_REQUEST = /^(ft:)?gpt-5\.[1-4](?!\d|-(pro|chat))/;
+export const REASONS_ON_REQUEST = /^(ft:)?gpt-5\.[1-4](?!\d|-(pro|chat))/;
 
 export function responsesFields(
   request: Omit<ModelRequest, "messages">,
@@ -41,6 +41,8 @@ export function responsesFields(
     include: abilities.encrypts ? ["reasoning.encrypted_content"] : undefined,
     text: schema && { format: { type: "json_schema", name: "reply", schema, strict: false } },
     max_output_tokens: maxOutputTokens,
+    temperature: options.temperature,
+    top_p: options.topP,
     // Sends the requests of one agent to the machine that has its prefix.
     prompt_cache_key: createHash("sha256").update(system).digest("hex").slice(0, 32),
   } satisfies Omit<OpenAI.ResponseCreateParams, "input">;
@@ -56,14 +58,17 @@ export function responsesInput(messages: readonly Message[], from: number): obje
 
 function contentOf({
   text,
-  images,
+  images = [],
+  files = [],
 }: {
   text: string;
   images?: Image[];
-}): string | (OpenAI.ResponseInputText | OpenAI.ResponseInputImage)[] {
-  if (!images?.length) return text;
+  files?: FilePart[];
+}): string | (OpenAI.ResponseInputText | OpenAI.ResponseInputImage | OpenAI.ResponseInputFile)[] {
+  if (images.length + files.length === 0) return text;
+  const documents = files.map((file) => ({ type: "input_file", ...inlineFile(file) }) as const);
   const pictures = images.map((image) => ({ type: "input_image", image_url: dataUrl(image), detail: "auto" }) as const);
-  return [{ type: "input_text", text }, ...pictures];
+  return [...documents, { type: "input_text", text }, ...pictures];
 }
 
 /** An item's id ties it to the reasoning before it, so the two go back together or not at all. */

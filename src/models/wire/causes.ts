@@ -25,6 +25,9 @@ const CULPRITS: (Row & { culprit: Culprit })[] = [
   { culprit: "images", status: is(400, 415, 422) },
   // OpenRouter says it with a 404: github.com/NousResearch/hermes-agent/pull/23411
   { culprit: "images", status: is(400, 404, 413, 500, 501), clue: /image|multi.?modal|\bvision\b/i },
+  // A PDF may have too many pages or bytes, or be sent to a gateway that takes none.
+  { culprit: "files", status: is(400, 404, 415, 422, 500), clue: /\bpdfs?\b|\bdocument\b|(\b|_)file(\b|_)/i },
+  { culprit: "files", status: is(400, 413, 415, 422), clue: /too large|request.too.large|content.{0,40}type/i },
   // OpenAI, Anthropic, Gemini and Moonshot: see the sources in schemas/dialects.ts
   {
     culprit: "schemas",
@@ -85,6 +88,13 @@ const CAUSES: (Row & Cause)[] = [
     status: is(400),
     clue: /^(?=.*reasoning.effort).*tools/is,
     mend: ({ id }) => `Use openai:${id}, which speaks the Responses API, or set effort to "none".`,
+  },
+  // The user asked for these, so they are not dropped as an optional field would be.
+  {
+    ...OTHER,
+    status: is(400, 422),
+    clue: /\b(temperature|top_p)\b\W{0,3}(is |are |does |may |must |cannot |and |input |extra |range )|(parameter|value|argument)\W{1,4}(temperature|top_p)\b/i,
+    mend: "Leave out temperature and topP, or give a value and an effort that this model takes.",
   },
   // github.com/ollama/ollama/issues/5793, github.com/ggml-org/llama.cpp/issues/10920, and vLLM's manual.
   {

@@ -32,7 +32,7 @@ export class ServerFault extends Error {
 }
 
 /** A part of a request that can be left out or made plainer. */
-export type Culprit = "images" | "schemas";
+export type Culprit = "images" | "files" | "schemas";
 
 /** A server's error once it has been sorted. */
 export class Refusal extends ModelError {

@@ -3,11 +3,11 @@ import type { Message, Model, ModelRequest, ModelTool } from "../../core/contrac
 import { DIALECTS, type Dialect } from "../schemas/dialects.ts";
 import { fitReply, fitTool } from "../schemas/fit.ts";
 import { Refusal } from "./fault.ts";
-import { hasImages, withoutImages, withTrueLabels } from "./images.ts";
+import { hasFiles, hasImages, withFilesAsText, withoutImages, withTrueLabels } from "./media.ts";
 
 /**
- * Schemas are fitted to `dialect`. If the server blames them or an image, the request goes again with plainer schemas
- * or without the image. That is remembered only if it helped.
+ * Schemas are fitted to `dialect`. If the server blames them, a PDF or an image, the request goes again with plainer
+ * schemas, with the PDF's text or without the image. That is remembered only if it helped.
  */
 export function fitting(generate: Model["generate"], dialect: Dialect = DIALECTS.full): Model["generate"] {
   const plainest = fitterFor(DIALECTS.minimal);
@@ -33,6 +33,9 @@ export function fitting(generate: Model["generate"], dialect: Dialect = DIALECTS
         if (culprits.includes("schemas") && request.tools?.length && fit !== plainest) {
           fit = plainest;
           notices.set("schemas", `The tools' schemas were made plainer, since the server said: ${said}`);
+        } else if (culprits.includes("files") && messages.some(hasFiles)) {
+          messages = withFilesAsText(messages);
+          notices.set("files", `The model got no more than the text of a PDF, since the server said: ${said}`);
         } else if (culprits.includes("images") && messages.some(hasImages)) {
           // The latest first: the earlier ones may have passed before, and the server's cache holds them.
           messages = withoutImages(messages, notices.has("images") ? 0 : messages.findLastIndex(hasImages));

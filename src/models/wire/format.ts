@@ -1,4 +1,4 @@
-import type { Image, Message, ModelRequest } from "../../core/contracts/model.ts";
+import type { FilePart, Image, Message, ModelRequest } from "../../core/contracts/model.ts";
 import type { Json } from "../../core/json.ts";
 import type { Draft } from "./draft.ts";
 
@@ -30,6 +30,12 @@ export interface Reader {
 }
 
 export const dataUrl = ({ mediaType, data }: Image): string => `data:${mediaType};base64,${data}`;
+
+/** As both of OpenAI's APIs take a PDF. They judge its type by the name's ending too. */
+export const inlineFile = (file: FilePart): { filename: string; file_data: string } => ({
+  filename: file.name.replace(/(\.pdf)?$/i, ".pdf"),
+  file_data: dataUrl(file),
+});
 
 /** Opens the user message that carries images, where a tool result cannot. */
 export const IMAGES_FOLLOW = "The images from the tool results above:";
