@@ -4,8 +4,13 @@ import { build } from "rolldown";
 
 const { exports, bin } = JSON.parse(readFileSync("package.json", "utf8"));
 const files = [bin.thoughtloop, ...Object.values(exports).flatMap((entry) => entry.default ?? [])];
-// `npm start` reads the flags of `run`, and PDFs are read in a thread.
-const names = [...files.map((file) => /dist\/(.*)\.js$/.exec(file)[1]), "cli/commands/run", "tools/text/pdf-worker"];
+// `npm start` reads the flags of `run`, and PDFs and scripts each have a thread.
+const names = [
+  ...files.map((file) => /dist\/(.*)\.js$/.exec(file)[1]),
+  "cli/commands/run",
+  "tools/text/pdf-worker",
+  "protocols/code/worker",
+];
 
 /** An `import` of a built-in reads all its lazy exports, and so loads much of Node. This reads only those in use. */
 const builtinsOnDemand = {

@@ -62,6 +62,7 @@ export class LivePrinter {
     } else {
       if (event.type === "end") this.#busy.delete(event.runId);
       else if (event.type === "step") this.#begin(event.runId, event.calls ? "Acting" : "Checking");
+      else if (event.type === "script" && event.calls) this.#begin(event.runId, "Acting");
       else if (event.type === "model-error") this.#begin(event.runId, "Waiting to try again");
       else if (event.type !== "action" && event.type !== "verdict") this.#begin(event.runId, "Thinking");
       this.#look.columns = columnsOf(process.stderr);

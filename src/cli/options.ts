@@ -72,7 +72,7 @@ export interface ProtocolFlags {
   protocol?: ProtocolName | "auto";
 }
 
-export const PROTOCOLS = ["auto", "text", "structured", "native", "thinking", "act"] as const;
+export const PROTOCOLS = ["auto", "text", "structured", "native", "thinking", "act", "code"] as const;
 
 export function protocolOptions(command: Command): Command {
   return command.addOption(new Option("--protocol <name>", "how the model acts").choices(PROTOCOLS));
@@ -83,6 +83,7 @@ export interface LimitFlags {
   maxTokens?: number;
   maxUsd?: number;
   maxTime?: number;
+  maxScriptCalls?: number;
 }
 
 export function limitOptions(command: Command): Command {
@@ -90,12 +91,14 @@ export function limitOptions(command: Command): Command {
     .option("--max-steps <n>", "steps for each turn (20 unless set)", wholeNumber(1))
     .option("--max-tokens <n>", "input plus output tokens, over the run and its children", wholeNumber(1))
     .option("--max-usd <dollars>", "cost, over the run and its children", dollars)
-    .option("--max-time <time>", "working time for each turn, such as 90s or 10m", duration);
+    .option("--max-time <time>", "working time for each turn, such as 90s or 10m", duration)
+    .option("--max-script-calls <n>", "calls for each script of the code protocol (1000 unless set)", wholeNumber(1));
 }
 
 /** Only the limits that were given, so that they can be laid over others. */
 export function limitsOf(flags: LimitFlags): Limits {
-  return defined({ steps: flags.maxSteps, tokens: flags.maxTokens, usd: flags.maxUsd, timeMs: flags.maxTime });
+  const { maxSteps: steps, maxTokens: tokens, maxUsd: usd, maxTime: timeMs, maxScriptCalls: scriptCalls } = flags;
+  return defined({ steps, tokens, usd, timeMs, scriptCalls });
 }
 
 /** Without the keys whose value is undefined. */

@@ -32,7 +32,7 @@ export async function giveUp(journal: Journal, id: string): Promise<void> {
     const { state } = recorder;
     const attempts = fruitlessAttempts(state.events);
     if (attempts < ATTEMPTS.failed) return;
-    const [open] = openActions(state);
+    const open = openActions(state).find(({ script }) => !script);
     const message =
       `${attempts} workers in a row died or hung ${open ? `in the tool "${open.tool}"` : "before the next step"}. ` +
       "Read their logs, mend the cause, and resume the run.";

@@ -14,6 +14,8 @@ const CUT = "The server may be cutting the prompt";
 const SMALLEST_WINDOW = 500;
 
 interface Sizes {
+  /** The calls that a script waits for. The model is not shown their results. */
+  unseen?: Set<string>;
   prompt: number;
   /** The user's messages, which are never compacted. */
   user: number;
@@ -110,7 +112,7 @@ function enter(sizes: Sizes, event: RunEvent): void {
     sizes.user += tokensIn(event.type === "start" ? event.task : event.text);
   } else if (event.type === "prompt") {
     const { system, examples, tools, protocol } = event.prompt;
-    const listed = protocol === "text" || protocol === "structured" ? [] : tools;
+    const listed = ["text", "structured", "code"].includes(protocol) ? [] : tools;
     sizes.prompt = tokensIn(system + JSON.stringify([examples, listed]));
     Object.assign(sizes, { correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
   } else if (event.type === "step") {
@@ -123,7 +125,9 @@ function enter(sizes: Sizes, event: RunEvent): void {
     const calls = reply.calls?.map((call) => call.name + call.arguments).join() ?? "";
     lasting.push((lasting.at(-1) ?? 0) + tokensIn(said + calls + (event.fault ?? "")));
     maskable.push(maskable.at(-1) ?? 0);
-  } else if (event.type === "observation") {
+  } else if (event.type === "script") {
+    sizes.unseen = new Set(event.calls?.map(({ callId }) => callId));
+  } else if (event.type === "observation" && !sizes.unseen?.has(event.callId)) {
     const { text, images = [] } = event.observation;
     const tokens = tokensIn(text) + images.length * IMAGE_TOKENS;
     addToLast(lasting, Math.min(tokens, MASKED_TOKENS));

@@ -1,7 +1,7 @@
 import type { RunView } from "../core/contracts/plugin.ts";
 import { asText, clip } from "../core/json.ts";
 import { actionsOf } from "../core/record/result.ts";
-import type { State, Step } from "../core/record/state.ts";
+import { ownActions, type State, type Step } from "../core/record/state.ts";
 import { tokensIn } from "./context-size.ts";
 
 const ASK = [
@@ -48,8 +48,8 @@ function recordOf(state: State, throughStep: number, chars: number): string {
 
 function stepText({ n, thought, actions, answer, problem }: Step, chars: number): string {
   const head = `Step ${n}. ${clip(thought, Math.ceil(chars / 4))}`;
-  const share = Math.max(8, Math.floor((chars - head.length) / (actions.length || 1)));
-  const calls = actionsOf({ actions, problem }).map(({ tool, input, observation }) => {
+  const share = Math.max(8, Math.floor((chars - head.length) / (ownActions(actions).length || 1)));
+  const calls = ownActions(actionsOf({ actions, problem })).map(({ tool, input, observation }) => {
     const call = `${tool} ${clip(asText(input), Math.ceil(share / 3))}`;
     return clip(`${call} gave ${JSON.stringify(clip(observation?.text ?? "", share))}`, share);
   });

@@ -32,7 +32,8 @@ export function floodGuard(options: FloodOptions = {}): Plugin {
     ...(pager && { tools: { [PAGER]: pagerTool((run) => limitOf(run, PAGER)) } }),
     afterAction(run, call, { text }) {
       const limit = limitOf(run, call.tool);
-      if (text.length <= limit || (pager && call.tool === PAGER)) return undefined;
+      // A script gets the whole of a result. The model sees only what that logs.
+      if (text.length <= limit || call.parent || (pager && call.tool === PAGER)) return undefined;
       const head = wholeCharacters(text, 0, Math.ceil(limit * HEAD_SHARE));
       const tail = wholeCharacters(text, text.length - Math.floor(limit * (1 - HEAD_SHARE)), text.length);
       const { steps } = run.state;

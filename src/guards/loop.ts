@@ -1,5 +1,6 @@
 import { derived, type Plugin } from "../core/contracts/plugin.ts";
 import type { Call, Observation, RunEvent } from "../core/record/events.ts";
+import { ownActions } from "../core/record/state.ts";
 import { canonical } from "./actions.ts";
 
 const NAME = "loop";
@@ -44,6 +45,7 @@ export function loopGuard(): Plugin {
 
 function track(repeats: Repeats, event: RunEvent): void {
   if (event.type === "step") Object.assign(repeats, { calls: event.calls ?? [], open: [] });
+  else if (event.type === "script") repeats.calls = [...ownActions(repeats.calls), ...(event.calls ?? [])];
   else if (event.type === "message")
     Object.assign(repeats, { seen: new Map(), known: 0, lastAction: undefined, open: [] });
   else if (event.type === "fork" || (event.type === "verdict" && event.plugin === NAME)) repeats.open = [];
@@ -55,15 +57,21 @@ function track(repeats: Repeats, event: RunEvent): void {
   }
 }
 
-function count(repeats: Repeats, { tool, input }: Call, { text, whole, images }: Observation): void {
+function count(
+  repeats: Repeats,
+  { tool, input, parent }: Call,
+  { text, whole = text, value = whole, images }: Observation,
+): void {
   const action = tool + canonical(input);
-  const result = images ? (whole ?? text) + images.map(({ hash }) => hash).join() : (whole ?? text);
+  const result = images ? value + images.map(({ hash }) => hash).join() : value;
   const results = repeats.seen.get(action) ?? new Map<string, { count: number; known: number }>();
   const before = results.get(result);
   const count = (before?.count ?? 0) + 1;
   const stuckAt = count >= 3 && before?.known === repeats.known ? repeats.known : undefined;
   if (!before) repeats.known++;
   repeats.seen.set(action, results.set(result, { count, known: repeats.known }));
+  // A script may well repeat a call. Its calls only show whether the script brought anything new.
+  if (parent) return;
   if (before || action === repeats.lastAction) repeats.open.push({ tool, count, stuckAt });
   repeats.lastAction = action;
 }

@@ -42,7 +42,8 @@ export function mismatchGuard(options: { hold?: boolean } = {}): Plugin {
   return {
     name: NAME,
     afterReply({ state }, reading) {
-      if (!("calls" in reading) || reading.calls.some(({ fault }) => fault !== undefined)) return undefined;
+      if (!("calls" in reading) || reading.calls.some(({ fault, script }) => fault !== undefined || script))
+        return undefined;
       const called = reading.calls.map(({ tool }) => tool);
       const announced = announcedInstead(reading.thought, called, state.prompt?.tools ?? []);
       if (announced === undefined) return undefined;

@@ -57,6 +57,7 @@ export class RunSpans {
     else if (event.type === "step" || event.type === "aside") this.#replied(event);
     else if (event.type === "model-error")
       this.#fail(this.#chat(this.#lastAt), event.code, event.message).end(event.at);
+    else if (event.type === "script") this.#ranScript(event);
     else if (event.type === "observation") this.#observed(event);
     else this.#note(event);
     this.#lastAt = event.at + (event.type === "model-error" ? (event.waitMs ?? 0) : 0);
@@ -105,8 +106,8 @@ export class RunSpans {
     return this.#span;
   }
 
-  #child(name: string, startTime: number, attributes: Attributes, kind = SpanKind.INTERNAL): Span {
-    return this.#tracer.startSpan(name, { attributes, startTime, kind }, trace.setSpan(context.active(), this.#own()));
+  #child(name: string, startTime: number, attributes: Attributes, kind = SpanKind.INTERNAL, above = this.#own()): Span {
+    return this.#tracer.startSpan(name, { attributes, startTime, kind }, trace.setSpan(context.active(), above));
   }
 
   #chat(startTime: number): Span {
@@ -142,19 +143,32 @@ export class RunSpans {
     if (event.fault) this.#unsent.push(genAi.userMessage(event.fault));
   }
 
+  #ranScript({ callId, now, calls = [] }: EventOf<"script">): void {
+    this.#toolSpan(callId, now);
+    for (const call of calls) this.#calls.set(call.callId, call);
+  }
+
   #toolSpan(callId: string, startTime: number): Span | undefined {
     const call = this.#calls.get(callId);
     if (!call || this.#toolSpans.has(callId)) return this.#toolSpans.get(callId);
     // A name that the model made up is content, and would give span names no end.
-    const named = this.#prompt?.tools.some(({ name }) => name === call.tool) ? call : { ...call, tool: "(unknown)" };
-    const span = this.#child(`execute_tool ${named.tool}`, startTime, genAi.toolAttributes(named));
+    const isKnown = call.script || this.#prompt?.tools.some(({ name }) => name === call.tool);
+    const script = call.parent === undefined ? undefined : this.#toolSpan(call.parent, startTime);
+    const named = isKnown ? call : { ...call, tool: "(unknown)" };
+    const span = this.#child(
+      `execute_tool ${named.tool}`,
+      startTime,
+      genAi.toolAttributes(named),
+      SpanKind.INTERNAL,
+      script,
+    );
     this.#record(span, { "gen_ai.tool.call.arguments": call.input });
     this.#toolSpans.set(callId, span);
     return span;
   }
 
   #observed({ callId, at, observation: { text, error, ms = 0 } }: EventOf<"observation">): void {
-    this.#unsent.push(genAi.toolMessage(callId, text));
+    if (!this.#calls.get(callId)?.parent) this.#unsent.push(genAi.toolMessage(callId, text));
     const span = this.#toolSpan(callId, at - ms);
     if (!span) return;
     this.#toolSpans.delete(callId);

@@ -16,6 +16,12 @@ export const WORDING: Wording = {
   native: "Before each tool call, say in one line of at most 50 words why you make it and what you expect to find.",
   thinking: "",
   act: "",
+  code: [
+    "In each reply, write a thought of at most 50 words, then one JavaScript block that opens with ```js. Then stop.",
+    "Call the tools with await. A call that fails or is denied throws. There is no other access to files or the network.",
+    "You see only what you pass to console.log, so log a result before you rely on its fields. Variables are kept for later blocks.",
+    "When you know the answer, call finish with it in a block.",
+  ].join("\n"),
   checklist: "Before you act, consider:",
 };
 

@@ -19,7 +19,18 @@ const tagged = (tag: string, shapes: Record<string, Schema>): Schema => ({
   allOf: Object.entries(shapes).map(([name, shape]) => ({ anyOf: [shape, { not: object({ [tag]: oneOf(name) }) }] })),
 });
 
-const limits = object({}, { steps: number, tokens: number, usd: number, timeMs: number });
+const limits = object(
+  {},
+  {
+    steps: number,
+    tokens: number,
+    usd: number,
+    timeMs: number,
+    scriptCalls: number,
+    scriptMs: number,
+    scriptMb: number,
+  },
+);
 const cost = object({ input: number, cached: number, thought: number, output: number });
 const counts = { inputTokens: number, cachedTokens: number, outputTokens: number, thoughtTokens: number };
 const usage = object(counts, { usd: number, cost });
@@ -43,7 +54,7 @@ const ending = tagged("status", {
 const prompt = object({
   model: text,
   info: object({}),
-  protocol: oneOf("text", "structured", "native", "thinking", "act"),
+  protocol: oneOf("text", "structured", "native", "thinking", "act", "code"),
   system: text,
   examples: list(object({ role: text, text })),
   tools: list(object({ name: text, description: text, input: object({}), risk: text })),
@@ -62,6 +73,10 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
     { n: number, reply, thought: text, usage, ms: number },
     { calls: list(object(call, { fault: text, origins })), fault: text, said: text },
   ),
+  script: object(
+    { callId: text, now: number },
+    { calls: list(object({ ...call, parent: text }, { fault: text, origins })) },
+  ),
   aside: object({ purpose: text, request: text, reply, usage, ms: number }),
   "model-error": object({ attempt: number, code: text, message: text }),
   verdict: object({ plugin: text, verdict: object({ kind: text }, { text, name: text, throughStep: number }) }),
@@ -75,7 +90,10 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
     ),
   }),
   action: object({ callId: text, risk: text }),
-  observation: object({ callId: text, observation: object({ text }, { error: text, whole: text, images, sources }) }),
+  observation: object({
+    callId: text,
+    observation: object({ text }, { error: text, whole: text, value: text, images, sources }),
+  }),
   check: object({ by: text }, { problem: text }),
   child: object({ key: text, childId: text, member: text, task: text }),
   "child-end": object({ key: text, status: text, usage }, { sources }),

@@ -53,6 +53,7 @@ export async function drive(host: Host, id: string, opening: Opening): Promise<S
       return { run, last: await close(run, await work(run)) };
     } finally {
       unwatch?.();
+      run.letGo();
     }
   });
   // Only now that the run is free, since a listener may resume it at once.

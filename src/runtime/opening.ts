@@ -104,7 +104,7 @@ export function reopenEvents(
   const stands = ({ type }: Decision): boolean => type !== "approve" || state.ending?.status !== "stopped";
   const isAnswered = ({ callId, decision }: Action): boolean =>
     decision ? stands(decision) : pending.some((call) => call.callId === callId);
-  const abandoned = openActions(state).filter((action) => !isAnswered(action));
+  const abandoned = openActions(state).filter((action) => !action.script && !isAnswered(action));
   return [
     ...decisionEvents(pending, denials, redact),
     ...events,
@@ -113,6 +113,7 @@ export function reopenEvents(
   ];
 }
 
+/** A script is not ended here: the loop does that, once it can say what came of all its calls. */
 function abandon({ children }: State, { callId, started }: Action): EventBody {
   const observation =
     started || children.has(callId)
@@ -158,6 +159,7 @@ const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
   "prompt",
   "fork",
   "step",
+  "script",
   "observation",
   "check",
   "verdict",
@@ -197,7 +199,7 @@ export async function forkEvents(
   const effects = await effectsOf(journal, source, [...open, ...later]);
   const bodies: EventBody[] = [
     { type: "fork", from: source.id, afterStep, effects },
-    ...open.map((action) => abandon(source, action)),
+    ...open.filter(({ script }) => !script).map((action) => abandon(source, action)),
   ];
   if (message !== undefined) bodies.push({ type: "message", text: userText(message, "message", setup.redact) });
   return { copied, bodies };

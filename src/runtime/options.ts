@@ -18,7 +18,7 @@ import { type ModelLike, toModel } from "../models/index.ts";
 import { WORDING } from "../protocols/wording.ts";
 import { aidsGuard } from "../small-models/guard.ts";
 import { environmentSecrets, isWord, redactor } from "../text/secrets.ts";
-import { loadProtocol, PROTOCOL_NAMES } from "./protocols.ts";
+import { loadProtocol, openSandbox, PROTOCOL_NAMES } from "./protocols.ts";
 
 export interface AgentOptions<Answer = Json, Context = unknown> {
   /** How listings and workers know the agent. Default "agent". */
@@ -105,6 +105,7 @@ export function setUp(options: AgentOptions): Setup {
     model,
     protocol: options.protocol ?? "auto",
     loadProtocol,
+    openSandbox,
     tools,
     instructions: options.instructions ?? "",
     examples: options.examples ?? [],

@@ -1,7 +1,8 @@
 // What a replay compares: the events that follow from an agent's own code, written out as text, step by step.
 
 import { asText } from "../core/json.ts";
-import type { Ending, EventOf, Prompt, RunEvent } from "../core/record/events.ts";
+import type { Call, Ending, Prompt, RunEvent } from "../core/record/events.ts";
+import type { Step } from "../core/record/state.ts";
 
 export interface Fact {
   /** 0 for the prompt, and for a pattern. */
@@ -31,17 +32,19 @@ export function isOwnEnding(ending: Ending): boolean {
 /** `latest` is the last step before `events`. `counts` says whose verdicts are compared. */
 export function factsOf(
   events: readonly RunEvent[],
-  latest: EventOf<"step"> | undefined,
+  latest: Pick<Step, "n" | "actions"> | undefined,
   counts: (plugin: string) => boolean,
 ): Fact[] {
   const facts: Fact[] = [];
   const repeats = new Map<string, number>();
+  let step = latest?.n ?? 0;
+  let calls: Call[] = latest?.actions ?? [];
   for (const event of events) {
-    if (event.type === "step") latest = event;
-    const { n: step = 0, calls = [] } = latest ?? {};
+    if (event.type === "step") [step, calls] = [event.n, event.calls ?? []];
+    else if (event.type === "script") calls = [...calls, ...(event.calls ?? [])];
     if (event.type === "verdict" && !counts(event.plugin)) continue;
     const call = "callId" in event ? calls.findIndex(({ callId }) => callId === event.callId) : -1;
-    const ofCall = calls.length > 1 && call >= 0 ? ` (call ${call + 1})` : "";
+    const ofCall = (calls[0]?.script ? call > 0 : calls.length > 1 && call >= 0) ? ` (call ${call + 1})` : "";
     const rank =
       event.type === "prompt" ? RANK.prompt : event.type === "step" ? RANK.reply : call >= 0 ? call : RANK.rest;
     for (const [subject, text] of statements(event)) {
@@ -66,6 +69,8 @@ function statements(event: RunEvent): [subject: string, text: string][] {
         event.fault === undefined ? ["Answer", asText(event.answer)] : ["Fault", event.fault];
       return [["Thought", event.thought], ...(calls.length > 0 ? calls : [outcome])];
     }
+    case "script":
+      return (event.calls ?? []).map(({ tool, input }) => ["Script's call", `${tool} ${asText(input)}`]);
     case "verdict": {
       const { verdict } = event;
       if (verdict.kind === "mark" || verdict.kind === "reshape") return [];

@@ -51,17 +51,21 @@ export async function play(
     blob: (hash: string) => source.blob(hash),
   });
   const playback = new Playback(segment);
-  const host = { ...hostOf(journal, { context, signal: playback.signal }), runChild: playback.runChild };
-  const first = { bodies: [], copied: before.map(withStepLimitOnly) };
+  const host = {
+    ...hostOf(journal, { context, signal: playback.signal }),
+    runChild: playback.runChild,
+    clock: playback.clock,
+  };
+  const first = { bodies: [], copied: before.map(withoutOutsideLimits) };
   const { events } = await drive(host, id, { setup: playback.standIn(setup, recordedChecks), first });
   return { events: events.slice(before.length), wanted: playback.wanted };
 }
 
-/** The other limits depend on the clock and on other runs, so the record says where they struck. */
-function withStepLimitOnly(event: RunEvent): RunEvent {
+/** These limits depend on the clock and on other runs, so the record says where they struck. */
+function withoutOutsideLimits(event: RunEvent): RunEvent {
   if (event.type !== "start" && event.type !== "resume") return event;
-  const { steps } = event.limits ?? {};
-  return { ...event, limits: steps === undefined ? {} : { steps } };
+  const { tokens: _tokens, usd: _usd, timeMs: _timeMs, ...limits } = event.limits ?? {};
+  return { ...event, limits };
 }
 
 class Playback {
@@ -147,7 +151,7 @@ class Playback {
       const observation = this.#observations.get(callId);
       const ran = observation && observation.error !== "invalid" && observation.error !== "denied";
       if (!ran) return this.#missing(`to run ${name}`);
-      const { whole, images = [], sources = [] } = observation;
+      const { value, whole = value, images = [], sources = [] } = observation;
       const text = atFullLength((whole && (await source.blob(whole))) || observation.text);
       const loaded = images.map(async ({ mediaType, hash }) => ({ mediaType, data: (await source.blob(hash)) ?? "" }));
       return { text, images: await Promise.all(loaded), sources };
@@ -159,9 +163,10 @@ class Playback {
     const record: Plugin = {
       name: "replay",
       instructions: () => (plugins.some((plugin) => plugin.instructions) ? PLUGIN_TEXT : undefined),
-      // A tool cannot return a failure with the very text on record, so the failure is put back here.
+      // A tool cannot return a failure with the very text on record, so the failure is put back here. So is a value's type.
       afterAction: (_run, { callId }, observation) => {
-        const { error } = this.#observations.get(callId) ?? {};
+        const { error, json } = this.#observations.get(callId) ?? {};
+        if (json) observation.json = json;
         if (error === "failed" || error === "timeout") observation.error ??= error;
         return undefined;
       },
@@ -186,6 +191,11 @@ class Playback {
       },
     };
   }
+
+  readonly clock: Host["clock"] = (callId, made) => {
+    const stretches = this.#all("script").filter((event) => event.callId === callId);
+    return (stretches.find(({ calls }) => calls?.[0]?.callId === `${callId}.${made + 1}`) ?? stretches.at(-1))?.now;
+  };
 
   /** A pattern's child answers from the record, and is replayed on its own. */
   readonly runChild: Host["runChild"] = async (parent, { key, member, task }) => {

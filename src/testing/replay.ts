@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
 import type { RunEvent } from "../core/record/events.ts";
-import { findState, stateOf } from "../core/record/state.ts";
+import { findState, fold, stateOf } from "../core/record/state.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { readArchive } from "../runs/archive.ts";
@@ -133,7 +133,7 @@ function* segmentsOf(events: readonly RunEvent[]): Generator<[from: number, to: 
 
 async function replaySegment(setup: Setup, segment: Segment, job: Job): Promise<Mismatch | undefined> {
   const leftOut = new Set(setup.plugins.filter(holdsResources).map(({ name }) => name));
-  const latest = segment.before.findLast((event) => event.type === "step");
+  const latest = fold(segment.id, segment.before).steps.at(-1);
   const announced = new Set(segment.before.flatMap((event) => (event.type === "child" ? [event.key] : [])));
   const compared = (events: readonly RunEvent[]): Fact[] =>
     factsOf(

@@ -1,6 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useContext } from "preact/hooks";
-import type { Ending, Limits, StopReason } from "../../src/core/record/events.ts";
+import type { Ending, RunLimit, StopReason } from "../../src/core/record/events.ts";
 import { Info } from "../data/info.ts";
 import { bundle } from "../data/source.ts";
 import { statusOf, type Trace } from "../data/trace.ts";
@@ -11,7 +11,7 @@ import { Sources, Text } from "../ui/text.tsx";
 import { Approval } from "./approval.tsx";
 import { type Act, ActButton, RunCommand } from "./commands.tsx";
 
-const LIMITS: Record<keyof Limits, string> = { steps: "step", tokens: "token", usd: "cost", timeMs: "time" };
+const LIMITS: Record<RunLimit, string> = { steps: "step", tokens: "token", usd: "cost", timeMs: "time" };
 const REASONS: Record<Exclude<StopReason, "limit">, string> = {
   loop: "Stopped: it was going round in a loop",
   unverified: "Stopped: no answer passed the check",

@@ -1,5 +1,7 @@
 import { asText } from "../../core/json.ts";
-import type { Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/record/events.ts";
+import type { Call, Decision, EventOf, Observation, RunEvent, Verdict } from "../../core/record/events.ts";
+import { codeOf } from "../../core/record/state.ts";
+import { NO_OUTPUT } from "../../core/step/observe.ts";
 import { REPORT_MARK } from "../../eval/report.ts";
 import { formatDuration } from "../../text/format.ts";
 import { callText, type Row } from "./rows.ts";
@@ -10,7 +12,7 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
     case "step":
       return stepRows(event);
     case "observation":
-      return [observationRow(event.observation, step?.calls?.length === 1 ? undefined : toolOf(event.callId, step))];
+      return observationRows(event, step);
     case "verdict":
       return verdictRows(event.verdict, event.plugin);
     case "check":
@@ -38,15 +40,28 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
 
 function stepRows({ n, thought, calls = [], fault, reply }: EventOf<"step">): Row[] {
   const rows: Row[] = thought.trim() ? [{ label: "Thought", text: thought }] : [];
-  for (const call of calls) rows.push({ label: "Action", text: callText(call) });
+  for (const call of calls)
+    rows.push(
+      call.script ? { label: "Script", text: codeOf(call), whole: true } : { label: "Action", text: callText(call) },
+    );
   if (fault !== undefined) rows.push({ label: "Unusable", text: fault });
   if (rows[0]) rows[0].step = n;
   if (reply.notice) rows.unshift({ label: "Note", text: reply.notice, whole: true });
   return rows;
 }
 
-function toolOf(callId: string, step: EventOf<"step"> | undefined): string | undefined {
-  return step?.calls?.find((call) => call.callId === callId)?.tool;
+function observationRows({ callId, observation }: EventOf<"observation">, step: EventOf<"step"> | undefined): Row[] {
+  const call = step?.calls?.findLast((made) => made.callId === callId);
+  if (call?.parent) return [scriptCallRow(call, observation)];
+  // A script that only gave the answer has nothing to show.
+  if (step?.answer !== undefined && observation.text === NO_OUTPUT) return [];
+  return [observationRow(observation, call?.script || step?.calls?.length === 1 ? undefined : call?.tool)];
+}
+
+/** One row for a call and its result, since a script may make hundreds. */
+function scriptCallRow(call: Call, { text, error }: Observation): Row {
+  const label = error === undefined ? "  Call" : error === "denied" ? "  Denied" : "  Failed";
+  return { label, text: text ? `${callText(call)} → ${text}` : callText(call) };
 }
 
 function observationRow({ text, error, images = [] }: Observation, tool: string | undefined): Row {

@@ -38,6 +38,10 @@ export class Transcript {
   add(event: TreeEvent): string[] {
     const thread = this.thread(event.runId);
     if (event.type === "step") thread.step = event;
+    if (event.type === "script" && thread.step) {
+      const calls = [...(thread.step.calls ?? []), ...(event.calls ?? [])];
+      thread.step = { ...thread.step, calls, answer: event.answer };
+    }
     if (event.type === "start" && event.parent) return this.#child(thread, event.parent, event.task);
     const rows = this.#rows(thread, event);
     if (rows.length === 0) return [];

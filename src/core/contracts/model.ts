@@ -1,6 +1,6 @@
 import type { Json, JsonSchema } from "../json.ts";
 
-export type ProtocolName = "text" | "structured" | "native" | "thinking" | "act";
+export type ProtocolName = "text" | "structured" | "native" | "thinking" | "act" | "code";
 
 /** Experimental. One attempt at one request: the loop owns retries, so that the journal sees them. */
 export interface Model {

@@ -56,7 +56,7 @@ export interface Example {
 export interface Turn {
   step: Pick<Step, "n" | "thought" | "answer">;
   /** The step's calls, each with its observation, perhaps masked. Empty if it had an answer or a fault. */
-  results: { tool: string; input: Json; text: string; images?: Image[]; isError: boolean }[];
+  results: { tool: string; input: Json; text: string; images?: Image[]; isError: boolean; script?: true }[];
   /** Why the reply or its answer was not accepted. */
   problem?: string;
   /** Absent for an example, and for a step that another model or protocol took: write those out afresh. */
@@ -68,4 +68,7 @@ export interface Turn {
 }
 
 /** The sentences of the system prompt. `createAgent({ prompts })` replaces any of them. */
-export type Wording = Record<"role" | "text" | "structured" | "native" | "thinking" | "act" | "checklist", string>;
+export type Wording = Record<
+  "role" | "text" | "structured" | "native" | "thinking" | "act" | "code" | "checklist",
+  string
+>;

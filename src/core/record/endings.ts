@@ -1,13 +1,13 @@
 // Every ending but `done` carries a report: why the run ended, then what it had found. It never passes for an answer.
 
 import { asText, clip } from "../json.ts";
-import type { Ending, EventOf, Failure, Limits, Pending, StopReason } from "./events.ts";
-import type { Action, State, Step } from "./state.ts";
+import type { Ending, EventOf, Failure, Pending, RunLimit, StopReason } from "./events.ts";
+import { type Action, ownActions, type State, type Step } from "./state.ts";
 
 /** Why a process lets go of a run: it has ended, or it is left to workers. */
 export type Halt = Ending | { status: "handoff"; until: EventOf<"handoff">["until"] };
 
-export function stopped(state: State, reason: StopReason, why: string, limit?: keyof Limits): Ending {
+export function stopped(state: State, reason: StopReason, why: string, limit?: RunLimit): Ending {
   return { status: "stopped", reason, ...(limit && { limit }), report: report(state, why) };
 }
 
@@ -63,7 +63,9 @@ export function digest(steps: readonly Pick<Step, "n" | "thought" | "actions">[]
   const latest = steps.slice(-Math.max(1, Math.floor(maxChars / 300)));
   const share = Math.floor(maxChars / (3 * Math.max(1, latest.length)));
   const lines = latest.map(({ n, thought, actions }) =>
-    [`${n}.`, clip(thought, share), ...actions.map((action) => describe(action, share))].filter(Boolean).join(" "),
+    [`${n}.`, clip(thought, share), ...ownActions(actions).map((action) => describe(action, share))]
+      .filter(Boolean)
+      .join(" "),
   );
   return clip(lines.join("\n"), maxChars);
 }

@@ -16,7 +16,16 @@ export interface Limits {
   usd?: number;
   /** Per user turn, without paused time. */
   timeMs?: number;
+  /** The calls that one script of the `code` protocol may make. Default 1,000. */
+  scriptCalls?: number;
+  /** How long one script may compute, without the time that its calls take. Default 10,000. */
+  scriptMs?: number;
+  /** The memory of a run's scripts, with the values that they keep, in megabytes. Default 128. */
+  scriptMb?: number;
 }
+
+/** The limits that stop a run. The others stop only a script. */
+export type RunLimit = "steps" | "tokens" | "usd" | "timeMs";
 
 export interface Usage {
   /** Includes cache reads and writes. */
@@ -48,6 +57,10 @@ export interface Call {
   /** Set when the protocol could not read the call. It never runs, and this text is its observation. */
   fault?: string;
   origins?: Origin[];
+  /** Set on the action of a `code` step, which calls no tool. Its input is `{ code }`. */
+  script?: true;
+  /** The `callId` of the script that made this call. The model sees the script, and not its calls. */
+  parent?: string;
 }
 
 /** Where a value in a call's input came from. */
@@ -63,12 +76,16 @@ export interface Origin {
 }
 
 export interface Observation {
-  /** What the model was shown. */
+  /** What the model was shown, or the script that made the call was given. */
   text: string;
   /** `invalid`, `denied` and `skipped` calls never ran. */
   error?: "invalid" | "failed" | "timeout" | "denied" | "skipped" | "unknown";
   /** The hash of the blob with the tool's own text, where `text` is not that. */
   whole?: string;
+  /** For a script's call: the text is JSON, and the script gets the value that it spells. */
+  json?: true;
+  /** For a script's call: the hash of the blob with the text that it gets, where `text` is only the start. */
+  value?: string;
   images?: { mediaType: string; hash: string }[];
   sources?: Source[];
   ms?: number;
@@ -122,7 +139,7 @@ export type StopReason = "limit" | "loop" | "unverified" | "refused" | "cancelle
 export type Ending<Answer = Json> =
   | { status: "done"; answer: Answer; verified: boolean }
   | { status: "failed"; report: string; error: Failure }
-  | { status: "stopped"; report: string; reason: StopReason; limit?: keyof Limits }
+  | { status: "stopped"; report: string; reason: StopReason; limit?: RunLimit }
   | { status: "paused"; report: string; pending: Pending[] };
 
 export interface Failure {
@@ -224,6 +241,11 @@ export type EventBody =
       usage: Usage;
       ms: number;
     }
+  /**
+   * The script `callId` ran, with its clock at `now`, until it had to wait for `calls`. With none, it ended, perhaps with
+   * an answer. With `reset` nothing ran, and what the scripts before it had kept is gone.
+   */
+  | { type: "script"; callId: string; now: number; calls?: Call[]; answer?: Json; reset?: true }
   /** A request outside the history, in which nothing runs. */
   | { type: "aside"; purpose: string; request: string; reply: Reply; usage: Usage; ms: number }
   /** A request that failed. With `waitMs`, it is tried again after that long. */
@@ -272,6 +294,6 @@ export function blobsOf(event: RunEvent): string[] {
       text && text.hash !== hash ? [hash, text.hash] : [hash],
     );
   if (event.type !== "observation") return [];
-  const { whole, images = [] } = event.observation;
-  return [...(whole ? [whole] : []), ...images.map((image) => image.hash)];
+  const { whole, value, images = [] } = event.observation;
+  return [whole ?? [], value ?? [], images.map((image) => image.hash)].flat();
 }

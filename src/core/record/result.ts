@@ -24,17 +24,22 @@ export type Result<Answer = Json> = Ending<Answer> & {
 /** A step's calls as they are shown. Those of a rejected reply never ran, so the rejection stands for their result. */
 export function actionsOf({ actions, problem }: Pick<Step, "actions" | "problem">): Action[] {
   if (problem === undefined) return actions;
-  return actions.map((action) => ({ ...action, observation: { text: problem, error: "skipped" } }));
+  return actions.map((action) => ({
+    ...action,
+    observation: action.observation ?? { text: problem, error: "skipped" },
+  }));
 }
 
 export function stepsOf(state: State): StepResult[] {
   return state.steps.map((step) => ({
     ...step,
-    actions: actionsOf(step).map(({ callId, tool, input, origins, observation }) => ({
+    actions: actionsOf(step).map(({ callId, tool, input, origins, script, parent, observation }) => ({
       callId,
       tool,
       input,
       ...(origins && { origins }),
+      ...(script && { script }),
+      ...(parent && { parent }),
       ...(observation && { observation }),
     })),
   }));

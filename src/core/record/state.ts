@@ -2,7 +2,7 @@
 
 import type { Journal } from "../contracts/journal.ts";
 import { hasCode, ThoughtloopError } from "../errors.ts";
-import type { Json } from "../json.ts";
+import { isObject, type Json } from "../json.ts";
 import type {
   Call,
   Decision,
@@ -187,6 +187,9 @@ export function apply(state: State, event: RunEvent): void {
     case "step":
       applyStep(state, event);
       return;
+    case "script":
+      applyScript(state, event);
+      return;
     case "aside":
       state.usage = addUsage(state.usage, event.usage);
       state.turn.aside = event;
@@ -204,7 +207,9 @@ export function apply(state: State, event: RunEvent): void {
       update(state, event.callId, { started: event.risk, asked: undefined, decision: undefined });
       return;
     case "observation":
-      if (event.observation.error !== "invalid") Object.assign(state.turn, { unusable: 0, unverified: 0 });
+      // What an answer comes to is for its check to say, also where a script gave it.
+      if (event.observation.error !== "invalid" && state.steps.at(-1)?.answer === undefined)
+        Object.assign(state.turn, { unusable: 0, unverified: 0 });
       addSources(state, event.observation.sources);
       update(state, event.callId, { observation: event.observation });
       return;
@@ -320,6 +325,16 @@ function applyStep(state: State, event: EventOf<"step">): void {
   turn.aside = undefined;
 }
 
+function applyScript({ steps, history, turn }: State, { calls = [], answer }: EventOf<"script">): void {
+  const step = steps.at(-1);
+  if (!step) return;
+  for (const call of calls) step.actions.push({ ...call });
+  if (answer === undefined) return;
+  step.answer = answer;
+  // What the user has said while the script ran overtakes its answer.
+  if (history.findLast(({ type }) => type !== "note")?.type === "step") turn.proposed = step;
+}
+
 function applyVerdict(state: State, verdict: Verdict): void {
   const step = state.steps.at(-1);
   if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text, afterStep: state.steps.length });
@@ -369,9 +384,17 @@ function addSources(state: State, sources: readonly Source[] = []): void {
 
 /** Calls are open only in the latest step. */
 function update(state: State, callId: string, change: Partial<Action>): void {
-  const action = state.steps.at(-1)?.actions.find((candidate) => candidate.callId === callId);
+  const action = state.steps.at(-1)?.actions.findLast((candidate) => candidate.callId === callId);
   if (action) Object.assign(action, change);
 }
+
+/** The source of a script, and nothing for any other call. */
+export const codeOf = ({ script, input }: Pick<Call, "script" | "input">): string =>
+  script && isObject(input) ? String(input.code) : "";
+
+/** Those that the model made itself, and is shown. The others are its scripts'. */
+export const ownActions = <Made extends Pick<Call, "parent">>(actions: readonly Made[]): Made[] =>
+  actions.filter(({ parent }) => parent === undefined);
 
 export function openActions(state: State): Action[] {
   const step = state.steps.at(-1);

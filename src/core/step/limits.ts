@@ -1,10 +1,11 @@
 import { ThoughtloopError } from "../errors.ts";
-import type { Limits, Usage } from "../record/events.ts";
+import type { Limits, RunLimit, Usage } from "../record/events.ts";
 import type { State } from "../record/state.ts";
 import { tokensOf } from "../record/usage.ts";
 
 export const DEFAULT_STEPS = 20;
-const UNITS: Record<keyof Limits, string> = { steps: "steps", tokens: "tokens", usd: "US dollars", timeMs: "ms" };
+export const SCRIPT_LIMITS = { scriptCalls: 1000, scriptMs: 10_000, scriptMb: 128 };
+const UNITS: Record<RunLimit, string> = { steps: "steps", tokens: "tokens", usd: "US dollars", timeMs: "ms" };
 
 /** A run, or an ancestor of it, whose `tokens` and `usd` bind it. */
 export interface Budget {
@@ -13,11 +14,11 @@ export interface Budget {
 }
 
 export interface Reached {
-  limit: keyof Limits;
+  limit: RunLimit;
   why: string;
 }
 
-export function reached(limit: keyof Limits, limits: Limits): Reached {
+export function reached(limit: RunLimit, limits: Limits): Reached {
   return { limit, why: `Stopped at the limit of ${limits[limit] ?? DEFAULT_STEPS} ${UNITS[limit]}, with no answer.` };
 }
 
@@ -41,10 +42,10 @@ export async function budgetSpent(budgets: readonly Budget[]): Promise<Reached |
 /** Gives the limits that are set. JSON cannot hold `Infinity`, so the largest safe integer stands for it. */
 export function checkLimits(limits: Limits = {}): Limits {
   const entries = Object.entries(limits).filter(([, value]) => value !== undefined);
+  const names = Object.keys({ ...UNITS, ...SCRIPT_LIMITS });
   for (const [name, value] of entries) {
-    if (!Object.hasOwn(UNITS, name)) {
-      throw new ThoughtloopError("invalid-limit", `There is no limit "${name}". Use steps, tokens, usd or timeMs.`);
-    }
+    if (!names.includes(name))
+      throw new ThoughtloopError("invalid-limit", `There is no limit "${name}". Use one of ${names.join(", ")}.`);
     if (typeof value !== "number" || !(value > 0)) {
       throw new ThoughtloopError("invalid-limit", `The limit "${name}" must be a number above 0, not ${value}.`);
     }

@@ -16,6 +16,7 @@ import { usageOf } from "../record/usage.ts";
 import { after, allOf, within } from "../wait.ts";
 import { ask, askApprover, outcomeOfDecision } from "./approval.ts";
 import { askModel, callIdOf, providerFailure } from "./ask-model.ts";
+import { advanceScript } from "./code.ts";
 import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
 import { delegate, NEVER_BEGUN, observe, runTool } from "./observe.ts";
 import { writePrompt } from "./prompt.ts";
@@ -24,6 +25,8 @@ import type { Run } from "./run.ts";
 
 /** How many of each may come in a row before the run gives up. */
 const PATIENCE = { unusable: 3, refusals: 2, unverified: 3 };
+/** How many of a script's reads run at once. It may ask for a thousand. */
+const SCRIPT_READS = 16;
 
 /** The one next thing. It gives nothing while the run goes on. */
 type Next = (run: Run) => Promise<Halt | undefined>;
@@ -50,7 +53,9 @@ async function next(run: Run): Promise<Halt | undefined> {
   if (!prompt || state.needsPrompt) return writePrompt(run);
 
   const open = openActions(state);
-  if (open.length > 0) return firstHalt(await allOf(together(run, open).map((action) => act(run, action, prompt))));
+  const calls = open.filter(({ script }) => !script);
+  if (calls.length > 0) return firstHalt(await allOf(together(run, calls).map((action) => act(run, action, prompt))));
+  if (open[0]) return advanceScript(run, open[0]);
   if (turn.proposed) return check(run, turn.proposed.answer ?? null);
   if (turn.accepted) return { status: "done", ...turn.accepted };
 
@@ -78,10 +83,7 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
     "calls" in reading
       ? reading.calls.map((call, index) => ({ callId: callIdOf(run.id, n, index), ...call }))
       : undefined;
-  await run.consult("origins", (plugin) => {
-    for (const call of calls ?? []) call.origins = plugin.origins?.(run, call);
-    return undefined;
-  });
+  await run.findOrigins(calls ?? []);
   const verdicts = await run.consult("afterReply", (plugin) => plugin.afterReply?.(run, reading));
   await run.record([{ type: "step", n, ...asked, ...reading, calls, usage }, ...verdicts]);
   return undefined;
@@ -129,11 +131,11 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
   return outcome && observe(run, action, outcome);
 }
 
-/** Calls run one by one, in order. With `parallel`, reads that stand together run together. */
+/** Calls run one by one, in order. With `parallel`, and in a script, reads that stand together run together. */
 function together({ state, tools }: Run, open: Action[]): Action[] {
-  if (!state.prompt?.parallel) return open.slice(0, 1);
-  const firstOther = open.findIndex((action) => tools.get(action.tool)?.risk !== "read");
-  return firstOther < 0 ? open : open.slice(0, Math.max(1, firstOther));
+  const next = open.slice(0, open[0]?.parent ? SCRIPT_READS : state.prompt?.parallel ? undefined : 1);
+  const firstOther = next.findIndex((action) => tools.get(action.tool)?.risk !== "read");
+  return firstOther < 0 ? next : next.slice(0, Math.max(1, firstOther));
 }
 
 /** An answer is only a claim until it fits `output` and passes `verify`. A failure goes back to the model. */

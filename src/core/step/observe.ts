@@ -12,11 +12,14 @@ import type { Run } from "./run.ts";
 const DEFAULT_TIMEOUT_MS = 60_000;
 /** The journal keeps this much of one output, and reads no more of an endless one. */
 export const MAX_KEPT_CHARS = 4_000_000;
+/** A longer result of a script's call is stored beside the events. */
+const MAX_VALUE_CHARS = 64_000;
 const MAX_IMAGE_CHARS = 20_000_000;
 
 /** An observation before plugins have seen it and its large parts have been stored. */
-export type Outcome = Omit<Observation, "images" | "whole"> & { images?: Image[] };
+export type Outcome = Omit<Observation, "images" | "whole" | "value"> & { images?: Image[] };
 
+export const NO_OUTPUT = "(no output)";
 export const NEVER_BEGUN: Outcome = { text: "The run was interrupted, so this call did not run.", error: "skipped" };
 
 /** Gives nothing if the run was interrupted: the call stays open, since nobody knows how it ended. */
@@ -55,13 +58,13 @@ export async function delegate(run: Run, action: Call): Promise<Halt | undefined
   const { ms, sources, ...ending } = settled.value;
   if (ending.status !== "done")
     return observe(run, action, { text: `${tool} gave no answer. ${ending.report}`, error: "failed", ms });
-  return observe(run, action, { text: asText(ending.answer), ms, ...(sources.length > 0 && { sources }) });
+  return observe(run, action, { ...written(ending.answer), ms, ...(sources.length > 0 && { sources }) });
 }
 
 function outcomeOf(value: unknown, signal: AbortSignal): Outcome | Promise<Outcome> {
   if (isObject(value) && Symbol.asyncIterator in value)
     return drain(value as AsyncIterable<unknown>, signal).then((text) => ({ text }));
-  if (!isParts(value)) return { text: written(value) };
+  if (!isParts(value)) return written(value);
   const { text = "", images = [], sources = [] } = value;
   if (images.reduce((chars, { data }) => chars + data.length, 0) > MAX_IMAGE_CHARS) {
     throw new Error("the images are larger than 15 MB in all. Ask for fewer or smaller ones.");
@@ -70,12 +73,13 @@ function outcomeOf(value: unknown, signal: AbortSignal): Outcome | Promise<Outco
 }
 
 /** The tool has done its work. To call it a failure now would have the model do it again. */
-function written(value: unknown): string {
-  if (typeof value === "string") return value;
+function written(value: unknown): Outcome {
+  if (typeof value === "string") return { text: value };
   try {
-    return JSON.stringify(value, (_, each) => (typeof each === "bigint" ? String(each) : each)) ?? "";
+    const text = JSON.stringify(value, (_, each) => (typeof each === "bigint" ? String(each) : each)) ?? "";
+    return { text, json: true };
   } catch (error) {
-    return `The tool ran, but its result cannot be shown: ${messageOf(error).split("\n")[0]}`;
+    return { text: `The tool ran, but its result cannot be shown: ${messageOf(error).split("\n")[0]}` };
   }
 }
 
@@ -113,12 +117,12 @@ async function drain(stream: AsyncIterable<unknown>, signal: AbortSignal): Promi
 export async function observe(
   run: Run,
   call: Call,
-  { images, ...outcome }: Outcome,
+  { images, json, ...outcome }: Outcome,
   causes: EventBody[] = [],
 ): Promise<undefined> {
   const { redact } = run.setup;
-  const original = redact(outcome.text) || (images ? "" : "(no output)");
-  const observation: Observation = { ...outcome, text: original };
+  const original = redact(outcome.text) || (images || call.parent ? "" : NO_OUTPUT);
+  const observation: Observation = { ...outcome, text: original, ...(json && call.parent && { json }) };
   const blobs = new Map<string, string>();
   const store = async (data: string): Promise<string> => {
     const hash = await sha256(data);
@@ -149,6 +153,11 @@ export async function observe(
   );
   if (observation.text !== original) observation.whole = await store(kept(original));
   observation.text = kept(observation.text);
+  if (call.parent && observation.text.length > MAX_VALUE_CHARS) {
+    observation.value = await store(observation.text);
+    // A slice would keep the whole text alive in memory.
+    observation.text = structuredClone(clip(observation.text, MAX_VALUE_CHARS));
+  }
   await run.record(
     [...causes, { type: "observation", callId: call.callId, observation }, ...verdicts],
     blobs.size > 0 ? { blobs } : undefined,

@@ -1,11 +1,12 @@
 import type { Journal } from "../contracts/journal.ts";
 import type { ChildOptions } from "../contracts/pattern.ts";
 import type { Plugin, RunView } from "../contracts/plugin.ts";
+import type { Sandbox } from "../contracts/sandbox.ts";
 import type { Tool } from "../contracts/tool.ts";
 import { isThoughtloopError, messageOf, warn } from "../errors.ts";
 import { mapTexts } from "../json.ts";
 import { cancelled, failed, type Halt } from "../record/endings.ts";
-import type { Ending, EventBody, LiveEvent, Prompt, RunEvent, Usage, Verdict } from "../record/events.ts";
+import type { Call, Ending, EventBody, LiveEvent, Prompt, RunEvent, Usage, Verdict } from "../record/events.ts";
 import { type Result, spentBy } from "../record/result.ts";
 import type { State } from "../record/state.ts";
 import { isThenable, within } from "../wait.ts";
@@ -44,6 +45,8 @@ export interface Host {
   handBack?: AbortSignal;
   /** The run's parent, if that is at work in this process. */
   parent?: Run;
+  /** Set in a replay: what the clock of a script said once it had made so many calls. */
+  clock?(callId: string, calls: number): number | undefined;
   runChild(parent: Run, order: ChildOrder): Promise<Settled<Result>>;
 }
 
@@ -77,6 +80,7 @@ export class Run implements RunView {
   #interruption: Ending | undefined;
   /** By key. A child is here from when it is taken up until its `child-end`, which has its spending, is stored. */
   readonly #liveChildren = new Map<string, Run>();
+  #sandbox: Sandbox | undefined;
 
   constructor(setup: Setup, host: Host, recorder: Recorder) {
     this.id = recorder.state.id;
@@ -111,6 +115,16 @@ export class Run implements RunView {
     const transcript = new Transcript(this.state, prompt, await this.setup.loadProtocol(prompt.protocol), this.journal);
     transcripts.set(this.state, transcript);
     return transcript;
+  }
+
+  async sandbox(): Promise<Sandbox> {
+    this.#sandbox ??= await this.setup.openSandbox();
+    return this.#sandbox;
+  }
+
+  /** Frees what this process holds for the run. */
+  letGo(): void {
+    this.#sandbox?.close();
   }
 
   async record(bodies: readonly EventBody[], options?: WriteOptions): Promise<void> {
@@ -191,6 +205,14 @@ export class Run implements RunView {
       }
     }
     return events;
+  }
+
+  /** Notes on each call where its values came from. */
+  async findOrigins(calls: readonly Call[]): Promise<void> {
+    await this.consult("origins", (plugin) => {
+      for (const call of calls) if (!call.script) call.origins = plugin.origins?.(this, call);
+      return undefined;
+    });
   }
 
   /** For what a user's code throws. Our own errors already have a code and a mend. */

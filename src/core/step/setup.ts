@@ -2,6 +2,7 @@ import type { Model, ProtocolName } from "../contracts/model.ts";
 import type { Pattern } from "../contracts/pattern.ts";
 import type { Plugin, RunView } from "../contracts/plugin.ts";
 import type { Example, Protocol, Wording } from "../contracts/protocol.ts";
+import type { Sandbox } from "../contracts/sandbox.ts";
 import type { Schema } from "../contracts/schema.ts";
 import type { Tool } from "../contracts/tool.ts";
 import { ThoughtloopError } from "../errors.ts";
@@ -42,6 +43,7 @@ export interface Setup {
   model: Model;
   protocol: ProtocolName | "auto";
   loadProtocol(name: ProtocolName): Promise<Protocol>;
+  openSandbox(): Promise<Sandbox>;
   tools: ReadonlyMap<string, Tool>;
   instructions: string;
   examples: readonly Example[];

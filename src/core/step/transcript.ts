@@ -3,7 +3,7 @@ import type { Image, Message, ModelRequest } from "../contracts/model.ts";
 import type { Protocol, Turn } from "../contracts/protocol.ts";
 import type { Observation, Prompt } from "../record/events.ts";
 import { actionsOf } from "../record/result.ts";
-import type { Entry, State } from "../record/state.ts";
+import { type Entry, ownActions, type State } from "../record/state.ts";
 import { unusable } from "./reading.ts";
 
 /** The one boundary where a run's history becomes a request. It renders each entry once, until a compaction. */
@@ -60,15 +60,16 @@ export class Transcript {
     if (unusable(event.reply)) return [{ role: "user", text: step.problem ?? "" }];
 
     const turn: Turn = { step, results: [], task: this.#task, usedIds: this.#usedIds };
-    for (const { tool, input, observation = { text: "" } } of actionsOf(step)) {
+    for (const { tool, input, script, observation = { text: "" } } of ownActions(actionsOf(step))) {
       turn.results.push({
         tool,
         input,
+        ...(script && { script }),
         isError: observation.error !== undefined,
         ...(await this.#shown(step.n, observation)),
       });
     }
-    if (turn.results.length === 0) turn.problem = step.problem;
+    if (turn.results.length === 0 || step.answer !== undefined) turn.problem = step.problem;
     if (prompt?.model === this.prompt.model && prompt.protocol === this.prompt.protocol) {
       turn.own = {
         reply: event.reply,

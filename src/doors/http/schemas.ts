@@ -28,6 +28,7 @@ export const LIMITS: JsonSchema = {
       tokens: integer(undefined, 1),
       usd: { type: "number", exclusiveMinimum: 0 },
       timeMs: integer(undefined, 1),
+      scriptCalls: integer(undefined, 1),
     },
   ),
   additionalProperties: false,

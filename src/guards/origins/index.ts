@@ -14,8 +14,14 @@ const MONEY = /amount|price|total|cost|fee/i;
 export function originsGuard({ hold = false }: { hold?: boolean } = {}): Plugin {
   return {
     name: "origins",
-    origins({ state }, { tool, input }) {
-      return originsOf(input, state.prompt?.tools.find(({ name }) => name === tool)?.input, sourcesOf(state));
+    origins({ state }, { tool, input, parent }) {
+      const sources = sourcesOf(state);
+      const origins = originsOf(input, state.prompt?.tools.find(({ name }) => name === tool)?.input, sources);
+      if (!parent) return origins;
+      // What the model did not write into a script, the script has worked out.
+      return origins.map((origin) =>
+        origin.from === "nowhere" && !sources.literals.has(origin.value) ? { ...origin, from: "computed" } : origin,
+      );
     },
     beforeAction({ state }, call, risk) {
       const { tool, origins = [] } = call;

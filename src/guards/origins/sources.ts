@@ -2,6 +2,7 @@
 
 import { derived } from "../../core/contracts/plugin.ts";
 import type { Call, Origin, RunEvent } from "../../core/record/events.ts";
+import { codeOf, ownActions } from "../../core/record/state.ts";
 import { instructionsIn } from "../../protocols/wording.ts";
 
 export interface Source extends Pick<Origin, "from" | "step"> {
@@ -18,6 +19,8 @@ export interface Sources {
   observed: number[];
   step: number;
   calls: readonly Call[];
+  /** The values that stand written in the run's scripts. */
+  literals: Set<string>;
 }
 
 /** With more, almost any number could be made from two of them. */
@@ -27,6 +30,9 @@ const OPERANDS = 16;
 const WORD =
   /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|[^\s\p{P}\p{S}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+(?:[-_.@+][^\s\p{P}\p{S}\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]+)*/gu;
 const ASCII_WORD = /\d{1,3}(?:,\d{3})+(?:\.\d+)?(?!\d)|[a-z\d]+(?:[-_.@+][a-z\d]+)*/g;
+/** A string, or a number that is a whole value and no part of a sum or a test, nor the argument of a method. */
+const LITERAL =
+  /(["'`])(.{0,80}?)\1|(?<=(?:[:,[]|[^=!<>*/+-]=|(?<![.\w])\w{1,64}\() ?)(-?[\d.]+)(?= ?(?:[,;)\]}]|$))/gm;
 const UNITS =
   "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty";
 const NUMBER_WORDS = new Map<string, number>([
@@ -66,7 +72,7 @@ export function numbersOf(word: string): number[] {
 }
 
 export const sourcesOf = derived<Sources>(
-  () => ({ words: new Map(), numbers: new Map(), told: [], observed: [], step: 0, calls: [] }),
+  () => ({ words: new Map(), numbers: new Map(), told: [], observed: [], step: 0, calls: [], literals: new Set() }),
   track,
 );
 
@@ -75,16 +81,22 @@ function track(sources: Sources, event: RunEvent): void {
   else if (event.type === "message") add(sources, { from: "user", text: folded(event.text) });
   else if (event.type === "prompt")
     add(sources, { from: "instructions", text: folded(instructionsIn(event.prompt.system)) });
-  else if (event.type === "step") Object.assign(sources, { step: event.n, calls: event.calls ?? [] });
+  else if (event.type === "step") {
+    Object.assign(sources, { step: event.n, calls: event.calls ?? [] });
+    for (const literal of sources.calls.map(codeOf).flatMap(literalsIn)) sources.literals.add(literal);
+  } else if (event.type === "script") sources.calls = [...ownActions(sources.calls), ...(event.calls ?? [])];
   else if (event.type === "decision" && event.decision.type === "deny") {
     add(sources, { from: "user", text: folded(event.decision.reason ?? "") });
   } else if (event.type === "observation" && (event.observation.error ?? "failed") === "failed") {
     // A result that repeats a value which the model made up does not vouch for it.
-    const origins = sources.calls.find(({ callId }) => callId === event.callId)?.origins ?? [];
-    const echoes = origins.flatMap(({ from, value }) => (from === "nowhere" ? wordsIn(folded(value)) : []));
+    const call = sources.calls.find(({ callId }) => callId === event.callId);
+    const madeUp = (call?.origins ?? []).flatMap(({ from, value }) => (from === "nowhere" ? value : []));
+    const echoes = wordsIn(folded([...madeUp, call ? codeOf(call) : ""].join(" ")));
     add(sources, { from: "observation", step: sources.step, text: folded(event.observation.text) }, echoes);
   }
 }
+
+const literalsIn = (code: string): string[] => [...code.matchAll(LITERAL)].map((match) => match[2] ?? match[3] ?? "");
 
 function add(sources: Sources, source: Source, except: readonly string[] = []): void {
   const { words, numbers } = sources;

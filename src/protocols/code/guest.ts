@@ -1,0 +1,171 @@
+// What runs inside QuickJS around the scripts. It gets there as the text of `guest`, so that uses nothing outside itself.
+
+import type { Json } from "../../core/json.ts";
+
+/** A call's result: its value as text, or the message of its exception. */
+export type Reply = { text: string; json?: true } | { thrown: string; name: string };
+
+/** Starts a script, or gives the one that waits its results. */
+export type Order = { code: string; names: string[]; seed: number[]; firstLine: number } | { replies: Reply[] };
+
+export interface Report {
+  /** With none, the script has ended. */
+  calls: { name: string; args: Json[] }[];
+  answer?: Json;
+  error?: { message: string; stack: string; isSyntax?: true };
+}
+
+interface Running {
+  calls: Report["calls"];
+  waiting: ((reply: Reply) => void)[];
+  ending?: Omit<Report, "calls">;
+  hasReturned: boolean;
+  rejected: Map<unknown, unknown>;
+}
+
+/** `take` sets the script going, and `report` says where it has got to once no job is left. Both speak JSON. */
+export function guest(write: (line: string) => void, maxCalls: () => number) {
+  const { parse, stringify } = JSON;
+  const FINISHED = Object.freeze(new Error("finish was called"));
+  const NOT_AWAITED = "a promise was used as a value. Put await before the call";
+  let script: Running = { calls: [], waiting: [], hasReturned: false, rejected: new Map() };
+  // Each script is evaluated inside the scope of the one before. So it sees its variables, and may declare them again.
+  // biome-ignore lint/security/noGlobalEval: this runs in the sandbox
+  let evaluate: (source: string) => unknown = globalThis.eval;
+
+  /** JSON would turn these into null or {} without a word. */
+  function exact(_key: string, value: unknown): unknown {
+    if (value instanceof Promise) throw new TypeError(NOT_AWAITED);
+    if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`${value} cannot be passed on`);
+    return readable(_key, value);
+  }
+
+  function readable(_key: string, value: unknown): unknown {
+    if (value instanceof Promise) return `[${NOT_AWAITED}]`;
+    if (value instanceof Map) return Object.fromEntries(value);
+    if (value instanceof Set) return [...value];
+    const isOdd = typeof value === "bigint" || (typeof value === "number" && !Number.isFinite(value));
+    return isOdd || value instanceof Error ? String(value) : value;
+  }
+
+  function show(given: unknown): string {
+    const value = readable("", given);
+    try {
+      return typeof value === "object" ? stringify(value, readable) : String(value);
+    } catch (error) {
+      return `[cannot be shown: ${error}]`;
+    }
+  }
+
+  function log(...values: unknown[]): void {
+    if (!script.ending) write(values.map(show).join(" "));
+  }
+
+  function finish(answer: unknown): never {
+    if (answer === undefined) throw new TypeError("finish needs the answer, and got undefined");
+    script.ending ??= { answer: parse(stringify(answer, exact)) };
+    throw FINISHED;
+  }
+
+  function fail(thrown: unknown, isSyntax?: true): void {
+    if (thrown === FINISHED || script.ending?.error) return;
+    const stack = thrown instanceof Error ? String(thrown.stack) : "";
+    script.ending = { error: { message: show(thrown), stack, isSyntax } };
+  }
+
+  const toolNamed =
+    (name: string) =>
+    (...given: unknown[]): Promise<unknown> => {
+      if (script.ending || script.calls.length > maxCalls()) throw FINISHED;
+      const args = parse(stringify(given, exact));
+      // Made now, so that it has the line of the call.
+      const error = new Error();
+      script.calls.push({ name, args });
+      return new Promise((resolve, reject) => {
+        script.waiting.push((reply) => {
+          if ("thrown" in reply) reject(Object.assign(error, { name: reply.name, message: reply.thrown }));
+          else resolve(reply.json ? (reply.text ? parse(reply.text) : undefined) : reply.text);
+        });
+      });
+    };
+
+  function start({ code, names, seed, firstLine }: Extract<Order, { code: string }>): void {
+    const own: Running = { calls: [], waiting: [], hasReturned: false, rejected: new Map() };
+    script = own;
+    Math.random = seeded(seed);
+    // The tools are given anew, since an earlier script may have declared a variable of the same name. Blank lines give
+    // each script line numbers of its own.
+    const opening = `(function (${["console", "finish", ...names]}) { return async function () { arguments[0](function () { return eval(arguments[0]); });`;
+    let run: (keep: (next: typeof evaluate) => void) => Promise<unknown>;
+    try {
+      const given = evaluate(`${"\n".repeat(firstLine - 1)}${opening} ${code}\n} })`) as (
+        ...tools: unknown[]
+      ) => typeof run;
+      const logs = { log, info: log, warn: log, error: log, debug: log, dir: log, table: log };
+      run = given(logs, finish, ...names.map(toolNamed));
+    } catch (error) {
+      fail(error, true);
+      return;
+    }
+    run((next) => {
+      evaluate = next;
+    }).then(
+      (value) => {
+        own.hasReturned = true;
+        if (value !== undefined) log(value);
+      },
+      (error) => fail(error),
+    );
+  }
+
+  /** sfc32. */
+  function seeded([a = 0, b = 0, c = 0, d = 0]: number[]): () => number {
+    return () => {
+      const next = (a + b + d) | 0;
+      [a, b, c, d] = [b ^ (b >>> 9), (c + (c << 3)) | 0, (((c << 21) | (c >>> 11)) + next) | 0, (d + 1) | 0];
+      return (next >>> 0) / 2 ** 32;
+    };
+  }
+
+  // Two slips that would otherwise give "[object Promise]" or undefined, and a wrong result with no error.
+  Object.defineProperty(Promise.prototype, Symbol.toPrimitive, {
+    value() {
+      throw new TypeError(NOT_AWAITED);
+    },
+  });
+  const refuseFieldOfText = (target: object, key: string | symbol, text: unknown): unknown => {
+    if (key in target || typeof key !== "string" || typeof text !== "string" || !/^\s*[[{]/.test(text))
+      return Reflect.get(target, key, text);
+    let value: object;
+    try {
+      value = parse(text);
+    } catch {
+      return undefined;
+    }
+    if (key in value) throw new TypeError(`this value is JSON text. Pass it to JSON.parse before you use .${key}`);
+    return undefined;
+  };
+  Object.setPrototypeOf(String.prototype, new Proxy({}, { get: refuseFieldOfText }));
+
+  return {
+    take(json: string): void {
+      const order: Order = parse(json);
+      if ("code" in order) start(order);
+      else for (const [index, settle] of script.waiting.splice(0).entries()) settle(order.replies[index] as Reply);
+    },
+
+    onRejection(promise: unknown, reason: unknown, isHandled: boolean): void {
+      if (isHandled) script.rejected.delete(promise);
+      else script.rejected.set(promise, reason);
+    },
+
+    report(): string {
+      const calls = script.calls.splice(0);
+      if (calls.length > 0) return stringify({ calls });
+      // A failure that nothing waited for must not pass for a success.
+      for (const reason of script.rejected.values()) fail(reason);
+      if (!script.ending && !script.hasReturned) fail("it waits for a promise that nothing will settle");
+      return stringify({ calls, ...script.ending });
+    },
+  };
+}

@@ -1,0 +1,78 @@
+// `code`: a thought, then one block of JavaScript in which the tools are functions.
+
+import type { Message, Reply } from "../../core/contracts/model.ts";
+import type { Protocol, Reading, Turn } from "../../core/contracts/protocol.ts";
+import { codeOf } from "../../core/record/state.ts";
+import { NO_OUTPUT } from "../../core/step/observe.ts";
+import { renderExamples } from "../examples.ts";
+import { partReasoning, withoutControlTokens, withoutEndTokens } from "../reading/reasoning.ts";
+import { NO_REPLY, systemPrompt } from "../wording.ts";
+import { fenced, findBlock } from "./block.ts";
+import { functionNames, writeSignatures, writeType } from "./signatures.ts";
+
+/** The name that a script has as a call. It is no tool's. */
+const SCRIPT = "script";
+const STOP = ["\n```\n"];
+const NO_CODE =
+  "The reply has no JavaScript block, so nothing ran. Write one that opens with ```js. To give the answer, call finish with it inside such a block.";
+
+export const codeProtocol: Protocol = {
+  prompt(brief) {
+    const names = functionNames(brief.tools);
+    const finish = `// Ends the task with your answer.\nfunction finish(answer: ${brief.output ? writeType(brief.output) : "string"})`;
+    const tools = ["Tools:", "```ts", ...writeSignatures(brief.tools, names), finish, "```"].join("\n");
+    return {
+      system: systemPrompt(brief, tools, brief.wording.code),
+      examples: renderExamples(brief.examples, (turn) => render(turn, names)),
+    };
+  },
+
+  render: (turn, prompt) => render(turn, functionNames(prompt.tools)),
+
+  // The stop sequence also matches a fence that opens with no language, or one in a string. So it may be the fault.
+  request({ steps }) {
+    const last = steps.at(-1);
+    const wasUnreadable = last?.actions.length === 0 || last?.actions[0]?.observation?.error === "invalid";
+    return wasUnreadable ? {} : { stop: STOP };
+  },
+
+  read,
+};
+
+function read(reply: Reply): Reading {
+  const { text, reasoning } = partReasoning(withoutEndTokens(reply.text));
+  const block = findBlock(text);
+  const written = (block?.before ?? text).replace(/^\W{0,4}Thought\W{0,2}:\**|^Code:\s*$/gim, "").trim();
+  const thought = written || reply.reasoning?.trim() || reasoning;
+  const said = block?.through ?? text;
+  const spoken = said === reply.text ? { thought } : { thought, said };
+  if (!block?.code.trim()) return { ...spoken, fault: NO_CODE };
+  return { ...spoken, calls: [{ tool: SCRIPT, input: { code: block.code }, script: true }] };
+}
+
+function render({ step, results, problem, own }: Turn, names: ReadonlyMap<string, string>): Message[] {
+  const lines = results.map(({ tool, input, script }) =>
+    script ? codeOf({ script, input }) : `console.log(await ${names.get(tool) ?? tool}(${JSON.stringify(input)}));`,
+  );
+  if (lines.length === 0 && step.answer !== undefined) lines.push(`finish(${JSON.stringify(step.answer)});`);
+  const text = own?.said ?? [step.thought, lines.length > 0 ? fenced(lines.join("\n"), "js") : ""].join("\n").trim();
+  const native = own?.said === own?.reply.text ? own?.reply.native : undefined;
+  const reply: Message =
+    native === undefined
+      ? { role: "assistant", text: text.trim() ? text : NO_REPLY }
+      : { role: "assistant", text, native, ...(own?.rebased && { rebased: true }) };
+
+  // After an answer that was taken, the next word is the user's.
+  if (problem === undefined && (results.length === 0 || step.answer !== undefined)) return [reply];
+  const told = [
+    ...results.map((result) => result.text).filter((shown) => !problem || shown !== NO_OUTPUT),
+    problem ?? "",
+  ]
+    .filter(Boolean)
+    .join("\n");
+  const images = results.flatMap((result) => result.images ?? []);
+  return [
+    reply,
+    { role: "user", text: `Observation: ${withoutControlTokens(told)}`, ...(images.length > 0 && { images }) },
+  ];
+}

@@ -1,0 +1,200 @@
+// The engine's state follows from the journal: it is what comes of running every recorded stretch again, with its
+// clock and with the results of its calls. That is how a script goes on in another process, and how values are kept.
+
+import { createHash } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { derived } from "../../core/contracts/plugin.ts";
+import type { Sandbox, Stretch } from "../../core/contracts/sandbox.ts";
+import type { RunView } from "../../core/contracts/tool.ts";
+import { clip } from "../../core/json.ts";
+import type { Call, EventOf, Prompt } from "../../core/record/events.ts";
+import { type Action, codeOf, type Step } from "../../core/record/state.ts";
+import { SCRIPT_LIMITS } from "../../core/step/limits.ts";
+import type { Order, Reply, Report } from "./guest.ts";
+import { functionNames } from "./signatures.ts";
+import { Thread } from "./thread.ts";
+import { answerIn, callsIn, replyTo } from "./values.ts";
+import type { Done } from "./worker.ts";
+
+const MAX_LOG_CHARS = 1_000_000;
+const MAX_ERROR_CHARS = 2000;
+const SAMPLES = { tools: 3, chars: 300 };
+const LOST =
+  "Error: the work of the scripts so far could not be restored, so this one was stopped and no variable is kept. Look up what you need again.";
+
+/** The script that the engine is in. */
+interface Script {
+  step: Step;
+  prompt: Prompt;
+  lines: string[];
+  firstLine: number;
+  /** How many of the step's actions it has had the results of. The first action is the script itself. */
+  answered: number;
+  /** And how many it has made. */
+  made: number;
+  log: string;
+  ms: number;
+}
+
+/** The stretches since the last reset, each with the number of its step and the prompt that it ran under. */
+const recordOf = derived(
+  () => ({ n: 0, prompt: undefined as Prompt | undefined, stretches: [] as [EventOf<"script">, number, Prompt][] }),
+  (record, event) => {
+    if (event.type === "prompt") record.prompt = event.prompt;
+    else if (event.type === "step") record.n = event.n;
+    else if (event.type === "script" && event.reset) record.stretches = [];
+    else if (event.type === "script") record.stretches.push([event, record.n, record.prompt as Prompt]);
+  },
+);
+
+export class QuickJsSandbox implements Sandbox {
+  #thread: Thread | undefined;
+  #script: Script | undefined;
+  /** How many stretches the engine has run. */
+  #played = 0;
+
+  async advance(run: RunView, now: number): Promise<Stretch> {
+    const { steps, prompt } = run.state;
+    const limits = { ...SCRIPT_LIMITS, ...run.state.limits };
+    if (!(await this.#catchUp(run, limits))) {
+      this.close();
+      return { text: LOST, error: "failed", broken: "all" };
+    }
+    const { script, done } = await this.#play(run, steps.at(-1) as Step, prompt as Prompt, now, limits);
+    if ("broken" in done) {
+      this.close();
+      return { ...brokenOff(script, done, limits), broken: "stretch" };
+    }
+    const report: Report = JSON.parse(done.report);
+    if (report.calls.length === 0) return endOf(script, report);
+    if (script.made - 1 + report.calls.length <= limits.scriptCalls) {
+      script.made += report.calls.length;
+      return { calls: callsIn(report, script.prompt) };
+    }
+    const text = `${script.log}Error: the script was stopped, since it may make only ${limits.scriptCalls} calls and asked for more. It made ${script.made - 1}. Do the rest in another script.`;
+    return { text, error: "failed" };
+  }
+
+  close(): void {
+    this.#thread?.close();
+    this.#thread = undefined;
+    this.#script = undefined;
+    this.#played = 0;
+  }
+
+  /** Whether each stretch did again just what it did then. Otherwise results would go to the wrong calls. */
+  async #catchUp(run: RunView, limits: typeof SCRIPT_LIMITS): Promise<boolean> {
+    const bare = (calls: Omit<Call, "callId">[]) => calls.map(({ tool, input }) => [tool, input]);
+    for (const [{ now, calls = [] }, n, prompt] of recordOf(run.state).stretches.slice(this.#played)) {
+      // What was done within the limits once must not be lost to a slower machine, or to a lower limit.
+      const scriptMs = Math.max(limits.scriptMs, SCRIPT_LIMITS.scriptMs) * 4;
+      const generous = { ...limits, scriptMs, scriptCalls: Math.max(limits.scriptCalls, calls.length) };
+      const { script, done } = await this.#play(run, run.state.steps[n - 1] as Step, prompt, now, generous);
+      if ("broken" in done) return false;
+      // A last stretch may have asked for calls beyond its limit, which were not made.
+      const asked = calls.length > 0 ? callsIn(JSON.parse(done.report), script.prompt) : [];
+      if (!isDeepStrictEqual(bare(asked), bare(calls))) return false;
+      script.made += calls.length;
+    }
+    return true;
+  }
+
+  async #play(
+    run: RunView,
+    step: Step,
+    prompt: Prompt,
+    now: number,
+    limits: typeof SCRIPT_LIMITS,
+  ): Promise<{ script: Script; done: Done }> {
+    const last = this.#script;
+    const firstLine = last ? last.firstLine + last.lines.length + 1 : 1;
+    const code = codeOf(step.actions[0] as Action);
+    const script =
+      last?.step === step
+        ? last
+        : { step, prompt, lines: code.split("\n"), firstLine, answered: 1, made: 1, log: "", ms: 0 };
+    let order: Order;
+    if (script === last) {
+      const replies = await repliesTo(step.actions.slice(script.answered, script.made), run, limits.scriptMb * 2 ** 20);
+      if (!replies) return { script, done: { broken: "memory", log: "", ms: 0 } };
+      script.answered = script.made;
+      order = { replies };
+    } else {
+      const digest = createHash("sha256").update(`${step.actions[0]?.callId} ${now}`).digest();
+      const seed = [0, 4, 8, 12].map((at) => digest.readInt32LE(at));
+      order = { code, names: [...functionNames(prompt.tools).values()], seed, firstLine };
+    }
+    this.#script = script;
+    this.#thread ??= new Thread(limits.scriptMb);
+    const left = {
+      ms: Math.max(1, limits.scriptMs - script.ms),
+      calls: limits.scriptCalls,
+      logChars: MAX_LOG_CHARS - script.log.length,
+    };
+    const done = await this.#thread.run({ order: JSON.stringify(order), now, ...left }, run.signal);
+    this.#played++;
+    script.ms += done.ms;
+    script.log += done.log;
+    if (done.log && script.log.length >= MAX_LOG_CHARS) script.log += "[the rest of the log was dropped]\n";
+    return { script, done };
+  }
+}
+
+/** Nothing if they could never fit the engine's memory. */
+async function repliesTo(actions: Action[], run: RunView, maxChars: number): Promise<Reply[] | undefined> {
+  const replies: Reply[] = [];
+  let chars = 0;
+  for (const action of actions) {
+    const reply = await replyTo(action, run);
+    chars += "text" in reply ? reply.text.length : 0;
+    if (chars > Math.min(maxChars, 2 ** 27)) return undefined;
+    replies.push(reply);
+  }
+  return replies;
+}
+
+function endOf(script: Script, { answer, error }: Report): Stretch {
+  const { log } = script;
+  if (error?.isSyntax) return { text: `${errorText(script, error)}\nNothing ran.`, error: "invalid" };
+  if (error) return { text: `${log}${errorText(script, error)}${samplesOf(script)}`, error: "failed" };
+  if (answer === undefined) return { text: log.trimEnd() || `The script logged nothing.${samplesOf(script)}` };
+  const read = answerIn(answer, script.prompt);
+  return "fault" in read ? { text: `${log}Error: ${read.fault}`, error: "invalid" } : { text: log.trimEnd(), ...read };
+}
+
+function brokenOff(
+  script: Script,
+  { broken, stack = "" }: Extract<Done, { broken: string }>,
+  { scriptMs, scriptMb }: typeof SCRIPT_LIMITS,
+): Exclude<Stretch, { calls: unknown }> {
+  const causes: Record<string, string> = {
+    time: `it computed for more than its limit of ${scriptMs / 1000} s of time`,
+    memory: `it ran out of memory, of which it has ${scriptMb} MB`,
+  };
+  const message = `the script was stopped: ${causes[broken] ?? broken}.`;
+  return { text: script.log + errorText(script, { message, stack }), error: broken === "time" ? "timeout" : "failed" };
+}
+
+/** With the innermost line of the stack that is this script's. The line after its last is the wrapper's closing one. */
+function errorText({ lines, firstLine }: Script, { message, stack }: NonNullable<Report["error"]>): string {
+  const numbers = [...stack.matchAll(/<input>:(\d+)/g)].map(([, line]) => Number(line) - firstLine + 1);
+  const found = numbers.find((line) => line >= 1 && line <= lines.length + 1);
+  const said = clip(message.replace(/^Error: /, ""), MAX_ERROR_CHARS);
+  if (found === undefined) return `Error: ${said}`;
+  const line = Math.min(found, lines.length);
+  return `Error at line ${line}: ${said}\n${line} | ${clip(lines[line - 1]?.trim() ?? "", 200)}`;
+}
+
+/** A tool declares no type for its result, so a script most often fails by guessing one. */
+function samplesOf({ step }: Script): string {
+  const latest = new Map(
+    step.actions.slice(1).flatMap(({ tool, observation }) => (observation?.error ? [] : [[tool, observation]])),
+  );
+  return [...latest]
+    .slice(-SAMPLES.tools)
+    .map(
+      ([tool, { text = "", json } = { text: "" }]) =>
+        `\n${tool} gave ${clip(json ? text || "undefined" : JSON.stringify(text), SAMPLES.chars)}`,
+    )
+    .join("");
+}
