@@ -5,9 +5,10 @@ import { createAgent } from "thoughtloop";
 import { documents } from "thoughtloop/tools";
 import { model, printEvent, printResult } from "./support.mjs";
 
+const { search, lookup } = documents(fileURLToPath(new URL("documents", import.meta.url)), { results: 1 });
 const agent = createAgent({
   model,
-  tools: documents(fileURLToPath(new URL("documents", import.meta.url)), { results: 1 }),
+  tools: { search, lookup },
   limits: { steps: 6 },
 });
 

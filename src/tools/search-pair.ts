@@ -17,7 +17,7 @@ export interface Collection {
   timeoutMs?: number;
   /** The first source becomes the open page. With none, the page that was open stays so. */
   search(query: string, context: ToolContext): Promise<{ text: string; sources: Source[] }>;
-  sentences(page: Source, context: ToolContext): Promise<string[]>;
+  sentences(page: Source, context: ToolContext): Promise<{ text: string; source: Source }[]>;
 }
 
 export function searchPair(collection: Collection): SearchPair {
@@ -38,11 +38,12 @@ export function searchPair(collection: Collection): SearchPair {
       const wanted = comparable(required(keyword, "keyword"));
       const { page, lookups } = await sinceOpening(collection, { search, lookup }, context);
       const seen = lookups.length - 1 - lookups.findLastIndex((earlier) => comparable(earlier) !== wanted);
-      const matches = (await collection.sentences(page, context)).filter((sentence) =>
-        comparable(sentence).includes(wanted),
+      const matches = (await collection.sentences(page, context)).filter(({ text }) =>
+        comparable(text).includes(wanted),
       );
-      if (seen >= matches.length) return `No more results in ${page.title}.`;
-      return { text: `(Result ${seen + 1} / ${matches.length}) ${matches[seen]}`, sources: [page] };
+      const match = matches[seen];
+      if (!match) return `No more results in ${page.title}.`;
+      return { text: `(Result ${seen + 1} / ${matches.length}) ${match.text}`, sources: [match.source] };
     },
   });
   return { search, lookup };

@@ -70,10 +70,11 @@ export function wikipedia(options: WikipediaOptions = {}): SearchPair {
         .map((title) => (title.includes("'") ? `"${title}"` : `'${title}'`));
       return { text: `Could not find ${srsearch}. Similar: [${similar.join(", ")}].`, sources: [] };
     },
-    async sentences({ title = "" }, { signal }) {
+    async sentences(source, { signal }) {
+      const { title = "" } = source;
       const sentences = opened.get(title) ?? (await open(title, signal))?.sentences;
       if (!sentences) throw new Error(`The page ${title} is gone. Search again.`);
-      return sentences;
+      return sentences.map((text) => ({ text, source }));
     },
   });
 }

@@ -21,8 +21,11 @@ const KINDS = {
   html: /^\.(html?|xhtml)$/,
   pdf: /^\.pdf$/,
   jsonl: /^\.(jsonl|ndjson)$/,
+  json: /^\.json$/,
+  csv: /^\.[ct]sv$/,
+  office: /^\.(doc[xm]|dotx|xls[xm]|xltx|ppt[xm]|ppsx|potx)$/,
   /** Documents that we cannot read. Passing over them in silence would look like a failed search. */
-  office: /^\.(docx?|pptx?|xlsx?|od[tps]|rtf|epub|pages)$/,
+  unread: /^\.(doc|ppt|xlsb?|od[tps]|rtf|epub|pages|numbers)$/,
 };
 export type Kind = keyof typeof KINDS;
 
@@ -81,9 +84,9 @@ export function listFiles(roots: readonly string[]): Listing {
   return listing;
 }
 
-/** Leaves out hidden files, Office's lock files, installed packages, and kinds that are not documents. */
+/** Leaves out hidden files, Office's lock files, installed packages and their lock file, and kinds that are not documents. */
 function isWanted(entry: Dirent): boolean {
-  if (/^(\.|~\$|node_modules$)/.test(entry.name)) return false;
+  if (/^(\.|~\$|node_modules$|package-lock\.json$)/.test(entry.name)) return false;
   return entry.isDirectory() || entry.isSymbolicLink() || kindOf(entry.name) !== undefined;
 }
 

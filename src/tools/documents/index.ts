@@ -1,3 +1,4 @@
+import { type Tool, type ToolContext, tool } from "../../core/contracts/tool.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { type SearchPair, searchPair } from "../search-pair.ts";
@@ -12,10 +13,14 @@ export interface DocumentsOptions {
   onUnreadable?(file: Unreadable): void;
 }
 
-const INDEXING_TIMEOUT_MS = 10 * 60_000;
+export type DocumentTools = SearchPair & { list_documents: Tool<unknown>; read_document: Tool<unknown> };
 
-/** `search` and `lookup` over files and folders. The index is built or updated at each run's first call. */
-export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): SearchPair {
+const INDEXING_TIMEOUT_MS = 10 * 60_000;
+const MAX_PART_CHARS = 12_000;
+const PART = { type: "integer", minimum: 1, description: "Default 1." };
+
+/** Tools to search, list and read files and folders. The index is built or updated at each run's first call. */
+export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): DocumentTools {
   warnOfUnknown("documents()", options, ["results", "onUnreadable"]);
   const roots = resolveRoots(paths);
   const {
@@ -30,7 +35,7 @@ export function documents(paths: string | readonly string[], options: DocumentsO
     opening ??= import("./library.ts").then(({ openLibrary }) => openLibrary(roots, { results, onUnreadable }));
     return opening;
   };
-  return searchPair({
+  const pair = searchPair({
     descriptions: {
       search: "Search the documents by keywords. Gives the best passages, and opens the first one's document.",
       lookup: "Give the next sentence that has the keyword, in the document that search opened.",
@@ -39,7 +44,33 @@ export function documents(paths: string | readonly string[], options: DocumentsO
     search: async (query, context) => (await library()).search(query, context),
     sentences: async (page, context) => (await library()).sentences(page, context),
   });
+  const reading = { risk: "read", timeoutMs: INDEXING_TIMEOUT_MS } as const;
+  return {
+    ...pair,
+    list_documents: tool<{ part?: number }>({
+      ...reading,
+      description: "List the names of the documents.",
+      input: { type: "object", properties: { part: PART }, additionalProperties: false },
+      run: async ({ part = 1 }, context) => (await library()).list({ part, partChars: partChars(context) }, context),
+    }),
+    read_document: tool<{ name: string; part?: number }>({
+      ...reading,
+      description: "Read a whole document, given its name or title. A long one comes in parts.",
+      input: {
+        type: "object",
+        properties: { name: { type: "string" }, part: PART },
+        required: ["name"],
+        additionalProperties: false,
+      },
+      run: async ({ name, part = 1 }, context) =>
+        (await library()).read({ name, part, partChars: partChars(context) }, context),
+    }),
+  };
 }
+
+/** A little less than what the flood guard lets through uncut. */
+const partChars = ({ run }: ToolContext): number =>
+  Math.min(MAX_PART_CHARS, 0.45 * (run.state.prompt?.info.contextTokens ?? Number.POSITIVE_INFINITY));
 
 /** Builds or updates the index now, so that faults show before a run, and its first search is quick. */
 export async function indexDocuments(paths: string | readonly string[], options?: IndexOptions): Promise<IndexReport> {

@@ -1,14 +1,17 @@
-import type { ToolContext } from "../../core/contracts/tool.ts";
-import type { Source } from "../../core/record/events.ts";
+import type { ToolContext, ToolParts } from "../../core/contracts/tool.ts";
 import type { Database } from "../../sqlite/driver.ts";
 import type { Collection } from "../search-pair.ts";
 import { withIndex } from "./connection.ts";
 import type { Unreadable } from "./files.ts";
-import { findPassages, type Passage, sentencesAt } from "./query.ts";
+import { findPassages, type Passage, passagesAt, sourceOf, textOf } from "./query.ts";
 import { countDocuments, indexPath } from "./store.ts";
 import { type IndexReport, updateIndex } from "./update.ts";
+import { listDocuments, type Paging, readDocument } from "./whole.ts";
 
-export type Library = Pick<Collection, "search" | "sentences">;
+export interface Library extends Pick<Collection, "search" | "sentences"> {
+  list(paging: Paging, context: ToolContext): Promise<string>;
+  read(wanted: Paging & { name: string }, context: ToolContext): Promise<ToolParts>;
+}
 
 export function openLibrary(
   roots: readonly string[],
@@ -41,7 +44,7 @@ export function openLibrary(
     return report;
   }
 
-  async function read<Row>(context: ToolContext, query: (db: Database) => Row[]): Promise<Row[]> {
+  async function read<Found>(context: ToolContext, query: (db: Database) => Found): Promise<Found> {
     await ready(context);
     const result = await withIndex(indexPath(roots), context.signal, (db) => countDocuments(db) > 0 && query(db));
     if (result) return result;
@@ -58,18 +61,22 @@ export function openLibrary(
       return { text: `No document has any of those words. Try others.${gap}`, sources: [] };
     },
     async sentences(page, context) {
-      const sentences = await read(context, (db) => sentencesAt(db, page.url));
-      if (sentences.length === 0) throw new Error(`${page.title} is no longer among the documents. Search again.`);
-      return sentences;
+      const passages = await read(context, (db) => passagesAt(db, page.url));
+      if (passages.length === 0) throw new Error(`${page.title} is no longer among the documents. Search again.`);
+      return passages.flatMap((passage) =>
+        passage.sentences.split(/\n+/).map((text) => ({ text, source: sourceOf(passage) })),
+      );
+    },
+    async list(paging, context) {
+      const { unreadable } = await ready(context);
+      return read(context, (db) => listDocuments(db, { roots, unreadable }, paging));
+    },
+    async read(wanted, context) {
+      const { unreadable } = await ready(context);
+      return read(context, (db) => readDocument(db, { roots, unreadable }, wanted));
     },
   };
 }
 
-function show({ title, page, sentences }: Passage): string {
-  const text = sentences.replace(/\n\n?/g, (gap) => (gap === "\n" ? " " : "\n"));
-  return `[${title}${page ? `, page ${page}` : ""}] ${text}`;
-}
-
-function sourceOf({ title, url, page }: Passage): Source {
-  return { title, url: page ? `${url}#page=${page}` : url };
-}
+const show = (passage: Passage): string =>
+  `[${passage.title}${passage.place && `, ${passage.place}`}] ${textOf(passage)}`;

@@ -1,3 +1,4 @@
+import type { Source } from "../../core/record/events.ts";
 import type { Database } from "../../sqlite/driver.ts";
 import { termsOf } from "./store.ts";
 
@@ -6,8 +7,9 @@ export interface Passage {
   document: number;
   url: string;
   title: string;
-  /** 0 outside a PDF. */
-  page: number;
+  /** Such as "page 3", and "page=3". Both are empty in a file that has no such places. */
+  place: string;
+  fragment: string;
   /** One on each line, with a blank one where the document breaks its line. */
   sentences: string;
 }
@@ -22,7 +24,7 @@ const COMMON_WORDS = new Set(
   ),
 );
 const PASSAGES =
-  "SELECT p.id, document, url, title, page, sentences FROM passages p JOIN documents d ON d.id = document";
+  "SELECT p.id, document, url, title, place, fragment, sentences FROM passages p JOIN documents d ON d.id = document";
 
 /** The best passages, by BM25. A document whose title is the query comes first, and others before its second passage. */
 export function findPassages(db: Database, query: string, limit: number): Passage[] {
@@ -50,8 +52,20 @@ function matchExpression(query: string): string {
   return [...new Set([...terms, ...pairs])].map((phrase) => `"${phrase}"`).join(" OR ");
 }
 
-/** Nothing, if the document has gone. */
-export function sentencesAt(db: Database, url: string): string[] {
-  const passages = db.all<Passage>(`${PASSAGES} WHERE url = ? ORDER BY p.id`, url.replace(/#page=\d+$/, ""));
-  return passages.flatMap(({ sentences }) => sentences.split(/\n+/));
+/** Those of the document that a source points into. Nothing, if it has gone. */
+export function passagesAt(db: Database, url: string): Passage[] {
+  const at = (address: string) => db.all<Passage>(`${PASSAGES} WHERE url = ? ORDER BY p.id`, address);
+  const whole = at(url);
+  return whole.length > 0 ? whole : at(url.replace(/#[^#]*$/, ""));
 }
+
+export const passagesOf = (db: Database, path: string): Passage[] =>
+  db.all<Passage>(`${PASSAGES} WHERE path = ? ORDER BY p.id`, path);
+
+export const textOf = ({ sentences }: Passage): string =>
+  sentences.replace(/\n\n?/g, (gap) => (gap === "\n" ? " " : "\n"));
+
+export const sourceOf = ({ title, url, fragment }: Passage): Source => ({
+  title,
+  url: fragment ? `${url}#${fragment}` : url,
+});

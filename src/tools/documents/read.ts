@@ -1,21 +1,14 @@
 import { readFileSync, statSync } from "node:fs";
 import { basename, extname } from "node:path";
-import { stripVTControlCharacters } from "node:util";
 import { clip, isObject } from "../../core/json.ts";
 import { decodeText } from "../../text/decode.ts";
 import { parseExactJson } from "../../text/digits.ts";
-import { kindOf } from "./files.ts";
-
-export interface Document {
-  /** The file's path, with `#L` and the line for a record of a JSONL file. */
-  url: string;
-  title: string;
-  /** A PDF's pages, or one part with no number. */
-  parts: { page?: number; text: string }[];
-}
+import { type Document, oneLine, placeOf } from "./document.ts";
+import { type Kind, kindOf } from "./files.ts";
 
 const MAX_MB = 100;
-const MAX_HTML_MB = 10;
+/** Most of a large Office file is pictures and films, which are not unpacked. */
+const MAX_MB_BY_KIND: Partial<Record<Kind, number>> = { html: 10, json: 20, csv: 50, office: 500 };
 const MAX_TITLE_CHARS = 150;
 const TITLE_FIELDS = ["title", "name", "id", "_id"];
 const TEXT_FIELDS = ["sentences", "text", "content", "contents", "body", "page_content"];
@@ -23,20 +16,27 @@ const TEXT_FIELDS = ["sentences", "text", "content", "contents", "body", "page_c
 /** Throws the cause and the mend, without the path. Of a JSONL file, it yields the good lines first. */
 export async function* readDocuments(path: string, signal?: AbortSignal): AsyncGenerator<Document> {
   const kind = kindOf(path) ?? "text";
-  if (kind === "office") throw new Error(`${extname(path)} files are not read. Export it as PDF, HTML or text.`);
-  const limit = kind === "html" ? MAX_HTML_MB : MAX_MB;
+  if (kind === "unread")
+    throw new Error(`${extname(path)} files are not read. Export it as .docx, .xlsx, .pptx or PDF.`);
+  const limit = MAX_MB_BY_KIND[kind] ?? MAX_MB;
   if (statSync(path).size > limit * 2 ** 20) throw new Error(`It is over the limit of ${limit} MB. Split it.`);
   const named = (title: string | undefined, parts: Document["parts"]): Document => ({
     url: path,
-    title: oneLine(title) || oneLine(basename(path, extname(path))),
+    title: titleOf(title) || titleOf(basename(path, extname(path))),
     parts,
   });
   if (kind === "pdf") {
     const pages = await (await import("../text/pdf.ts")).readPdf(readFileSync(path), signal);
     yield named(
       undefined,
-      pages.map((text, at) => ({ page: at + 1, text })),
+      pages.map((text, at) => ({ text, place: placeOf({ page: at + 1 }) })),
     );
+  } else if (kind === "office") {
+    yield named(undefined, await (await import("./office/index.ts")).readOffice(readFileSync(path), signal));
+  } else if (kind === "csv") {
+    yield named(undefined, await (await import("./tables/csv.ts")).readCsv(decodeText(readFileSync(path)), signal));
+  } else if (kind === "json") {
+    yield named(undefined, (await import("./tables/json.ts")).readJson(decodeText(readFileSync(path))));
   } else if (kind === "html") {
     const { encodingOf, readHtml } = await import("../text/html.ts");
     const bytes = readFileSync(path);
@@ -51,13 +51,7 @@ export async function* readDocuments(path: string, signal?: AbortSignal): AsyncG
   }
 }
 
-const oneLine = (title = ""): string =>
-  clip(
-    stripVTControlCharacters(title)
-      .replace(/[\s\p{Cc}]+/gu, " ")
-      .trim(),
-    MAX_TITLE_CHARS,
-  );
+const titleOf = (text = ""): string => clip(oneLine(text), MAX_TITLE_CHARS);
 
 /** The title is the front matter's, or else a heading on the first line. Other front matter stays, to be searched. */
 function splitMarkdown(markdown: string): { title?: string; body: string } {
@@ -68,7 +62,7 @@ function splitMarkdown(markdown: string): { title?: string; body: string } {
   const [line = "", marked, underlined] = /^#[ \t](.+)|^(.+)\n={3,}/.exec(rest) ?? [];
   const heading = (marked ?? underlined)?.trim();
   const title = declared?.trim().replace(/^(["'])(.*)\1$/, "$2") ?? heading;
-  const below = heading === title && oneLine(heading) === heading ? rest.slice(line.length) : rest;
+  const below = heading === title && titleOf(heading) === heading ? rest.slice(line.length) : rest;
   return { title, body: `${below.trim() ? below : rest}\n\n${fields.replace(field, "")}` };
 }
 
@@ -106,5 +100,5 @@ function readRecord(json: string): { title: string; text: string } | string {
     parts.every((part) => typeof part === "string"),
   );
   const title = TITLE_FIELDS.map((name) => fields.get(name)).find((value) => /string|number/.test(typeof value));
-  return text ? { title: oneLine(String(title ?? "")), text: text.join(" ") } : "has no text";
+  return text ? { title: titleOf(String(title ?? "")), text: text.join(" ") } : "has no text";
 }

@@ -1,14 +1,16 @@
 // The search index: one SQLite file in the cache folder for each set of paths.
 import { createHash } from "node:crypto";
+import { clip } from "../../core/json.ts";
 import { cacheFolder } from "../../package/paths.ts";
 import type { Database } from "../../sqlite/driver.ts";
-import { linesOf } from "../../text/sentences.ts";
+import { linesOf, sentencesOf } from "../../text/sentences.ts";
 import { searchTerms } from "../../text/words.ts";
-import type { Document } from "./read.ts";
+import { type Document, oneLine } from "./document.ts";
 
 /** Raise it when the tables change, or the way that text is read, split or folded. Old indexes are then left unused. */
-const VERSION = 8;
+const VERSION = 9;
 const PASSAGE_CHARS = 700;
+const NAME_CHARS = 150;
 
 // Terms come from `termsOf`, joined by spaces, so the tokenizer has only to stem the English ones.
 export const SCHEMA = `
@@ -17,7 +19,7 @@ export const SCHEMA = `
   CREATE INDEX IF NOT EXISTS documents_by_path ON documents (path);
   CREATE INDEX IF NOT EXISTS documents_by_url ON documents (url);
   CREATE INDEX IF NOT EXISTS documents_by_title ON documents (title_terms);
-  CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, document INTEGER, page INTEGER, sentences TEXT);
+  CREATE TABLE IF NOT EXISTS passages (id INTEGER PRIMARY KEY, document INTEGER, place TEXT, fragment TEXT, sentences TEXT);
   CREATE INDEX IF NOT EXISTS passages_by_document ON passages (document);
   CREATE VIRTUAL TABLE IF NOT EXISTS terms USING fts5 (title, body, content='', contentless_delete=1, tokenize='porter ascii');
 `;
@@ -46,12 +48,15 @@ export function removeFile(db: Database, path: string): void {
 export function* addDocument(db: Database, path: string, { url, title, parts }: Document): Generator<void> {
   const titleTerms = termsOf(title).join(" ");
   let id: number | undefined;
-  for (const { page = 0, text } of parts) {
-    for (const sentences of passagesOf(text)) {
+  for (const part of parts) {
+    const { label = "", fragment = "" } = part.place ?? {};
+    const names = part.section ? `${titleTerms} ${termsOf(part.section.slice(0, NAME_CHARS)).join(" ")}` : titleTerms;
+    for (const sentences of "cells" in part ? passagesOfRow(part.cells) : passagesOf(part.text)) {
       id ??= insertDocument(db, [path, url, title, titleTerms]);
-      db.run("INSERT INTO passages (document, page, sentences) VALUES (?, ?, ?)", id, page, sentences);
+      const values = [id, clip(oneLine(label), NAME_CHARS), fragment, sentences];
+      db.run("INSERT INTO passages (document, place, fragment, sentences) VALUES (?, ?, ?, ?)", ...values);
       const sql = "INSERT INTO terms (rowid, title, body) VALUES (last_insert_rowid(), ?, ?)";
-      db.run(sql, titleTerms, termsOf(sentences).join(" "));
+      db.run(sql, names, termsOf(sentences).join(" "));
       yield;
     }
   }
@@ -72,6 +77,22 @@ function* passagesOf(text: string): Generator<string> {
         passage = "";
       }
       passage += (passage && (at === 0 ? "\n\n" : "\n")) + sentence;
+    }
+  }
+  if (passage) yield passage;
+}
+
+/** A row counts as one sentence, so that `lookup` gives all of it. Each further piece of a long one repeats its first cell. */
+function* passagesOfRow(cells: readonly string[]): Generator<string> {
+  const lines = cells.map(oneLine).filter(Boolean);
+  const key = lines.length > 1 ? `${clip(lines[0] ?? "", NAME_CHARS / 2)} | ` : "";
+  let passage = "";
+  for (const line of lines) {
+    for (const [at, piece] of (key.length + line.length < PASSAGE_CHARS ? [line] : sentencesOf(line)).entries()) {
+      if (passage && passage.length + piece.length + 3 > PASSAGE_CHARS) {
+        yield passage;
+        passage = key + piece;
+      } else passage += (passage && (at === 0 ? " | " : " ")) + piece;
     }
   }
   if (passage) yield passage;

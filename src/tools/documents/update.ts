@@ -123,6 +123,6 @@ function requireUsable(db: Database, roots: readonly string[], { documents, unre
   const fatal = unreadable.find((file) => documents === 0 || (roots.includes(file.path) && gaveNothing(file)));
   if (fatal) throw new ThoughtloopError("unreadable-document", `Cannot read ${fatal.path}. ${fatal.reason}`);
   if (documents > 0) return;
-  const message = `There is no text to search in ${roots.join(", ")}. Give Markdown, text, HTML, PDF or JSONL files.`;
+  const message = `There is no text to search in ${roots.join(", ")}. Give Markdown, text, HTML, PDF, Office, CSV or JSON files.`;
   throw new ThoughtloopError("no-documents", message);
 }
