@@ -2,7 +2,8 @@ import type { Agent, IncomingMessage } from "node:http";
 import type { LookupFunction } from "node:net";
 import type { Readable } from "node:stream";
 import { scheduler } from "node:timers/promises";
-import { onAbort } from "../core/wait.ts";
+import { messageOf } from "../core/errors.ts";
+import { onAbort, Timeout, within } from "../core/wait.ts";
 import { proxyFor } from "./proxy.ts";
 
 /** Names are in lower case. */
@@ -31,6 +32,7 @@ export interface HttpResponse {
 
 /** Many servers close a resting connection after five seconds, without saying so. */
 const REUSE_MS = 4000;
+const isWorkerd = Reflect.get(globalThis, "navigator")?.userAgent === "Cloudflare-Workers";
 const pools: { http?: Agent; https?: Agent } = {};
 
 /** Sends a request once: to try again is the caller's decision. Redirects are not followed, so credentials go nowhere else. */
@@ -41,6 +43,7 @@ export async function open(request: HttpRequest): Promise<HttpResponse> {
   // A whole turn of the event loop, to learn of connections that were closed while a tool kept it busy.
   await scheduler.yield();
   await scheduler.yield();
+  if (isWorkerd && !lookup) return openWithFetch({ ...request, method, headers });
   const proxy = lookup ? undefined : await proxyFor(url);
   signal?.throwIfAborted();
   if (!proxy) return openDirectly({ ...request, method, headers });
@@ -99,6 +102,33 @@ function openDirectly({ url, method, headers, body = [], signal, idleMs, lookup 
     for (const piece of body) outgoing.write(piece);
     outgoing.end();
   });
+}
+
+/** workerd has only a part of `node:http`, and that is built on `fetch`. */
+async function openWithFetch({ url, method, headers, body, signal, idleMs }: HttpRequest): Promise<HttpResponse> {
+  const controller = new AbortController();
+  const unwatch = signal && onAbort(signal, () => controller.abort(signal.reason));
+  // Its network errors have no code.
+  const heard = <Value>(work: Promise<Value>, code: string): Promise<Value> =>
+    Promise.resolve(within(work, controller.signal, idleMs)).catch((error) => {
+      unwatch?.();
+      controller.abort(error instanceof Timeout ? silence(idleMs) : coded(code, messageOf(error)));
+      throw controller.signal.reason;
+    });
+  const sent = { method, headers, body: body && Buffer.concat(body), signal: controller.signal };
+  const response = await heard(fetch(url, { ...sent, redirect: "manual" }), "EHOSTUNREACH");
+  const reader = response.body?.getReader();
+  async function* chunks(): AsyncGenerator<Uint8Array> {
+    try {
+      for (let next = await read(); next?.value; next = await read()) yield next.value;
+    } finally {
+      unwatch?.();
+      controller.abort();
+    }
+  }
+  const read = () => reader && heard(reader.read(), "ECONNRESET");
+  const stream = process.getBuiltinModule("node:stream").Readable.from(chunks(), { objectMode: false });
+  return { status: response.status, headers: Object.fromEntries(response.headers), body: stream.on("error", ignore) };
 }
 
 /** Whoever reads a body gets its error, even one that came before the reading began. */

@@ -57,6 +57,10 @@ export function explain(where: string, error: unknown): ThoughtloopError {
   if (isThoughtloopError(error)) return error;
   const { code, severity, errors } = Object(error);
   const said = messageOf(errors?.[0] ?? error);
+  if (said.startsWith("Dynamic require of")) {
+    const mend = 'Leave it out with --external:pg, or define `require` in a banner: see "Bundling" in docs/library.md.';
+    return new ThoughtloopError("missing-package", `pg is CommonJS, and cannot load in this bundle. ${mend}`);
+  }
   const lacksPassword = said.includes("client password must be");
   const reason = lacksPassword ? "it asks for a password, and none was given" : said;
   const worded = /^(08|28|XX000)/.test(code) ? WORDINGS.find(([words]) => words.test(said))?.[1] : undefined;
