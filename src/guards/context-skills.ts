@@ -9,7 +9,8 @@ export function loadedSkills(state: State, throughStep: number, roomTokens: numb
   let left = roomTokens;
   for (const { n, actions } of state.steps.slice(0, throughStep).reverse()) {
     for (const { tool, input, observation } of actions) {
-      if (tool !== "load_skill" || !isObject(input) || input.file || !observation || observation.error) continue;
+      if (tool !== "load_skill" || !isObject(input) || !observation || observation.error) continue;
+      if (input.file && input.file !== "SKILL.md") continue;
       const tokens = tokensIn(observation.text);
       if (found.has(observation.text) || tokens > left) continue;
       found.set(observation.text, n);

@@ -9,7 +9,7 @@ import { checkCount } from "./options.ts";
 export interface ContextOptions {
   /** The latest steps whose observations are never masked to save money. Default 3. */
   keepSteps?: number;
-  /** The tokens that a mask must remove to be worth a cache miss. Default: 3% of the window, and at least 8,000. */
+  /** The tokens that a mask must remove to be worth a cache miss. Default: half of the window, and at least 8,000. */
   batchTokens?: number;
 }
 
@@ -18,15 +18,15 @@ type Compaction = Extract<Verdict, { kind: "mask" | "summary" }>;
 const MASK = "[masked to save space]";
 /** Where a model does not say. If it has less, its first overflow error teaches us. */
 const ASSUMED_WINDOW = 128_000;
-const BATCH = { share: 0.03, tokens: 8000, steps: 8 };
+const BATCH = { share: 0.5, tokens: 8000, steps: 8 };
 /** However many steps that is, this much of the latest output stays. */
 const KEPT_TOKENS = 3000;
 /** Shares of the window: where it counts as full, where compaction aims, and the least that is worth a summary. */
 const FULL = 0.75;
 const ROOMY = 0.5;
 const WORTH_A_SUMMARY = 0.15;
-/** The share that loaded skills may keep. */
-const SKILLS = 0.25;
+/** Loaded skills give way only beyond this share, where they would leave no room to work. */
+const SKILLS = 0.7;
 
 /** Masks old observations in batches, restarts from a summary when that is not enough, and recovers from an overflow. */
 export function contextGuard(options: ContextOptions = {}): Plugin {

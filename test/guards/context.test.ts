@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { contextGuard } from "../../src/guards/index.ts";
 import { ModelError } from "../../src/index.ts";
 import { call, reader, runOn } from "./harness.ts";
 
@@ -14,7 +15,10 @@ function expectPaired({ messages }) {
 }
 
 test("masks in batches, keeps the latest observations, and otherwise only appends", async () => {
-  const { model, verdicts } = await runOn(steps(40), { tools: giving(4000), info: { contextTokens: 200_000 } });
+  const { model, verdicts } = await runOn(steps(40), {
+    tools: giving(4000),
+    plugins: [contextGuard({ batchTokens: 8000 })],
+  });
   expect(verdicts.map(({ kind, throughStep }) => `${kind} ${throughStep}`)).toEqual([
     "mask 9",
     "mask 18",
@@ -24,6 +28,24 @@ test("masks in batches, keeps the latest observations, and otherwise only append
   const texts = model.requests.map(({ messages }) => messages.map(({ text }) => text).join("|"));
   expect(texts.filter((text, index) => !text.startsWith(texts[index - 1] ?? ""))).toHaveLength(4);
   for (const text of texts.slice(3)) expect(text.split("x".repeat(4000)).length).toBeGreaterThan(3);
+});
+
+test.each([
+  [200_000, []],
+  [64_000, ["mask 33"]],
+])("with 50,000 tokens of observations and a window of %i, masks %j", async (contextTokens, expected) => {
+  const { verdicts } = await runOn(steps(50), { tools: giving(4000), info: { contextTokens } });
+  expect(verdicts.map(({ kind, throughStep }) => `${kind} ${throughStep}`)).toEqual(expected);
+});
+
+test("a skill that takes a third of the window outlasts every mask", async () => {
+  const load_skill = { ...reader(() => "Round to whole crowns. ".repeat(480)), maxChars: 20_000 };
+  const options = { tools: { ...giving(1500), load_skill }, info: { contextTokens: 8000 } };
+  const { model, kinds } = await runOn([call("load_skill", { name: "a" }), ...steps(30)], options);
+  expect(kinds).toContain("mask");
+  const later = model.requests.filter(({ tools }) => tools).slice(1);
+  expect(later.filter(({ messages }) => !JSON.stringify(messages).includes("whole crowns"))).toEqual([]);
+  expect(Math.max(...later.map(bytesOf))).toBeLessThan(4 * 8000);
 });
 
 test("masks nothing in a vast window", async () => {
