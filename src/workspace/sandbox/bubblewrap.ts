@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { remove, sha256, statOf } from "../copy/disk.ts";
+import { privatePaths } from "../monorepo.ts";
 import { type Backend, cacheOf, clearPlaces, type Site, supportOf } from "./backend.ts";
 import { SYSTEM_FOLDERS, type Toolchains } from "./toolchains.ts";
 
@@ -39,6 +40,7 @@ export function bubblewrap(toolchains: Toolchains): Backend | string {
     const mounts: Mount[] = [
       ...system,
       ...(homedir() === "/" ? [] : [empty(homedir())]),
+      ...(toolchains.monorepo ? monorepoMounts(toolchains.monorepo, site) : []),
       ...toolchains.programs.map((path) => readOnly(path)),
       ...toolchains.hidden.map((path) => readOnly("/dev/null", path)),
       ...toolchains.packages.flatMap(packages),
@@ -77,6 +79,11 @@ function systemMounts(): Mount[] {
     empty("/tmp"),
     empty("/var/tmp"),
   ];
+}
+
+function monorepoMounts(root: string, { project }: Site): Mount[] {
+  const { files, folders } = privatePaths(root, project);
+  return [readOnly(root), ...files.map((path) => readOnly("/dev/null", path)), ...folders.map(empty)];
 }
 
 /** Writes succeed, and are gone when the command ends. */

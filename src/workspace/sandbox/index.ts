@@ -43,7 +43,7 @@ export async function openSandbox(project: string, wanted?: SandboxName): Promis
     },
   });
   const name = wanted ?? (process.platform === "linux" ? "bubblewrap" : "sandbox-runtime");
-  if (name === "none") return sandboxOf(name, unconfined, "it was turned off");
+  if (name === "none") return sandboxOf(name, unconfined(toolchains), "it was turned off");
   const backend = name === "bubblewrap" ? bubblewrap(toolchains) : sandboxRuntime(toolchains);
   let why = typeof backend === "string" ? backend : "";
   if (typeof backend !== "string") {
@@ -53,7 +53,7 @@ export async function openSandbox(project: string, wanted?: SandboxName): Promis
     why = `${name} cannot run here (${trial.killed ?? trial.output.trim().split("\n")[0]})`;
   }
   if (wanted) throw new ThoughtloopError("no-sandbox", `The sandbox cannot be used: ${why}.`);
-  return sandboxOf("none", unconfined, why);
+  return sandboxOf("none", unconfined(toolchains), why);
 }
 
 export function siteOf({ store: { manifest }, folder, home }: WorkingCopy): Site {

@@ -5,6 +5,7 @@ import { basename, delimiter, dirname, isAbsolute, join, resolve } from "node:pa
 import { dataFolder } from "../../package/paths.ts";
 import { isInside } from "../copy/disk.ts";
 import { parentsOf } from "../copy/exclusions.ts";
+import { monorepoOf } from "../monorepo.ts";
 
 export interface Toolchains {
   /** Programs and their libraries. */
@@ -13,6 +14,8 @@ export interface Toolchains {
   packages: string[];
   /** Files among the above that may hold credentials. */
   hidden: string[];
+  /** The root of the workspace that the project is a package of. */
+  monorepo: string | undefined;
   env: NodeJS.ProcessEnv;
 }
 
@@ -51,11 +54,17 @@ export function findToolchains(project: string): Toolchains {
   const venv = [".venv", "venv", "env"]
     .map((name) => join(project, name))
     .find((path) => fs.existsSync(join(path, "pyvenv.cfg")));
-  const ownBins = [...(venv ? [join(venv, "bin")] : []), join(project, "node_modules/.bin")];
+  const monorepo = monorepoOf(project);
+  const ownBins = [
+    ...(venv ? [join(venv, "bin")] : []),
+    ...[project, monorepo ?? project].map((folder) => join(folder, "node_modules/.bin")),
+  ];
   const bins = existing([...ownBins, ...PATH.split(delimiter).filter(isAbsolute), dirname(process.execPath)]);
   const cargo = CARGO_HOME || join(home, ".cargo");
   const mayShow = (path: string) =>
-    !isSystem(path) && !isInside(project, path) && ![home, dataFolder()].some((secret) => isInside(path, secret));
+    !isSystem(path) &&
+    !isInside(monorepo ?? project, path) &&
+    ![home, dataFolder()].some((secret) => isInside(path, secret));
   const programs = outermost(
     existing([
       ...bins.flatMap((bin) => [...installationOf(bin), ...linkedInstallations(bin)]),
@@ -69,7 +78,7 @@ export function findToolchains(project: string): Toolchains {
   const hidden = existing(programs.flatMap((folder) => CREDENTIALS.map((name) => join(folder, name))));
   const inherited = Object.entries(process.env).filter(([name]) => PASSED_VARIABLES.test(name));
   const env = { ...Object.fromEntries(inherited), ...QUIET_AND_OFFLINE, HOME: home, PATH: bins.join(delimiter) };
-  return { programs, packages, hidden, env: venv ? { ...env, VIRTUAL_ENV: venv } : env };
+  return { programs, packages, hidden, monorepo, env: venv ? { ...env, VIRTUAL_ENV: venv } : env };
 }
 
 const QUIET_AND_OFFLINE = {
