@@ -3,6 +3,7 @@ import type { WorkingCopy } from "./copy/working-copy.ts";
 import { readText } from "./tools/text-file.ts";
 import type { TestSetup } from "./verify/judge.ts";
 
+const GUIDE = /(?:^|\/)(?:agents|(?:\.claude\/)?claude)\.md$/i;
 const MAX_GUIDE_CHARS = 32_000;
 const MAX_NESTED_GUIDES = 20;
 
@@ -23,12 +24,22 @@ export function workspaceInstructions(
 }
 
 function guides(copy: WorkingCopy): string[] {
-  const paths = [...copy.store.files.keys()].filter((path) => /(^|\/)agents\.md$/i.test(path));
-  const nested = paths.filter((path) => path.includes("/")).slice(0, MAX_NESTED_GUIDES);
+  const paths = guidesAmong([...copy.store.files.keys()]);
+  const nested = paths.filter((path) => folderOf(path) !== "").slice(0, MAX_NESTED_GUIDES);
   return [
-    ...paths.filter((path) => !path.includes("/")).flatMap((path) => guide(copy, path)),
+    ...paths.filter((path) => folderOf(path) === "").flatMap((path) => guide(copy, path)),
     ...(nested.length > 0 ? [`Before you work in the folder of one of these, read it: ${nested.join(", ")}`] : []),
   ];
+}
+
+const folderOf = (guide: string): string => guide.replace(GUIDE, "");
+
+/** Each folder's AGENTS.md, or where it has none, its CLAUDE.md. */
+function guidesAmong(files: string[]): string[] {
+  const paths = files.filter((path) => GUIDE.test(path));
+  const isAgents = (path: string) => /agents\.md$/i.test(path);
+  const covered = new Set(paths.filter(isAgents).map(folderOf));
+  return paths.filter((path) => isAgents(path) || !covered.has(folderOf(path)));
 }
 
 function guide(copy: WorkingCopy, path: string): string[] {

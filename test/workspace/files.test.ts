@@ -26,6 +26,48 @@ describe("the file tools", () => {
     ]);
   });
 
+  it.each([
+    [{ text: "total(" }, "a.py:2: def total(n):\nsrc/b.ts:1: total(1);"],
+    [{ text: "^def \\w+\\(", regex: true }, "a.py:2: def total(n):"],
+    [{ text: "total", glob: "*.{ts,tsx}" }, "src/b.ts:1: total(1);"],
+    [{ text: "total", glob: "!src/**" }, "a.py:2: def total(n):"],
+    [
+      { text: "n", glob: "*.py", context: 1 },
+      "a.py-1- # Sums.\na.py:2: def total(n):\na.py:3:     return 1\na.py-4- x = 2",
+    ],
+    [{ text: "total", glob: "*.go" }, /No file fits/],
+    [{ text: "def.*total" }, /set regex to true/],
+    [{ text: "total(", regex: true }, /Unterminated group.*leave regex out/],
+    [{ text: "(q+)+$", regex: true }, /takes too long/],
+  ])("search for %j", async (input, expected) => {
+    const folder = project({
+      "a.py": "# Sums.\r\ndef total(n):\r\n    return 1\r\nx = 2\r\n",
+      "src/b.ts": "total(1);\n",
+      "slow.md": `${"q".repeat(60)}!`,
+    });
+    const { seen } = await attempt(folder, [["search_files", input]], NO_COMMANDS);
+    if (typeof expected === "string") expect(seen[0]).toBe(expected);
+    else expect(seen[0]).toMatch(expected);
+  });
+
+  it.each([
+    ["if (a) {\n  run(a);", /lines 2 to 3\. It has other spaces.*line 3, the file has a tab where you have a space/],
+    ["if (a) { run(a);", /lines 2 to 3\. It has other spaces or line ends.*a line break where you have a space/],
+    ["caf\u00e9", /line 5\. .*Unicode form.*NFD.*U\+0065 U\+0301.*U\+00E9/],
+    ["1 km", /line 6\. .*U\+00A0\) where you have a space/],
+    ["let far = 'it's", /line 6\. .*"’" \(U\+2019\) where you have "'"/],
+    [
+      "if (a) {\n\trun(b);\n}",
+      /lines 2 to 4\. In line 3, the file has "a" where you have "b"\. It reads:\nif \(a\) \{\n\trun/,
+    ],
+    ["something else entirely", /Nothing in it is like that/],
+  ])("tell an edit of %j what is nearest, and change nothing", async (old, message) => {
+    const text = "// Start\r\nif (a) {\r\n\trun(a);\r\n}\r\nsay('cafe\u0301');\r\nlet far = 'it’s 1\u00a0km';\r\n";
+    const { seen, diff } = await attempt(project({ "a.js": text }), [edit("a.js", old, "x")], NO_COMMANDS);
+    expect(seen[0]).toMatch(message);
+    expect(diff).toBe("");
+  });
+
   const CHINESE = "# 这个函数计算列表中所有数字的平均值，如果列表是空的就会出错。";
   it.each([
     ["CRLF", "# é", (text) => Buffer.from(text.replaceAll("\n", "\r\n"))],
@@ -132,6 +174,16 @@ describe("a workspace", () => {
     [{ "package.json": '{"scripts":{"test":"no-such-runner"}}' }, {}, /"npm test" cannot start: no-such-runner/],
   ])("refuses %j with %j", async (files, options, message) => {
     await expect(workspace({ folder: project(files), sandbox: "none", ...options })).rejects.toThrow(message);
+  });
+
+  it.each([
+    [{ "CLAUDE.md": "Use tabs." }, /CLAUDE\.md says:\nUse tabs\./],
+    [{ ".claude/CLAUDE.md": "Use tabs.", "lib/AGENTS.md": "" }, /says:\nUse tabs\..*read it: lib\/AGENTS\.md/s],
+    [{ "AGENTS.md": "Use tabs.", "CLAUDE.md": "Unread.", "lib/CLAUDE.md": "" }, /Use tabs.*read it: lib\/CLAUDE\.md/s],
+  ])("reads CLAUDE.md where a folder has no AGENTS.md: %j", async (files, expected) => {
+    const [{ system }] = (await attempt(project(files), [], NO_COMMANDS)).model.requests;
+    expect(system).toMatch(expected);
+    expect(system).not.toContain("Unread");
   });
 
   it("puts AGENTS.md and the skills' descriptions in the prompt, and loads a skill on demand", async () => {

@@ -1,17 +1,16 @@
 import * as fs from "node:fs";
 import { join, posix } from "node:path";
-import { setImmediate } from "node:timers/promises";
 import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { clip } from "../../core/json.ts";
 import { statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { type CopyOf, fields, text } from "./input.ts";
+import { type Search, searchFiles } from "./search.ts";
 import { LINE_END, readText } from "./text-file.ts";
 
 const MAX_CHARS = 16_000;
 const MAX_LINE_CHARS = 2000;
 const MAX_LISTED = 200;
-const MAX_MATCHES = 60;
 
 export function readingTools(copyOf: CopyOf): Record<string, Tool> {
   const folder = text("A folder. Default: the whole project.");
@@ -24,11 +23,22 @@ export function readingTools(copyOf: CopyOf): Record<string, Tool> {
       input: fields({}, { path: folder }),
       run: ({ path = "" }, { run }) => listFiles(copyOf(run), path),
     }),
-    search_files: tool<{ text: string; path?: string }>({
+    search_files: tool<Search & { path?: string }>({
       ...settings,
-      description: "Find the lines and file names that contain a text, ignoring case. It is no regular expression.",
-      input: fields({ text: { type: "string", minLength: 1 } }, { path: folder }),
-      run: ({ text, path = "" }, { run, signal }) => searchFiles(copyOf(run), path, text, signal),
+      description: "Find the lines and file names that contain a text, ignoring case.",
+      input: fields(
+        { text: { type: "string", minLength: 1 } },
+        {
+          path: folder,
+          regex: { type: "boolean" },
+          glob: text("Such as *.py"),
+          context: { type: "integer", minimum: 0, maximum: 20, description: "Lines around each" },
+        },
+      ),
+      run({ path = "", ...search }, { run, signal }) {
+        const copy = copyOf(run);
+        return searchFiles(copy, filesUnder(copy, copy.resolve(path)), search, signal);
+      },
     }),
     read_file: tool<{ path: string; from?: number; to?: number }>({
       ...settings,
@@ -52,25 +62,6 @@ function listFiles(copy: WorkingCopy, given: string): string {
   const lines = [...counts].map(([entry, count]) => (entry.endsWith("/") ? `${entry} (${count} files)` : entry));
   const more = lines.length > MAX_LISTED ? ` ${lines.length - MAX_LISTED} entries are not shown.` : "";
   return `${lines.slice(0, MAX_LISTED).join("\n")}\n[${files.length} files in all.${more} List a folder, or use search_files.]`;
-}
-
-async function searchFiles(copy: WorkingCopy, given: string, wanted: string, signal: AbortSignal): Promise<string> {
-  const needle = wanted.toLowerCase();
-  const matches: string[] = [];
-  for (const [index, path] of filesUnder(copy, copy.resolve(given)).entries()) {
-    if (index % 500 === 499) await setImmediate(undefined, { signal });
-    if (posix.basename(path).toLowerCase().includes(needle)) matches.push(path);
-    const content = textOrNothing(copy, path);
-    if (!content.toLowerCase().includes(needle)) continue;
-    for (const [at, line] of content.split(LINE_END).entries()) {
-      const column = line.toLowerCase().indexOf(needle);
-      if (column >= 0) matches.push(`${path}:${at + 1}: ${clip(line.slice(Math.max(0, column - 100)).trim(), 200)}`);
-      if (matches.length > MAX_MATCHES) break;
-    }
-    if (matches.length > MAX_MATCHES) break;
-  }
-  if (matches.length <= MAX_MATCHES) return matches.join("\n") || `No line or file name contains "${wanted}".`;
-  return `${matches.slice(0, MAX_MATCHES).join("\n")}\n[There are more. Search for a longer text, or in one folder.]`;
 }
 
 /** Without line numbers, which models copy into their edits. */
@@ -109,12 +100,4 @@ function filesUnder(copy: WorkingCopy, root: string): string[] {
       return entry.isDirectory() ? walk(path) : [path];
     });
   return walk(root).sort();
-}
-
-function textOrNothing(copy: WorkingCopy, path: string): string {
-  try {
-    return readText(copy, path).text;
-  } catch {
-    return "";
-  }
 }

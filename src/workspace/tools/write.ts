@@ -5,6 +5,7 @@ import { blockingParent, FILE_MODE, statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { encodeLike } from "../source.ts";
 import { type CopyOf, fields, text } from "./input.ts";
+import { describeMiss } from "./nearest.ts";
 import { LINE_END, MAX_TEXT_BYTES, readText, withLineEndsOf } from "./text-file.ts";
 
 // Recovery restores the last snapshot first, so running any of these again is safe.
@@ -51,11 +52,7 @@ function editFile(copy: WorkingCopy, given: string, old: string, replacement: st
 function findOnce(content: string, old: string, path: string): { start: number; end: number } {
   const [plain, wanted] = [content.replace(LINE_END, "\n"), old.replace(LINE_END, "\n")];
   const at = plain.indexOf(wanted);
-  if (at < 0) {
-    const squeezed = (text: string) => text.replace(/\s+/g, "");
-    const hint = squeezed(plain).includes(squeezed(wanted)) ? " It is there with other spaces or indentation." : "";
-    throw new Error(`The old text is not in ${path}.${hint} Read the file, and copy the passage exactly.`);
-  }
+  if (at < 0) throw new Error(`The old text is not in ${path}, so nothing changed. ${describeMiss(plain, wanted)}`);
   const again = plain.indexOf(wanted, at + 1);
   if (again >= 0) {
     const lines = `lines ${lineAt(plain, at)} and ${lineAt(plain, again)}`;
