@@ -49,8 +49,12 @@ export function endingLines(result: Result, flags: JournalFlags, colour: Paint, 
   const figures = [...steps, formatUsage(result.usage), formatDuration(result.ms), `run ${oneLine(result.id)}`];
   const report =
     result.status === "failed" || result.status === "stopped" ? ["", ...wrap(plain(result.report), columns - 1)] : [];
+  const warnings = (result.status === "done" ? (result.warnings ?? []) : [])
+    .flatMap((text) => wrap(`Warning: ${plain(text)}`, columns - 1))
+    .map((line) => colour("yellow", line));
   return [
     ...report,
+    ...(warnings.length > 0 ? ["", ...warnings] : []),
     ...sourceLines(result.sources).map((line) => line && colour("dim", line)),
     "",
     ...joinWithin(

@@ -76,7 +76,7 @@ export function reflect<Answer, Context>(
       if (attempt.status === "failed" && attempt.error.provider) return endingOf(attempt);
       const verdict = await judge(scope, round, attempt);
       if (verdict === true && attempt.status === "done")
-        return { status: "done", answer: attempt.answer, verified: true };
+        return { ...endingOf(attempt), status: "done", answer: attempt.answer, verified: true };
 
       const unfinished = "report" in attempt ? `No answer. ${attempt.report}` : "";
       const evidence =

@@ -3,6 +3,7 @@
 import type { Scope } from "../core/contracts/pattern.ts";
 import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
+import type { Result } from "../core/record/result.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";
@@ -35,22 +36,19 @@ export function vote<Answer, Context>(
         scope.child(`sample-${index + 1}`, "voter", scope.task, { seed: index + 1 }),
       ),
     );
-    const tally = new Map<string, { answer: Json; verified: boolean; votes: number }>();
+    const tally = new Map<string, { first: Result & { status: "done" }; votes: number }>();
     for (const result of results) {
       if (result.status !== "done") continue;
       const key = comparable(result.answer);
-      const { answer, verified, votes } = tally.get(key) ?? { ...result, votes: 0 };
-      tally.set(key, { answer, verified, votes: votes + 1 });
+      const { first, votes } = tally.get(key) ?? { first: result, votes: 0 };
+      tally.set(key, { first, votes: votes + 1 });
     }
     const ranked = [...tally.values()].sort((a, b) => b.votes - a.votes);
     await scope.once("vote", "vote", () => ({
       samples,
-      tally: ranked.map(({ answer, votes }) => ({ answer, votes })),
+      tally: ranked.map(({ first, votes }) => ({ answer: first.answer, votes })),
     }));
-    const [winner] = ranked;
-    return winner
-      ? { status: "done", answer: winner.answer, verified: winner.verified }
-      : endingOf(results[0] as (typeof results)[number]);
+    return endingOf(ranked[0]?.first ?? (results[0] as Result));
   }
 
   return pattern(agent, {

@@ -46,7 +46,7 @@ const reply = object({ text, stop: text }, { reasoning: text, calls: list(object
 const images = list(object({ mediaType: text, hash: text }));
 const pending = object({ ...call, runId: text, why, asked: number }, { thought: text, flags: list(text), origins });
 const ending = tagged("status", {
-  done: object({ answer: anything, verified: { type: "boolean" } }),
+  done: object({ answer: anything, verified: { type: "boolean" } }, { warnings: list(text) }),
   failed: object({ report: text, error: object({ code: text, message: text }) }),
   stopped: object({ report: text, reason: text }),
   paused: object({ report: text, pending: list(pending) }),
@@ -94,7 +94,7 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
     callId: text,
     observation: object({ text }, { error: text, whole: text, value: text, images, sources }),
   }),
-  check: object({ by: text }, { problem: text }),
+  check: object({ by: text }, { problem: text, warnings: list(text), verified: { type: "boolean" } }),
   child: object({ key: text, childId: text, member: text, task: text }),
   "child-end": object({ key: text, status: text, usage }, { sources }),
   mark: object({ key: text, name: text }),

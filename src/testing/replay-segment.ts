@@ -14,7 +14,7 @@ import { fold, type State, stateOf } from "../core/record/state.ts";
 import type { AsideCall } from "../core/step/ask-model.ts";
 import { MAX_KEPT_CHARS } from "../core/step/observe.ts";
 import type { Host } from "../core/step/run.ts";
-import type { Setup } from "../core/step/setup.ts";
+import type { Setup, VerifyContext } from "../core/step/setup.ts";
 import { within } from "../core/wait.ts";
 import { memoryJournal } from "../journals/memory.ts";
 import { hostOf } from "../runtime/agent.ts";
@@ -93,8 +93,9 @@ class Playback {
   standIn(setup: Setup, recordedChecks = setup.plugins.some(holdsResources)): Setup {
     const { pattern } = setup;
     const checks = this.#all("check").filter(({ by }) => by === "verify");
-    const recordedCheck = async (): Promise<true | string> => {
+    const recordedCheck = async (_: unknown, { report }: VerifyContext): Promise<true | string> => {
       const check = checks.shift() ?? (await this.#missing("the outcome of verify"));
+      report(check);
       return check.problem ?? true;
     };
     return {

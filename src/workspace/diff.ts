@@ -1,4 +1,5 @@
 import type { Journal } from "../core/contracts/journal.ts";
+import type { RunEvent } from "../core/record/events.ts";
 import { closedCopy, findStore, lastMark } from "./copy/locate.ts";
 import { readablePatch } from "./patch.ts";
 
@@ -13,4 +14,13 @@ export async function workingCopyDiff(journal: Journal, runId: string): Promise<
   if (closed) return closed.patch;
   const store = findStore(mark);
   return store && readablePatch(store.compare(store.changes(mark.snapshot)));
+}
+
+/** What has become of a run's working copy. Nothing, if it has none. */
+export function workingCopyState(
+  events: readonly RunEvent[],
+  runId: string,
+): "open" | "kept" | "discarded" | "elsewhere" | undefined {
+  const mark = lastMark(events);
+  return mark && (closedCopy(mark, runId)?.how ?? (findStore(mark) ? "open" : "elsewhere"));
 }

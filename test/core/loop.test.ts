@@ -155,6 +155,21 @@ describe("answers", () => {
     expect(sent(model.requests[2])).toMatch(/does not fit.*Count again/);
   });
 
+  it.each([undefined, false])("carry what verify reports of them, with verified: %s", async (verified) => {
+    const agent = createAgent({
+      model: scriptedModel([finish("a"), finish("b")]),
+      secrets: ["hunter2hunter2"],
+      verify(answer, { report }) {
+        report({ warnings: [`${answer} hunter2hunter2`], evidence: { answer }, verified });
+        return answer === "b" || "No.";
+      },
+    });
+    const result = await agent.run("Guess.");
+    expect(result).toMatchObject({ status: "done", verified: verified ?? true, warnings: ["b [redacted]"] });
+    const checks = (await agent.journal.read(result.id)).filter(({ type }) => type === "check");
+    expect(checks.map(({ evidence }) => evidence)).toEqual([undefined, { answer: "b" }]);
+  });
+
   it("end as unverified when verify keeps refusing", async () => {
     const result = await createAgent({ model: scriptedModel(() => finish("x")), verify: () => "No." }).run("Guess.");
     expect(result).toMatchObject({ status: "stopped", reason: "unverified" });

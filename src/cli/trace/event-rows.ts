@@ -16,6 +16,7 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
     case "verdict":
       return verdictRows(event.verdict, event.plugin);
     case "check":
+      if (event.verified === false) return [{ label: "Check", text: "Let through, but not verified." }];
       if (event.problem === undefined) return event.by === "verify" ? [{ label: "Check", text: "Passed." }] : [];
       return [{ label: "Check", text: `The answer ${JSON.stringify(step?.answer)} was sent back: ${event.problem}` }];
     case "message":

@@ -17,6 +17,8 @@ export interface RunView {
   readonly signal: AbortSignal;
   readonly context: unknown;
   readonly tools: ReadonlyMap<string, Tool>;
+  /** A text as the model and the journal would get it, with known secrets hidden. */
+  redact(text: string): string;
   /** One journaled request without tools or history. Gives nothing if the model fails or a budget is spent. */
   aside(purpose: string, request: string): Promise<string | undefined>;
 }

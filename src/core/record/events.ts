@@ -137,10 +137,20 @@ export type Decision =
 export type StopReason = "limit" | "loop" | "unverified" | "refused" | "cancelled";
 
 export type Ending<Answer = Json> =
-  | { status: "done"; answer: Answer; verified: boolean }
+  | { status: "done"; answer: Answer; verified: boolean; warnings?: string[] }
   | { status: "failed"; report: string; error: Failure }
   | { status: "stopped"; report: string; reason: StopReason; limit?: RunLimit }
   | { status: "paused"; report: string; pending: Pending[] };
+
+/** What `verify` has to say of an answer that it lets through. */
+export interface Findings {
+  /** For people: what the check could not show. They become the result's `warnings`. */
+  warnings?: string[];
+  /** What the check rests on, for the record. */
+  evidence?: Json;
+  /** The run is done, but not verified. */
+  verified?: false;
+}
 
 export interface Failure {
   code: string;
@@ -258,7 +268,7 @@ export type EventBody =
   | { type: "action"; callId: string; risk: Risk }
   | { type: "observation"; callId: string; observation: Observation }
   /** The verdict on an answer. With `problem`, it went back to the model. */
-  | { type: "check"; by: "output" | "verify" | "none"; problem?: string; answer?: Json }
+  | ({ type: "check"; by: "output" | "verify" | "none"; problem?: string; answer?: Json } & Findings)
   | { type: "child"; key: string; childId: string; member: string; task: string; callId?: string }
   /** A child's spending so far. With `final`, the parent has taken its result, and will not drive it again. */
   | { type: "child-end"; key: string; status: Ending["status"]; usage: Usage; sources?: Source[]; final?: true }

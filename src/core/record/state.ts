@@ -106,7 +106,7 @@ export interface UserTurn {
   unverified: number;
   /** An answer that nothing has checked or overtaken yet. */
   proposed?: Step;
-  accepted?: { answer: Json; verified: boolean };
+  accepted?: { answer: Json; verified: boolean; warnings?: string[] };
   stop?: Extract<Verdict, { kind: "stop" }>;
   /** The latest aside since the last step, so that a crash does not pay for it twice. */
   aside?: EventOf<"aside">;
@@ -349,13 +349,17 @@ function applyVerdict(state: State, verdict: Verdict): void {
   }
 }
 
-function applyCheck({ turn }: State, { by, problem, answer }: EventOf<"check">): void {
+function applyCheck({ turn }: State, { by, problem, answer, verified, warnings }: EventOf<"check">): void {
   const step = turn.proposed;
   if (!step) return;
   turn.proposed = undefined;
   if (problem === undefined || by === "verify") turn.unusable = 0;
   if (problem === undefined) {
-    turn.accepted = { answer: answer === undefined ? (step.answer ?? null) : answer, verified: by === "verify" };
+    turn.accepted = {
+      answer: answer === undefined ? (step.answer ?? null) : answer,
+      verified: verified ?? by === "verify",
+      ...(warnings?.length && { warnings }),
+    };
     return;
   }
   step.problem = problem;

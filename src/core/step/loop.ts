@@ -7,9 +7,9 @@
 
 import { riskOf } from "../contracts/tool.ts";
 import { isModelError, type ModelError } from "../errors.ts";
-import { asText, type Json } from "../json.ts";
+import { asText, type Json, mapTexts } from "../json.ts";
 import { digest, failed, firstHalt, type Halt, stopped } from "../record/endings.ts";
-import type { Ending, Prompt } from "../record/events.ts";
+import type { Ending, Findings, Prompt } from "../record/events.ts";
 import { stepsOf } from "../record/result.ts";
 import { type Action, openActions } from "../record/state.ts";
 import { usageOf } from "../record/usage.ts";
@@ -149,10 +149,16 @@ async function check(run: Run, claimed: Json): Promise<undefined> {
   }
   const answer = setup.output ? (JSON.parse(JSON.stringify(fit.value ?? null)) as Json) : claimed;
   let verdict: unknown = true;
+  const findings: Findings = {};
+  const report = ({ warnings, evidence, verified }: Findings): void => {
+    if (warnings?.length) findings.warnings = [...(findings.warnings ?? []), ...warnings.map(setup.redact)];
+    if (evidence !== undefined) findings.evidence = mapTexts(evidence, setup.redact);
+    if (verified === false) findings.verified = false;
+  };
   try {
     if (setup.verify)
       verdict = await within(
-        setup.verify(answer, { steps: stepsOf(state), task: state.turn.task, signal, context, run }),
+        setup.verify(answer, { steps: stepsOf(state), task: state.turn.task, signal, context, report, run }),
         signal,
       );
   } catch (error) {
@@ -162,7 +168,9 @@ async function check(run: Run, claimed: Json): Promise<undefined> {
   const by = setup.verify ? "verify" : setup.output ? "output" : "none";
   const problem = typeof verdict === "string" && verdict ? setup.redact(verdict) : "The answer did not pass its check.";
   await run.record([
-    verdict === true ? { type: "check", by, ...(setup.output && { answer }) } : { type: "check", by, problem },
+    verdict === true
+      ? { type: "check", by, ...(setup.output && { answer }), ...findings }
+      : { type: "check", by, problem },
   ]);
 }
 

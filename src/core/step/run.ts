@@ -98,6 +98,10 @@ export class Run implements RunView {
     if (parent && host.parent) host.parent.#liveChildren.set(parent.key, this);
   }
 
+  redact(text: string): string {
+    return this.setup.redact(text);
+  }
+
   readonly spent = (): Usage => spentBy(this.state, this.#liveChildren);
 
   get budgets(): Budget[] {

@@ -7,7 +7,7 @@ import type { Schema } from "../contracts/schema.ts";
 import type { Tool } from "../contracts/tool.ts";
 import { ThoughtloopError } from "../errors.ts";
 import type { Json } from "../json.ts";
-import type { Decision, Limits, Pending, ToolSpec } from "../record/events.ts";
+import type { Decision, Findings, Limits, Pending, ToolSpec } from "../record/events.ts";
 import type { StepResult } from "../record/result.ts";
 
 export interface VerifyContext<Context = unknown> {
@@ -16,6 +16,8 @@ export interface VerifyContext<Context = unknown> {
   task: string;
   signal: AbortSignal;
   context: Context;
+  /** Puts findings on record, if the answer is then let through. */
+  report(findings: Findings): void;
   /** Experimental. */
   run: RunView;
 }

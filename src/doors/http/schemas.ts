@@ -77,6 +77,7 @@ export const NAMED = {
     {
       answer: { description: "Only when done." },
       verified: { type: "boolean" },
+      warnings: list(text("What the check could not show.")),
       report: text("For every status but done."),
       reason: choice("limit", "loop", "unverified", "refused", "cancelled"),
       error: object({ code: text(), message: text() }),
