@@ -11,6 +11,9 @@ import { within } from "../core/wait.ts";
 import { requeue } from "../runs/control.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
 import type { Budget } from "./budget.ts";
+import { callsOf, faultIn } from "./conversation/calls.ts";
+import { expectsCalls } from "./conversation/script.ts";
+import { isLeftAsking, replyTo } from "./conversation/user.ts";
 import { type Environment, episodeStateIn, playing } from "./environment.ts";
 import { countSteps } from "./measure.ts";
 import type { Attempt } from "./report.ts";
@@ -65,21 +68,31 @@ function isError(ending: Ending | undefined): boolean {
 }
 
 /** Whether the run has had its whole chance, and can be scored. */
-function isOver({ ending, events }: State): boolean {
-  if (episodeStateIn(events).done) return true;
+function isOver(state: State, task: KnownTask): boolean {
+  const { ending, events } = state;
+  if (episodeStateIn(events).done || isLeftAsking(state, task)) return true;
+  if (replyTo(state, task)) return false;
   if (!ending || ending.status === "paused" || isError(ending)) return false;
   return ending.status !== "stopped" || ending.reason !== "cancelled";
 }
 
 export async function attempt(evaluation: Evaluation, job: Job): Promise<Measured> {
   const { journal, signal, budget } = evaluation;
-  let { state, nextId } = await latestTry(journal, job.key);
+  let { state, nextId } = await latestTry(journal, job);
   const isNew = !state;
   let fault: string | undefined;
-  if (!(state && isOver(state)) && !job.isHeld && !signal.aborted && !budget.reached) {
+  const mayRun = (): boolean => !job.isHeld && !signal.aborted && !budget.reached;
+  if (!(state && isOver(state, job.task)) && mayRun()) {
     const id = state && canGoOn(evaluation, state) ? state.id : nextId;
-    fault = await advance(evaluation, job, id, id === nextId ? undefined : state);
-    state = (await findState(journal, id)) ?? state;
+    let earlier = id === nextId ? undefined : state;
+    for (;;) {
+      fault = await advance(evaluation, job, id, earlier);
+      state = (await findState(journal, id)) ?? state;
+      // Nothing is new if another process has the run.
+      const hasMoved = state?.id === id && state.events.length !== earlier?.events.length;
+      if (!(state && hasMoved && replyTo(state, job.task) && mayRun())) break;
+      earlier = state;
+    }
   }
   const { redact } = job.variant.setup;
   const { why, ...verdict } = fault === undefined ? await verdictOn(evaluation, job.task, state) : errorOf(fault);
@@ -95,15 +108,15 @@ export async function attempt(evaluation: Evaluation, job: Job): Promise<Measure
     },
     ...{ thoughtTokens: usage.thoughtTokens, malformed, isNew, model: prompt?.model, protocol: prompt?.protocol },
     stoppedBy: ending?.status === "stopped" ? ending.reason : undefined,
-    waits: state && (ending ? ending.status === "paused" : state.detached),
+    waits: state && !replyTo(state, job.task) && (ending ? ending.status === "paused" : state.detached),
   };
 }
 
-async function latestTry(journal: Journal, key: string): Promise<{ state?: State; nextId: string }> {
+async function latestTry(journal: Journal, { key, task }: Job): Promise<{ state?: State; nextId: string }> {
   let state: State | undefined;
   for (let count = 1; ; count++) {
     const nextId = count === 1 ? key : `${key}:${count}`;
-    const found = state && isOver(state) ? undefined : await findState(journal, nextId);
+    const found = state && isOver(state, task) ? undefined : await findState(journal, nextId);
     if (!found) return { state, nextId };
     state = found;
   }
@@ -123,12 +136,15 @@ async function advance(
 ): Promise<string | undefined> {
   const { journal, budget, signal, context, environment } = evaluation;
   const { task, variant } = job;
-  const { agent } = variant;
+  const overrules = task.approve !== undefined && variant.setup.approve;
+  const agent = overrules ? variant.agent.with({ model: variant.setup.model, approve: undefined }) : variant.agent;
+  const reply = earlier && replyTo(earlier, task);
   const start = { id, group: evaluation.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
   try {
     if (earlier && (earlier.detached || evaluation.detach)) {
-      if (earlier.ending ? earlier.ending.status !== "paused" : !earlier.detached) await requeue(journal, id);
-    } else if (earlier) await budget.meter(signal, (metered) => agent.resume(id, { ...metered, context }));
+      const isAtRest = earlier.ending ? earlier.ending.status !== "paused" : !earlier.detached;
+      if (reply || isAtRest) await requeue(journal, id, reply);
+    } else if (earlier) await budget.meter(signal, (metered) => agent.resume(id, { ...reply, ...metered, context }));
     else if (evaluation.detach) await agent.start(task.task, start);
     else if (!environment)
       await budget.meter(signal, (metered) => agent.run(task.task, { ...start, ...metered, context }));
@@ -154,8 +170,8 @@ const scored = (score: number): Verdict => ({ outcome: score === 1 ? "right" : "
 async function verdictOn(evaluation: Evaluation, task: KnownTask, state: State | undefined): Promise<Verdict> {
   if (!state) return { outcome: "unfinished", why: "not started" };
   const { ending } = state;
-  const why = whyOf(state);
-  if (!isOver(state)) {
+  const why = whyOf(state, task);
+  if (!isOver(state, task)) {
     // The last ending, not the present one: an error that was just queued again must still be seen.
     const last = state.events.findLast((event) => event.type === "end")?.ending;
     return last?.status === "failed" && isError(last) ? errorOf(last.error.message) : { outcome: "unfinished", why };
@@ -164,8 +180,10 @@ async function verdictOn(evaluation: Evaluation, task: KnownTask, state: State |
     const { reward, done } = episodeStateIn(state.events);
     return { ...scored(reward), ...(reward < 1 && { why: `reward ${reward}${why && !done ? `, ${why}` : ""}` }) };
   }
-  const isText = task.answer !== undefined && evaluation.scorer.name !== "label" && evaluation.scorer.name !== "number";
+  const isText = task.answer !== undefined && !["label", "number", "contains"].includes(evaluation.scorer.name);
   if (ending?.status !== "done") return { ...scored(0), why, ...(isText && { f1: 0 }) };
+  const fault = expectsCalls(task) && faultIn(await callsOf(evaluation.journal, state), task);
+  if (fault) return { ...scored(0), why: fault, ...(isText && { f1: f1Of(ending.answer, task) }) };
   try {
     const score = await scoreOf(evaluation, task, resultOf(state, ending), ending.answer);
     return { ...scored(score), ...(isText && { f1: f1Of(ending.answer, task) }) };
@@ -176,7 +194,10 @@ async function verdictOn(evaluation: Evaluation, task: KnownTask, state: State |
   }
 }
 
-function whyOf({ ending, detached }: State): string | undefined {
+function whyOf(state: State, task: KnownTask): string | undefined {
+  const { ending, detached } = state;
+  if (isLeftAsking(state, task)) return "asked a question after the last turn";
+  if (replyTo(state, task)) return "interrupted";
   if (!ending) return detached ? "with workers" : "interrupted";
   if (ending.status === "failed") return ending.error.message;
   if (ending.status === "paused") return "waits for a decision";

@@ -19,7 +19,7 @@ function csvOf(rows: readonly Record<string, Cell>[]): string {
 }
 
 /** A row for each variant. */
-export function summaryCsv({ variants, notice }: Report): string {
+export function summaryCsv({ variants, notice, repeat }: Report): string {
   return csvOf(
     variants.map(({ name, baseline, model, protocol, pattern, counts, accuracy, difference, perTask, ...rest }) => ({
       ...{ variant: name, baseline, model, protocol, pattern, ...counts },
@@ -29,18 +29,24 @@ export function summaryCsv({ variants, notice }: Report): string {
       ...{ steps: perTask.steps, tokens: perTask.tokens, tokens_per_step: rest.tokensPerStep },
       ...{ thought_tokens: perTask.thoughtTokens, usd: perTask.usd, ms: perTask.ms },
       ...{ malformed: rest.malformed, loops: rest.loops, limits: rest.limits, notice },
+      ...(repeat && { repeat, try_accuracy: rest.tryAccuracy }),
     })),
   );
 }
 
-/** A row for each task under each variant. */
-export function attemptsCsv({ variants, tasks }: Report): string {
+/** A row for each run. */
+export function attemptsCsv({ variants, tasks, repeat }: Report): string {
   return csvOf(
     variants.flatMap(({ name, model, attempts }) =>
-      attempts.map(({ taskId, answer, outcome, score, f1, why, steps, tokens, usd, ms, runId }, index) => ({
-        ...{ variant: name, model, id: taskId, task: tasks[index]?.task, expected: tasks[index]?.expected },
-        ...{ given: answer, outcome, score, f1, why, steps, tokens, usd, ms, run: runId },
-      })),
+      attempts.flatMap((attempt, index) =>
+        (attempt.tries ?? [attempt]).map(
+          ({ taskId, answer, outcome, score, f1, why, steps, tokens, usd, ms, runId }, at) => ({
+            ...{ variant: name, model, id: taskId, task: tasks[index]?.task, expected: tasks[index]?.expected },
+            ...{ given: answer, outcome, score, f1, why, steps, tokens, usd, ms, run: runId },
+            ...(repeat && { try: at + 1 }),
+          }),
+        ),
+      ),
     ),
   );
 }

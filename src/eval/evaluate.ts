@@ -15,11 +15,13 @@ import { hostOf, setupOf } from "../runtime/agent.ts";
 import { drive, type Opening } from "../runtime/driver.ts";
 import { attempt, type Evaluation, type Measured } from "./attempt.ts";
 import { Budget, type BudgetLimits, spentByGroup } from "./budget.ts";
+import { checkToolNames } from "./conversation/calls.ts";
+import { isConversation } from "./conversation/script.ts";
 import type { Environment } from "./environment.ts";
 import { findRecord, haltOf } from "./record.ts";
 import { type Attempt, REPORT_MARK, type Report, reportIn } from "./report.ts";
 import { type Score, type Scorer, type ScorerName, scorerFor } from "./scoring/scorer.ts";
-import { summarise } from "./summary.ts";
+import { summarise, type Tries } from "./summary.ts";
 import { checkTasks, type KnownTask, readTasks, type Task } from "./tasks.ts";
 import {
   type AnyAgent,
@@ -35,12 +37,14 @@ import {
 export interface EvaluateOptions {
   /** A file's path, or the tasks themselves. */
   tasks: string | readonly Task[];
-  /** Default: `label` for FEVER's labels, `number` if every answer is one, and otherwise `exact`. */
+  /** Default: `contains` for conversations, `label` for FEVER's labels, `number` if every answer is one, and otherwise `exact`. */
   scorer?: ScorerName | Score | Scorer;
   /** Makes each task an episode, scored by its reward. */
   environment?: Environment;
   /** For the whole evaluation, earlier resumes and a judge included. */
   budget?: BudgetLimits;
+  /** Tries each task this many times. It is right only if every try is. Default 1. */
+  repeat?: number;
   /** Runs at once. Default 4, or 1 with a `local:` model. */
   concurrency?: number;
   /** Resumes or rescores this evaluation, or starts it. Without it, an unfinished one of the same kind is resumed. */
@@ -75,12 +79,14 @@ interface Plan {
   variants: KnownVariant[];
   scorer: Scorer;
   concurrency: number;
+  repeat: number;
 }
 
 /** A variant gets no more runs after this many new ones in a row were errors: its key is wrong, or its server down. */
 const ERRORS_IN_A_ROW = 10;
 /** Variants take turns of this many tasks, so that a partial result has pairs, and yet a cached prompt is used again. */
 const TURN = 10;
+const MAX_REPEAT = 1000;
 const REWARD: Scorer = { name: "reward", score: () => 0 };
 
 /** Throws only before the first run, or if the journal fails. Any other ending is in the report's `incomplete`. */
@@ -90,6 +96,7 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
     "scorer",
     "environment",
     "budget",
+    "repeat",
     "concurrency",
     "id",
     "fresh",
@@ -110,7 +117,10 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
     options.title ?? `Evaluation of ${typeof options.tasks === "string" ? options.tasks : agent.name}`,
   );
   const fingerprint = hashOf([
-    tasks.map(({ task, data }) => (environment ? [task, data] : task)),
+    tasks.map(({ task, data, followUps, approve }) => {
+      if (environment) return [task, data];
+      return followUps || approve !== undefined ? [task, followUps, approve] : task;
+    }),
     variants.map((variant) => [variant.name, shapeOf(variant.setup)]),
   ]);
   const { id, first } = await findRecord(journal, { ...options, title, fingerprint });
@@ -142,6 +152,13 @@ async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateO
   const variants = checkVariants(subject, options.journal);
   if (environment && options.scorer) throw misuse("An environment's reward is the score. Leave the scorer out.");
   const scorer = environment ? REWARD : scorerFor(options.scorer, tasks);
+  const scripted = environment && tasks.find(isConversation);
+  if (scripted)
+    throw misuse(`${scripted.place} has turns, calls or approvals, which an episode does not use. Remove them.`);
+  checkToolNames(tasks, variants);
+  const { repeat = 1 } = options;
+  if (!Number.isInteger(repeat) || repeat < 1 || repeat > MAX_REPEAT)
+    throw misuse(`repeat is a whole number from 1 to ${MAX_REPEAT}.`);
   const patterned = environment && variants.find(({ setup }) => setup.pattern);
   if (patterned) throw misuse(`"${patterned.name}" is a pattern, whose runs would share one episode. Leave it out.`);
 
@@ -161,36 +178,40 @@ async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateO
   const isLocal = ({ spec }: Model): boolean => spec.startsWith("local:");
   const { concurrency = [...models].some(isLocal) ? 1 : 4 } = options;
   if (!Number.isInteger(concurrency) || concurrency < 1) throw misuse("The concurrency is a whole number, 1 or more.");
-  return { tasks, variants, scorer, concurrency };
+  return { tasks, variants, scorer, concurrency, repeat };
 }
 
-function* places(tasks: number, variants: number): Generator<[task: number, variant: number]> {
-  for (let first = 0; first < tasks; first += TURN) {
-    for (let variant = 0; variant < variants; variant++) {
-      for (let task = first; task < Math.min(tasks, first + TURN); task++) yield [task, variant];
+/** Every task has its first try before any has a second. */
+function* places({ tasks, variants, repeat }: Plan): Generator<[task: number, variant: number, round: number]> {
+  for (let round = 0; round < repeat; round++) {
+    for (let first = 0; first < tasks.length; first += TURN) {
+      for (let variant = 0; variant < variants.length; variant++) {
+        for (let task = first; task < Math.min(tasks.length, first + TURN); task++) yield [task, variant, round];
+      }
     }
   }
 }
 
 async function attemptAll(
   evaluation: Evaluation,
-  { tasks, variants, concurrency }: Plan,
+  plan: Plan,
   run: Run,
   onProgress: (progress: Omit<EvalProgress, "id" | "resumed">) => void,
-): Promise<Measured[][]> {
-  const lanes = variants.map((variant) => ({ variant, errors: 0, measured: Array<Measured>(tasks.length) }));
-  const total = tasks.length * variants.length;
-  const queue = places(tasks.length, variants.length);
+): Promise<Tries[][]> {
+  const { tasks, variants, concurrency, repeat } = plan;
+  const lanes = variants.map((variant) => ({ variant, errors: 0, measured: tasks.map((): Tries => []) }));
+  const total = tasks.length * variants.length * repeat;
+  const queue = places(plan);
   let done = 0;
   onProgress({ done, total, spent: evaluation.budget.spent });
   const work = async (): Promise<void> => {
-    for (const [row, column] of queue) {
+    for (const [row, column, round] of queue) {
       const lane = lanes[column] as (typeof lanes)[number];
       const { variant } = lane;
-      const key = `${evaluation.id}:${column + 1}:${row + 1}`;
+      const key = `${evaluation.id}:${column + 1}:${row + 1}${round > 0 ? `.${round + 1}` : ""}`;
       const isHeld = lane.errors >= ERRORS_IN_A_ROW;
       const measured = await attempt(evaluation, { key, task: tasks[row] as KnownTask, variant, isHeld });
-      lane.measured[row] = measured;
+      (lane.measured[row] as Tries)[round] = measured;
       const { outcome } = measured.attempt;
       if (measured.isNew && outcome !== "unfinished") lane.errors = outcome === "error" ? lane.errors + 1 : 0;
       onProgress({
@@ -214,27 +235,23 @@ async function attemptAll(
   return lanes.map(({ measured }) => measured);
 }
 
-function reportOf(
-  evaluation: Evaluation,
-  plan: Plan,
-  measured: Measured[][],
-  spent: Usage,
-): Omit<Report, "id" | "title"> {
+function reportOf(evaluation: Evaluation, plan: Plan, measured: Tries[][], spent: Usage): Omit<Report, "id" | "title"> {
   const variants = summarise(plan.variants, measured);
   const { redact } = (plan.variants[0] as KnownVariant).setup;
   const shown = (text: string): string => clip(redact(text), 300);
   const staged = [...new Set(variants.map(({ model }) => model))].filter((spec) => /^(scripted|replay):/.test(spec));
   return {
     scorer: plan.scorer.name,
+    ...(plan.repeat > 1 && { repeat: plan.repeat }),
     notice:
       staged.length > 0
         ? `Not a live model's scores: the replies of ${staged.join(", ")} were scripted or replayed.`
         : undefined,
-    incomplete: causeOf(evaluation, measured.flat()),
+    incomplete: causeOf(evaluation, measured.flat(2)),
     spent: { tokens: tokensOf(spent), usd: spent.usd },
-    tasks: plan.tasks.map(({ id, task, answer }) => ({
+    tasks: plan.tasks.map(({ id, task, followUps = [], answer }) => ({
       id,
-      task: shown(task),
+      task: shown([task, ...followUps].join("\n")),
       expected: answer === undefined ? undefined : shown(asText(answer)),
     })),
     variants,

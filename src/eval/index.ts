@@ -1,5 +1,6 @@
 export { type BaselineName, baselines } from "./baselines.ts";
 export { bridge } from "./bridge.ts";
+export type { CallPattern } from "./conversation/script.ts";
 export { attemptsCsv, summaryCsv } from "./csv.ts";
 export type { Environment, Episode, Transition } from "./environment.ts";
 export { type EvalProgress, type EvaluateOptions, evaluate } from "./evaluate.ts";

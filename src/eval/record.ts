@@ -7,8 +7,7 @@ import type { Halt } from "../core/record/endings.ts";
 import { FORMAT } from "../core/record/events.ts";
 import type { FirstEvents } from "../runtime/opening.ts";
 import type { BudgetLimits } from "./budget.ts";
-import { EVAL_PATTERN, type Report } from "./report.ts";
-import { sum } from "./statistics.ts";
+import { EVAL_PATTERN, openRuns, type Report } from "./report.ts";
 import { misuse } from "./variants.ts";
 
 interface Wanted {
@@ -56,7 +55,7 @@ export function haltOf({ incomplete, variants, notice }: Report, limit: keyof Bu
   if (incomplete === "waiting") return { status: "handoff", until: "children" };
   const scores = variants.map(({ name, counts }) => `${name}: ${counts.right} of ${counts.right + counts.wrong} right`);
   if (!incomplete) return { status: "done", answer: [...scores, notice ?? ""].join("\n").trim(), verified: false };
-  const open = sum(variants.map(({ counts }) => counts.error + counts.unfinished));
+  const open = openRuns({ variants });
   const message = `${open} of the runs have no score yet. Resume the evaluation to try them.`;
   const report = [message, ...scores].join("\n");
   if (incomplete === "errors") return { status: "failed", error: { code: "eval-incomplete", message }, report };

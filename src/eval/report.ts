@@ -27,6 +27,8 @@ export type Attempt = {
   tokens: number;
   usd?: number;
   ms: number;
+  /** With `repeat`, every try. The other fields are then those of the first that has no score, or else of the worst. */
+  tries?: Attempt[];
 };
 
 export type VariantReport = {
@@ -38,12 +40,14 @@ export type VariantReport = {
   counts: Record<Outcome, number>;
   /** The share of scored tasks that are right, from 0 to 1. Absent while none is scored, as are the next three. */
   accuracy?: Estimate;
+  /** With `repeat`, a task is right only if all its tries are. This is the share of single tries that are. */
+  tryAccuracy?: number;
   /** The mean score, which differs from the accuracy where there is partial credit. */
   score?: number;
   f1?: number;
   /** This variant's accuracy minus the first variant's, on the `tasks` that both have a score for. */
   difference?: Estimate & { against: string; tasks: number; better: number; worse: number; p: number };
-  /** Means over the scored tasks. `usd` is absent when a price is unknown. */
+  /** Means over the scored runs. `usd` is absent when a price is unknown. */
   perTask: { steps: number; tokens: number; thoughtTokens: number; ms: number; usd?: number };
   tokensPerStep: number;
   /** Totals: unreadable replies, runs stopped as a loop, and runs stopped by a limit. */
@@ -58,6 +62,8 @@ export type Report = {
   id: string;
   title: string;
   scorer: string;
+  /** How often each task was tried, if more than once. */
+  repeat?: number;
   /** Set when a model was scripted or replayed, so that the scores are not a live model's. Show it with them. */
   notice?: string;
   /** Why some tasks have no score. Absent when all have one. */
@@ -73,3 +79,9 @@ export function reportIn(events: readonly RunEvent[]): Report | undefined {
   const mark = events.findLast((event) => event.type === "mark" && event.name === REPORT_MARK);
   return mark?.type === "mark" ? (mark.data as Report) : undefined;
 }
+
+/** How many runs have no score yet. */
+export const openRuns = ({ variants }: Pick<Report, "variants">): number =>
+  variants
+    .flatMap(({ attempts }) => attempts.flatMap((each) => each.tries ?? each))
+    .filter(({ score }) => score === undefined).length;

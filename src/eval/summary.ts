@@ -7,19 +7,30 @@ import type { KnownVariant } from "./variants.ts";
 const isScored = (attempt: Attempt | undefined): attempt is Attempt =>
   attempt?.outcome === "right" || attempt?.outcome === "wrong";
 
+export type Tries = Measured[];
+
 /** `measured` has a list for each variant, in the order of the tasks. */
-export function summarise(variants: readonly KnownVariant[], measured: readonly Measured[][]): VariantReport[] {
+export function summarise(variants: readonly KnownVariant[], measured: readonly Tries[][]): VariantReport[] {
   const [first, ...others] = variants.map((variant, index) => variantReport(variant, measured[index] ?? []));
   return first ? [first, ...others.map((other) => ({ ...other, difference: differenceOf(other, first) }))] : [];
 }
 
-function variantReport({ name, setup, baseline = false }: KnownVariant, all: readonly Measured[]): VariantReport {
-  const attempts = all.map(({ attempt }) => attempt);
+/** A task with a try still to come has no score, even if another has failed: those that fail would be counted first. */
+function together(tries: Tries): Attempt {
+  const attempts = tries.map(({ attempt }) => attempt);
+  const rank = ({ outcome, score = -1 }: Attempt): number => (outcome === "error" ? -2 : score);
+  const worst = attempts.reduce((found, each) => (rank(each) < rank(found) ? each : found));
+  return attempts.length > 1 ? { ...worst, tries: attempts } : worst;
+}
+
+function variantReport({ name, setup, baseline = false }: KnownVariant, tasks: readonly Tries[]): VariantReport {
+  const all = tasks.flat();
+  const attempts = tasks.map(together);
+  const scores = attempts.flatMap(({ score }) => score ?? []);
   const measured = all.filter(({ attempt }) => isScored(attempt));
   const scored = measured.map(({ attempt }) => attempt);
   const count = (outcome: Outcome): number => attempts.filter((attempt) => attempt.outcome === outcome).length;
-  const of = (field: "score" | "f1" | "steps" | "tokens" | "usd" | "ms"): number[] =>
-    scored.map((one) => one[field] ?? 0);
+  const of = (field: "f1" | "steps" | "tokens" | "usd" | "ms"): number[] => scored.map((one) => one[field] ?? 0);
   const allHave = (field: "f1" | "usd"): boolean =>
     scored.length > 0 && scored.every((one) => one[field] !== undefined);
   // As recorded, where it is: `auto` is settled by then, and a worker may have another model.
@@ -28,7 +39,9 @@ function variantReport({ name, setup, baseline = false }: KnownVariant, all: rea
     ...{ name, baseline, model: seen("model") || setup.model.spec },
     ...{ protocol: seen("protocol") || setup.protocol, pattern: setup.pattern?.name },
     counts: { right: count("right"), wrong: count("wrong"), error: count("error"), unfinished: count("unfinished") },
-    ...(scored.length > 0 && { accuracy: proportion(count("right"), scored.length), score: mean(of("score")) }),
+    ...(scores.length > 0 && { accuracy: proportion(count("right"), scores.length), score: mean(scores) }),
+    ...(all.length > tasks.length &&
+      scored.length > 0 && { tryAccuracy: mean(scored.map(({ outcome }) => Number(outcome === "right"))) }),
     f1: allHave("f1") ? mean(of("f1")) : undefined,
     perTask: {
       steps: mean(of("steps")),

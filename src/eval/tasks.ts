@@ -1,13 +1,14 @@
 // Task files. Every fault is found here or by the scorer, before any run starts.
 import { readFileSync } from "node:fs";
-import { hasCode, messageOf } from "../core/errors.ts";
+import { hasCode, messageOf, warn } from "../core/errors.ts";
 import { asText, type Json, type JsonObject } from "../core/json.ts";
 import { decodeText } from "../text/decode.ts";
+import { CONVERSATION_FIELDS, type Conversation, checkConversation, turnsOf } from "./conversation/script.ts";
 import { csvRows } from "./rows/csv.ts";
 import { jsonRows } from "./rows/json.ts";
 import { badTasks, COLUMNS, columnName, type Row } from "./rows/row.ts";
 
-export interface Task {
+export interface Task extends Conversation {
   /** Default: its position, from 1. */
   id?: string;
   task: string;
@@ -66,16 +67,23 @@ function taskOf({ fields, place }: Row): Task {
     }
     return [];
   };
-  const [kind, text] = take(COLUMNS.task);
+  const [kind, opening] = take(COLUMNS.task);
+  const [text, ...later] = kind === "turns" && opening !== undefined ? turnsOf(opening, place) : [opening];
   if (!kind)
     throw badTasks(place, `It has no "question" or "task", only: ${Object.keys(fields).join(", ")}. Rename one.`);
   if (typeof text !== "string")
     throw badTasks(place, `Its ${kind} is empty or not text. Fill it in, or remove the row.`);
   const [, answer] = take(COLUMNS.answer);
   const [, id] = take(COLUMNS.id);
+  const conversation = Object.fromEntries(CONVERSATION_FIELDS.map((name) => [name, take([columnName(name)])[1]]));
+  if (later.length > 0 && conversation.followUps)
+    throw badTasks(place, 'It has both "turns" and "follow_ups". Keep one.');
+  if (later.length > 0) conversation.followUps = later as string[];
+  const [, unused] = Object.entries(data).find(([key]) => columnName(key) === "turns") ?? [];
+  if (Array.isArray(unused)) warn(`beside a "${kind}", "turns" is only data. Name the further turns "follow_ups".`);
   const task =
     kind === "claim" && isFeverLabel(answer) ? `Claim: ${text}\nAnswer ${FEVER_LABELS.join(", or ")}.` : text;
-  return { id: id === undefined ? undefined : asText(id), task, answer, data, place };
+  return { id: id === undefined ? undefined : asText(id), task, answer, data, place, ...conversation };
 }
 
 export const isFeverLabel = (answer: Json | undefined): boolean => FEVER_LABELS.includes(asText(answer).toUpperCase());
@@ -89,6 +97,6 @@ export function checkTasks(tasks: readonly Task[]): KnownTask[] {
     const id = String(given.id ?? index + 1);
     if (places.has(id)) throw badTasks(place, `Its id, ${id}, is taken (${places.get(id)}). Give each task its own.`);
     places.set(id, place);
-    return { ...given, id, place };
+    return { ...given, ...checkConversation(given, place), id, place };
   });
 }

@@ -45,6 +45,7 @@ export function Evaluation({ trace, asked = 1 }: { trace: Trace; asked: number |
           <h2>Scores</h2>
           <span class="hint">
             {counted(report.tasks.length, "task")}, scored by {report.scorer}. Ranges are 95% intervals.
+            {report.repeat && ` A task is right if all ${report.repeat} tries are.`}
           </span>
           <span class="end">{runsLink}</span>
         </header>

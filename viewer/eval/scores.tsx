@@ -16,6 +16,7 @@ const COLUMNS: Column[] = [
     ({ score, accuracy }) => (score === undefined || score === accuracy?.value ? undefined : formatPercent(score)),
     "With partial credit",
   ],
+  ["One try", ({ tryAccuracy }) => (tryAccuracy === undefined ? undefined : formatPercent(tryAccuracy)), "How often a single try is right"],
   ["F1", ({ f1 }) => (f1 === undefined ? undefined : formatPercent(f1))],
   ["Steps", ({ perTask }) => perTask.steps.toFixed(1), "For each task"],
   ["Tokens per step", ({ tokensPerStep }) => compact(tokensPerStep)],

@@ -46,6 +46,7 @@ export function define(command: Command): void {
     .option("--budget <dollars>", "stop when this much is spent in all", dollars)
     .option("--budget-tokens <n>", "stop when this many tokens are spent in all", wholeNumber(1))
     .option("--first <n>", "only the first n tasks", wholeNumber(1))
+    .option("--repeat <k>", "try each task k times; it is right only if every try is", wholeNumber(1))
     .option("--concurrency <n>", "runs at once (4 unless set; 1 with a local: model)", wholeNumber(1))
     .option("--id <id>", "name it; with the id of an earlier one, resume that or score it again")
     .addOption(new Option("--fresh", "start anew, even if the same evaluation is unfinished").conflicts("id"))
@@ -63,6 +64,7 @@ function scoringOptions(command: Command): void {
       "f1",
       "label",
       "number",
+      "contains",
     ]),
     new Option("--check <command>", "a shell command that exits with 0 if $ANSWER is right, and 1 if wrong"),
     new Option("--scorer <file>", "a module whose default export is a function that scores an answer"),

@@ -71,12 +71,12 @@ async function runEvaluation(journal: Journal, file: string, tasks: Task[], flag
   try {
     const scoring = await scoringOf(flags);
     const variants = await variantsOf(flags, journal, opened);
-    const { id, fresh, detach, concurrency } = flags;
+    const { id, fresh, detach, concurrency, repeat } = flags;
     const budget = defined({ usd: flags.budget, tokens: flags.budgetTokens });
     const record = { id, fresh, title: `Evaluation of ${file}`, meta: recipeMeta(recipeOf(file, flags)) };
     const { onProgress, close } = showProgress(tasks.length, variants);
     const report = await interruptible((signal) =>
-      evaluate(variants, { tasks, ...scoring, ...record, detach, concurrency, budget, signal, onProgress }),
+      evaluate(variants, { tasks, ...scoring, ...record, detach, concurrency, repeat, budget, signal, onProgress }),
     ).finally(close);
     printReport(report, flags);
   } finally {

@@ -31,6 +31,7 @@ export interface EvalFlags extends OutputFlags, LimitFlags {
   budget?: number;
   budgetTokens?: number;
   first?: number;
+  repeat?: number;
   concurrency?: number;
   id?: string;
   fresh?: boolean;

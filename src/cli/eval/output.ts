@@ -1,6 +1,5 @@
 import { attemptsCsv, summaryCsv } from "../../eval/csv.ts";
-import type { Report } from "../../eval/report.ts";
-import { sum } from "../../eval/statistics.ts";
+import { openRuns, type Report } from "../../eval/report.ts";
 import { counted, formatPercent } from "../../text/format.ts";
 import { commandLine } from "../journal.ts";
 import { wrongCall } from "../options.ts";
@@ -49,7 +48,7 @@ export function printReport(report: Report, flags: OutputFlags & { detach?: bool
 }
 
 function wayOn({ id, incomplete, variants }: Report, flags: OutputFlags): string[] {
-  const open = counted(sum(variants.map(({ counts }) => counts.error + counts.unfinished)), "run");
+  const open = counted(openRuns({ variants }), "run");
   const resume = commandLine(flags, "resume", id);
   const errors = variants.flatMap(({ name, attempts, counts }) => {
     const why = attempts.findLast(({ outcome }) => outcome === "error")?.why;

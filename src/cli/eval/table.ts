@@ -16,6 +16,7 @@ const SCORES: Column[] = [
   ["RIGHT", ({ counts }) => `${formatNumber(counts.right)}/${formatNumber(counts.right + counts.wrong)}`],
   ["ACCURACY", ({ accuracy }) => accuracy && formatPercent(accuracy.value)],
   ["95% INTERVAL", ({ accuracy }) => accuracy && range(accuracy, (share) => (100 * share).toFixed(1))],
+  ["ONE TRY", ({ tryAccuracy }) => (tryAccuracy === undefined ? undefined : formatPercent(tryAccuracy))],
   [
     "SCORE",
     ({ score, attempts }) =>
@@ -41,7 +42,7 @@ const COSTS: Column[] = [
 /** For standard output. A column with nothing in it is left out. */
 export function reportLines(report: Report): string[] {
   const colour = painter(process.stdout);
-  const { variants, tasks, scorer, notice, spent } = report;
+  const { variants, tasks, scorer, notice, spent, repeat } = report;
   const tableOf = (rows: readonly VariantReport[], all: readonly Column[]): string[] => {
     const columns = all.filter(([, cell]) => rows.some(cell));
     const [head = "", ...lines] = table([
@@ -59,8 +60,9 @@ export function reportLines(report: Report): string[] {
   const cost = spent.usd === undefined ? "cost unknown" : formatUsd(spent.usd);
   const legend = [
     variants.some(({ baseline }) => baseline) && "* A baseline.",
+    repeat && `A task is right if all ${repeat} tries are. ONE TRY is how often a single try is.`,
     against && `The difference is from ${against}, in points, task by task, with its 95% interval.`,
-    scored.length > 0 && "Steps, thought tokens, cost and time are means for a task.",
+    scored.length > 0 && "Steps, thought tokens, cost and time are means for a run.",
     `In all: ${counted(spent.tokens, "token")}, ${cost}.`,
   ];
   return [

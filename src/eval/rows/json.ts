@@ -63,6 +63,8 @@ function listKey(object: Record<string, unknown>): string | undefined {
   const entries = Object.entries(object);
   const isTask = (value: unknown): boolean =>
     isObject(value) &&
-    Object.entries(value).some(([key, field]) => names.includes(columnName(key)) && typeof field === "string");
+    Object.entries(value).some(
+      ([key, field]) => names.includes(columnName(key)) && [field].flat().some((each) => typeof each === "string"),
+    );
   return isTask(object) ? undefined : entries.find(([, value]) => Array.isArray(value) && value.some(isTask))?.[0];
 }

@@ -8,7 +8,7 @@ export interface Row {
 
 /** Where a row has several of one list, the earliest name counts. */
 export const COLUMNS = {
-  task: ["question", "claim", "task", "prompt", "input", "questions", "tasks"],
+  task: ["question", "claim", "task", "prompt", "input", "questions", "tasks", "turns"],
   // Beside an "expected", an "answer" is what some model gave.
   answer: ["expected", "expectedanswer", "gold", "answer", "answers", "label", "target"],
   id: ["id"],

@@ -54,9 +54,15 @@ export function numberMatcher(
 /** Whether the last number in an answer is the expected one. */
 export function matchesNumber(answer: string, expected: string | number, usual: Mark = "."): boolean {
   const last = plain(answer).match(ANY_NUMBER)?.at(-1);
-  if (last === undefined) return false;
+  return last !== undefined && isSame(last, expected, usual);
+}
+
+export const containsNumber = (answer: string, expected: string | number): boolean =>
+  (plain(answer).match(ANY_NUMBER) ?? []).some((number) => isSame(number, expected, "."));
+
+function isSame(number: string, expected: string | number, usual: Mark): boolean {
   const digits = [
-    readDigits(last, "."),
+    readDigits(number, "."),
     typeof expected === "number" ? String(expected) : readDigits(plain(expected), usual),
   ];
   if (digits.every((each) => /^[+-]?\d+$/.test(each))) return new Set(digits.map(BigInt)).size === 1;

@@ -3,11 +3,12 @@ import { ThoughtloopError } from "../../core/errors.ts";
 import { asText, type Json } from "../../core/json.ts";
 import type { Result } from "../../core/record/result.ts";
 import type { Agent } from "../../runtime/agent.ts";
+import { expectsCalls, isConversation } from "../conversation/script.ts";
 import { badTasks } from "../rows/row.ts";
 import { FEVER_LABELS, isFeverLabel, type KnownTask, type Task } from "../tasks.ts";
 import { finalPart } from "./notation.ts";
-import { isNumber, matchesNumber, numberMatcher } from "./numbers.ts";
-import { f1, labelMatcher, matchesExactly } from "./text.ts";
+import { containsNumber, isNumber, matchesNumber, numberMatcher } from "./numbers.ts";
+import { contains, f1, labelMatcher, matchesExactly } from "./text.ts";
 
 export interface Scoring {
   task: Task;
@@ -27,7 +28,7 @@ export interface Scorer {
   judge?: Agent;
 }
 
-export const SCORER_NAMES = ["exact", "f1", "label", "number"] as const;
+export const SCORER_NAMES = ["exact", "f1", "label", "number", "contains"] as const;
 export type ScorerName = (typeof SCORER_NAMES)[number];
 
 const accepted = ({ answer }: Task): Json[] =>
@@ -62,18 +63,25 @@ export function scorerFor(given: ScorerName | Score | Scorer | undefined, tasks:
     const mend = `Use ${SCORER_NAMES.join(", ")}, a function, commandScorer() or judgeScorer().`;
     throw new ThoughtloopError("invalid-eval", `There is no scorer "${asText(name)}". ${mend}`);
   }
-  const open = tasks.find((task) => accepted(task).length === 0);
+  const open = tasks.find((task) => accepted(task).length === 0 && !expectsCalls(task));
   if (open) throw badTasks(open.place, 'It has no "answer" to score against. Add one, or remove the row.');
   const rounded = tasks.find((task) => accepted(task).some(isRounded));
   if (rounded) throw badTasks(rounded.place, "Its answer has more digits than a JSON number keeps. Put it in quotes.");
   if (!given && name === "exact" && tasks.flatMap(accepted).some(isNumeric)) {
-    return { name: "exact or number", score: (answer, { task }) => exactOrNumber(answer, task) };
+    return builtIn("exact or number", exactOrNumber);
   }
-  const match = matcher(name, tasks);
-  return { name, score: (answer, { task }) => match(answer, task) };
+  return builtIn(name, matcher(name, tasks));
 }
 
+/** A task with no answer is judged by its calls alone. */
+const builtIn = (name: string, match: (answer: Json, task: Task) => number): Scorer => ({
+  name,
+  score: (answer, { task }) => accepted(task).length === 0 || match(answer, task),
+});
+
 function fittingName(tasks: readonly Task[]): ScorerName {
+  // The last answer of a conversation is a sentence or two.
+  if (tasks.some(isConversation)) return "contains";
   const answers = tasks.flatMap(accepted);
   if (answers.every(isFeverLabel)) return "label";
   return answers.every(isNumeric) ? "number" : "exact";
@@ -82,6 +90,9 @@ function fittingName(tasks: readonly Task[]): ScorerName {
 function matcher(name: ScorerName, tasks: readonly KnownTask[]): (answer: Json, task: Task) => number {
   if (name === "f1") return f1Of;
   if (name === "exact") return against((answer, expected) => matchesExactly(answer, asText(expected)));
+  if (name === "contains") {
+    return against((answer, expected) => (isNumeric(expected) ? containsNumber : contains)(answer, asText(expected)));
+  }
   if (name === "label") {
     const labels = tasks.flatMap(accepted).map(asText);
     const matches = labelMatcher(labels.every(isFeverLabel) ? FEVER_LABELS : labels);

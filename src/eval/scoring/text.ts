@@ -1,4 +1,5 @@
 // Exact match and F1 as HotpotQA's evaluation script defines them, but for symbols that make the answer; and labels.
+import { searchTerms } from "../../text/words.ts";
 
 const ASCII_PUNCTUATION = /[!-/:-@[-`{-~]/g;
 const ARTICLE = /(?<![\p{L}\p{N}])(a|an|the)(?![\p{L}\p{N}])/gu;
@@ -33,6 +34,14 @@ const symbolsOf = (text: string): string => plain(text).match(SYMBOL)?.join("") 
 
 export function matchesExactly(answer: string, expected: string): boolean {
   return normalise(answer) === normalise(expected) && symbolsOf(answer) === symbolsOf(expected);
+}
+
+/** As whole words, so that "Ada" is not in "Canada". One with symbols that make it, such as "C++", must stand as written. */
+export function contains(answer: string, expected: string): boolean {
+  const words = (text: string): string => ` ${searchTerms(text, { pairs: false }).join(" ")} `;
+  const isLiteral = symbolsOf(expected) !== "" || !words(expected).trim();
+  const hasWords = !words(expected).trim() || words(answer).includes(words(expected));
+  return hasWords && (!isLiteral || plain(answer).includes(plain(expected)));
 }
 
 export function f1(answer: string, expected: string): number {
