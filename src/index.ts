@@ -10,5 +10,6 @@ export type { Result, StepResult } from "./core/record/result.ts";
 export { memoryJournal } from "./journals/memory.ts";
 export { createModel, type ModelOptions } from "./models/index.ts";
 export { type Agent, createAgent } from "./runtime/agent.ts";
+export type { Attachment } from "./runtime/attachments.ts";
 export type { AgentOptions } from "./runtime/options.ts";
 export type { RunStream } from "./runtime/stream.ts";

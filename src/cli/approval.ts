@@ -1,11 +1,12 @@
 import { userInfo } from "node:os";
-import { clip } from "../core/json.ts";
+import { asText, clip, isObject } from "../core/json.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
 import { formatOrigin } from "../text/format.ts";
 import { revealHidden } from "../text/visible.ts";
-import { askChoice, askLine } from "./ask.ts";
+import { askChoice, askLine, dropTypeAhead } from "./ask.ts";
+import { editInput } from "./edit-input.ts";
 import { wrap } from "./layout.ts";
-import { columnsOf, oneLine, paint, tell } from "./terminal.ts";
+import { columnsOf, oneLine, paint, plain, tell } from "./terminal.ts";
 import { exactCall } from "./trace/rows.ts";
 
 /** Who decides, steers or cancels from this process. */
@@ -19,6 +20,11 @@ export function whoAmI(): string {
 
 /** The model's claim comes first and is cut short, so that the exact call stands next to the question. */
 export function pendingLines(pending: Pending, colour = paint, columns = columnsOf(process.stderr)): string[] {
+  const framed = (lines: string[]) => ["", ...lines.map((line) => `${colour("yellow", "┃")} ${line}`.trimEnd())];
+  if (pending.why === "question") {
+    const question = asText(isObject(pending.input) ? pending.input.question : pending.input);
+    return framed([colour(["yellow", "bold"], "The agent asks"), ...wrap(plain(revealHidden(question)), columns - 3)]);
+  }
   const title =
     pending.why === "approval"
       ? "Approval needed"
@@ -43,19 +49,29 @@ export function pendingLines(pending: Pending, colour = paint, columns = columns
       ),
     ),
   ];
-  return ["", ...lines.map((line) => `${colour("yellow", "┃")} ${line}`.trimEnd())];
+  return framed(lines);
 }
 
 /** Asks the person at the terminal. Nothing means that the call stays pending. */
-export async function askDecision(pending: Pending): Promise<Decision | undefined> {
-  const { callId } = pending;
+export async function askDecision(pending: Pending, isEdited = false): Promise<Decision | undefined> {
+  const { callId, input, why } = pending;
   const by = whoAmI();
   tell(pendingLines(pending).join("\n"));
+  if (why === "question") {
+    await dropTypeAhead();
+    const text = await askLine(`${paint("bold", "Your answer")} (Enter: later): `);
+    return text ? { callId, type: "answer", text, by } : undefined;
+  }
   const choice =
-    pending.why === "approval"
-      ? await askChoice("Run it?", ["yes", "no", "later"])
+    why === "approval"
+      ? await askChoice("Run it?", ["yes", "no", "edit", "later"])
       : await askChoice("Find out whether it took effect. Then:", ["again", "record", "skip", "later"]);
-  if (choice === "yes" || choice === "again") return { callId, type: "approve", by };
+  if (choice === "yes" || choice === "again") return { callId, type: "approve", ...(isEdited && { input }), by };
+  if (choice === "edit") {
+    const edited = await editInput(input);
+    if (edited === undefined) return askDecision(pending, isEdited);
+    return askDecision({ ...pending, input: edited, thought: undefined, origins: undefined }, true);
+  }
   if (choice === "record") {
     const observation = await askLine("What happened? The model will be told: ");
     return observation ? { callId, type: "record", observation, by } : undefined;

@@ -11,8 +11,8 @@ export function checkInteractive(flags: { interactive?: boolean }): void {
   );
 }
 
-/** One line, or nothing after Ctrl-C or Ctrl-D. */
-export function askLine(prompt: string, history: string[] = []): Promise<string | undefined> {
+/** One line, or nothing after Ctrl-C or Ctrl-D. `draft` stands there to be edited. */
+export function askLine(prompt: string, history: string[] = [], draft = ""): Promise<string | undefined> {
   const reader = createInterface({ input: process.stdin, output: process.stderr, history });
   return new Promise((resolve) => {
     const gone = () => {
@@ -24,6 +24,7 @@ export function askLine(prompt: string, history: string[] = []): Promise<string 
       reader.off("close", gone).close();
       resolve(line.trim());
     });
+    if (draft) reader.write(draft);
   });
 }
 
@@ -46,7 +47,7 @@ export async function askChoice<Word extends string>(
 }
 
 /** Keys that were pressed before the question was shown do not answer it. */
-async function dropTypeAhead(): Promise<void> {
+export async function dropTypeAhead(): Promise<void> {
   const ignore = () => {};
   process.stdin.setRawMode(true).on("data", ignore).resume();
   await sleep(30);

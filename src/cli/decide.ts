@@ -1,10 +1,11 @@
-// What `approve`, `deny` and `record` share: find the call, put the decision on record, and go on where that can be done.
+// What `approve`, `deny`, `answer` and `record` share: find the call, put the decision on record, and go on where that can be done.
 
 import type { Command } from "commander";
 import type { Journal, ListedRun } from "../core/contracts/journal.ts";
 import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
 import { stateOf } from "../core/record/state.ts";
+import type { Approval } from "../core/step/setup.ts";
 import { revealHidden } from "../text/visible.ts";
 import { whoAmI } from "./approval.ts";
 import { EXIT_CODES } from "./ending.ts";
@@ -20,8 +21,6 @@ export interface DecideFlags extends JournalFlags, RebuildFlags {
   continue: boolean;
 }
 
-type Choice = { type: "approve" } | { type: "deny"; reason?: string } | { type: "record"; observation: string };
-
 export function decideOptions(command: Command): Command {
   command
     .argument("<id>", "the run, or the start of its id")
@@ -31,11 +30,11 @@ export function decideOptions(command: Command): Command {
   return journalOptions(rebuildOptions(command));
 }
 
-export function decideCall(id: string, call: string | undefined, choice: Choice, flags: DecideFlags): Promise<void> {
+export function decideCall(id: string, call: string | undefined, choice: Approval, flags: DecideFlags): Promise<void> {
   return withRuns(flags, async (journal) => {
     const root = await rootOf(journal, await findRun(journal, id));
     const pending = await pendingCall(journal, root, call, flags);
-    const decision: Decision = { callId: pending.callId, ...choice, by: flags.by ?? whoAmI() };
+    const decision: Decision = { ...choice, callId: pending.callId, by: flags.by ?? whoAmI() };
     const staysHere = flags.continue && !(root.detached && journal.hasQueue && !flags.agent);
     if (!staysHere) return recordOnly(journal, root.id, decision, flags);
 
@@ -88,6 +87,7 @@ async function recordOnly(journal: Journal, id: string, decision: Decision, flag
   const { decide } = await import("../runs/index.ts");
   const { pending, queued } = await decide(journal, id, [decision]);
   if (flags.json) printJson({ id, status: queued ? "queued" : "paused", decided: decision.callId, pending });
+  if (pending.length > 0) tell(`Still waiting: ${pending.map(({ callId }) => callId).join(", ")}.`);
   const next = queued
     ? `Workers go on with it. To watch: ${commandLine(flags, "show", id, "--follow")}`
     : `To go on: ${commandLine(flags, "resume", id)}`;

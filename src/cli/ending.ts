@@ -21,7 +21,7 @@ const LIMIT_FLAGS = { steps: "--max-steps", tokens: "--max-tokens", usd: "--max-
 const SOURCES_SHOWN = 8;
 
 /** Prints an ending and sets the exit code. Only an answer goes to standard output: a report must not pass for one. */
-export function printEnding(result: Result, flags: JournalFlags, { pendingShown = false } = {}): void {
+export function printEnding(result: Result, flags: JournalFlags, shown?: Pending): void {
   process.exitCode = EXIT_CODES[result.status];
   if (flags.json) printJson(result);
   else if (result.status === "done") {
@@ -29,7 +29,7 @@ export function printEnding(result: Result, flags: JournalFlags, { pendingShown 
     print(wrap(answerText(result.answer), columnsOf(process.stdout) - 1).join("\n"));
   }
   const pending =
-    result.status === "paused" && !pendingShown ? result.pending.flatMap((call) => pendingLines(call)) : [];
+    result.status === "paused" ? result.pending.flatMap((call) => (call === shown ? [] : pendingLines(call))) : [];
   tell([...pending, ...endingLines(result, flags, paint, columnsOf(process.stderr))].join("\n"));
 }
 
@@ -108,6 +108,11 @@ function waysToDecide(id: string, call: Pending, several: boolean, flags: Journa
   const command = (name: string) => commandLine(flags, name, id, call.callId);
   const it = several ? oneLine(call.tool) : "it";
   const deny: [string, string] = [`To refuse ${it}:`, command("deny")];
+  if (call.why === "question")
+    return [
+      ["To answer:", `${command("answer")} --text "…"`],
+      ["To decline:", command("deny")],
+    ];
   if (call.why === "approval") return [[`To run ${it}:`, command("approve")], deny];
   return [
     ["If it took effect:", `${command("record")} --observation "…"`],

@@ -2,6 +2,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { ProtocolName } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
+import { isObject, type Json } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 
 /** Ends the command with one line and exit code 2. */
@@ -39,6 +40,25 @@ export function duration(text: string): number {
 export function commaList(text: string, earlier: string[] = []): string[] {
   const names = text.split(",").map((name) => name.trim());
   return [...new Set([...earlier, ...names.filter(Boolean)])];
+}
+
+export function jsonObject(text: string): Json {
+  try {
+    const value = JSON.parse(text);
+    if (isObject(value)) return value as Json;
+  } catch {
+    // The mend is the same.
+  }
+  throw new InvalidArgumentError(`Give a JSON object, in quotes for the shell, as in '{"amount": 15}'.`);
+}
+
+export function attachOption(command: Command): Command {
+  const add = (path: string, paths: string[] = []) => [...paths, path];
+  return command.option("--attach <file>", "send an image, a PDF or a text file along; may be repeated", add);
+}
+
+export function contextOption(command: Command): Command {
+  return command.option("--context <json>", "the context for an agent file's code; it is not stored", jsonObject);
 }
 
 /** Whose memory it is, without `--user`. */

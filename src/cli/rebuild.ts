@@ -5,7 +5,7 @@ import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { revealHidden } from "../text/visible.ts";
 import { askChoice } from "./ask.ts";
-import { defined, type LimitFlags, limitsOf, type ModelFlags, modelOptions } from "./options.ts";
+import { contextOption, defined, type LimitFlags, limitsOf, type ModelFlags, modelOptions } from "./options.ts";
 import { type Recipe, recipeIn, type StoredRecipe } from "./recipe.ts";
 import { isInteractive, tell } from "./terminal.ts";
 import { isTrusted, trust } from "./trust.ts";
@@ -13,12 +13,13 @@ import { isTrusted, trust } from "./trust.ts";
 export interface RebuildFlags extends ModelFlags, LimitFlags {
   agent?: string;
   trust?: boolean;
+  context?: unknown;
   /** A replay needs no working copy. */
   replays?: boolean;
 }
 
 export function rebuildOptions(command: Command): Command {
-  return modelOptions(command, "the run's own")
+  return contextOption(modelOptions(command, "the run's own"))
     .option("--agent <file>", "the module that exports the run's agent (default: the one that the run began with)")
     .option("--trust", "build the agent as the run says, though the run was made elsewhere");
 }

@@ -1,4 +1,5 @@
 import type { Journal } from "../core/contracts/journal.ts";
+import { hasCode, messageOf } from "../core/errors.ts";
 import type { Decision, LiveEvent } from "../core/record/events.ts";
 import type { Agent, Result } from "../index.ts";
 import { hasWorkingCopy } from "../workspace/has-copy.ts";
@@ -8,13 +9,13 @@ import { printEnding } from "./ending.ts";
 import { interruptible } from "./interrupt.ts";
 import { LivePrinter } from "./live.ts";
 import type { JournalFlags } from "./options.ts";
-import { isInteractive, paint, tell } from "./terminal.ts";
+import { isInteractive, oneLine, paint, tell } from "./terminal.ts";
 
 export interface TerminalRun {
   agent: Agent;
-  flags: JournalFlags & { interactive?: boolean };
+  flags: JournalFlags & { interactive?: boolean; context?: unknown };
   /** Calls `run`, `resume` or `fork` with these options. */
-  begin(options: { signal: AbortSignal; onEvent(event: LiveEvent): void }): Promise<Result>;
+  begin(options: { signal: AbortSignal; context?: unknown; onEvent(event: LiveEvent): void }): Promise<Result>;
   /** The run that is taken up again, if it is no new one. */
   resumes?: { journal: Journal; id: string };
 }
@@ -24,7 +25,7 @@ export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRu
   const printer = new LivePrinter();
   if (resumes) await printer.catchUp(resumes.journal, resumes.id);
   const watched = (work: TerminalRun["begin"]) =>
-    interruptible((signal) => printer.watch((onEvent) => work({ signal, onEvent })));
+    interruptible((signal) => printer.watch((onEvent) => work({ signal, onEvent, context: flags.context })));
   const typed: string[] = [];
   let result = await watched(begin);
   for (;;) {
@@ -33,10 +34,16 @@ export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRu
     const asking = result.status === "paused" && isInteractive() ? result.pending[0] : undefined;
     const decision: Decision | undefined = asking && (await askDecision(asking));
     if (decision) {
-      result = await watched((options) => agent.resume(id, { ...options, decisions: [decision] }));
+      try {
+        result = await watched((options) => agent.resume(id, { ...options, decisions: [decision] }));
+      } catch (error) {
+        // An edit that does not fit has changed nothing, so the question stands.
+        if (!hasCode(error, "invalid-decision")) throw error;
+        tell(paint("yellow", oneLine(messageOf(error))));
+      }
       continue;
     }
-    printEnding(result, flags, { pendingShown: asking !== undefined });
+    printEnding(result, flags, asking);
     if (hasWorkingCopy(agent.options)) await (await import("./changes.ts")).offerChanges(agent.journal, result, flags);
     const message = flags.interactive && result.status !== "paused" ? await askMessage(typed) : undefined;
     if (message === undefined) return result;

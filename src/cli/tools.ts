@@ -46,7 +46,7 @@ async function withServers(tools: Tools, file: string): Promise<OpenTools> {
 }
 
 async function namedTools(names: string[], atHand: Tools, hosts: string[] = []): Promise<Tools> {
-  const { calculate, fetchUrl, webSearch, wikipedia } = await import("../tools/index.ts");
+  const { askUser, calculate, fetchUrl, webSearch, wikipedia } = await import("../tools/index.ts");
   const builtIn: Record<string, () => Tools> = {
     calculate: () => ({ calculate }),
     wikipedia: () => ({ ...wikipedia() }),
@@ -54,6 +54,7 @@ async function namedTools(names: string[], atHand: Tools, hosts: string[] = []):
     lookup: () => ({ ...wikipedia() }),
     fetch_url: () => ({ fetch_url: fetchUrl({ allowPrivate: hosts.includes("all") || hosts }) }),
     web_search: () => ({ web_search: webSearch() }),
+    ask_user: () => ({ ask_user: askUser }),
     none: () => ({}),
   };
   const sets = names.map((name) => {

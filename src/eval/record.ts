@@ -5,7 +5,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { Halt } from "../core/record/endings.ts";
 import { FORMAT } from "../core/record/events.ts";
-import type { FirstEvents } from "../runtime/opening.ts";
+import type { FirstEvents } from "../core/step/recorder.ts";
 import type { BudgetLimits } from "./budget.ts";
 import { EVAL_PATTERN, openRuns, type Report } from "./report.ts";
 import { misuse } from "./variants.ts";

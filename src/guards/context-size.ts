@@ -110,6 +110,8 @@ function enter(sizes: Sizes, event: RunEvent): void {
   const { lasting, maskable } = sizes;
   if (event.type === "start" || event.type === "message") {
     sizes.user += tokensIn(event.type === "start" ? event.task : event.text);
+    for (const { text } of event.attachments ?? []) sizes.user += text ? estimateTokens(text.chars) : IMAGE_TOKENS;
+    for (const { text } of (event.type === "start" && event.history) || []) sizes.user += tokensIn(text);
   } else if (event.type === "prompt") {
     const { system, examples, tools, protocol } = event.prompt;
     const listed = ["text", "structured", "code"].includes(protocol) ? [] : tools;

@@ -8,7 +8,7 @@ const LIST_NUMBER = /^[ \t]{0,8}\d{1,3}[.)] /gm;
 const MAX_NAMED = 8;
 
 /**
- * A `verify` check: every figure and quotation in the answer must be in an observation or in the user's messages.
+ * A `verify` check: every figure and quotation in the answer must be in an observation or in the user's messages or files.
  * It shows that they were not made up, not that they were put to the right use.
  */
 export function grounded(
@@ -20,7 +20,7 @@ export function grounded(
     actions.flatMap(({ observation }) => (observation && !observation.error ? [observation.text] : [])),
   );
   const told = run?.state.history.flatMap((entry) => (entry.type === "user" ? [entry.text] : [])) ?? [];
-  const evidence = [task, ...told, ...observed].join("\n");
+  const evidence = [task, ...told, ...(run?.state.attachedTexts.values() ?? []), ...observed].join("\n");
   const claims = leavesOf(answer as Json).join("\n");
   const missing = [...missingFigures(claims, evidence), ...missingQuotes(claims, evidence)];
   if (missing.length === 0) return true;

@@ -112,6 +112,7 @@ class MemoryJournal implements Journal {
   #store(run: StoredRun, write: Write): void {
     lastSeqAfter(run.id, write, run.events.length);
     for (const json of write.events.map((event) => JSON.stringify(event))) run.events.push(json);
+    if (write.start) run.events[0] = JSON.stringify(write.start);
     run.summary = { ...write.summary };
     for (const [hash, body] of write.blobs ?? []) {
       this.#blobs.set(hash, body);

@@ -6,13 +6,15 @@ import { asText, type Json } from "../core/json.ts";
 import { digest } from "../core/record/endings.ts";
 import type { Ending, Limits } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
-import { type Setup, withMembers } from "../core/step/setup.ts";
+import { inContext, type Setup, withMembers } from "../core/step/setup.ts";
 import { type Agent, agentOf, createAgent, setupOf } from "../runtime/agent.ts";
 import { type AgentOptions, checkDepth } from "../runtime/options.ts";
 
 interface Definition<Answer, Context> extends Pattern {
   /** The agents that the script may run, by the names that it uses. */
   members: Record<string, unknown>;
+  /** Its public name, if it tries one task several times at once, so that no tool may have an effect. */
+  repeats?: string;
   /** The same pattern around a changed agent. */
   around(agent: Agent<Answer, Context>): Agent<Answer, Context>;
 }
@@ -22,7 +24,7 @@ export function pattern<Answer, Context>(
   agent: Agent<Answer, Context>,
   definition: Definition<Answer, Context>,
 ): Agent<Answer, Context> {
-  const { name, script, around } = definition;
+  const { name, script, repeats, around } = definition;
   const base = setupOf(agent);
   const { steps: _perMember, ...limits } = base.limits;
   const asMember = (member: Setup): Setup => ({
@@ -33,7 +35,15 @@ export function pattern<Answer, Context>(
     ),
   });
   const members = new Map(Object.entries(definition.members).map(([key, member]) => [key, asMember(setupOf(member))]));
-  const setup = checkDepth({ ...base, tools: new Map(), limits, members, pattern: { name, script } });
+  const own = { instructions: "", tools: new Map(), members };
+  if (repeats) refuseEffects(repeats, base);
+  // Tools that a function gives are known only with the context.
+  const fromContext = async (context: unknown) => {
+    const known = await inContext({ ...base, ...own, fromContext: undefined }, context);
+    if (repeats) refuseEffects(repeats, known);
+    return { ...own, members: known.members };
+  };
+  const setup = checkDepth({ ...base, ...own, fromContext, limits, pattern: { name, script } });
   return agentOf(setup, { ...agent.options, journal: agent.journal }, (overrides) => around(agent.with(overrides)));
 }
 
@@ -91,8 +101,8 @@ export function checkCounts(patternName: string, counts: Record<string, number>,
 }
 
 /** For patterns that try the same task several times at once: each try would have its effects again. */
-export function refuseEffects(patternName: string, agent: unknown): void {
-  const tools = withMembers(setupOf(agent)).flatMap((setup) => [...setup.tools]);
+function refuseEffects(patternName: string, agent: Setup): void {
+  const tools = withMembers(agent).flatMap((setup) => [...setup.tools]);
   const [name] = tools.find(([, { risk, isolated }]) => risk !== "read" && !isolated) ?? [];
   if (name === undefined) return;
   const mend = "Leave it out, or give each run a working copy.";

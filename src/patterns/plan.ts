@@ -5,6 +5,7 @@ import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
+import { valueIn } from "../runtime/options.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
 
 export interface PlanOptions {
@@ -29,16 +30,15 @@ export function planAndExecute<Answer, Context>(
   const { maxTasks = 8, replans = 2 } = options;
   checkCounts("planAndExecute", { maxTasks });
   checkCounts("planAndExecute", { replans }, 0);
-  const { name, instructions, tools = {} } = agent.options;
-  const abilities = Object.entries(tools).map(([tool, { description }]) => `- ${tool}: ${description}`);
+  const { name, instructions = "", tools = {} } = agent.options;
   const planner = helper(agent, {
     name: "planner",
-    instructions: [
-      `Split the job into at most ${maxTasks} tasks, as few as will do. Each must make sense alone.`,
-      'Tasks count from 1. In "needs", list the tasks whose results a task must have first.',
-      ...(abilities.length > 0 ? ["Whoever does a task has these tools:", ...abilities] : []),
-      ...(instructions ? [`Their instructions: ${instructions}`] : []),
-    ].join("\n"),
+    instructions: async ({ context }) =>
+      plannerInstructions(
+        maxTasks,
+        await valueIn<Described, Context>(tools, context as Context),
+        await valueIn(instructions, context as Context),
+      ),
     output: planSchema(maxTasks),
     verify: (plan) => faultInPlan(numbered(plan)) ?? true,
   });
@@ -128,4 +128,16 @@ function faultInPlan(tasks: Task[]): string | undefined {
     left = blocked;
   }
   return undefined;
+}
+
+type Described = Record<string, { description?: string } | undefined>;
+
+function plannerInstructions(maxTasks: number, tools: Described, instructions: string): string {
+  const abilities = Object.entries(tools).flatMap(([name, tool]) => (tool ? `- ${name}: ${tool.description}` : []));
+  return [
+    `Split the job into at most ${maxTasks} tasks, as few as will do. Each must make sense alone.`,
+    'Tasks count from 1. In "needs", list the tasks whose results a task must have first.',
+    ...(abilities.length > 0 ? ["Whoever does a task has these tools:", ...abilities] : []),
+    ...(instructions ? [`Their instructions: ${instructions}`] : []),
+  ].join("\n");
 }

@@ -15,7 +15,6 @@ import {
   faultOf,
   helper,
   pattern,
-  refuseEffects,
   SCORE,
   TWO_TRIES,
 } from "./pattern.ts";
@@ -49,7 +48,6 @@ export function treeSearch<Answer, Context>(
       "treeSearch forks at steps, and a pattern has none. Put treeSearch inside the other pattern.",
     );
   }
-  refuseEffects("treeSearch", agent);
   const judge = helper(agent, {
     name: "judge",
     instructions: "Score how likely these steps are to lead to the right answer, from 0 (hopeless) to 10 (sure).",
@@ -96,6 +94,7 @@ export function treeSearch<Answer, Context>(
 
   return pattern(agent, {
     name: "search",
+    repeats: "treeSearch",
     members: { actor: agent, judge },
     script,
     around: (changed) => treeSearch(changed, options),

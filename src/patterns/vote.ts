@@ -6,7 +6,7 @@ import type { Ending } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
-import { checkCounts, endingOf, pattern, refuseEffects } from "./pattern.ts";
+import { checkCounts, endingOf, pattern } from "./pattern.ts";
 
 export interface VoteOptions {
   /** Default 5. */
@@ -28,7 +28,6 @@ export function vote<Answer, Context>(
   warnOfUnknown("vote()", options, ["samples"]);
   const { samples = 5 } = options;
   checkCounts("vote", { samples });
-  refuseEffects("vote", agent);
 
   async function script(scope: Scope): Promise<Ending> {
     const results = await Promise.all(
@@ -53,6 +52,7 @@ export function vote<Answer, Context>(
 
   return pattern(agent, {
     name: "vote",
+    repeats: "vote",
     members: { voter: agent },
     script,
     around: (changed) => vote(changed, options),

@@ -27,9 +27,11 @@ export async function exportRun(journal: Pick<Journal, "read" | "blob" | "list">
   const lines: string[] = [];
   const hashes = new Set<string>();
   const family = new Set([id]);
+  let format = 1;
   for (const run of family) {
     for (const event of await journal.read(run)) {
       lines.push(JSON.stringify({ run, ...event }));
+      if (event.type === "start") format = Math.max(format, event.format);
       for (const hash of blobsOf(event)) hashes.add(hash);
     }
     const children = await journal.list({ parentId: run, limit: Infinity });
@@ -40,7 +42,7 @@ export async function exportRun(journal: Pick<Journal, "read" | "blob" | "list">
     if (data === undefined) throw journalDamaged(`Blob ${blob} of run ${id} is missing`);
     lines.push(JSON.stringify({ blob, data }));
   }
-  return `${[JSON.stringify({ thoughtloop: FORMAT, run: id, lines: lines.length }), ...lines].join("\n")}\n`;
+  return `${[JSON.stringify({ thoughtloop: format, run: id, lines: lines.length }), ...lines].join("\n")}\n`;
 }
 
 /** Takes the file as editors and shells leave it: with a BOM, CRLF, or in UTF-16. */
@@ -69,7 +71,8 @@ export function parseArchive(text: string, name = "The text"): Archive {
   if (typeof format === "number" && format > FORMAT) {
     throw new ThoughtloopError("journal-too-new", `${name} is in format ${format}. Upgrade thoughtloop to read it.`);
   }
-  if (format !== FORMAT || typeof id !== "string") throw invalid(name, "it does not begin with an export's header");
+  if (typeof format !== "number" || format < 1 || typeof id !== "string")
+    throw invalid(name, "it does not begin with an export's header");
   const runs = new Map<string, RunEvent[]>();
   const blobs = new Map<string, string>();
   for (const { record, number } of lines) {

@@ -8,6 +8,8 @@ import { stateOf } from "../core/record/state.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
 import { Recorder } from "../core/step/recorder.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
+import { attachToMessage } from "../runtime/attachments.ts";
+import { checkEdits } from "../runtime/edits.ts";
 import { cancelIfOpen } from "../runtime/family.ts";
 import { type Reopening, reopenEvents, TO_WORKER, userText } from "../runtime/opening.ts";
 import { environmentSecrets, redactor } from "../text/secrets.ts";
@@ -33,8 +35,11 @@ export async function decide(journal: Journal, id: string, decisions: readonly D
     const { state } = recorder;
     const waiting = pendingOf(state);
     const events = decisionEvents(waiting, decisions, redact);
+    await checkEdits(journal, state, events);
     const pending = waiting.filter((call) => !decisions.some(({ callId }) => callId === call.callId));
-    const queued = events.length > 0 && state.detached && journal.hasQueue === true;
+    // A run at work takes no decision, so one that still waits for some stays paused. Another child need not wait.
+    const isFree = waiting.some(({ runId }) => !pending.some((call) => call.runId === runId));
+    const queued = isFree && state.detached && journal.hasQueue === true;
     if (events.length > 0) await recorder.record(queued ? [...events, TO_WORKER] : events, { sync: true });
     return { id: state.id, pending, queued };
   });
@@ -42,13 +47,18 @@ export async function decide(journal: Journal, id: string, decisions: readonly D
 
 /** `agent.resume`, done by workers: records the decisions, the message or the limits, and queues the run. */
 export async function requeue(journal: Journal, id: string, options: Reopening = {}): Promise<void> {
-  warnOfUnknown("requeue()", options, ["decisions", "message", "limits"]);
+  warnOfUnknown("requeue()", options, ["decisions", "message", "attachments", "limits"]);
   if (!journal.hasQueue) {
     throw new ThoughtloopError("no-queue", "Only a PostgreSQL journal has workers to leave a run to. Resume it here.");
   }
   await (await Recorder.claim(journal, await rootOf(journal, id))).during(async (recorder) => {
-    if (recorder.state.ending?.status === "done" && options.message === undefined && !options.decisions?.length) return;
-    await recorder.record([...reopenEvents(recorder.state, options, redact), TO_WORKER]);
+    const { state } = recorder;
+    const isBare = options.message === undefined && !options.decisions?.length && !options.attachments?.length;
+    if (state.ending?.status === "done" && isBare) return;
+    const attached = await attachToMessage(options, { info: () => state.prompt?.info, redact });
+    const events = reopenEvents(state, options, redact, attached);
+    await checkEdits(journal, state, events);
+    await recorder.record([...events, TO_WORKER], { blobs: attached.blobs });
   });
 }
 

@@ -9,7 +9,7 @@ import { memoryJournal } from "../journals/memory.ts";
 import { checkCallOptions, type Method } from "./call-options.ts";
 import { runChild } from "./children.ts";
 import { detach, fork, resume, run } from "./entries.ts";
-import type { Forking, Reopening, StartOptions } from "./opening.ts";
+import type { Forking, Reopening, Starting } from "./opening.ts";
 import { type AgentOptions, setUp } from "./options.ts";
 import { type RunStream, streamOf } from "./stream.ts";
 
@@ -17,14 +17,14 @@ export interface DriveOptions<Context = unknown> {
   signal?: AbortSignal;
   /** Gets the events of the run and of its children, and token deltas. */
   onEvent?: (event: LiveEvent) => void;
-  /** Passed to tools and `verify`. It is never stored, so give it again on a resume. */
+  /** Passed to tools, `verify`, and the options that are functions. It is never stored, so give it again on a resume. */
   context?: Context;
 }
 
 export interface Agent<Answer = Json, Context = unknown> {
   readonly name: string;
   readonly journal: Journal;
-  run(task: string, options?: DriveOptions<Context> & StartOptions & { id?: string }): Promise<Result<Answer>>;
+  run(task: string, options?: DriveOptions<Context> & Starting & { id?: string }): Promise<Result<Answer>>;
   /** `run`, with its events to iterate over. Leaving the loop does not cancel the run: `signal` does. */
   stream(task: string, options?: Parameters<Agent<Answer, Context>["run"]>[1]): RunStream<Answer>;
   /** Continues a run that was cut short, as by a crash, a pause or an outage. Otherwise it gives the result again. */
@@ -32,7 +32,7 @@ export interface Agent<Answer = Json, Context = unknown> {
   /** A new run that shares the first steps of another. This agent may have another model or prompt. */
   fork(id: string, options: DriveOptions<Context> & Forking & { id?: string }): Promise<Result<Answer>>;
   /** Leaves a new run to workers, and gives its id. The journal must have a queue. */
-  start(task: string, options?: StartOptions & { id?: string }): Promise<string>;
+  start(task: string, options?: Starting & { id?: string }): Promise<string>;
   /** A copy with some options replaced. `limits` are merged. It shares this agent's journal, unless given another. */
   with(overrides: Partial<AgentOptions<Answer, Context>>): Agent<Answer, Context>;
   /** What it was made with. For a pattern, those of the agent that it wraps. */

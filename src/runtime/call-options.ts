@@ -7,10 +7,10 @@ import { type AgentOptions, OPTION_NAMES } from "./options.ts";
 const DRIVING = ["signal", "onEvent", "context"];
 const STARTING = ["id", "limits", "group", "meta", "seed"];
 const KNOWN = {
-  run: [...STARTING, ...DRIVING],
-  resume: ["decisions", "message", "limits", ...DRIVING],
-  fork: ["afterStep", "message", ...STARTING, ...DRIVING],
-  start: STARTING,
+  run: [...STARTING, "attachments", "history", ...DRIVING],
+  resume: ["decisions", "message", "attachments", "limits", ...DRIVING],
+  fork: ["afterStep", "message", "attachments", ...STARTING, ...DRIVING],
+  start: [...STARTING, "attachments", "history"],
 };
 
 export type Method = keyof typeof KNOWN | "stream";
@@ -26,10 +26,12 @@ const MENDS: [name: RegExp, mend: string][] = [
     "The model's settings go to createModel().",
   ],
   [/^(system(Prompt)?|schema|responseFormat|toolChoice|activeTools)$/i, "See the options of createAgent()."],
+  [/^history$/, "A history goes to run(). From there on, the journal has it."],
+  [/^(files?|images?)$/, "Use attachments."],
   [/^(abortSignal|abortController)$/, "Use signal."],
   [/^on[A-Z]|^callbacks$/, "Use onEvent."],
   [
-    /^(messages?|prompt|history|attachments|decisions?|(run|thread|session)_?id)$/i,
+    /^(messages?|prompt|decisions?|(run|thread|session)_?id)$/i,
     "A conversation goes on with resume(id, { message, decisions }).",
   ],
 ];
@@ -45,7 +47,7 @@ export function checkCallOptions(method: Method, given: unknown, agent: AgentOpt
   if (others.length === 0) return;
   for (const [name] of others) {
     // Programs give the same options to every method.
-    if (KNOWN.run.includes(name)) continue;
+    if (STARTING.includes(name) || DRIVING.includes(name)) continue;
     const isAgents = name !== "name" && OPTION_NAMES.includes(name);
     const mend = isAgents ? `Use agent.with({ ${name} }).` : MENDS.find(([pattern]) => pattern.test(name))?.[1];
     if (mend) throw new ThoughtloopError("invalid-option", `${method}() has no option "${name}". ${mend}`);

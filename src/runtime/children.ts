@@ -5,23 +5,16 @@ import type { Decision, Ending, EventBody, Failure, Limits } from "../core/recor
 import { type Result, resultOf, spentBy } from "../core/record/result.ts";
 import { askingKey, type State, stateOf } from "../core/record/state.ts";
 import { pendingOf } from "../core/step/approval.ts";
+import { attachmentsIn } from "../core/step/attachments.ts";
 import { steerEvent } from "../core/step/inbox.ts";
 import { budgetSpent } from "../core/step/limits.ts";
-import { Recorder } from "../core/step/recorder.ts";
+import { type FirstEvents, Recorder } from "../core/step/recorder.ts";
 import type { ChildOrder, Run, Settled } from "../core/step/run.ts";
 import { memberNamed, type Setup } from "../core/step/setup.ts";
+import type { Attached } from "./attachments.ts";
 import { drive } from "./driver.ts";
 import { hasChild } from "./family.ts";
-import {
-  checkSameAgent,
-  type FirstEvents,
-  forkEvents,
-  isSettled,
-  queue,
-  reopenEvents,
-  startEvent,
-  TO_WORKER,
-} from "./opening.ts";
+import { forkEvents, isSettled, queue, reopenEvents, startEvent, TO_WORKER } from "./opening.ts";
 
 /** An order with its agent and its run's id. `exists`: an earlier try got as far as storing that run. */
 interface ChildRun extends ChildOrder {
@@ -92,10 +85,16 @@ async function firstEvents(parent: Run, childRun: ChildRun): Promise<FirstEvents
   const options = { limits: limitsOf(parent, childRun), seed };
   const source = fork && (await stateOf(journal, fork.runId));
   const { copied, bodies } = source
-    ? await forkEvents(setup, journal, source, { ...options, ...fork }, place)
-    : { copied: [], bodies: [startEvent(setup, task, options, place)] };
+    ? await forkEvents(setup, journal, source, { ...options, ...fork }, { parent: place })
+    : { copied: [], bodies: [{ ...startEvent(setup, task, options, place), ...sharedFiles(state) }] };
   const unheard = (childRun.steers?.() ?? []).filter((text) => !source?.turn.steers.includes(text));
   return { copied, bodies: [...bodies, ...unheard.map((text) => steerEvent({ text }))] };
+}
+
+/** A pattern's members stand in for its model, so they get the user's files. A team's member sees only its task. */
+function sharedFiles(state: State): Attached {
+  const attachments = state.start.pattern ? attachmentsIn(state) : [];
+  return attachments.length > 0 ? { attachments } : {};
 }
 
 function limitsOf({ host, state }: Run, { limits, setup: member }: ChildRun): Limits {
@@ -120,7 +119,6 @@ async function inProcess(parent: Run, childRun: ChildRun): Promise<State> {
     if (decisions.length === 0 && (await isSettled(setup, state, budgets))) return undefined;
     // It ended for good just before a crash, so its parent has yet to hear of it.
     if (state.ending?.status === "failed" && !canBeMended(state.ending.error)) return undefined;
-    checkSameAgent(setup, state);
     return { setup, events: reopenEvents(state, { decisions }, setup.redact) };
   });
 }

@@ -4,21 +4,24 @@
 import type { Halt } from "../core/record/endings.ts";
 import type { EventBody, RunEvent } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
+import { loadAttachedTexts } from "../core/step/attachments.ts";
 import type { Budget } from "../core/step/limits.ts";
 import { react } from "../core/step/loop.ts";
-import { Recorder } from "../core/step/recorder.ts";
+import { type FirstEvents, Recorder } from "../core/step/recorder.ts";
 import { type Host, Run } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { onAbort } from "../core/wait.ts";
 import { takeState } from "./conversations.ts";
+import { changesIn } from "./deploys.ts";
 import { endAbandonedChildren, meanwhile } from "./family.ts";
-import type { FirstEvents } from "./opening.ts";
 import { runPattern } from "./pattern.ts";
 
 export interface Plan {
   setup: Setup;
   /** What the caller brings to a stored run, such as decisions. */
   events?: readonly EventBody[];
+  /** Those that `events` refer to. */
+  blobs?: ReadonlyMap<string, string>;
   /** In place of the host's. */
   budgets?: readonly Budget[];
   /** In place of the agent's own way of working. */
@@ -29,28 +32,36 @@ export interface Plan {
  * A new run, or a look at a stored one. That throws to refuse, before anything is written, and gives no plan if there
  * is nothing to do.
  */
-export type Opening = (Plan & { first: FirstEvents }) | ((state: State) => Promise<Plan | undefined>);
+export type Opening =
+  (Plan & { first: FirstEvents }) | ((state: State, recorder: Recorder) => Promise<Plan | undefined>);
 
 /** Gives the state in which the run is left. */
 export async function drive(host: Host, id: string, opening: Opening): Promise<State> {
   const isNew = typeof opening !== "function";
   const recorder = await (isNew
-    ? Recorder.create(host.journal, id, opening.first.bodies, opening.first.copied)
+    ? Recorder.create(host.journal, id, opening.first)
     : Recorder.claim(host.journal, id, takeState));
   const { state } = recorder;
   const halted = await recorder.during(async () => {
-    const plan = isNew ? opening : await opening(state);
+    const plan = isNew ? opening : await opening(state, recorder);
     if (!plan) return undefined;
-    const { setup, events = [], budgets = host.budgets, work = setup.pattern ? runPattern : react } = plan;
+    const { setup, events = [], blobs, budgets = host.budgets, work = setup.pattern ? runPattern : react } = plan;
     const run = new Run(setup, { ...host, budgets }, recorder);
     // Of a fork's events, listeners hear only its own.
     if (isNew) run.announce(state.fork ? [state.start, ...state.events.slice(state.fork.seq - 1)] : state.events);
     const unwatch = host.signal && onAbort(host.signal, () => run.cancel());
     try {
-      const news = await meanwhile(host.journal, state);
-      await run.record(events.map((event) => (event.type === "resume" ? { ...event, ...news } : event)));
+      const news = isNew ? {} : { ...(await meanwhile(host.journal, state)), ...changesIn(setup, state) };
+      await run.record(
+        events.map((event) => (event.type === "resume" ? { ...event, ...news } : event)),
+        { blobs },
+      );
+      await loadAttachedTexts(state, host.journal);
       await endAbandonedChildren(run);
-      return { run, last: await close(run, await work(run)) };
+      const halt = await work(run);
+      // A call to a member that a deploy has removed leaves its child behind too.
+      if (work === react) await endAbandonedChildren(run);
+      return { run, last: await close(run, halt) };
     } finally {
       unwatch?.();
       run.letGo();

@@ -7,23 +7,25 @@ import type { Ending, Limits } from "../core/record/events.ts";
 import { type Result, resultOf, statusOf } from "../core/record/result.ts";
 import { findState, type State, stateOf } from "../core/record/state.ts";
 import { addUsage } from "../core/record/usage.ts";
-import { type Budget, priceUnknown } from "../core/step/limits.ts";
+import { type Budget, checkLimits, priceUnknown } from "../core/step/limits.ts";
+import type { FirstEvents } from "../core/step/recorder.ts";
 import type { Host } from "../core/step/run.ts";
-import { checkModels, memberAt, type Setup, withMembers } from "../core/step/setup.ts";
+import { checkModels, inContext, memberAt, type Setup, withMembers } from "../core/step/setup.ts";
 import { within } from "../core/wait.ts";
+import { attach, attachToMessage } from "./attachments.ts";
 import { keepState } from "./conversations.ts";
+import { checkOpenCalls } from "./deploys.ts";
 import { drive } from "./driver.ts";
-import { familyOf } from "./family.ts";
+import { checkEdits } from "./edits.ts";
 import {
-  checkSameAgent,
-  checkSameFamily,
   type Forking,
   forkEvents,
+  historyOf,
   isSettled,
   queue,
   type Reopening,
   reopenEvents,
-  type StartOptions,
+  type Starting,
   startEvent,
 } from "./opening.ts";
 
@@ -34,75 +36,78 @@ const ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz";
 /** Only a worker hands a run off, so any other run is left with an ending. */
 const resultIn = (state: State): Result => resultOf(state, state.ending as Ending);
 
-export async function run(setup: Setup, host: Host, task: string, options: WithId<StartOptions>): Promise<Result> {
-  const start = startEvent(setup, task, options);
+export async function run(root: Setup, host: Host, task: string, options: WithId<Starting>): Promise<Result> {
+  const setup = await inContext(root, host.context);
   checkModels(setup);
-  await checkPrices(setup, start.limits, host.signal);
-  return resultIn(await drive(host, idOf(options), { setup, first: { bodies: [start] } }));
+  return resultIn(
+    await drive(host, idOf(options), { setup, first: await firstEvents(setup, task, options, host.signal) }),
+  );
 }
 
-export async function resume(root: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
+async function firstEvents(setup: Setup, task: string, options: Starting, signal?: AbortSignal): Promise<FirstEvents> {
+  const start = { ...startEvent(setup, task, options), ...historyOf(options.history, setup.redact) };
+  await checkPrices(setup, start.limits, signal);
+  const { attachments, blobs } = await attach(options.attachments, readerOf(setup, signal));
+  return { bodies: [{ ...start, attachments }], blobs };
+}
+
+export async function resume(agent: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
   const { journal } = host;
-  const left = await drive(host, id, async (state) => {
+  const root = await inContext(agent, host.context);
+  const attached = await attachToMessage(options, readerOf(root, host.signal));
+  const left = await drive(host, id, async (state, recorder) => {
     const { parent } = state.start;
     if (parent)
       throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
     const setup = await setupFor(root, journal, state);
-    const events = reopenEvents(state, options, setup.redact);
-    const bringsNothing = events.length === 1 && !changesLimits(state, options.limits);
-    if (bringsNothing && (await isSettled(setup, state, host.budgets))) return undefined;
-    // A message leaves the open children behind, so their agents no longer matter.
-    if (options.message === undefined) checkSameFamily(setup, await familyOf(journal, state));
-    else checkSameAgent(setup, state);
+    if (bringsNothing(state, options) && (await isSettled(setup, state, host.budgets))) return undefined;
+    await checkOpenCalls(setup, recorder, options, journal);
+    const events = reopenEvents(state, options, setup.redact, attached);
+    await checkEdits(journal, state, events);
     checkModels(setup);
     await checkPrices(setup, options.limits, host.signal);
-    return { setup, events };
+    return { setup, events, blobs: attached.blobs };
   });
   const result = resultIn(left);
   keepState(journal, left);
   return result;
 }
 
-export async function fork(root: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {
+export async function fork(agent: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {
   const source = await stateOf(host.journal, id);
+  const root = await inContext(agent, host.context);
   const member = await setupFor(root, host.journal, source);
   // A member that now stands alone has no parent to hold it to the user's budgets.
   const setup = { ...member, limits: { ...root.limits, ...member.limits } };
-  const first = await forkEvents(setup, host.journal, source, options);
+  const attached = await attachToMessage(options, readerOf(setup, host.signal));
+  const first = await forkEvents(setup, host.journal, source, options, attached);
   checkModels(setup);
   await checkPrices(setup, { ...setup.limits, ...options.limits }, host.signal);
   return resultIn(await drive(host, idOf(options), { setup, first }));
 }
 
 /** Leaves a new run to workers, and gives its id. */
-export async function detach(
-  setup: Setup,
-  journal: Journal,
-  task: string,
-  options: WithId<StartOptions>,
-): Promise<string> {
+export async function detach(setup: Setup, journal: Journal, task: string, options: WithId<Starting>): Promise<string> {
   if (!journal.hasQueue)
     throw new ThoughtloopError(
       "no-queue",
       "Only a PostgreSQL journal has workers to leave a run to. Use one, or run it here.",
     );
-  const start = startEvent(setup, task, options);
-  await checkPrices(setup, start.limits);
-  return (await queue(journal, idOf(options), { bodies: [start] })).id;
+  return (await queue(journal, idOf(options), await firstEvents(setup, task, options))).id;
 }
 
 /** A worker's part in a queued run, a root or a child. Gives the status that it leaves. */
 export function work(root: Setup, host: Host, id: string): Promise<RunStatus> {
-  return drive(host, id, async (state) => {
+  return drive(host, id, async (state, recorder) => {
     if (state.ending) return undefined;
-    const setup = memberAt(root, state.start.parent?.path ?? []);
+    const setup = memberAt(await inContext(root, host.context), state.start.parent?.path ?? []);
     if (setup?.name !== state.start.agent) {
       throw new ThoughtloopError(
         "agent-changed",
         `Run ${id} needs the agent "${state.start.agent}". Start a worker that has it.`,
       );
     }
-    checkSameAgent(setup, state);
+    await checkOpenCalls(setup, recorder, {});
     return { setup, events: [{ type: "resume" }], budgets: await ancestorBudgets(host.journal, state) };
   }).then(statusOf);
 }
@@ -123,28 +128,34 @@ export async function setupFor(root: Setup, journal: Pick<Journal, "read">, { st
   return source ? setupFor(root, journal, source) : root;
 }
 
-function changesLimits(state: State, limits: Limits = {}): boolean {
-  if (state.ending?.status === "done") return false;
-  return Object.entries(limits).some(
-    ([name, value]) => value !== undefined && value !== state.limits[name as keyof Limits],
+function bringsNothing(state: State, { decisions = [], message, limits }: Reopening): boolean {
+  const changesLimits = Object.entries(checkLimits(limits)).some(
+    ([name, value]) => value !== state.limits[name as keyof Limits],
   );
+  return decisions?.length === 0 && message === undefined && (!changesLimits || state.ending?.status === "done");
 }
 
+/** A cancel, or a model that cannot be reached, gives nothing, and is left for the run to report. */
+async function infoOf({ model }: Setup, signal = new AbortController().signal): Promise<ModelInfo | undefined> {
+  try {
+    return (await within(model.describe?.({ signal }), signal)) ?? {};
+  } catch {
+    return undefined;
+  }
+}
+
+const readerOf = (setup: Setup, signal?: AbortSignal) => ({
+  info: () => infoOf(setup, signal),
+  redact: setup.redact,
+  signal,
+});
+
 /** Refuses a `usd` limit that could not be kept. */
-async function checkPrices(
-  setup: Setup,
-  limits: Limits | undefined,
-  signal = new AbortController().signal,
-): Promise<void> {
+async function checkPrices(setup: Setup, limits: Limits | undefined, signal?: AbortSignal): Promise<void> {
   if (limits?.usd === undefined) return;
-  for (const { model } of withMembers(setup).filter(({ pattern }) => !pattern)) {
-    let info: ModelInfo | undefined;
-    try {
-      info = (await within(model.describe?.({ signal }), signal)) ?? {};
-    } catch {
-      // A cancel, or a model that cannot be reached, is left for the run to report.
-    }
-    if (info && !info.price) throw priceUnknown(model.spec);
+  for (const member of withMembers(setup).filter(({ pattern }) => !pattern)) {
+    const info = await infoOf(member, signal);
+    if (info && !info.price) throw priceUnknown(member.model.spec);
   }
 }
 

@@ -4,28 +4,23 @@ import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { type JsonObject, mapTexts } from "../core/json.ts";
 import { isConclusive } from "../core/record/endings.ts";
-import type { Decision, EventBody, Limits, Parent, RunEvent } from "../core/record/events.ts";
-import { FORMAT } from "../core/record/events.ts";
+import type { Decision, EventBody, HistoryMessage, Limits, Parent, RunEvent } from "../core/record/events.ts";
 import { spentBy } from "../core/record/result.ts";
 import { type Action, fold, openActions, type State } from "../core/record/state.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
 import { type Budget, budgetSpent, checkLimits } from "../core/step/limits.ts";
-import { Recorder } from "../core/step/recorder.ts";
-import { memberNamed, type Setup, toolSpecs } from "../core/step/setup.ts";
-import { effectsOf, type Family } from "./family.ts";
+import { type FirstEvents, Recorder } from "../core/step/recorder.ts";
+import type { Setup } from "../core/step/setup.ts";
+import type { Attached, Attachment } from "./attachments.ts";
+import { effectsOf } from "./family.ts";
 
 /** Written last, it queues the run in the same transaction. */
 export const TO_WORKER: EventBody = { type: "handoff", until: "worker" };
 
-/** What a new run is stored with. `copied` are the events that a fork takes over. */
-export interface FirstEvents {
-  bodies: readonly EventBody[];
-  copied?: readonly RunEvent[];
-}
-
 /** Stores a new run, and leaves it to workers. */
-export async function queue(journal: Journal, id: string, { bodies, copied }: FirstEvents): Promise<State> {
-  return (await Recorder.create(journal, id, [...bodies, TO_WORKER], copied)).during(async ({ state }) => state);
+export async function queue(journal: Journal, id: string, first: FirstEvents): Promise<State> {
+  const recorder = await Recorder.create(journal, id, { ...first, bodies: [...first.bodies, TO_WORKER] });
+  return recorder.during(async ({ state }) => state);
 }
 
 export interface StartOptions {
@@ -38,10 +33,18 @@ export interface StartOptions {
   seed?: number;
 }
 
+export interface Starting extends StartOptions {
+  attachments?: readonly Attachment[];
+  /** A conversation that began elsewhere. The model reads it before the task. It is never evidence, and runs nothing. */
+  history?: readonly HistoryMessage[];
+}
+
 export interface Reopening {
   decisions?: readonly Decision[];
   /** A user's turn. It denies the approvals that are still pending. */
   message?: string;
+  /** They go with the `message`. */
+  attachments?: readonly Attachment[];
   limits?: Limits;
 }
 
@@ -49,6 +52,8 @@ export interface Forking extends StartOptions {
   /** The fork shares steps 1 to this. */
   afterStep: number;
   message?: string;
+  /** They go with the `message`. */
+  attachments?: readonly Attachment[];
 }
 
 type Redact = (text: string) => string;
@@ -59,6 +64,20 @@ export function userText(text: unknown, what: string, redact: Redact): string {
   throw new ThoughtloopError("invalid-task", `The ${what} must be text that is not empty.`);
 }
 
+/** A message without text, such as one that held only a call, is left out. */
+export function historyOf(given: Starting["history"], redact: Redact): Pick<Start, "history"> {
+  if (given === undefined) return {};
+  const fits = (each: HistoryMessage): boolean =>
+    ["user", "assistant"].includes(each?.role) && typeof each.text === "string";
+  const wrong = Array.isArray(given) ? given.findIndex((each) => !fits(each)) : 0;
+  if (wrong >= 0) {
+    const shape = 'a list of { role: "user" | "assistant", text }';
+    throw new ThoughtloopError("invalid-history", `The history must be ${shape}, and item ${wrong + 1} is not that.`);
+  }
+  const history = given.filter(({ text }) => text.trim()).map(({ role, text }) => ({ role, text: redact(text) }));
+  return history.length > 0 ? { history } : {};
+}
+
 export function startEvent(
   setup: Setup,
   task: string,
@@ -67,7 +86,8 @@ export function startEvent(
 ): Start {
   return {
     type: "start",
-    format: FORMAT,
+    // The recorder raises it when an event needs a later one.
+    format: 1,
     task: userText(task, "task", setup.redact),
     agent: setup.name,
     pattern: setup.pattern?.name,
@@ -83,6 +103,7 @@ export function reopenEvents(
   state: State,
   { decisions = [], message, limits }: Reopening,
   redact: Redact,
+  { attachments }: Attached = {},
 ): EventBody[] {
   const raised = checkLimits(limits);
   const pending = pendingOf(state);
@@ -109,7 +130,7 @@ export function reopenEvents(
     ...decisionEvents(pending, denials, redact),
     ...events,
     ...abandoned.map((action) => abandon(state, action)),
-    { type: "message", text: userText(message, "message", redact) },
+    { type: "message", text: userText(message, "message", redact), attachments },
   ];
 }
 
@@ -133,26 +154,6 @@ export async function isSettled(setup: Setup, state: State, above: readonly Budg
   return ending.limit === "steps" || ending.limit === "timeMs" || (await budgetSpent(budgets)) !== undefined;
 }
 
-/** A request must begin with the one before it, so the model and the tools on record must still be the agent's. */
-export function checkSameAgent(setup: Setup, { id, start, prompt, needsPrompt }: State): void {
-  const changed = (what: string): ThoughtloopError =>
-    new ThoughtloopError("agent-changed", `Run ${id} ${what}. Resume it with the agent that started it, or fork it.`);
-  if (start.pattern !== setup.pattern?.name)
-    throw changed(start.pattern ? `is a ${start.pattern} pattern` : "is not a pattern");
-  if (!prompt || needsPrompt) return;
-  if (prompt.model !== setup.model.spec) throw changed(`used the model ${prompt.model}, not ${setup.model.spec}`);
-  const today = new Map(toolSpecs(setup).map((spec) => [spec.name, JSON.stringify(spec)]));
-  for (const spec of prompt.tools) {
-    if (!today.has(spec.name)) throw changed(`used the tool "${spec.name}", which is missing`);
-    if (today.get(spec.name) !== JSON.stringify(spec)) throw changed(`used the tool "${spec.name}", which has changed`);
-  }
-}
-
-export function checkSameFamily(setup: Setup, { state, open }: Family): void {
-  checkSameAgent(setup, state);
-  for (const child of open.values()) checkSameFamily(memberNamed(setup, child.state.start.parent?.path.at(-1)), child);
-}
-
 /** What belongs to a step itself. Whatever trails after the last of these is about the next step, or the ending. */
 const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
   "start",
@@ -171,7 +172,7 @@ export async function forkEvents(
   journal: Journal,
   source: State,
   options: Forking,
-  parent?: Parent,
+  { parent, attachments, blobs }: Attached & { parent?: Parent },
 ): Promise<FirstEvents> {
   const { afterStep, message } = options;
   if (source.start.pattern || setup.pattern) {
@@ -190,7 +191,8 @@ export async function forkEvents(
   const before = nextStep < 0 ? source.events : source.events.slice(0, nextStep);
   const lastOwn = before.findLastIndex(({ type }) => SHARED.has(type) || (type === "message" && message === undefined));
   const start = startEvent(setup, source.start.task, { ...options, meta: options.meta ?? source.start.meta }, parent);
-  const copied = [{ ...start, seq: 1, at: source.start.at }, ...before.slice(1, lastOwn + 1)];
+  const { attachments: first, history, at } = source.start;
+  const copied = [{ ...start, attachments: first, history, seq: 1, at }, ...before.slice(1, lastOwn + 1)];
 
   // A call left open is not the fork's to run: its id is the parent's idempotency key, and its approval the parent's.
   const isOpen = new Set(openActions(fold(source.id, copied)).map(({ callId }) => callId));
@@ -201,6 +203,7 @@ export async function forkEvents(
     { type: "fork", from: source.id, afterStep, effects },
     ...open.filter(({ script }) => !script).map((action) => abandon(source, action)),
   ];
-  if (message !== undefined) bodies.push({ type: "message", text: userText(message, "message", setup.redact) });
-  return { copied, bodies };
+  if (message !== undefined)
+    bodies.push({ type: "message", text: userText(message, "message", setup.redact), attachments });
+  return { copied, bodies, blobs };
 }

@@ -7,12 +7,14 @@ import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Example, Wording } from "../core/contracts/protocol.ts";
 import { compileSchema } from "../core/contracts/schema.ts";
 import type { Tool } from "../core/contracts/tool.ts";
-import { ThoughtloopError, warn } from "../core/errors.ts";
+import { messageOf, ThoughtloopError, warn } from "../core/errors.ts";
 import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 import { checkLimits, DEFAULT_STEPS } from "../core/step/limits.ts";
-import type { Approve, Setup, Verify } from "../core/step/setup.ts";
+import { type Approve, MAX_DEPTH, nestsTooDeep, type Setup, type Verify } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
+import { within } from "../core/wait.ts";
+import { availabilityGuard } from "../guards/availability.ts";
 import { defaultGuards } from "../guards/defaults.ts";
 import { type ModelLike, toModel } from "../models/index.ts";
 import { WORDING } from "../protocols/wording.ts";
@@ -20,13 +22,27 @@ import { aidsGuard } from "../small-models/guard.ts";
 import { environmentSecrets, isWord, redactor } from "../text/secrets.ts";
 import { loadProtocol, openSandbox, PROTOCOL_NAMES } from "./protocols.ts";
 
+/**
+ * Called at the start of each user turn, and again when a turn goes on after
+ * a pause or a crash. Where it gives something new, the prompt is written again, and caches miss once.
+ */
+type OfContext<Value, Context> = (run: { context: Context }) => Value | Promise<Value>;
+
+export async function valueIn<Value extends object | string | undefined, Context>(
+  option: Value | OfContext<Value, Context>,
+  context: Context,
+): Promise<Value> {
+  return typeof option === "function" ? option({ context }) : option;
+}
+
 export interface AgentOptions<Answer = Json, Context = unknown> {
   /** How listings and workers know the agent. Default "agent". */
   name?: string;
   /** A spec such as "ollama:qwen3", what `createModel` gives, your own `Model`, or an AI SDK model. */
   model: ModelLike;
-  tools?: Record<string, Tool<Context>>;
-  instructions?: string;
+  /** Of those that a function gives, any that is `undefined` is left out. */
+  tools?: Record<string, Tool<Context>> | OfContext<Record<string, Tool<Context> | undefined>, Context>;
+  instructions?: string | OfContext<string, Context>;
   examples?: readonly Example[];
   /** What a thought should cover, in your domain. */
   checklist?: readonly string[];
@@ -52,7 +68,7 @@ export interface AgentOptions<Answer = Json, Context = unknown> {
 
 /** Marks a tool that stands for an agent. It is registered, so that two copies of the package agree on it. */
 export const MEMBER: unique symbol = Symbol.for("thoughtloop.member");
-const MAX_DEPTH = 6;
+const FUNCTION_MS = 60_000;
 export const OPTION_NAMES: readonly string[] = [
   ...["name", "model", "tools", "instructions", "examples", "checklist", "prompts", "protocol", "parallel", "aids"],
   ...["limits", "output", "verify", "approve", "journal", "plugins", "secrets"],
@@ -77,7 +93,7 @@ const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every
 /** Of the wrong kind, these would fail in the middle of a run, or worse, be passed over. */
 const KINDS: [keyof AgentOptions, string, (value: unknown) => boolean][] = [
   ["name", "text", isText],
-  ["instructions", "text", isText],
+  ["instructions", "text, or a function that gives text", (value) => isText(value) || isFunction(value)],
   ["checklist", "a list of texts", isTexts],
   ["secrets", "a list of texts", isTexts],
   ["verify", "a function", isFunction],
@@ -94,20 +110,21 @@ export function setUp(options: AgentOptions): Setup {
   const own = options.plugins ?? [];
   const plugins = [
     ...own,
-    ...[...defaultGuards(), aidsGuard()].filter((guard) => !own.some(({ name }) => name === guard.name)),
+    ...[availabilityGuard(), ...defaultGuards(), aidsGuard()].filter(
+      (guard) => !own.some(({ name }) => name === guard.name),
+    ),
   ];
-  const tools = gatherTools([options.tools ?? {}, ...plugins.map((plugin) => plugin.tools ?? {})]);
-  const members = [...tools].flatMap(([name, tool]) =>
-    MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : [],
-  );
+  const { tools = {}, instructions = "" } = options;
+  const varies = typeof tools === "function" || typeof instructions === "function";
   return checkDepth({
     name: options.name ?? "agent",
     model,
     protocol: options.protocol ?? "auto",
     loadProtocol,
     openSandbox,
-    tools,
-    instructions: options.instructions ?? "",
+    ...toolsAndMembers(typeof tools === "function" ? {} : tools, plugins),
+    instructions: typeof instructions === "function" ? "" : instructions,
+    ...(varies && { fromContext: (context) => fromContext(options, plugins, context) }),
     examples: options.examples ?? [],
     checklist: options.checklist ?? [],
     wording: { ...WORDING, ...options.prompts },
@@ -124,7 +141,6 @@ export function setUp(options: AgentOptions): Setup {
       ...(options.secrets ?? []).flatMap((secret) => secret ?? []),
       ...environmentSecrets(),
     ]),
-    members: new Map(members),
   });
 }
 
@@ -140,7 +156,7 @@ function checkOptions(options: AgentOptions): void {
   if (protocol !== "auto" && !PROTOCOL_NAMES.includes(protocol)) {
     throw misuse(`There is no protocol "${protocol}". Use auto, ${PROTOCOL_NAMES.join(", ")}.`);
   }
-  if (!isObject(tools)) throw misuse("Give the tools by name, as in tools: { search }.");
+  if (!isObject(tools) && !isFunction(tools)) throw misuse("Give the tools by name, as in tools: { search }.");
   if (
     !Array.isArray(examples) ||
     examples.some((example) => typeof example?.task !== "string" || !Array.isArray(example.steps))
@@ -161,6 +177,42 @@ function checkOptions(options: AgentOptions): void {
   }
 }
 
+async function fromContext(
+  options: AgentOptions,
+  plugins: readonly Plugin[],
+  context: unknown,
+): ReturnType<Required<Setup>["fromContext"]> {
+  const given = async <Value extends object | string>(
+    name: string,
+    option: Value | OfContext<Value, unknown>,
+  ): Promise<Value> => {
+    try {
+      return await within(valueIn(option, context), new AbortController().signal, FUNCTION_MS);
+    } catch (cause) {
+      const hint = context === undefined ? " No context was given: it is never stored, so give it each time." : "";
+      throw new ThoughtloopError(
+        "invalid-agent",
+        `The function for "${name}" failed: ${messageOf(cause).replace(/\.?$/, ".")}${hint}`,
+        { cause },
+      );
+    }
+  };
+  const tools = await given<Record<string, Tool | undefined>>("tools", options.tools ?? {});
+  const instructions = await given<string>("instructions", options.instructions ?? "");
+  if (!isObject(tools)) throw misuse('The function for "tools" must give the tools by name, as in { search }.');
+  if (!isText(instructions)) throw misuse('The function for "instructions" must give text.');
+  const present = Object.entries(tools).flatMap(([name, tool]) => (tool === undefined ? [] : [[name, tool] as const]));
+  return { ...toolsAndMembers(Object.fromEntries(present), plugins), instructions };
+}
+
+function toolsAndMembers(own: Record<string, Tool>, plugins: readonly Plugin[]): Pick<Setup, "tools" | "members"> {
+  const tools = gatherTools([own, ...plugins.map((plugin) => plugin.tools ?? {})]);
+  const members = [...tools].flatMap(([name, tool]) =>
+    MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : [],
+  );
+  return { tools, members: new Map(members) };
+}
+
 function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
   const tools = new Map<string, Tool>();
   for (const [name, tool] of sets.flatMap(Object.entries<Tool>)) {
@@ -179,7 +231,6 @@ function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
 export function checkDepth(setup: Setup): Setup {
   const depthOf = ({ members }: Setup): number =>
     Math.max(0, ...[...members.values()].map((member) => 1 + depthOf(member)));
-  if (depthOf(setup) > MAX_DEPTH)
-    throw misuse(`Agents nest more than ${MAX_DEPTH} deep. Flatten the team or the patterns.`);
+  if (depthOf(setup) > MAX_DEPTH) throw nestsTooDeep();
   return setup;
 }

@@ -48,8 +48,9 @@ function scopeOf(run: Run, calls: Calls): Scope {
 }
 
 function conversationOf({ start, events, turn }: State): string {
-  if (turn.n === 1) return start.task;
-  const lines = ["Earlier in this conversation:"];
+  if (turn.n === 1 && !start.history) return start.task;
+  const earlier = (start.history ?? []).map(({ role, text }) => `${role === "user" ? "User" : "Answer"}: ${text}`);
+  const lines = ["Earlier in this conversation:", ...earlier];
   let [said, outcome] = [start.task, UNFINISHED];
   for (const event of events) {
     if (event.type === "end" && event.ending.status === "done") outcome = `Answer: ${asText(event.ending.answer)}`;

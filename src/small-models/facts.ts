@@ -17,7 +17,8 @@ const MAX_CHECKED_CHARS = 4000;
 
 /** Whether an answer has a name or a figure from nowhere, or comes in place of the look-up that its thought announces. */
 export function isUnfounded(answer: string, thought: string, state: State): boolean {
-  const { words, numbers, told, observed } = sourcesOf(state);
+  const { words, numbers, told, observed, unread } = sourcesOf(state);
+  if (unread.length > 0) return false;
   // A problem that is worked out from the task's own numbers has nothing to look up.
   if (observed.length === 0 && told.length > 1 && thought.includes("=")) return false;
   const [claims, reasons] = [answer.slice(0, MAX_CHECKED_CHARS), thought.slice(-MAX_CHECKED_CHARS)];
@@ -36,7 +37,8 @@ export function isUnfounded(answer: string, thought: string, state: State): bool
 
 /** A figure may follow from those before it. */
 export function hasInventedFigure(thought: string, state: State): boolean {
-  const { numbers, told, observed } = sourcesOf(state);
+  const { numbers, told, observed, unread } = sourcesOf(state);
+  if (unread.length > 0) return false;
   const derived: number[] = [];
   return figuresIn(thought.slice(-MAX_CHECKED_CHARS)).some((figure) => {
     if (figure < SMALLEST_FIGURE || numbers.has(figure) || derived.includes(figure)) return false;

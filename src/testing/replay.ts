@@ -5,7 +5,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
 import type { RunEvent } from "../core/record/events.ts";
 import { findState, fold, stateOf } from "../core/record/state.ts";
-import type { Setup } from "../core/step/setup.ts";
+import { inContext, type Setup } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { readArchive } from "../runs/archive.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
@@ -25,7 +25,7 @@ import { holdsResources, PLUGIN_TEXT, play, type Recording, type Segment } from 
 export type ReplaySource = string | URL | { journal: Recording; id: string };
 
 export interface ReplayOptions<Context = unknown> {
-  /** For `verify` and plugins. A run's context is never recorded. */
+  /** For `verify`, plugins, and the options that are functions. A run's context is never recorded. */
   context?: Context;
   /** Compare only what the agent does, not the instructions and the tools that it shows the model. */
   ignorePrompt?: boolean;
@@ -62,7 +62,7 @@ export async function replay<Answer, Context>(
   options: ReplayOptions<Context> = {},
 ): Promise<Replayed> {
   warnOfUnknown("replay()", options, ["context", "ignorePrompt", "recordedChecks"]);
-  const root = setupOf(agent);
+  const root = await inContext(setupOf(agent), options.context);
   const { journal, id } = await opened(source);
   const setup = await setupFor(root, journal, await stateOf(journal, id));
   const replayed: Replayed = { id, runs: 0, steps: 0 };

@@ -1,3 +1,4 @@
+export { askUser } from "./ask-user.ts";
 export { calculate } from "./calculate/index.ts";
 export { type DocumentsOptions, type DocumentTools, documents, indexDocuments } from "./documents/index.ts";
 export type { SearchPair } from "./search-pair.ts";

@@ -23,10 +23,13 @@ const EXCEPT_AIDS: Aid[] = ["worked-example", "look-first", "hold-invented", "ch
 const PROJECT_SKILLS = [".agents/skills", ".claude/skills", ".github/skills", "skills"];
 const USER_SKILLS = ".agents/skills";
 
+const withRole = (own?: string): string => [ROLE, own].filter(Boolean).join("\n\n");
+
 /** An agent that works in `workspace`, with the skills in the folders of `skills`, the project's and the user's. */
 export function softwareEngineer({
   workspace,
   skills: skillFolders = [],
+  instructions,
   ...options
 }: Omit<AgentOptions<string>, "verify" | "output"> & {
   workspace: Workspace;
@@ -37,7 +40,8 @@ export function softwareEngineer({
   return createAgent({
     name: "software-engineer",
     ...options,
-    instructions: [ROLE, options.instructions].filter(Boolean).join("\n\n"),
+    instructions:
+      typeof instructions === "function" ? async (run) => withRole(await instructions(run)) : withRole(instructions),
     plugins: [workspace.plugin, promptPlugin(workspace), skills([...skillFolders, ...own]), ...(options.plugins ?? [])],
     verify: workspace.verify,
   });

@@ -115,7 +115,7 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("workers", () => {
     await reaches("a", "stopped");
   });
 
-  test("a worker that lacks the agent, or has another version of it, says so and leaves the run queued", async () => {
+  test("a worker that lacks the agent, or the tool that was approved, says so and leaves the run to others", async () => {
     const { journal, addWorker, reaches } = await setUp();
     const cook = await addWorker((journal) => clerk(journal).with({ name: "cook" }));
     await clerk(journal).start("Settle.", { id: "a" });
@@ -128,7 +128,9 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("workers", () => {
     const changed = await addWorker((journal) => clerk(journal).with({ tools: {} }));
     await decide(journal, "a", [{ callId: "a-2-1", type: "approve" }]);
     await soon(() => expect(changed.logged("run-postponed")[0]).toMatchObject({ code: "agent-changed" }));
-    await reaches("a", "queued");
+    await reaches("a", "paused");
+    await decide(journal, "a", [{ callId: "a-2-1", type: "deny" }]);
+    await reaches("a", "done");
   });
 
   test("misuse is refused at the start", async () => {

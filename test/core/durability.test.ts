@@ -82,9 +82,8 @@ describe("approval", () => {
       [agent, [{ callId: "other", type: "approve" }], "not-pending"],
       [agent, [...decisions, ...decisions], "not-pending"],
       [agent, [{ ...decisions[0], type: "record", observation: "Paid." }], "invalid-decision"],
-      [agent.with({ tools: { pay: pay.tool } }), decisions, "agent-changed"],
+      [agent.with({ tools: {} }), decisions, "agent-changed"],
       [agent.with({ tools: { ...agent.options.tools, pay: noting("read").tool } }), decisions, "agent-changed"],
-      [agent.with({ model: following([], { name: "other" }) }), decisions, "agent-changed"],
     ];
     for (const [who, given, code] of refusals)
       await expect(who.resume(id, { decisions: given })).rejects.toMatchObject({ code });

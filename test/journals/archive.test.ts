@@ -75,7 +75,7 @@ test("a file that is cut, edited or something else is refused with the place", a
     expect([await journal.find("a"), await journal.find("a.1.1")]).toEqual([undefined, undefined]);
   }
   for (const field of ['"thoughtloop":', '"format":']) {
-    expect(() => parseArchive(text.replace(`${field}1`, `${field}2`))).toThrow("Upgrade thoughtloop");
+    expect(() => parseArchive(text.replace(`${field}1`, `${field}3`))).toThrow("Upgrade thoughtloop");
   }
 });
 

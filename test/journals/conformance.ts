@@ -36,6 +36,16 @@ function events(setUp: SetUp) {
     expect(await other.find("b")).toBeUndefined();
   });
 
+  test("the first gives way to one in a higher format, in the same write", async () => {
+    const { journal, other } = await setUp();
+    const lease = await journal.create("a", opening("a"));
+    const write = { ...saying("a", 2), start: { ...start, format: 2 } };
+    await expect(lease.append({ ...write, events: saying("a", 9).events })).rejects.toMatchObject(coded("lease-lost"));
+    expect(await other.read("a")).toEqual([start]);
+    await lease.append(write);
+    expect(await other.read("a")).toEqual([write.start, ...write.events]);
+  });
+
   test("come back in order and exactly as written, with their blobs", async () => {
     const { journal, other } = await setUp();
     const lease = await journal.create("a", opening("a", { task: AWKWARD }));

@@ -138,7 +138,7 @@ describe("decisions", () => {
     const { journal, id, callId } = await pausedRun();
     const { post } = clientOf({ agent: shopAgent(journal, [], { tools: {} }) });
     const { body } = await post(`/runs/${id}/decisions`, { callId, type: "approve" });
-    expect(body).toMatchObject({ command: `thoughtloop resume ${id}`, reason: expect.stringContaining("missing") });
+    expect(body).toMatchObject({ command: `thoughtloop resume ${id}`, reason: expect.stringContaining("is gone") });
   });
 
   test("a child's call is decided through the child, and the root goes on", async () => {

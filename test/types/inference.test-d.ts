@@ -1,6 +1,7 @@
 // Compiled, never run.
 import { type Agent, createAgent, type Json, tool } from "thoughtloop";
 import { planAndExecute, reflect, vote } from "thoughtloop/patterns";
+import { askUser } from "thoughtloop/tools";
 import { expectTypeOf, test } from "vitest";
 import { z } from "zod";
 
@@ -70,4 +71,53 @@ test("a run's context is the one that its tools take", () => {
   agent.run("Who am I?", { context: { user: "ada" } });
   // @ts-expect-error The user is text.
   agent.run("Who am I?", { context: { user: 7 } });
+});
+
+test("the agent's context reaches its tools, risk, available, instructions and verify", () => {
+  type User = { user: string };
+  const isUser = <Given>(_: Given & User, ..._exact: 0 extends 1 & Given ? [never] : []) => true as const;
+  const input = z.object({ amount: z.number() });
+  const agent = createAgent<string, User>({
+    model,
+    instructions: ({ context }) => `${isUser(context)}`,
+    verify: (_, { context }) => isUser(context),
+    tools: {
+      askUser,
+      pay: tool({
+        description: "Pay.",
+        input,
+        risk: ({ amount }, { context }) => (isUser(context) && amount < 5 ? "reversible" : "irreversible"),
+        available: ({ context, steps }) => isUser(context) && steps.length > 0,
+        run: (_, { context }) => isUser(context),
+      }),
+    },
+  });
+  // @ts-expect-error The user is text.
+  agent.resume("run", { message: "Again.", context: { user: 7 } });
+  agent.with({
+    tools: ({ context }) => ({
+      pay: tool({ description: context.user, input, risk: "read", run: (_, run) => isUser(run.context) }),
+    }),
+  });
+});
+
+test("the context is inferred from any one function that names it", () => {
+  const agent = createAgent({
+    model,
+    output,
+    instructions: ({ context }: { context: { user: string } }) => context.user,
+    verify: (answer, { context }) => answer.n > context.user.length || "Too few.",
+  });
+  expectTypeOf(agent).toEqualTypeOf<Agent<{ n: number }, { user: string }>>();
+});
+
+test("tools may depend on the context, and a tool that needs another context is refused", () => {
+  const admin = tool<object, { role: string }>({ description: "Act.", input: {}, risk: "read", run: () => "" });
+  createAgent<string, { role: string }>({ model, tools: ({ context }) => (context.role ? { admin } : {}) });
+  createAgent<string, { role: string }>({
+    model,
+    tools: ({ context }) => (context.role ? { admin, askUser } : { askUser }),
+  });
+  // @ts-expect-error This agent's context has no role.
+  createAgent<string, { user: string }>({ model, tools: { admin } });
 });

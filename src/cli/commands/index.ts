@@ -19,6 +19,7 @@ export const COMMANDS: readonly Entry[] = [
 
   { name: "approve", group: "Decide", load: () => import("./approve.ts") },
   { name: "deny", group: "Decide", load: () => import("./deny.ts") },
+  { name: "answer", group: "Decide", load: () => import("./answer.ts") },
   { name: "record", group: "Decide", load: () => import("./record.ts") },
 
   { name: "runs", group: "Inspect", load: () => import("./runs.ts") },

@@ -4,12 +4,20 @@ import type { Journal } from "../../core/contracts/journal.ts";
 import type { Replayed, ReplayOptions } from "../../testing/replay.ts";
 import { counted } from "../../text/format.ts";
 import { findRun, withJournal } from "../journal.ts";
-import { defined, type JournalFlags, journalOptions, type ProtocolFlags, protocolOptions } from "../options.ts";
+import {
+  contextOption,
+  defined,
+  type JournalFlags,
+  journalOptions,
+  type ProtocolFlags,
+  protocolOptions,
+} from "../options.ts";
 import { oneLine, painter, plain, print, printJson } from "../terminal.ts";
 
 interface ReplayFlags extends JournalFlags, ProtocolFlags, Pick<ReplayOptions, "ignorePrompt" | "recordedChecks"> {
   agent?: string;
   trust?: boolean;
+  context?: unknown;
 }
 
 /** An agent cannot be built without a model, though a replay asks none. */
@@ -23,7 +31,7 @@ export function define(command: Command): void {
     .option("--trust", "build the agent as the run says, though the run was made elsewhere")
     .option("--ignore-prompt", "compare only what the agent does, not its instructions and tool descriptions")
     .option("--recorded-checks", "take the outcomes of verify from the record, and do not run it");
-  journalOptions(protocolOptions(command)).action(replayCommand);
+  journalOptions(protocolOptions(contextOption(command))).action(replayCommand);
 }
 
 async function replayCommand(run: string, flags: ReplayFlags): Promise<void> {
@@ -51,9 +59,9 @@ async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, f
     replays: true,
     ...UNUSED_MODEL,
   });
-  const { ignorePrompt, recordedChecks, protocol } = flags;
+  const { ignorePrompt, recordedChecks, protocol, context } = flags;
   return withAgent({ ...recipe, ...defined({ protocol }), replays: true }, memoryJournal(), (agent) =>
-    replay(agent, { journal, id }, { ignorePrompt, recordedChecks }),
+    replay(agent, { journal, id }, { ignorePrompt, recordedChecks, context }),
   );
 }
 

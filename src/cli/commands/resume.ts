@@ -2,13 +2,15 @@ import type { Command } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
 import { EVAL_PATTERN } from "../../eval/report.ts";
 import { checkInteractive } from "../ask.ts";
+import { readAttachments } from "../attachments.ts";
 import { findRun, printQueued, rootOf, withRuns } from "../journal.ts";
-import { type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
+import { attachOption, type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
 import { withAgent } from "../with-agent.ts";
 
 interface ResumeFlags extends JournalFlags, RebuildFlags {
   message?: string;
+  attach?: string[];
   interactive?: boolean;
 }
 
@@ -18,7 +20,7 @@ export function define(command: Command): void {
     .argument("<id>", "the run, or the start of its id")
     .option("--message <text>", "a new turn from you; it denies the calls that wait")
     .option("-i, --interactive", "go on as a conversation");
-  journalOptions(limitOptions(rebuildOptions(command))).action((id: string, flags: ResumeFlags) => {
+  journalOptions(limitOptions(rebuildOptions(attachOption(command)))).action((id: string, flags: ResumeFlags) => {
     checkInteractive(flags);
     return withRuns(flags, (journal) => resume(journal, id, flags));
   });
@@ -28,8 +30,12 @@ async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Pro
   const { id, status, detached, method } = await rootOf(journal, await findRun(journal, prefix));
   if (method === EVAL_PATTERN) return (await import("../eval/evaluation.ts")).resume(journal, id, flags);
   const { readRun, requeue } = await import("../../runs/index.ts");
-  const reopening = { message: flags.message, limits: limitsOf(flags) };
-  const isOver = status === "done" && flags.message === undefined && !flags.interactive;
+  const reopening = {
+    message: flags.message,
+    attachments: await readAttachments(flags.attach),
+    limits: limitsOf(flags),
+  };
+  const isOver = status === "done" && flags.message === undefined && !flags.attach && !flags.interactive;
   const result = isOver ? (await readRun(journal, id)).result : undefined;
   if (result) return (await import("../ending.ts")).printEnding(result, flags);
   if (detached && journal.hasQueue && !flags.agent) {

@@ -3,7 +3,7 @@ import type { Call, Decision, EventOf, Observation, RunEvent, Verdict } from "..
 import { codeOf } from "../../core/record/state.ts";
 import { NO_OUTPUT } from "../../core/step/observe.ts";
 import { REPORT_MARK } from "../../eval/report.ts";
-import { formatDuration } from "../../text/format.ts";
+import { formatBytes, formatDuration } from "../../text/format.ts";
 import { callText, type Row } from "./rows.ts";
 
 /** What one event says. `step` is the run's latest. Starts, children, plans and endings are the transcript's. */
@@ -20,7 +20,13 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
       if (event.problem === undefined) return event.by === "verify" ? [{ label: "Check", text: "Passed." }] : [];
       return [{ label: "Check", text: `The answer ${JSON.stringify(step?.answer)} was sent back: ${event.problem}` }];
     case "message":
-      return [{ label: "User", text: event.text }];
+      return [{ label: "User", text: event.text }, ...attachmentRows(event)];
+    case "start":
+      return attachmentRows(event);
+    case "resume":
+      return event.changed?.length
+        ? [{ label: "Note", text: `The agent has changed: ${event.changed.join(", ")}.` }]
+        : [];
     case "decision":
       return [{ label: "Decision", text: decisionText(event.decision, event.at) }];
     case "model-error":
@@ -49,6 +55,13 @@ function stepRows({ n, thought, calls = [], fault, reply }: EventOf<"step">): Ro
   if (rows[0]) rows[0].step = n;
   if (reply.notice) rows.unshift({ label: "Note", text: reply.notice, whole: true });
   return rows;
+}
+
+function attachmentRows({ attachments = [] }: EventOf<"start" | "message">): Row[] {
+  return attachments.map(({ name, mediaType, bytes }) => ({
+    label: "Note",
+    text: `Attached: ${name ?? mediaType} (${formatBytes(bytes)})`,
+  }));
 }
 
 function observationRows({ callId, observation }: EventOf<"observation">, step: EventOf<"step"> | undefined): Row[] {
@@ -92,6 +105,7 @@ function verdictRows(verdict: Verdict, plugin: string): Row[] {
 
 function decisionText(decision: Decision, at: number): string {
   const verb = { approve: "Approved", deny: "Denied", record: "Outcome recorded", answer: "Answered" }[decision.type];
+  const edit = "input" in decision ? `, with the input changed to ${asText(decision.input)}` : "";
   const when = `${new Date(at).toISOString().slice(0, 19).replace("T", " ")} UTC`;
-  return `${verb}${decision.by ? ` by ${decision.by}` : ""} at ${when}.`;
+  return `${verb}${decision.by ? ` by ${decision.by}` : ""} at ${when}${edit}.`;
 }

@@ -13,7 +13,7 @@ export interface Journal {
   claim(id: string): Promise<Lease>;
   /** The events with a `seq` above `afterSeq`, in order. */
   read(id: string, afterSeq?: number): Promise<RunEvent[]>;
-  /** Text, or base64 for an image. */
+  /** Text, or base64 for an image or a PDF. */
   blob(hash: string): Promise<string | undefined>;
   find(id: string): Promise<ListedRun | undefined>;
   /** Newest first. */
@@ -41,6 +41,8 @@ export interface Lease {
 
 export interface Write {
   events: readonly RunEvent[];
+  /** Takes the place of the run's first event, from which it differs only in a higher `format`. */
+  start?: RunEvent;
   /** The run's row in listings, after these events. */
   summary: RunSummary;
   /** New blobs, by hash. Events may also refer to blobs that are already stored: see `blobsOf`. */

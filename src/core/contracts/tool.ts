@@ -2,6 +2,7 @@ import type { StandardSchemaV1 } from "@standard-schema/spec";
 import { ThoughtloopError } from "../errors.ts";
 import type { JsonSchema } from "../json.ts";
 import type { Risk, Source } from "../record/events.ts";
+import type { StepResult } from "../record/result.ts";
 import type { State } from "../record/state.ts";
 import { warnOfUnknown } from "../unknown-options.ts";
 import type { Journal } from "./journal.ts";
@@ -39,7 +40,12 @@ export type ToolParts =
 
 interface ToolSettings<Input, Context> {
   description: string;
-  risk: Risk | ((input: Input) => Risk);
+  risk: Risk | ((input: Input, run: { context: Context }) => Risk);
+  /**
+   * Asked before each step. While it gives false, the model is told so, and a call does not run. The tool stays in the
+   * prompt, so that caches hit: to hide one from a user, make the agent's `tools` a function.
+   */
+  available?: (run: { context: Context; steps: StepResult[] }) => boolean | Promise<boolean>;
   /** Gives a string, any JSON value, or `ToolParts`. What it throws becomes the observation. */
   run(input: Input, context: ToolContext<Context>): unknown;
   /** Default 60,000. */
@@ -56,6 +62,8 @@ interface ToolSettings<Input, Context> {
 
 export interface Tool<Context = never> extends Omit<ToolSettings<never, Context>, "run"> {
   readonly input: Schema;
+  /** Set by `askUser`: a person's answer takes the place of `run`. */
+  readonly asksUser?: true;
   readonly run: (input: never, context: ToolContext<Context>) => unknown;
 }
 
@@ -76,6 +84,8 @@ export function tool(
   if (typeof definition.risk !== "function" && !RISKS.includes(definition.risk)) {
     throw misuse('a risk: "read", "reversible", "irreversible", or a function of the input');
   }
+  if (definition.available !== undefined && typeof definition.available !== "function")
+    throw misuse("a function as `available`, or none");
   for (const setting of ["timeoutMs", "maxChars"] as const) {
     const value = definition[setting];
     if (value !== undefined && !(typeof value === "number" && value > 0)) throw misuse(`a ${setting} above 0, or none`);
@@ -86,6 +96,7 @@ export function tool(
     "description",
     "input",
     "risk",
+    "available",
     "run",
     "timeoutMs",
     "maxChars",
@@ -101,9 +112,9 @@ export function tool(
 }
 
 /** What nobody has classified is irreversible. That covers a function that throws or gives something else. */
-export function riskOf({ risk }: Tool, input: unknown): Risk {
+export function riskOf({ risk }: Tool, input: unknown, context: unknown): Risk {
   try {
-    const tier = typeof risk === "function" ? risk(input as never) : risk;
+    const tier = typeof risk === "function" ? risk(input as never, { context: context as never }) : risk;
     return RISKS.includes(tier) ? tier : "irreversible";
   } catch {
     return "irreversible";

@@ -26,12 +26,14 @@ export function failed(state: State, error: Failure): Ending {
   return { status: "failed", error, report: report(state, `Failed: ${error.message}`) };
 }
 
+const WAITS: Record<Pending["why"], string> = {
+  approval: "waits for approval.",
+  question: "waits for an answer.",
+  "outcome-unknown": "was started, but its result was never recorded. Check whether it took effect.",
+};
+
 export function paused(pending: Pending[]): Ending {
-  const lines = pending.map(({ tool, why }) =>
-    why === "approval"
-      ? `${tool} waits for approval.`
-      : `${tool} was started, but its result was never recorded. Check whether it took effect.`,
-  );
+  const lines = pending.map(({ tool, why }) => `${tool} ${WAITS[why]}`);
   return { status: "paused", pending, report: `Paused: ${lines.join(" ")}` };
 }
 

@@ -3,7 +3,8 @@
 import type { Message, ModelInfo, Progress, ProtocolName, Reply } from "../contracts/model.ts";
 import type { Json, JsonObject, JsonSchema } from "../json.ts";
 
-export const FORMAT = 1;
+/** The newest that this version reads. A run has the oldest that can hold it: see `formatOf`. */
+export const FORMAT = 2;
 
 export type Risk = "read" | "reversible" | "irreversible";
 

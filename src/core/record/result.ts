@@ -7,7 +7,7 @@ import type { Action, State, Step } from "./state.ts";
 import { addUsage } from "./usage.ts";
 
 export interface StepResult extends Omit<Step, "actions"> {
-  actions: (Omit<Call, "fault"> & { observation?: Observation })[];
+  actions: (Omit<Call, "fault"> & Pick<Action, "proposed"> & { observation?: Observation })[];
 }
 
 export type Result<Answer = Json> = Ending<Answer> & {
@@ -33,10 +33,11 @@ export function actionsOf({ actions, problem }: Pick<Step, "actions" | "problem"
 export function stepsOf(state: State): StepResult[] {
   return state.steps.map((step) => ({
     ...step,
-    actions: actionsOf(step).map(({ callId, tool, input, origins, script, parent, observation }) => ({
+    actions: actionsOf(step).map(({ callId, tool, input, proposed, origins, script, parent, observation }) => ({
       callId,
       tool,
       input,
+      ...(proposed !== undefined && { proposed }),
       ...(origins && { origins }),
       ...(script && { script }),
       ...(parent && { parent }),

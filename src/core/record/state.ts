@@ -4,10 +4,12 @@ import type { Journal } from "../contracts/journal.ts";
 import { hasCode, ThoughtloopError } from "../errors.ts";
 import { isObject, type Json } from "../json.ts";
 import type {
+  AgentPart,
   Call,
   Decision,
   Ending,
   EventOf,
+  HistoryMessage,
   Limits,
   Observation,
   Pending,
@@ -15,6 +17,7 @@ import type {
   Risk,
   RunEvent,
   Source,
+  StoredAttachment,
   Usage,
   Verdict,
 } from "./events.ts";
@@ -22,6 +25,10 @@ import { FORMAT } from "./events.ts";
 import { addUsage, NO_USAGE } from "./usage.ts";
 
 export interface Action extends Call {
+  /** The model's own input, where a person approved the call with another. `input` is then theirs. */
+  proposed?: Json;
+  /** What guards said of this call. */
+  flags?: string[];
   /** Absent until the call has a result. */
   observation?: Observation;
   /** Set once the intent of a call that does more than read is on record. */
@@ -47,7 +54,8 @@ export interface Step {
 
 /** What the model is shown, in order. */
 export type Entry =
-  | { type: "user"; text: string }
+  | ({ type: "history" } & HistoryMessage)
+  | { type: "user"; text: string; attachments?: StoredAttachment[] }
   | { type: "note"; text: string; afterStep: number }
   | { type: "step"; step: Step; event: EventOf<"step">; prompt: Prompt | undefined };
 
@@ -69,10 +77,14 @@ export interface State {
   readonly openChildren: Map<string, Child>;
   readonly marks: Map<string, Json>;
   readonly sources: Map<string, Source>;
+  /** The text of the user's files, by hash. It is in blobs, so the run's owner fills this in, and not the fold. */
+  readonly attachedTexts: Map<string, string>;
   /** Decisions on children's calls, by `askingKey`, to be handed down. */
   readonly handedDown: Map<string, Decision>;
   prompt?: Prompt;
-  /** True at the start and after a fork. */
+  /** The checksums of the agent that wrote the prompt. */
+  agent?: Record<AgentPart, string>;
+  /** True at the start, after a fork, and when the agent has changed. */
   needsPrompt: boolean;
   fork?: EventOf<"fork">;
   limits: Limits;
@@ -148,12 +160,16 @@ export function fold(id: string, events: readonly RunEvent[]): State {
     id,
     start,
     events: [],
-    history: [{ type: "user", text: start.task }],
+    history: [
+      ...(start.history ?? []).map(({ role, text }): Entry => ({ type: "history", role, text })),
+      { type: "user", text: start.task, attachments: start.attachments },
+    ],
     steps: [],
     children: new Map(),
     openChildren: new Map(),
     marks: new Map(),
     sources: new Map(),
+    attachedTexts: new Map(),
     handedDown: new Map(),
     needsPrompt: true,
     limits: start.limits,
@@ -175,6 +191,7 @@ export function apply(state: State, event: RunEvent): void {
   switch (event.type) {
     case "prompt":
       state.prompt = event.prompt;
+      state.agent = event.agent;
       state.needsPrompt = false;
       if (event.rebased) state.rebasedThrough = state.steps.length;
       return;
@@ -195,7 +212,7 @@ export function apply(state: State, event: RunEvent): void {
       state.turn.aside = event;
       return;
     case "verdict":
-      applyVerdict(state, event.verdict);
+      applyVerdict(state, event);
       return;
     case "ask":
       update(state, event.callId, { asked: { why: event.why, seq: event.seq }, decision: undefined });
@@ -258,16 +275,17 @@ function addTime(state: State, ms: number): void {
   state.turn.ms += Math.max(0, ms);
 }
 
-function applyMessage(state: State, { text, steer }: EventOf<"message">): void {
+function applyMessage(state: State, { text, attachments, steer }: EventOf<"message">): void {
   const { turn } = state;
-  state.history.push({ type: "user", text });
+  state.history.push({ type: "user", text, attachments });
   if (steer)
     Object.assign(turn, { steers: [...turn.steers, text], proposed: undefined, accepted: undefined, stop: undefined });
   else state.turn = newTurn(turn.n + 1, text);
 }
 
-function applyResume(state: State, { limits, children }: EventOf<"resume">): void {
+function applyResume(state: State, { limits, changed, children }: EventOf<"resume">): void {
   Object.assign(state, { ending: undefined, handoff: undefined, limits: { ...state.limits, ...limits } });
+  if (changed) state.needsPrompt = true;
   if (!children) return;
   addTime(state, children.ms);
   for (const [key, child] of state.openChildren) child.usage = children.usage[key] ?? child.usage;
@@ -276,8 +294,15 @@ function applyResume(state: State, { limits, children }: EventOf<"resume">): voi
 function applyEnd(state: State, { ending }: EventOf<"end">): void {
   Object.assign(state, { ending, handoff: undefined });
   for (const child of state.openChildren.values()) if (child.status === "halted") child.status = "reported";
-  // A call that is shown as pending waits for a new decision, though a cancel may have left an old one unused.
-  if (ending.status === "paused") for (const call of ending.pending) state.handedDown.delete(askingKey(call));
+  // A call that is shown as pending waits for a new decision, on the input shown, though an old one may be unused.
+  for (const call of ending.status === "paused" ? ending.pending : []) {
+    state.handedDown.delete(askingKey(call));
+    const action = actionIn(state, call.callId);
+    if (!action?.decision) continue;
+    if ("input" in action.decision)
+      Object.assign(action, { input: call.input, origins: call.origins, proposed: undefined });
+    action.decision = undefined;
+  }
 }
 
 /** A fork shares its parent's history, and none of its spending, limits or children. */
@@ -303,6 +328,9 @@ function applyDecision(state: State, event: EventOf<"decision">): void {
   const { decision } = event;
   if (event.askedIn === state.id) update(state, decision.callId, { decision });
   else state.handedDown.set(askingKey({ runId: event.askedIn, asked: event.asked }), decision);
+  const action = actionIn(state, decision.callId);
+  if (action && decision.type === "approve" && decision.input !== undefined)
+    Object.assign(action, { proposed: action.input, input: decision.input, origins: undefined });
   if (state.ending?.status !== "paused") return;
   state.ending = { ...state.ending, pending: state.ending.pending.filter(({ callId }) => callId !== decision.callId) };
 }
@@ -335,14 +363,15 @@ function applyScript({ steps, history, turn }: State, { calls = [], answer }: Ev
   if (history.findLast(({ type }) => type !== "note")?.type === "step") turn.proposed = step;
 }
 
-function applyVerdict(state: State, verdict: Verdict): void {
+function applyVerdict(state: State, { verdict, callId }: EventOf<"verdict">): void {
   const step = state.steps.at(-1);
   if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text, afterStep: state.steps.length });
   else if (verdict.kind === "stop") state.turn.stop = verdict;
   else if (verdict.kind === "mask" || verdict.kind === "summary") {
     Object.assign(state, { [verdict.kind]: verdict, rebasedThrough: state.steps.length });
   } else if (step && (verdict.kind === "flag" || verdict.kind === "ask")) {
-    step.flags = [...new Set([...(step.flags ?? []), verdict.text])];
+    for (const flagged of [step, actionIn(state, callId)])
+      if (flagged) flagged.flags = [...new Set([...(flagged.flags ?? []), verdict.text])];
   } else if (step && verdict.kind === "reject") {
     step.problem = verdict.text;
     state.turn.proposed = undefined;
@@ -387,8 +416,12 @@ function addSources(state: State, sources: readonly Source[] = []): void {
 }
 
 /** Calls are open only in the latest step. */
+function actionIn(state: State, callId: string | undefined): Action | undefined {
+  return state.steps.at(-1)?.actions.findLast((action) => action.callId === callId);
+}
+
 function update(state: State, callId: string, change: Partial<Action>): void {
-  const action = state.steps.at(-1)?.actions.findLast((candidate) => candidate.callId === callId);
+  const action = actionIn(state, callId);
   if (action) Object.assign(action, change);
 }
 

@@ -5,18 +5,18 @@
 // Nothing is carried from one turn of the loop to the next but the journal's events. So a run that crashed, paused or
 // was forked goes on by the same code that started it.
 
-import { riskOf } from "../contracts/tool.ts";
 import { isModelError, type ModelError } from "../errors.ts";
 import { asText, type Json, mapTexts } from "../json.ts";
-import { digest, failed, firstHalt, type Halt, stopped } from "../record/endings.ts";
+import { digest, failed, firstHalt, type Halt, paused, stopped } from "../record/endings.ts";
 import type { Ending, Findings, Prompt } from "../record/events.ts";
 import { stepsOf } from "../record/result.ts";
 import { type Action, openActions } from "../record/state.ts";
 import { usageOf } from "../record/usage.ts";
 import { after, allOf, within } from "../wait.ts";
-import { ask, askApprover, outcomeOfDecision } from "./approval.ts";
+import { ask, askAhead, askApprover, outcomeOfDecision } from "./approval.ts";
 import { askModel, callIdOf, providerFailure } from "./ask-model.ts";
 import { advanceScript } from "./code.ts";
+import { judge } from "./judge.ts";
 import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
 import { delegate, NEVER_BEGUN, observe, runTool } from "./observe.ts";
 import { writePrompt } from "./prompt.ts";
@@ -54,7 +54,10 @@ async function next(run: Run): Promise<Halt | undefined> {
 
   const open = openActions(state);
   const calls = open.filter(({ script }) => !script);
-  if (calls.length > 0) return firstHalt(await allOf(together(run, calls).map((action) => act(run, action, prompt))));
+  if (calls.length > 0) {
+    const halt = firstHalt(await allOf(together(run, calls).map((action) => act(run, action, prompt))));
+    return halt?.status === "paused" ? paused(await askAhead(run, halt.pending, prompt)) : halt;
+  }
   if (open[0]) return advanceScript(run, open[0]);
   if (turn.proposed) return check(run, turn.proposed.answer ?? null);
   if (turn.accepted) return { status: "done", ...turn.accepted };
@@ -92,42 +95,21 @@ async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
 /** Action and observation: a call is validated, judged, approved if need be, put on record, and only then run. */
 async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | undefined> {
   const { callId, started } = action;
-  const invalid = (text: string): Promise<undefined> =>
-    observe(run, action, { text: `Error: ${text}`, error: "invalid" });
   const decided = outcomeOfDecision(action);
   if (decided) return observe(run, action, decided);
-  if (action.fault) return invalid(action.fault);
-
-  const tool = prompt.tools.some(({ name }) => name === action.tool) ? run.tools.get(action.tool) : undefined;
-  if (!tool) {
-    const names = prompt.tools.map(({ name }) => name).join(", ");
-    return invalid(
-      `there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`,
-    );
-  }
-  if (started && !action.decision && !tool.idempotent) return ask(run, action, "outcome-unknown");
-  const input = await tool.input.validate(action.input, run.signal);
+  const judged = await judge(run, action, prompt);
   if (run.interruption) return undefined;
-  if (input.problem !== undefined) return invalid(`the input does not fit ${action.tool}. ${input.problem}`);
+  if ("refusal" in judged) return observe(run, action, judged.refusal, judged.verdicts);
+  if ("waitsFor" in judged) return paused([await ask(run, action, judged.waitsFor, judged.verdicts)]);
 
-  const risk = riskOf(tool, input.value);
-  const isNew = !started && !action.asked;
-  const verdicts = isNew
-    ? await run.consult("beforeAction", (plugin) => plugin.beforeAction?.(run, action, risk), callId)
-    : [];
-  if (run.interruption) return undefined;
-  const refusal = verdicts.find(({ verdict }) => verdict.kind === "deny" || verdict.kind === "stop")?.verdict;
-  if (refusal && "text" in refusal) return observe(run, action, { text: refusal.text, error: "denied" }, verdicts);
-
-  const needsPerson = risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
-  if (needsPerson && !started && !action.decision) return ask(run, action, "approval", verdicts);
+  const { tool, input, risk, verdicts } = judged;
   if (risk === "read") await run.record(verdicts);
   else await run.record([...verdicts, { type: "action", callId, risk }], { sync: true });
 
   // Interrupted while the intent was written. Only this process knows that the call never began.
   if (run.interruption) return started || risk === "read" ? undefined : observe(run, action, NEVER_BEGUN);
   if (run.setup.members.has(action.tool)) return delegate(run, action);
-  const outcome = await runTool(run, tool, action, input.value, risk !== "read");
+  const outcome = await runTool(run, tool, action, input, risk !== "read");
   return outcome && observe(run, action, outcome);
 }
 

@@ -3,6 +3,7 @@
 import type { Image } from "../contracts/model.ts";
 import type { Tool, ToolContext } from "../contracts/tool.ts";
 import { messageOf } from "../errors.ts";
+import { addBlob } from "../hash.ts";
 import { asText, clip, isObject } from "../json.ts";
 import type { Halt } from "../record/endings.ts";
 import type { Call, EventBody, Observation, Source, Verdict } from "../record/events.ts";
@@ -124,11 +125,7 @@ export async function observe(
   const original = redact(outcome.text) || (images || call.parent ? "" : NO_OUTPUT);
   const observation: Observation = { ...outcome, text: original, ...(json && call.parent && { json }) };
   const blobs = new Map<string, string>();
-  const store = async (data: string): Promise<string> => {
-    const hash = await sha256(data);
-    blobs.set(hash, data);
-    return hash;
-  };
+  const store = (data: string): Promise<string> => addBlob(blobs, data);
   if (outcome.sources) {
     observation.sources = outcome.sources.map(({ title, url }) => ({
       ...(title && { title: redact(String(title)) }),
@@ -168,9 +165,4 @@ function kept(text: string): string {
   if (text.length <= MAX_KEPT_CHARS) return text;
   const half = MAX_KEPT_CHARS / 2;
   return `${clip(text, half)}\n[truncated, ${text.length} chars total]\n${text.slice(-half)}`;
-}
-
-async function sha256(text: string): Promise<string> {
-  const bytes = new Uint8Array(await crypto.subtle.digest("SHA-256", new TextEncoder().encode(text)));
-  return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }

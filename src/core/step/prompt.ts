@@ -7,7 +7,7 @@ import type { Ending, Prompt } from "../record/events.ts";
 import { providerFailure, retrying } from "./ask-model.ts";
 import { priceUnknown } from "./limits.ts";
 import type { Run } from "./run.ts";
-import { toolSpecs } from "./setup.ts";
+import { checksumsOf, toolSpecs } from "./setup.ts";
 
 /** Fixes and records all that stands before the task. `protocol` overrides the agent's choice. */
 export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<Ending | undefined> {
@@ -49,7 +49,9 @@ export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<En
     ...(brief.mustFinish && { mustFinish: true }),
     ...(parallel && { parallel }),
   };
-  const rebased = state.prompt !== undefined && JSON.stringify(state.prompt) !== JSON.stringify(prompt);
-  await run.record([{ type: "prompt", prompt, ...(rebased && { rebased }) }]);
+  const rebased = state.prompt !== undefined && asSent(state.prompt) !== asSent(prompt);
+  await run.record([{ type: "prompt", prompt, ...(rebased && { rebased }), agent: checksumsOf(setup) }]);
   return undefined;
 }
+
+const asSent = (prompt: Prompt): string => JSON.stringify({ ...prompt, info: undefined });

@@ -1,10 +1,18 @@
 import type { Journal, Lease, Write } from "../contracts/journal.ts";
 import { ThoughtloopError } from "../errors.ts";
 import type { EventBody, RunEvent, Usage } from "../record/events.ts";
+import { formatOf } from "../record/format.ts";
 import { summaryOf } from "../record/result.ts";
 import { apply, fold, type State, stateOf } from "../record/state.ts";
 
 export type WriteOptions = Pick<Write, "blobs" | "letterIds" | "sync"> & { spent?: () => Usage };
+
+/** What a new run is stored with. */
+export interface FirstEvents extends Pick<Write, "blobs"> {
+  bodies: readonly EventBody[];
+  /** The events that a fork takes over, with their own times. */
+  copied?: readonly RunEvent[];
+}
 
 /** The only way in which events are made: numbered, folded into the state, and appended under a lease. */
 export class Recorder {
@@ -19,15 +27,11 @@ export class Recorder {
     this.lease = lease;
   }
 
-  /** `copied` are events that a fork takes over, with their own times. */
-  static async create(
-    journal: Journal,
-    id: string,
-    bodies: readonly EventBody[],
-    copied: readonly RunEvent[] = [],
-  ): Promise<Recorder> {
+  static async create(journal: Journal, id: string, { bodies, copied = [], blobs }: FirstEvents): Promise<Recorder> {
     const state = fold(id, [...copied, ...stamp(bodies, copied.length)]);
-    return new Recorder(state, await journal.create(id, { events: [...state.events], summary: summaryOf(state) }));
+    raiseFormat(state, state.events);
+    const write = { events: [...state.events], summary: summaryOf(state), blobs };
+    return new Recorder(state, await journal.create(id, write));
   }
 
   static async claim(
@@ -50,7 +54,8 @@ export class Recorder {
       throw new ThoughtloopError("lease-lost", `Run ${this.state.id} was let go, so nothing was written.`);
     const events = stamp(bodies, this.state.events.length);
     for (const event of events) apply(this.state, event);
-    const write = { events, summary: summaryOf(this.state, spent?.()), ...options };
+    const write: Write = { events, summary: summaryOf(this.state, spent?.()), ...options };
+    if (raiseFormat(this.state, events)) write.start = this.state.start;
     this.#written = this.#written.then(() => this.lease.append(write));
     await this.#written;
     return events;
@@ -65,6 +70,13 @@ export class Recorder {
       await this.lease.release();
     }
   }
+}
+
+function raiseFormat({ start }: State, events: readonly RunEvent[]): boolean {
+  const format = formatOf(events);
+  if (format <= start.format) return false;
+  start.format = format;
+  return true;
 }
 
 function stamp(bodies: readonly EventBody[], lastSeq: number): RunEvent[] {

@@ -6,8 +6,9 @@ import type { Sandbox } from "../contracts/sandbox.ts";
 import type { Schema } from "../contracts/schema.ts";
 import type { Tool } from "../contracts/tool.ts";
 import { ThoughtloopError } from "../errors.ts";
+import { checksum } from "../hash.ts";
 import type { Json } from "../json.ts";
-import type { Decision, Findings, Limits, Pending, ToolSpec } from "../record/events.ts";
+import type { AgentPart, Decision, Findings, Limits, Pending, ToolSpec } from "../record/events.ts";
 import type { StepResult } from "../record/result.ts";
 
 export interface VerifyContext<Context = unknown> {
@@ -62,6 +63,37 @@ export interface Setup {
   /** The agents that it may start as children. A call to a tool of the same name goes to that member. */
   members: ReadonlyMap<string, Setup>;
   pattern?: Pattern;
+  /** Set while some of these are functions that have yet to be called: see `inContext`. */
+  fromContext?(context: unknown): Promise<Pick<Setup, "instructions" | "tools" | "members">>;
+}
+
+export const MAX_DEPTH = 6;
+
+export const nestsTooDeep = (): ThoughtloopError =>
+  new ThoughtloopError("invalid-agent", `Agents nest more than ${MAX_DEPTH} deep. Flatten the team or the patterns.`);
+
+/** The agent and its members as they are for this context. */
+export async function inContext(setup: Setup, context: unknown, depth = 0): Promise<Setup> {
+  // A function, unlike a fixed set of tools, can give the very agent that it belongs to.
+  if (depth > MAX_DEPTH) throw nestsTooDeep();
+  if (!withMembers(setup).some(({ fromContext }) => fromContext)) return setup;
+  const own = { ...setup, ...(await setup.fromContext?.(context)), fromContext: undefined };
+  const members = [...own.members].map(
+    async ([name, member]) => [name, await inContext(member, context, depth + 1)] as const,
+  );
+  return { ...own, members: new Map(await Promise.all(members)) };
+}
+
+/** Of all that goes into a prompt from the agent. The text that plugins add may differ each time, and is left out. */
+export function checksumsOf(setup: Setup): Record<AgentPart, string> {
+  const { model, instructions, checklist, examples, wording, protocol, parallel, aids, output, verify } = setup;
+  const writers = setup.plugins.filter((plugin) => plugin.instructions).map(({ name }) => name);
+  return {
+    model: checksum(model.spec),
+    instructions: checksum([instructions, checklist, examples, wording, writers]),
+    tools: checksum(toolSpecs(setup)),
+    settings: checksum([protocol, parallel, aids, output?.json, Boolean(verify)]),
+  };
 }
 
 export function toolSpecs({ tools }: Setup): ToolSpec[] {

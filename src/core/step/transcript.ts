@@ -1,9 +1,11 @@
 import type { Journal } from "../contracts/journal.ts";
 import type { Image, Message, ModelRequest } from "../contracts/model.ts";
 import type { Protocol, Turn } from "../contracts/protocol.ts";
+import { asText } from "../json.ts";
 import type { Observation, Prompt } from "../record/events.ts";
 import { actionsOf } from "../record/result.ts";
-import { type Entry, ownActions, type State } from "../record/state.ts";
+import { type Action, type Entry, ownActions, type State } from "../record/state.ts";
+import { userMessage } from "./attachments.ts";
 import { unusable } from "./reading.ts";
 
 /** The one boundary where a run's history becomes a request. It renders each entry once, until a compaction. */
@@ -49,7 +51,13 @@ export class Transcript {
 
   async #render(entry: Entry): Promise<Message[]> {
     const { summary } = this.#compaction;
-    if (entry.type === "user") this.#task = entry.text;
+    if (entry.type === "history" && entry.role === "assistant") {
+      const step = { n: 0, thought: "", answer: entry.text };
+      return this.protocol.render({ step, results: [], task: this.#task, usedIds: this.#usedIds }, this.prompt);
+    }
+    if (entry.type === "user" || entry.type === "history") this.#task = entry.text;
+    if (entry.type === "user" && entry.attachments)
+      return [await userMessage(entry.text, entry.attachments, this.prompt.info, this.#journal)];
     if (entry.type === "note" && summary && entry.afterStep < summary.throughStep) return [];
     if (entry.type !== "step") return [{ role: "user", text: entry.text }];
     const { step, event, prompt } = entry;
@@ -60,13 +68,16 @@ export class Transcript {
     if (unusable(event.reply)) return [{ role: "user", text: step.problem ?? "" }];
 
     const turn: Turn = { step, results: [], task: this.#task, usedIds: this.#usedIds };
-    for (const { tool, input, script, observation = { text: "" } } of ownActions(actionsOf(step))) {
+    for (const action of ownActions(actionsOf(step))) {
+      const { tool, input, proposed = input, script, observation = { text: "" } } = action;
+      const shown = await this.#shown(step.n, observation);
+      shown.text = editsIn(script ? step.actions : [action]) + shown.text;
       turn.results.push({
         tool,
-        input,
+        input: proposed,
         ...(script && { script }),
         isError: observation.error !== undefined,
-        ...(await this.#shown(step.n, observation)),
+        ...shown,
       });
     }
     if (turn.results.length === 0 || step.answer !== undefined) turn.problem = step.problem;
@@ -91,4 +102,10 @@ export class Transcript {
     }));
     return { text, images: await Promise.all(loaded) };
   }
+}
+
+/** The model's own words go back as they came, so it is told of an edit together with the result. */
+function editsIn(actions: readonly Action[]): string {
+  const edited = actions.filter(({ proposed }) => proposed !== undefined);
+  return edited.map(({ tool, input }) => `The user changed the input of ${tool} to ${asText(input)}\n`).join("");
 }

@@ -3,12 +3,12 @@
 import { setTimeout } from "node:timers/promises";
 import type { ListedRun } from "../../core/contracts/journal.ts";
 import { isThoughtloopError, ThoughtloopError } from "../../core/errors.ts";
-import type { Decision, Limits, LiveEvent } from "../../core/record/events.ts";
+import type { Decision, LiveEvent } from "../../core/record/events.ts";
 import { stateOf } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
 import { decide, requeue, rootOf } from "../../runs/control.ts";
 import type { Agent, DriveOptions } from "../../runtime/agent.ts";
-import type { Forking, Reopening } from "../../runtime/opening.ts";
+import type { Forking, Reopening, Starting } from "../../runtime/opening.ts";
 import { shellWord } from "../../text/shell-word.ts";
 import type { Settings } from "./options.ts";
 import type { Receipt } from "./shapes.ts";
@@ -26,7 +26,7 @@ export class Launcher {
     this.#publish = publish;
   }
 
-  async start(request: Request, { task, ...given }: { task: string; id?: string; limits?: Limits }): Promise<Receipt> {
+  async start(request: Request, { task, ...given }: Starting & { task: string; id?: string }): Promise<Receipt> {
     const { journal, meta, maxRuns } = this.#settings;
     if (!journal.hasQueue)
       return this.#launch(request, (agent, options) => agent.run(task, { ...given, ...options, meta }));

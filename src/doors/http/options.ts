@@ -18,7 +18,7 @@ export interface HandlerOptions<Answer = unknown, Context = unknown> {
   maxRuns?: number;
   /** Open event streams. Default 2,000. */
   maxStreams?: number;
-  /** Default 1 MiB. */
+  /** Of a whole body. By default it may have 1 MiB, and its attachments on top of that. */
   maxBodyBytes?: number;
   /** The `context` for a run that this request starts or continues. */
   context?: (request: Request) => Context | Promise<Context>;
@@ -30,19 +30,20 @@ export interface HandlerOptions<Answer = unknown, Context = unknown> {
   onError?: (error: unknown) => void;
 }
 
-type Defaulted = "journal" | "hosts" | "basePath" | "maxRuns" | "maxStreams" | "maxBodyBytes" | "onError";
+type Defaulted = "journal" | "hosts" | "basePath" | "maxRuns" | "maxStreams" | "onError";
 export type Settings = HandlerOptions & Required<Pick<HandlerOptions, Defaulted>>;
 
 export function settingsOf(options: HandlerOptions): Settings {
   const misuse = (need: string) => new ThoughtloopError("invalid-option", `The server needs ${need}.`);
-  const { agent, token, maxRuns = 16, maxStreams = 2000, maxBodyBytes = 2 ** 20, onError = console.error } = options;
+  const { agent, token, maxRuns = 16, maxStreams = 2000, onError = console.error } = options;
   const journal = options.journal ?? agent?.journal;
   if (!journal) throw misuse("a journal or an agent");
   if (typeof token !== "string" || !/^[!-~]{16,}$/.test(token)) {
     throw misuse("a token of at least 16 ASCII characters without spaces, such as one from crypto.randomUUID()");
   }
-  const limits = { maxRuns, maxStreams, maxBodyBytes };
-  for (const [name, value] of Object.entries(limits)) if (!(value >= 1)) throw misuse(`a ${name} of at least 1`);
+  const limits = { maxRuns, maxStreams };
+  for (const [name, value] of Object.entries({ ...limits, maxBodyBytes: options.maxBodyBytes ?? 1 }))
+    if (!(value >= 1)) throw misuse(`a ${name} of at least 1`);
   return {
     ...options,
     ...limits,

@@ -2,7 +2,8 @@
 import type { Context } from "hono";
 import { compileSchema } from "../../core/contracts/schema.ts";
 import { messageOf, ThoughtloopError } from "../../core/errors.ts";
-import type { JsonSchema } from "../../core/json.ts";
+import { isObject, type JsonSchema } from "../../core/json.ts";
+import { MAX_ATTACHED_BYTES } from "../../runtime/attachments.ts";
 
 export interface Route<Input = never> {
   method: "get" | "post";
@@ -25,11 +26,21 @@ export const inputSchema = ({ input = {}, required = [] }: Route): JsonSchema =>
   additionalProperties: false,
 });
 
-export function handlerOf(route: Route, maxBodyBytes: number): (c: Context) => Promise<Response> {
+const BODY_BYTES = 2 ** 20;
+/** In base64, with room for line breaks. */
+const ATTACHED_BYTES = MAX_ATTACHED_BYTES * 1.4;
+
+const tooLarge = (limit: number): ThoughtloopError =>
+  new ThoughtloopError("body-too-large", `The body is over the limit of ${limit} bytes. Send less.`);
+
+export function handlerOf(route: Route, maxBodyBytes: number | undefined): (c: Context) => Promise<Response> {
   const schema = compileSchema(inputSchema(route), `The input of ${route.name}`);
   const isPost = route.method === "post";
   return async (c) => {
-    const checked = await schema.validate(isPost ? await bodyOf(c, maxBodyBytes) : queryOf(c, route), c.req.raw.signal);
+    const checked = await schema.validate(
+      isPost ? await bodyWithin(c, route, maxBodyBytes) : queryOf(c, route),
+      c.req.raw.signal,
+    );
     if (checked.problem !== undefined) {
       throw new ThoughtloopError(
         "invalid-request",
@@ -48,11 +59,18 @@ async function bytesOf({ body }: Request, limit: number): Promise<Buffer> {
   let size = 0;
   for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
     size += chunk.length;
-    if (size > limit)
-      throw new ThoughtloopError("body-too-large", `The body is over the limit of ${limit} bytes. Send less.`);
+    if (size > limit) throw tooLarge(limit);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks);
+}
+
+async function bodyWithin(c: Context, { input }: Route, limit: number | undefined): Promise<unknown> {
+  if (limit !== undefined || !input?.attachments) return bodyOf(c, limit ?? BODY_BYTES);
+  const body = await bodyOf(c, BODY_BYTES + ATTACHED_BYTES);
+  const rest = isObject(body) ? { ...body, attachments: undefined } : body;
+  if (Buffer.byteLength(JSON.stringify(rest)) > BODY_BYTES) throw tooLarge(BODY_BYTES);
+  return body;
 }
 
 async function bodyOf(c: Context, limit: number): Promise<unknown> {

@@ -34,6 +34,19 @@ export const LIMITS: JsonSchema = {
   additionalProperties: false,
 };
 
+export const ATTACHMENTS: JsonSchema = {
+  ...list({
+    ...object({ data: words("The file, in base64."), mediaType: text() }, { name: text() }),
+    additionalProperties: false,
+  }),
+  description: "Images, PDFs and text files: up to 20, and 20 MB in all.",
+};
+
+export const HISTORY: JsonSchema = {
+  ...list(object({ role: choice("user", "assistant"), text: text() })),
+  description: "A conversation that began elsewhere.",
+};
+
 const USAGE = object(
   { inputTokens: integer(), cachedTokens: integer(), outputTokens: integer(), thoughtTokens: integer() },
   { usd: { type: "number", description: "Absent when a price is unknown." } },
@@ -45,7 +58,7 @@ const PENDING = object(
     callId: text(),
     tool: text(),
     input: {},
-    why: choice("approval", "outcome-unknown"),
+    why: choice("approval", "outcome-unknown", "question"),
     asked: integer(),
   },
   { thought: text("The model's claim. It proves nothing."), flags: list(text()) },

@@ -1,11 +1,14 @@
+import { fromBase64 } from "@exodus/bytes/base64.js";
 import type { Journal } from "../../core/contracts/journal.ts";
-import type { Decision, Limits } from "../../core/record/events.ts";
+import { ThoughtloopError } from "../../core/errors.ts";
+import type { Decision } from "../../core/record/events.ts";
 import { cancel, steer } from "../../runs/control.ts";
-import type { Forking, Reopening } from "../../runtime/opening.ts";
+import type { Attachment } from "../../runtime/attachments.ts";
+import type { Forking, Reopening, Starting } from "../../runtime/opening.ts";
 import type { Launcher } from "./launcher.ts";
 import { find } from "./read-routes.ts";
 import type { Route } from "./route.ts";
-import { BY, choice, integer, LIMITS, named, text, words } from "./schemas.ts";
+import { ATTACHMENTS, BY, choice, HISTORY, integer, LIMITS, named, text, words } from "./schemas.ts";
 
 const post = <Input>(
   path: string,
@@ -19,34 +22,64 @@ const post = <Input>(
   ...rest,
 });
 
+/** Options as JSON can hold them. */
+type Sent<Options> = Omit<Options, "attachments"> & { attachments?: (Omit<Attachment, "data"> & { data: string })[] };
+
+function decoded<Input extends Sent<object>>({ attachments, ...rest }: Input) {
+  const bytesOf = (data: string, index: number): Uint8Array => {
+    try {
+      return fromBase64(data.replace(/\s/g, ""));
+    } catch {
+      throw new ThoughtloopError(
+        "invalid-attachment",
+        `The data of attachment ${index + 1} must be base64 alone, without a "data:" prefix.`,
+      );
+    }
+  };
+  return { ...rest, attachments: attachments?.map((file, index) => ({ ...file, data: bytesOf(file.data, index) })) };
+}
+
 export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
   return [
-    post<{ task: string; id?: string; limits?: Limits }>("/runs", "startRun", {
+    post<Sent<Starting & { task: string; id?: string }>>("/runs", "startRun", {
       summary: "Start a run.",
       input: {
         task: words("What the agent is to do."),
         id: words("Your own id, which makes a retry safe."),
         limits: LIMITS,
+        attachments: ATTACHMENTS,
+        history: HISTORY,
       },
       required: ["task"],
-      handle: ({ input, c }) => launcher.start(c.req.raw, input),
+      handle: ({ input, c }) => launcher.start(c.req.raw, decoded(input)),
     }),
-    post<Reopening>("/runs/:id/resume", "resumeRun", {
+    post<Sent<Reopening>>("/runs/:id/resume", "resumeRun", {
       summary: "Continue a run, perhaps with a new turn or higher limits.",
-      input: { message: words("A user's turn. It denies the approvals that are still pending."), limits: LIMITS },
-      handle: ({ id, input, c }) => launcher.resume(c.req.raw, id, input),
+      input: {
+        message: words("A user's turn. It denies the approvals that are still pending."),
+        attachments: ATTACHMENTS,
+        limits: LIMITS,
+      },
+      handle: ({ id, input, c }) => launcher.resume(c.req.raw, id, decoded(input)),
     }),
-    post<Forking>("/runs/:id/fork", "forkRun", {
+    post<Sent<Forking>>("/runs/:id/fork", "forkRun", {
       summary: "Start a new run that shares this one's first steps.",
-      input: { afterStep: integer("The last step to share."), message: words("Added after it."), limits: LIMITS },
+      input: {
+        afterStep: integer("The last step to share."),
+        message: words("Added after it."),
+        attachments: ATTACHMENTS,
+        limits: LIMITS,
+      },
       required: ["afterStep"],
-      handle: ({ id, input, c }) => launcher.fork(c.req.raw, id, input),
+      handle: ({ id, input, c }) => launcher.fork(c.req.raw, id, decoded(input)),
     }),
     post<Decision & { asked?: number }>("/runs/:id/decisions", "decide", {
       summary: "Decide on a pending call. The run goes on once none is left.",
       input: {
         callId: words("From the pending call."),
-        type: choice("approve", "deny", "record"),
+        type: choice("approve", "deny", "answer", "record"),
+        input: { type: "object", description: "For approve: the whole input to run with, in place of the model's." },
+        text: words("For answer."),
         reason: text("For deny. The model reads it."),
         observation: text("For record: what came of a call whose outcome is unknown."),
         asked: integer("From the pending call. With it, a late decision cannot answer a later question."),

@@ -25,7 +25,8 @@ export function originsGuard({ hold = false }: { hold?: boolean } = {}): Plugin 
     },
     beforeAction({ state }, call, risk) {
       const { tool, origins = [] } = call;
-      const paths = hold ? inventedAmong(origins, risk).map(({ path }) => path) : [];
+      const paths =
+        hold && sourcesOf(state).unread.length === 0 ? inventedAmong(origins, risk).map(({ path }) => path) : [];
       if (paths.length === 0) return undefined;
       if (actionsOfTurn(state).filter((action) => isSentBack(action) && isSameCall(action, call)).length >= MAX_HOLDS) {
         return {

@@ -1,8 +1,9 @@
 // All that a model has been told in a run, by word and by number. Each text is read once.
 
 import { derived } from "../../core/contracts/plugin.ts";
-import type { Call, Origin, RunEvent } from "../../core/record/events.ts";
-import { codeOf, ownActions } from "../../core/record/state.ts";
+import { asText } from "../../core/json.ts";
+import type { Call, Decision, Origin, RunEvent } from "../../core/record/events.ts";
+import { codeOf, ownActions, type State } from "../../core/record/state.ts";
 import { instructionsIn } from "../../protocols/wording.ts";
 
 export interface Source extends Pick<Origin, "from" | "step"> {
@@ -21,6 +22,8 @@ export interface Sources {
   calls: readonly Call[];
   /** The values that stand written in the run's scripts. */
   literals: Set<string>;
+  /** The user's files whose words are not among these, such as images. Any value may have come from them. */
+  unread: string[];
 }
 
 /** With more, almost any number could be made from two of them. */
@@ -71,23 +74,45 @@ export function numbersOf(word: string): number[] {
   return Number.isFinite(whole) ? [whole] : (word.match(/\d+(?:\.\d+)?/g) ?? []).map(Number);
 }
 
-export const sourcesOf = derived<Sources>(
-  () => ({ words: new Map(), numbers: new Map(), told: [], observed: [], step: 0, calls: [], literals: new Set() }),
+const tracked = derived<Sources>(
+  () => ({
+    words: new Map(),
+    numbers: new Map(),
+    told: [],
+    observed: [],
+    step: 0,
+    calls: [],
+    literals: new Set(),
+    unread: [],
+  }),
   track,
 );
 
+export function sourcesOf(state: State): Sources {
+  const sources = tracked(state);
+  sources.unread = sources.unread.filter((hash) => {
+    const text = state.attachedTexts.get(hash);
+    if (text !== undefined) add(sources, { from: "user", text: folded(text) });
+    return text === undefined;
+  });
+  return sources;
+}
+
 function track(sources: Sources, event: RunEvent): void {
-  if (event.type === "start") add(sources, { from: "user", text: folded(event.task) });
-  else if (event.type === "message") add(sources, { from: "user", text: folded(event.text) });
+  if (event.type === "start" || event.type === "message") {
+    // In a history, the assistant's words are as unproven as any thought.
+    const earlier = event.type === "start" ? (event.history ?? []).filter(({ role }) => role === "user") : [];
+    for (const { text } of earlier) add(sources, { from: "user", text: folded(text) });
+    add(sources, { from: "user", text: folded(event.type === "start" ? event.task : event.text) });
+    sources.unread.push(...(event.attachments ?? []).map(({ text, hash }) => text?.hash ?? hash));
+  } else if (event.type === "decision") add(sources, { from: "user", text: folded(saidIn(event.decision)) });
   else if (event.type === "prompt")
     add(sources, { from: "instructions", text: folded(instructionsIn(event.prompt.system)) });
   else if (event.type === "step") {
     Object.assign(sources, { step: event.n, calls: event.calls ?? [] });
     for (const literal of sources.calls.map(codeOf).flatMap(literalsIn)) sources.literals.add(literal);
   } else if (event.type === "script") sources.calls = [...ownActions(sources.calls), ...(event.calls ?? [])];
-  else if (event.type === "decision" && event.decision.type === "deny") {
-    add(sources, { from: "user", text: folded(event.decision.reason ?? "") });
-  } else if (event.type === "observation" && (event.observation.error ?? "failed") === "failed") {
+  else if (event.type === "observation" && (event.observation.error ?? "failed") === "failed") {
     // A result that repeats a value which the model made up does not vouch for it.
     const call = sources.calls.find(({ callId }) => callId === event.callId);
     const madeUp = (call?.origins ?? []).flatMap(({ from, value }) => (from === "nowhere" ? value : []));
@@ -97,6 +122,11 @@ function track(sources: Sources, event: RunEvent): void {
 }
 
 const literalsIn = (code: string): string[] => [...code.matchAll(LITERAL)].map((match) => match[2] ?? match[3] ?? "");
+
+function saidIn(decision: Decision): string {
+  if (decision.type === "approve") return asText(decision.input);
+  return decision.type === "answer" ? decision.text : decision.type === "deny" ? (decision.reason ?? "") : "";
+}
 
 function add(sources: Sources, source: Source, except: readonly string[] = []): void {
   const { words, numbers } = sources;

@@ -42,7 +42,9 @@ const EXTRAS = `blobs AS (
 ), uses AS (
   INSERT INTO thoughtloop.blob_uses SELECT key, hash FROM run, unnest($16::text[]) AS hash ON CONFLICT DO NOTHING
 ), letters AS (
-  DELETE FROM thoughtloop.letters WHERE run = (SELECT key FROM run) AND id = ANY ($17::bigint[]))`;
+  DELETE FROM thoughtloop.letters WHERE run = (SELECT key FROM run) AND id = ANY ($17::bigint[])
+), start AS (
+  UPDATE thoughtloop.events SET body = $18 WHERE run = (SELECT key FROM run) AND seq = 1 AND $18::text IS NOT NULL)`;
 const INSERT = `INSERT INTO thoughtloop.runs (id, ${COLUMNS}) VALUES ($1, ${VALUES}) ON CONFLICT (id) DO NOTHING`;
 const UPDATE = `UPDATE thoughtloop.runs SET (${COLUMNS}) = (${VALUES}) WHERE key = $1 AND owner = $3 AND seq = $2`;
 
@@ -57,19 +59,20 @@ const APPEND = writing("append", UPDATE);
 /** Creates the run if the claim has no key yet. Gives the key, or nothing if the id is taken or the lease is lost. */
 export async function writeRun(query: Query, claim: Claim, write: Write): Promise<string | undefined> {
   const { id, key, owner, seq } = claim;
-  const { events, summary, letterIds = [] } = write;
+  const { events, start, summary, letterIds = [] } = write;
   const lines = events.map((event) => JSON.stringify(event)).join("\n");
   const row = [owner, lastSeqAfter(id, write, seq), JSON.stringify(summary), ...columnsOf(summary)];
   const values: unknown[] = [key || comparable(id), seq, ...row, lines];
   const hashes = [...(write.blobs?.keys() ?? [])].sort();
   const used = [...hashes, ...events.flatMap(blobsOf)];
-  const full = used.length + letterIds.length > 0;
+  const full = used.length + letterIds.length > 0 || start !== undefined;
   if (full)
     values.push(
       hashes,
       hashes.map((hash) => JSON.stringify(write.blobs?.get(hash))),
       used,
       letterIds,
+      start ? JSON.stringify(start) : null,
     );
   const [written] = await query<{ key: string }>((key ? APPEND : CREATE)[full ? "full" : "plain"], values);
   return written?.key;

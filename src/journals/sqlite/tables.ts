@@ -82,6 +82,7 @@ export function appendToRun(db: Database, claim: Claim, write: Write): void {
     const columns = "parent_id, group_id, started_at, status, agent, model, task";
     db.run(`UPDATE runs SET (${columns}) = (?, ?, ?, ?, ?, ?, ?) WHERE key = ?`, ...columnsOf(summary), key);
   }
+  if (write.start) db.run("UPDATE events SET body = ? WHERE key = (? << 32) | 1", JSON.stringify(write.start), key);
   insertContents(db, key, write);
 }
 

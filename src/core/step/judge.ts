@@ -1,0 +1,57 @@
+// What must hold before a call runs. An input that a person has edited passes the same way as the model's own.
+
+import { riskOf, type Tool } from "../contracts/tool.ts";
+import type { Pending, Prompt, Risk } from "../record/events.ts";
+import type { Action, State } from "../record/state.ts";
+import type { Outcome } from "./observe.ts";
+import type { Run, VerdictEvent } from "./run.ts";
+
+/** `verdicts` are to be recorded with whatever follows from them. */
+export type Judgement = { verdicts: VerdictEvent[] } & (
+  | { refusal: Outcome }
+  | { waitsFor: Pending["why"] }
+  | { tool: Tool; input: unknown; risk: Risk }
+);
+
+const invalid = (text: string): Judgement => ({ refusal: { text: `Error: ${text}`, error: "invalid" }, verdicts: [] });
+
+/** Whether a call is refused, waits for a person, or may run. It records nothing, and is void after an interruption. */
+export async function judge(run: Run, action: Action, prompt: Prompt): Promise<Judgement> {
+  const { started, decision } = action;
+  if (action.fault) return invalid(action.fault);
+  const tool = prompt.tools.some(({ name }) => name === action.tool) ? run.tools.get(action.tool) : undefined;
+  if (started && !decision && !tool?.idempotent) return { waitsFor: "outcome-unknown", verdicts: [] };
+  if (!tool) {
+    const names = prompt.tools.map(({ name }) => name).join(", ");
+    return invalid(
+      `there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`,
+    );
+  }
+  const input = await tool.input.validate(action.input, run.signal);
+  if (input.problem !== undefined) return invalid(`the input does not fit ${action.tool}. ${input.problem}`);
+
+  const risk = riskOf(tool, input.value, run.context);
+  const verdicts = run.interruption || isJudged(run.state, action) ? [] : await newVerdicts(run, action, risk);
+  const refusal = verdicts.find(({ verdict }) => verdict.kind === "deny" || verdict.kind === "stop")?.verdict;
+  if (refusal && "text" in refusal) return { refusal: { text: refusal.text, error: "denied" }, verdicts };
+
+  if (tool.asksUser) return { waitsFor: "question", verdicts };
+  const needsPerson = risk === "irreversible" || action.asked || verdicts.some(({ verdict }) => verdict.kind === "ask");
+  if (needsPerson && !started && !decision) return { waitsFor: "approval", verdicts };
+  return { tool, input: input.value, risk, verdicts };
+}
+
+/** Plugins judge a call once, unless it has been edited, or another call has ended, since a person was asked. */
+function isJudged({ events }: State, { started, asked, proposed }: Action): boolean {
+  if (started) return true;
+  if (!asked || proposed !== undefined) return false;
+  return !events.slice(asked.seq).some(({ type }) => type === "observation");
+}
+
+async function newVerdicts(run: Run, action: Action, risk: Risk): Promise<VerdictEvent[]> {
+  const all = await run.consult("beforeAction", (plugin) => plugin.beforeAction?.(run, action, risk), action.callId);
+  if (!action.asked) return all;
+  return all.filter(
+    ({ verdict }) => !((verdict.kind === "ask" || verdict.kind === "flag") && action.flags?.includes(verdict.text)),
+  );
+}
