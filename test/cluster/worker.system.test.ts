@@ -7,6 +7,7 @@ import { asTool, vote } from "../../src/patterns/index.ts";
 import { cancel, decide, exportRun, importRun, readRun, requeue } from "../../src/runs/index.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
 import { workspace } from "../../src/workspace/index.ts";
+import { RECEIPTS, REFUND_LATE, shop } from "../code/shop.ts";
 import { clerk } from "../journals/clerk.ts";
 import { coded } from "../journals/samples.ts";
 import { lacks } from "../support/needs.ts";
@@ -46,6 +47,25 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("workers", () => {
     await reaches("a", "done");
     expect(await journal.find("a")).toMatchObject({ steps: 4 });
     expect(await journal.find("b")).toMatchObject({ status: "paused" });
+  });
+
+  test("a script goes on from each approval on another worker", async () => {
+    const { journal, addWorker, reaches } = await setUp();
+    const scripts = ["const kept = await list()", REFUND_LATE.replace("await list()", "kept")];
+    await shop(scripts, { journal }).agent.start("Refund.", { id: "a" });
+    const ran: string[][] = [];
+    for (const callId of [undefined, "a-2-1.1", "a-2-1.2", "a-2-1.3"]) {
+      if (callId) await decide(journal, "a", [{ callId, type: "approve" }]);
+      const { worker } = await addWorker((journal) => {
+        const made = shop(scripts, { journal, risk: "irreversible" });
+        ran.push(made.ran);
+        return made.agent;
+      });
+      await reaches("a", ran.length < 4 ? "paused" : "done");
+      await worker.stop();
+    }
+    expect(ran).toEqual([["list"], ["O-1001"], ["O-1002"], ["O-1004"]]);
+    expect((await readRun(journal, "a")).result).toMatchObject({ answer: RECEIPTS });
   });
 
   test("a pattern's children spread over the workers, and their parent holds no slot", async () => {

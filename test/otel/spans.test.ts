@@ -6,6 +6,7 @@ import { ModelError } from "../../src/core/errors.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { telemetry } from "../../src/otel/index.ts";
 import { asTool, vote } from "../../src/patterns/index.ts";
+import { REFUND_LATE, shop } from "../code/shop.ts";
 import { call, EMAIL, SHIPPING, shopAgent } from "../server/shop.ts";
 
 function traced(options = {}) {
@@ -22,6 +23,21 @@ function traced(options = {}) {
 }
 
 const ms = ([seconds, nanos]) => Math.round(seconds * 1000 + nanos / 1e6);
+
+test("a script's calls are spans under its own, also after a pause", async () => {
+  const { plugins, outline } = traced();
+  const { agent } = shop([REFUND_LATE], {
+    plugins,
+    risk: ({ id }) => (id === "O-1004" ? "irreversible" : "reversible"),
+  });
+  const { id, pending } = await agent.run("Refund.");
+  await agent.resume(id, { decisions: [{ callId: pending[0].callId, type: "approve" }] });
+  const script = (...tools) => [" execute_tool script", ...tools.map((tool) => `  execute_tool ${tool}`)];
+  expect(outline()).toEqual([
+    ...["invoke_agent agent", " chat model", ...script("list", "refund", "refund")],
+    ...["invoke_agent agent", ...script("refund")],
+  ]);
+});
 
 test("a run is an agent span over its requests and tool calls", async () => {
   const { plugins, spans, outline } = traced();
