@@ -238,8 +238,17 @@ describe("the sandbox", () => {
       "finish(n)",
     ]);
     const result = await agent.run("Go.", { limits: { scriptCalls: 5 } });
-    expect(told(result).slice(0, 2)).toEqual([5, 0].map((n) => expect.stringMatching(`only 5 calls.* made ${n}\\.`)));
+    expect(told(result).slice(0, 2)).toEqual(
+      [5, 0].map((n) => expect.stringMatching(`only 5 calls.* made ${n} calls`)),
+    );
     expect([ran.length, result.answer]).toEqual([5, "5"]);
+  });
+
+  it("refuses inputs that would swell the journal, and outlives one that nests without end", async () => {
+    const nested = (depth) => `var deep = {}; for (let n = 0; n < ${depth}; n++) deep = { deep }; await list(deep)`;
+    const texts = await observed(['await refund({ id: "x".repeat(9e6) })', nested(100), nested(3000), nested(1e5)]);
+    expect(texts[0]).toContain("only 8000000 characters");
+    for (const text of texts.slice(1)) expect(text).toMatch(/^Error at line 1: .*64 levels/);
   });
 
   it("obeys a cancel and the run's time limit while a script computes", async () => {

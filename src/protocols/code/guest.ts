@@ -33,11 +33,21 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
   // biome-ignore lint/security/noGlobalEval: this runs in the sandbox
   let evaluate: (source: string) => unknown = globalThis.eval;
 
-  /** JSON would turn these into null or {} without a word. */
-  function exact(_key: string, value: unknown): unknown {
-    if (value instanceof Promise) throw new TypeError(NOT_AWAITED);
-    if (typeof value === "number" && !Number.isFinite(value)) throw new TypeError(`${value} cannot be passed on`);
-    return readable(_key, value);
+  /** A copy that the journal can hold. */
+  function passable(value: unknown): Json {
+    const depths = new Map<unknown, number>();
+    return parse(
+      stringify(value, function (this: unknown, _key, given) {
+        // JSON would turn these into null or {} without a word.
+        if (given instanceof Promise) throw new TypeError(NOT_AWAITED);
+        if (typeof given === "number" && !Number.isFinite(given)) throw new TypeError(`${given} cannot be passed on`);
+        const inner = readable("", given);
+        const depth = (depths.get(this) ?? 0) + 1;
+        if (depth > 64) throw new TypeError("a value that is passed on may have at most 64 levels");
+        if (typeof inner === "object") depths.set(inner, depth);
+        return inner;
+      }),
+    );
   }
 
   function readable(_key: string, value: unknown): unknown {
@@ -63,7 +73,7 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
 
   function finish(answer: unknown): never {
     if (answer === undefined) throw new TypeError("finish needs the answer, and got undefined");
-    script.ending ??= { answer: parse(stringify(answer, exact)) };
+    script.ending ??= { answer: passable(answer) };
     throw FINISHED;
   }
 
@@ -77,7 +87,7 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
     (name: string) =>
     (...given: unknown[]): Promise<unknown> => {
       if (script.ending || script.calls.length > maxCalls()) throw FINISHED;
-      const args = parse(stringify(given, exact));
+      const args = passable(given) as Json[];
       // Made now, so that it has the line of the call.
       const error = new Error();
       script.calls.push({ name, args });

@@ -10,6 +10,7 @@ import { clip } from "../../core/json.ts";
 import type { Call, EventOf, Prompt } from "../../core/record/events.ts";
 import { type Action, codeOf, type Step } from "../../core/record/state.ts";
 import { SCRIPT_LIMITS } from "../../core/step/limits.ts";
+import { counted } from "../../text/format.ts";
 import type { Order, Reply, Report } from "./guest.ts";
 import { functionNames } from "./signatures.ts";
 import { Thread } from "./thread.ts";
@@ -17,6 +18,8 @@ import { answerIn, callsIn, replyTo } from "./values.ts";
 import type { Done } from "./worker.ts";
 
 const MAX_LOG_CHARS = 1_000_000;
+/** Of all the inputs of a script's calls and its answer, which go into the journal. */
+const MAX_SENT_CHARS = 8_000_000;
 const MAX_ERROR_CHARS = 2000;
 const SAMPLES = { tools: 3, chars: 300 };
 const LOST =
@@ -32,6 +35,7 @@ interface Script {
   answered: number;
   /** And how many it has made. */
   made: number;
+  sentChars: number;
   log: string;
   ms: number;
 }
@@ -65,14 +69,14 @@ export class QuickJsSandbox implements Sandbox {
       this.close();
       return { ...brokenOff(script, done, limits), broken: "stretch" };
     }
+    if (script.sentChars > MAX_SENT_CHARS)
+      return overLimit(script, `it may pass on only ${MAX_SENT_CHARS} characters in all`);
     const report: Report = JSON.parse(done.report);
     if (report.calls.length === 0) return endOf(script, report);
-    if (script.made - 1 + report.calls.length <= limits.scriptCalls) {
-      script.made += report.calls.length;
-      return { calls: callsIn(report, script.prompt) };
-    }
-    const text = `${script.log}Error: the script was stopped, since it may make only ${limits.scriptCalls} calls and asked for more. It made ${script.made - 1}. Do the rest in another script.`;
-    return { text, error: "failed" };
+    if (script.made - 1 + report.calls.length > limits.scriptCalls)
+      return overLimit(script, `it may make only ${limits.scriptCalls} calls and asked for more`);
+    script.made += report.calls.length;
+    return { calls: callsIn(report, script.prompt) };
   }
 
   close(): void {
@@ -112,7 +116,7 @@ export class QuickJsSandbox implements Sandbox {
     const script =
       last?.step === step
         ? last
-        : { step, prompt, lines: code.split("\n"), firstLine, answered: 1, made: 1, log: "", ms: 0 };
+        : { step, prompt, lines: code.split("\n"), firstLine, answered: 1, made: 1, sentChars: 0, log: "", ms: 0 };
     let order: Order;
     if (script === last) {
       const replies = await repliesTo(step.actions.slice(script.answered, script.made), run, limits.scriptMb * 2 ** 20);
@@ -134,6 +138,7 @@ export class QuickJsSandbox implements Sandbox {
     const done = await this.#thread.run({ order: JSON.stringify(order), now, ...left }, run.signal);
     this.#played++;
     script.ms += done.ms;
+    script.sentChars += "report" in done ? done.report.length : 0;
     script.log += done.log;
     if (done.log && script.log.length >= MAX_LOG_CHARS) script.log += "[the rest of the log was dropped]\n";
     return { script, done };
@@ -160,6 +165,11 @@ function endOf(script: Script, { answer, error }: Report): Stretch {
   if (answer === undefined) return { text: log.trimEnd() || `The script logged nothing.${samplesOf(script)}` };
   const read = answerIn(answer, script.prompt);
   return "fault" in read ? { text: `${log}Error: ${read.fault}`, error: "invalid" } : { text: log.trimEnd(), ...read };
+}
+
+function overLimit({ log, made }: Script, why: string): Stretch {
+  const text = `${log}Error: the script was stopped, since ${why}. It made ${counted(made - 1, "call")}. Do the rest in another script.`;
+  return { text, error: "failed" };
 }
 
 function brokenOff(
