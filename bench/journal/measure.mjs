@@ -1,7 +1,7 @@
 // A journal against its targets. Times are medians, in wall and in CPU milliseconds.
 //
-//   npm run build && node bench/journal/measure.mjs [disk|resume|append|listing|recall]
-//   node bench/journal/measure.mjs append|listing|recall postgres
+//   npm run build && node bench/journal/measure.mjs [disk|resume|append|listing|search|recall]
+//   node bench/journal/measure.mjs append|listing|search|recall postgres
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, readdirSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -90,14 +90,37 @@ async function listing() {
   return rows;
 }
 
-/** The worst case: one user has them all. Words follow Zipf's law, so the commonest are in most memories. */
+let seed = 1;
+/** Words follow Zipf's law, so the commonest are in most texts. */
+function word() {
+  seed = (seed * 48271) % 2147483647;
+  return `w${Math.floor(20_000 ** (seed / 2147483647))}`;
+}
+
+/** 10,000 runs, each with a task of 200 words, ten observations of 1 kB and an answer of 100 words. */
+async function search() {
+  const journal = await newJournal();
+  const prose = (count) => Array.from({ length: count }, word).join(" ");
+  const seen = { type: "observation", callId: "c", observation: { text: prose(240) } };
+  for (let n = 0; n < 10_000; n++) {
+    const { events, summary } = opening(n);
+    const bodies = [
+      { ...events[0], task: `${summary.task} ${prose(180)} invoice-${n}.` },
+      ...Array(10).fill(seen),
+      { type: "end", ending: { status: "done", answer: `${prose(100)} Shipped.`, verified: false } },
+    ];
+    const write = { events: bodies.map((body, index) => ({ ...body, at: n, seq: index + 1 })), summary };
+    await (await journal.create(summary.id, write)).release();
+  }
+  const rows = { "the values to filter by": await timed(() => journal.choices()) };
+  for (const search of ["shipped", "zebra", "shipped invoice-7. w1"])
+    rows[search] = { found: (await journal.list({ search })).length, ...(await timed(() => journal.list({ search }))) };
+  return rows;
+}
+
+/** The worst case: one user has them all. */
 async function recall() {
   const { memories } = await newJournal();
-  let seed = 1;
-  const word = () => {
-    seed = (seed * 48271) % 2147483647;
-    return `w${Math.floor(20_000 ** (seed / 2147483647))}`;
-  };
   const words = (count) => Array.from({ length: count }, word).join(" ");
   const needle = words(16);
   for (let at = 0; at < 100_000; at++) {
@@ -113,6 +136,6 @@ async function recall() {
 }
 
 console.log(`Node ${process.version}`);
-for (const [name, measure] of Object.entries({ disk, resume, append, listing, recall })) {
+for (const [name, measure] of Object.entries({ disk, resume, append, listing, search, recall })) {
   if ((process.argv[2] ?? name) === name) console.log(name, await measure());
 }

@@ -1,5 +1,6 @@
-import type { RunFilter } from "../core/contracts/journal.ts";
-import { comparable, DEFAULT_LIMIT, searchable, wholeCount } from "./rows.ts";
+import type { RunChoices, RunFilter } from "../core/contracts/journal.ts";
+import { comparable, DEFAULT_LIMIT, wholeCount } from "./rows.ts";
+import { wantedWords } from "./search.ts";
 
 /** Where a run stands in listings. */
 export interface Position {
@@ -7,11 +8,11 @@ export interface Position {
   key: number | string;
 }
 
-/** What follows `FROM runs` in a listing, with `?` for each value. `find` is the database's name for finding text. */
+/** What follows `FROM runs` in a listing, with `?` for each value. `hasWord` is the database's condition for one wanted word. */
 export function listingClause(
   filter: RunFilter,
   after: Position | undefined,
-  find: "instr" | "strpos",
+  hasWord: string,
 ): { sql: string; values: (string | number)[] } {
   const conditions: string[] = [];
   const values: (string | number)[] = [];
@@ -26,10 +27,15 @@ export function listingClause(
   where("agent = ?", filter.agent);
   where("model = ?", filter.model);
   where("id >= ? AND id < ?", filter.idPrefix, `${filter.idPrefix}\u{10FFFF}`);
-  where(`${find}(task, ?) > 0`, filter.search && searchable(filter.search));
+  for (const { listed, folded } of wantedWords(filter.search)) where(hasWord, listed, folded);
   where("started_at > ?", filter.startedAfter);
   where("started_at < ?", filter.startedBefore);
   where("(started_at, key) < (?, ?)", after?.started_at, after?.key);
   values.push(wholeCount(filter.limit ?? DEFAULT_LIMIT));
   return { sql: `WHERE ${conditions.join(" AND ")} ORDER BY started_at DESC, key DESC LIMIT ?`, values };
+}
+
+export function choicesOf(runs: readonly Partial<Record<keyof RunChoices, string>>[]): RunChoices {
+  const all = (key: keyof RunChoices): string[] => [...new Set(runs.flatMap((run) => run[key] || []))];
+  return { agent: all("agent"), model: all("model"), group: all("group") };
 }

@@ -1,15 +1,27 @@
-import type { Journal, Lease, Letter, ListedRun, RunFilter, RunSummary, Write } from "../core/contracts/journal.ts";
+import type {
+  Journal,
+  Lease,
+  Letter,
+  ListedRun,
+  RunChoices,
+  RunFilter,
+  RunSummary,
+  Write,
+} from "../core/contracts/journal.ts";
 import { blobsOf, type RunEvent } from "../core/record/events.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "./errors.ts";
 import { InboxReader, Watchers } from "./listeners.ts";
+import { choicesOf } from "./listing.ts";
 import { memoryStore } from "./memory-store.ts";
 import { DEFAULT_LIMIT, lastSeqAfter, searchable, wholeCount } from "./rows.ts";
+import { wantedWords, wordsOf } from "./search.ts";
 
 interface StoredRun {
   id: string;
   /** As JSON, so that what is read back is what a journal on disk would give. */
   events: string[];
   summary: RunSummary;
+  words: string[];
   hashes: Set<string>;
   inbox: Map<number, Letter>;
   owner?: InboxReader;
@@ -29,7 +41,7 @@ class MemoryJournal implements Journal {
 
   async create(id: string, write: Write): Promise<Lease> {
     if (this.#runs.has(id)) throw runExists(id);
-    const run: StoredRun = { id, events: [], summary: write.summary, hashes: new Set(), inbox: new Map() };
+    const run: StoredRun = { id, events: [], summary: write.summary, words: [], hashes: new Set(), inbox: new Map() };
     this.#store(run, write);
     this.#runs.set(id, run);
     return this.claim(id);
@@ -70,8 +82,21 @@ class MemoryJournal implements Journal {
   async list(filter: RunFilter = {}): Promise<ListedRun[]> {
     const runs = [...this.#runs.values()].reverse().sort((a, b) => b.summary.startedAt - a.summary.startedAt);
     const first = filter.cursor === undefined ? 0 : runs.indexOf(this.#get(filter.cursor)) + 1;
-    const matching = runs.slice(first).filter((run) => matches(run.summary, filter));
+    const wanted = wantedWords(filter.search);
+    const hasWords = ({ summary, words }: StoredRun): boolean =>
+      wanted.every(
+        (word) => words.some((line) => line.includes(word.folded)) || searchable(summary.task).includes(word.listed),
+      );
+    const matching = runs.slice(first).filter((run) => matches(run.summary, filter) && hasWords(run));
     return matching.slice(0, wholeCount(filter.limit ?? DEFAULT_LIMIT)).map(listed);
+  }
+
+  async choices(): Promise<RunChoices> {
+    return choicesOf([...this.#runs.values()].map((run) => run.summary).filter((run) => run.parentId === undefined));
+  }
+
+  async letters(id: string): Promise<Letter[]> {
+    return [...this.#get(id).inbox.values()];
   }
 
   async post(id: string, letter: Letter): Promise<void> {
@@ -113,6 +138,7 @@ class MemoryJournal implements Journal {
     lastSeqAfter(run.id, write, run.events.length);
     for (const json of write.events.map((event) => JSON.stringify(event))) run.events.push(json);
     if (write.start) run.events[0] = JSON.stringify(write.start);
+    run.words.push(...write.events.map(wordsOf).filter(Boolean));
     run.summary = { ...write.summary };
     for (const [hash, body] of write.blobs ?? []) {
       this.#blobs.set(hash, body);
@@ -137,7 +163,6 @@ function matches(run: RunSummary, filter: RunFilter): boolean {
     equal &&
     (anyParent || run.parentId === filter.parentId) &&
     run.id.startsWith(filter.idPrefix ?? "") &&
-    (filter.search === undefined || searchable(run.task).includes(searchable(filter.search))) &&
     run.startedAt > (filter.startedAfter ?? -Infinity) &&
     run.startedAt < (filter.startedBefore ?? Infinity)
   );

@@ -1,6 +1,7 @@
 // What every journal must do. Each implementation and driver runs all of it.
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import type { Journal, RunFilter } from "../../src/core/contracts/journal.ts";
+import type { Ending, RunEvent } from "../../src/core/record/events.ts";
 import { coded, event, memory, opening, saying, seed, start, summary } from "./samples.ts";
 
 /** Makes an empty store, and gives the way to open it. Each opening stands for another process. */
@@ -215,6 +216,61 @@ function listing(setUp: SetUp) {
         JSON.stringify(filter),
       ).toEqual(ids);
     }
+  });
+
+  test("finds words anywhere in tasks, messages, answers and errors, until the run is deleted", async () => {
+    const { journal, other } = await setUp();
+    const ended = (seq: number, ending: Ending) => event(seq, { type: "end", ending });
+    const store = async (id: string, task: string, ...later: RunEvent[]) => {
+      const lease = await journal.create(id, { ...opening(id), events: [{ ...start, task } as RunEvent] });
+      await lease.append({ events: later, summary: summary(id) });
+      await lease.release();
+    };
+    await store(
+      "long",
+      `${"Read on. ".repeat(9000)}Refund INV-2041\nto the Café in 北京市.`,
+      ended(2, { status: "done", answer: { sum: "€12.50" }, verified: false }),
+      event(3, { type: "message", text: `And the deposit? ${AWKWARD}` }),
+    );
+    await store(
+      "failed",
+      "Refund the rest.",
+      event(2, { type: "observation", callId: "c", observation: { text: "zebra" } }),
+      ended(3, { status: "failed", report: "", error: { code: "quota", message: "The credit is spent." } }),
+    );
+    const found = async (search: string) => (await other.list({ search })).map((run) => run.id).join();
+    const cases = {
+      refund: "failed,long",
+      "  inv-2041   REFUND ": "long",
+      "cafe 北京 12.50 deposit": "long",
+      "spent quota refund": "failed",
+      "spent deposit": "",
+      zebra: "",
+      " ": "failed,long",
+      [Array.from({ length: 3000 }, (_, n) => n).join(" ")]: "",
+    };
+    for (const [search, ids] of Object.entries(cases)) expect(await found(search), search.slice(0, 40)).toBe(ids);
+    await journal.delete("failed");
+    await seed(journal, "next");
+    expect(await found("quota")).toBe("");
+  });
+
+  test("gives the values to filter by, and the letters that wait", async () => {
+    const { journal, other } = await setUp();
+    await seed(journal, "a", { model: "m:1", group: "g" });
+    await seed(journal, "b", { model: "m:1" });
+    await seed(journal, "c");
+    await seed(journal, "kid", { agent: "cook", model: "m:2", parentId: "a" });
+    expect(await other.choices?.()).toEqual({ agent: ["clerk"], model: ["m:1"], group: ["g"] });
+
+    const letters = [{ type: "steer", text: AWKWARD }, { type: "cancel" }] as const;
+    for (const letter of letters) await journal.post("a", letter);
+    expect([await other.letters?.("a"), await other.letters?.("b")]).toEqual([letters, []]);
+    const lease = await journal.claim("a");
+    const letterIds: number[] = [];
+    lease.onLetter((_, id) => letterIds.push(id));
+    await lease.append({ ...saying("a", 2), letterIds: letterIds.slice(0, 1) });
+    expect(await other.letters?.("a")).toEqual([letters[1]]);
   });
 
   test("pages lose and repeat nothing, also among runs of one instant", async () => {

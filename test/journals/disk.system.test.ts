@@ -1,8 +1,8 @@
 // A real full disk and a real read-only one, which bubblewrap gives to root and to others alike.
-import { existsSync, readFileSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { lacks, program, tempFolder } from "../support/needs.ts";
+import { lacks, program, ROOT, tempFolder } from "../support/needs.ts";
 import { DRIVERS } from "./drivers.ts";
 import { launch, programOn } from "./program.ts";
 
@@ -45,7 +45,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap"))).each(DRIVERS)("through %s
       while (!code) await add("r" + n++).catch((error) => (code = error.code));
       for (const id of ["r0", "r1", "r2", "r3"]) await journal.delete(id);
       await add("last");
-      console.log(code, n > 20, (await journal.read("last")).length);`;
+      console.log(code, n > 10, (await journal.read("last")).length);`;
     const outcome = await mounting(
       ["--size", "2097152", "--tmpfs", folder],
       programOn(join(folder, "runs.db"), driver, body),
@@ -98,6 +98,14 @@ describe.skipIf(lacks("bubblewrap", program("bwrap"))).each(DRIVERS)("through %s
     const outcome = await mounting(["--ro-bind", dirname(path), dirname(path)], programOn(path, driver, body));
     expect(outcome).toEqual({ out: "1 journal-read-only", err: "", code: 0 });
     expect(readFileSync(path).equals(before)).toBe(true);
+  });
+
+  test("a read-only journal of an earlier version can be read and searched", async () => {
+    const path = join(tempFolder(), "runs.db");
+    copyFileSync(join(ROOT, "test/journals/fixtures/format-1/journal.db"), path);
+    const body = `console.log((await journal.list()).length, (await journal.list({ search: "paid now" }))[0].id)`;
+    const outcome = await mounting(["--ro-bind", dirname(path), dirname(path)], programOn(path, driver, body));
+    expect(outcome).toEqual({ out: "3 fork", err: "", code: 0 });
   });
 
   test("a new journal on a read-only disk is refused", async () => {

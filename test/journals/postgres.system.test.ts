@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { cpSync } from "node:fs";
+import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "../../scripts/postgres.mjs";
@@ -7,6 +7,7 @@ import { openJournal } from "../../src/journals/open.ts";
 import { Connection } from "../../src/journals/postgres/connection.ts";
 import { postgresJournal } from "../../src/journals/postgres/index.ts";
 import { PostgresJournal } from "../../src/journals/postgres/journal.ts";
+import { exportRun, importRun, readArchive } from "../../src/runs/index.ts";
 import { lacks, ROOT, tempFolder } from "../support/needs.ts";
 import { databases, hasPostgres, sql } from "../support/postgres.ts";
 import { conformance } from "./conformance.ts";
@@ -37,6 +38,21 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("PostgreSQL", () => {
     const ids = [..."abcdefgh"];
     await Promise.all(ids.map(async (id) => (await open(url).create(id, opening(id))).append(handoff(id))));
     expect((await jobsIn(url)).map((job) => job.runId).sort()).toEqual(ids);
+  });
+
+  test("tables of the first version can be read as they are, and searched once they are upgraded", async () => {
+    const url = await newDatabase();
+    const stored = join(ROOT, "test/journals/fixtures/format-1/fork.jsonl");
+    await importRun(open(url), await readArchive(stored));
+    await sql(url, "ALTER TABLE thoughtloop.events DROP COLUMN words; UPDATE thoughtloop.version SET version = 1");
+
+    const replica = open(`${url}?options=-c%20default_transaction_read_only%3Don`);
+    expect(await exportRun(replica, "fork")).toBe(readFileSync(stored, "utf8"));
+    await expect(replica.list({ search: "paid" })).rejects.toThrow("Open it once as their owner");
+
+    const journal = open(url);
+    expect(await exportRun(journal, "fork")).toBe(readFileSync(stored, "utf8"));
+    expect(await journal.list({ search: "paid now" })).toMatchObject([{ id: "fork" }]);
   });
 
   test("goes on when its prepared statements are lost, as behind a pooler", async () => {

@@ -19,6 +19,7 @@ async function expectTheRuns(journal: Journal) {
     { id: "fork", status: "done", steps: 3, forkOf: "paused" },
     { id: "paused", status: "paused", steps: 2, group: "invoices" },
   ]);
+  expect(await journal.list({ search: "paid now" })).toMatchObject([{ id: "fork" }]);
   expect(await journal.list({ parentId: "team.1" })).toHaveLength(2);
   expect((await readRun(journal, "team.1")).result).toMatchObject({ answer: "Yes." });
   expect((await requestAt(journal, "fork", 2)).messages.at(-1)).toMatchObject({ role: "user", text: "Pay it now." });

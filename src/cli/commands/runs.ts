@@ -18,7 +18,7 @@ export function define(command: Command): void {
   command
     .description("List runs, newest first")
     .addOption(new Option("--status <status>", "only runs with this status").choices(STATUSES))
-    .option("--search <text>", "only runs whose task has this text")
+    .option("--search <text>", "only runs with these words in their task, messages, answers or errors")
     .option("-m, --model <spec>", "only runs of this model")
     .option("--name <name>", "only runs of the agent with this name")
     .option("--group <label>", "only runs with this label, such as an evaluation's id")

@@ -18,8 +18,12 @@ export interface Journal {
   find(id: string): Promise<ListedRun | undefined>;
   /** Newest first. */
   list(filter?: RunFilter): Promise<ListedRun[]>;
+  /** The values that listings can be filtered by, each once, in no order. */
+  choices?(): Promise<RunChoices>;
   /** Leaves a letter for the run's present or next owner. */
   post(id: string, letter: Letter): Promise<void>;
+  /** The letters that no event accounts for yet, oldest first. */
+  letters?(id: string): Promise<Letter[]>;
   /** Calls `onChange` soon after any process appends to the run. It may call without cause. Returns the way to stop. */
   watch(id: string, onChange: () => void): () => void;
   /** Removes a run, its children, and the blobs that only they used. Refuses while any of them is owned. */
@@ -93,7 +97,7 @@ export interface RunFilter {
   /** The children of this run. Without it or `group`, only runs that have no parent are listed. */
   parentId?: string;
   idPrefix?: string;
-  /** Text in the task, whatever its case. */
+  /** Words, or parts of words, that must all occur in its task, user messages, answers or errors, in any case and order. */
   search?: string;
   startedAfter?: number;
   startedBefore?: number;
@@ -102,6 +106,9 @@ export interface RunFilter {
   /** Default 50. */
   limit?: number;
 }
+
+/** Of the runs that have no parent. */
+export type RunChoices = Record<"agent" | "model" | "group", string[]>;
 
 export interface Memory {
   id: string;

@@ -3,7 +3,7 @@ import type pg from "pg";
 import { loadOptional } from "../../package/optional.ts";
 import { journalClosed } from "../errors.ts";
 import { explain, placeOf } from "./failures.ts";
-import { isCurrent, migrate, type Prepared, type Query } from "./schema.ts";
+import { LATEST, migrate, type Prepared, type Query, versionOf } from "./schema.ts";
 
 export interface PostgresOptions {
   /** The size of the pool. One more connection listens for changes. Default 10. */
@@ -102,13 +102,23 @@ export class Connection {
     // A broken connection also fails the query that is using it, and that is where it is handled.
     pool.on("error", () => {}).on("connect", (client) => client.on("error", () => {}));
     try {
-      if (!(await isCurrent(queryOn(pool), this.where)))
-        await inTransaction(pool, (query) => migrate(query, this.where));
+      await upgrade(pool, this.where);
       return pool;
     } catch (error) {
       await pool.end();
       throw error;
     }
+  }
+}
+
+/** A replica, or a role that does not own the tables, can still read a journal of an earlier version. */
+async function upgrade(pool: pg.Pool, where: string): Promise<void> {
+  const found = await versionOf(queryOn(pool), where);
+  if (found === LATEST) return;
+  try {
+    await inTransaction(pool, (query) => migrate(query, where));
+  } catch (error) {
+    if (found === 0 || !["journal-read-only", "journal-denied"].includes(explain(where, error).code)) throw error;
   }
 }
 

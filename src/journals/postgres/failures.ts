@@ -16,6 +16,7 @@ const FAILURES: Record<string, Failure> = {
   "3D": ["journal-invalid", "Create it with createdb, or correct the URL"],
   "40": LOCKED,
   "42501": ["journal-denied", "Grant the role CREATE on the database, and the use of the thoughtloop schemas"],
+  "42703": ["journal-denied", "Its tables are of an earlier version. Open it once as their owner, to upgrade them"],
   "42P01": DAMAGED,
   "53100": ["journal-full", "Free some space on the server"],
   "53300": ["journal-unavailable", "Raise max_connections, or start fewer processes"],

@@ -1,5 +1,14 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/contracts/journal.ts";
+import type {
+  Journal,
+  Lease,
+  Letter,
+  ListedRun,
+  MemoryStore,
+  RunChoices,
+  RunFilter,
+  Write,
+} from "../../core/contracts/journal.ts";
 import type { RunEvent } from "../../core/record/events.ts";
 import { leaseLost, runExists, runNotFound, runOwned } from "../errors.ts";
 import { InboxReader, Watchers } from "../listeners.ts";
@@ -92,6 +101,14 @@ export class PostgresJournal implements Journal {
 
   async list(filter: RunFilter = {}): Promise<ListedRun[]> {
     return (await tables.listRuns(this.#connection.query, filter)).map((row) => this.#listed(row));
+  }
+
+  choices(): Promise<RunChoices> {
+    return tables.listChoices(this.#connection.query);
+  }
+
+  letters(id: string): Promise<Letter[]> {
+    return tables.readLetters(this.#connection.query, id);
   }
 
   async post(id: string, letter: Letter): Promise<void> {

@@ -1,5 +1,6 @@
 import { ThoughtloopError } from "../../core/errors.ts";
 import { journalTooNew } from "../errors.ts";
+import { SEARCHED, wordsOfStored } from "../search.ts";
 
 /** A statement on the hot path has a name, so that each connection plans it once. */
 export type Prepared = { name: string; text: string };
@@ -9,8 +10,9 @@ export type Query = <Row>(sql: string | Prepared, values?: unknown[]) => Promise
  * Entry n takes a journal from schema n to n + 1. Add entries; never edit one.
  * JSON is kept as text, since `jsonb` refuses a NUL and reorders keys.
  */
-const MIGRATIONS = [
-  `CREATE TABLE thoughtloop.version (version integer NOT NULL);
+const MIGRATIONS: ((query: Query) => Promise<unknown>)[] = [
+  (query) =>
+    query(`CREATE TABLE thoughtloop.version (version integer NOT NULL);
   INSERT INTO thoughtloop.version VALUES (0);
   CREATE TABLE thoughtloop.runs (
     key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY, id text COLLATE "C" NOT NULL UNIQUE,
@@ -33,15 +35,31 @@ const MIGRATIONS = [
     kind text NOT NULL, at double precision NOT NULL, body text NOT NULL, UNIQUE ("user", id));
   CREATE INDEX memories_by_time ON thoughtloop.memories ("user", at);
   CREATE TABLE thoughtloop.memory_terms (
-    "user" text COLLATE "C", term text COLLATE "C", key bigint, PRIMARY KEY ("user", term, key));`,
+    "user" text COLLATE "C", term text COLLATE "C", key bigint, PRIMARY KEY ("user", term, key));`),
+  addWords,
 ];
+
+/** A column, and no table: the roles' grants cover it, and a worker of the version before can go on writing. */
+async function addWords(query: Query): Promise<void> {
+  await query(`ALTER TABLE thoughtloop.events ADD COLUMN words text;
+    DECLARE searched CURSOR FOR SELECT run, seq, body FROM thoughtloop.events WHERE body ~ '"type":"(${SEARCHED.join("|")})"'`);
+  for (;;) {
+    const rows = await query<{ run: string; seq: number; body: string }>("FETCH 500 FROM searched");
+    if (rows.length === 0) break;
+    await query(
+      `UPDATE thoughtloop.events SET words = found.words
+      FROM unnest($1::bigint[], $2::integer[], $3::text[]) AS found (run, seq, words)
+      WHERE events.run = found.run AND events.seq = found.seq`,
+      [rows.map((row) => row.run), rows.map((row) => row.seq), rows.map((row) => wordsOfStored(row.body))],
+    );
+  }
+  await query("CLOSE searched; CREATE INDEX events_with_words ON thoughtloop.events (run) WHERE words IS NOT NULL");
+}
 
 /** Advisory locks are shared by the whole database, so ours have a first half of their own: "TLOP". */
 export const lock = (name: string): string => `SELECT pg_advisory_xact_lock(1414287184, hashtext(${name}))`;
 
-export async function isCurrent(query: Query, where: string): Promise<boolean> {
-  return (await versionOf(query, where)) === MIGRATIONS.length;
-}
+export const LATEST = MIGRATIONS.length;
 
 /** Inside a transaction. Processes that start together take turns, and all but the first find nothing to do. */
 export async function migrate(query: Query, where: string): Promise<void> {
@@ -50,11 +68,11 @@ export async function migrate(query: Query, where: string): Promise<void> {
   // An administrator may have made the schema for a role that cannot.
   const schemas = await query("SELECT FROM pg_namespace WHERE nspname = 'thoughtloop'");
   if (schemas.length === 0) await query("CREATE SCHEMA thoughtloop");
-  for (const migration of MIGRATIONS.slice(version)) await query(migration);
-  await query("UPDATE thoughtloop.version SET version = $1", [MIGRATIONS.length]);
+  for (const migration of MIGRATIONS.slice(version)) await migration(query);
+  await query("UPDATE thoughtloop.version SET version = $1", [LATEST]);
 }
 
-async function versionOf(query: Query, where: string): Promise<number> {
+export async function versionOf(query: Query, where: string): Promise<number> {
   const [{ tables, encoding }] = (await query(
     `SELECT ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = 'thoughtloop') AS tables,
       current_setting('server_encoding') AS encoding`,
@@ -65,6 +83,6 @@ async function versionOf(query: Query, where: string): Promise<number> {
   if (!tables.includes("version")) throw unfit("has a schema thoughtloop that is not a journal. Use another database");
   const [row] = await query<{ version: number }>("SELECT version FROM thoughtloop.version");
   const version = row?.version ?? 0;
-  if (version > MIGRATIONS.length) throw journalTooNew(where, version, MIGRATIONS.length);
+  if (version > LATEST) throw journalTooNew(where, version, LATEST);
   return version;
 }

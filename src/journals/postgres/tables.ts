@@ -1,10 +1,11 @@
 // The statements on runs. A write is one statement, so that a frozen process holds no lock.
 
-import type { RunFilter, Write } from "../../core/contracts/journal.ts";
+import type { Letter, RunChoices, RunFilter, Write } from "../../core/contracts/journal.ts";
 import { blobsOf, type RunEvent } from "../../core/record/events.ts";
 import { runNotFound } from "../errors.ts";
-import { listingClause } from "../listing.ts";
-import { columnsOf, comparable, lastSeqAfter, parseEvents } from "../rows.ts";
+import { choicesOf, listingClause } from "../listing.ts";
+import { columnsOf, comparable, lastSeqAfter, parseEvents, parseStored } from "../rows.ts";
+import { wordsOf } from "../search.ts";
 import type { Prepared, Query } from "./schema.ts";
 
 export interface RunRow {
@@ -33,18 +34,18 @@ const COLUMNS = "owner, seq, summary, parent_id, group_id, started_at, status, a
 const VALUES = "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, now()";
 
 const EVENTS = `events AS (
-  INSERT INTO thoughtloop.events SELECT key, $2::integer + n, body
-  FROM run, string_to_table($13, E'\\n') WITH ORDINALITY AS line (body, n))`;
+  INSERT INTO thoughtloop.events (run, seq, body, words) SELECT key, $2::integer + n, body, nullif(words, '')
+  FROM run, unnest(string_to_array($13, E'\\n'), string_to_array($14, E'\\n')) WITH ORDINALITY AS line (body, words, n))`;
 // The idle update locks a blob that is there already, so that a deletion cannot take it from under this run.
 const EXTRAS = `blobs AS (
-  INSERT INTO thoughtloop.blobs SELECT hash, body FROM run, unnest($14::text[], $15::text[]) AS blob (hash, body)
+  INSERT INTO thoughtloop.blobs SELECT hash, body FROM run, unnest($15::text[], $16::text[]) AS blob (hash, body)
   ON CONFLICT (hash) DO UPDATE SET hash = excluded.hash
 ), uses AS (
-  INSERT INTO thoughtloop.blob_uses SELECT key, hash FROM run, unnest($16::text[]) AS hash ON CONFLICT DO NOTHING
+  INSERT INTO thoughtloop.blob_uses SELECT key, hash FROM run, unnest($17::text[]) AS hash ON CONFLICT DO NOTHING
 ), letters AS (
-  DELETE FROM thoughtloop.letters WHERE run = (SELECT key FROM run) AND id = ANY ($17::bigint[])
+  DELETE FROM thoughtloop.letters WHERE run = (SELECT key FROM run) AND id = ANY ($18::bigint[])
 ), start AS (
-  UPDATE thoughtloop.events SET body = $18 WHERE run = (SELECT key FROM run) AND seq = 1 AND $18::text IS NOT NULL)`;
+  UPDATE thoughtloop.events SET body = $19 WHERE run = (SELECT key FROM run) AND seq = 1 AND $19::text IS NOT NULL)`;
 const INSERT = `INSERT INTO thoughtloop.runs (id, ${COLUMNS}) VALUES ($1, ${VALUES}) ON CONFLICT (id) DO NOTHING`;
 const UPDATE = `UPDATE thoughtloop.runs SET (${COLUMNS}) = (${VALUES}) WHERE key = $1 AND owner = $3 AND seq = $2`;
 
@@ -62,7 +63,7 @@ export async function writeRun(query: Query, claim: Claim, write: Write): Promis
   const { events, start, summary, letterIds = [] } = write;
   const lines = events.map((event) => JSON.stringify(event)).join("\n");
   const row = [owner, lastSeqAfter(id, write, seq), JSON.stringify(summary), ...columnsOf(summary)];
-  const values: unknown[] = [key || comparable(id), seq, ...row, lines];
+  const values: unknown[] = [key || comparable(id), seq, ...row, lines, events.map(wordsOf).join("\n")];
   const hashes = [...(write.blobs?.keys() ?? [])].sort();
   const used = [...hashes, ...events.flatMap(blobsOf)];
   const full = used.length + letterIds.length > 0 || start !== undefined;
@@ -97,11 +98,27 @@ export async function takeOver(query: Query, row: RunRow, owner: string): Promis
   return (await query(sql, [owner, row.key, row.owner, row.seq, row.heard])).length > 0;
 }
 
+// OFFSET keeps the planner to one look-up for each run. Without statistics it would read every event for each word.
+const HAS_WORD = `(strpos(task, ?) > 0 OR EXISTS (
+  SELECT FROM thoughtloop.events WHERE run = key AND words IS NOT NULL AND strpos(words, ?) > 0 OFFSET 0))`;
+
 export async function listRuns(query: Query, filter: RunFilter): Promise<RunRow[]> {
   const after = filter.cursor === undefined ? undefined : await getRun(query, filter.cursor);
-  const { sql, values } = listingClause(filter, after, "strpos");
+  const { sql, values } = listingClause(filter, after, HAS_WORD);
   let place = 0;
   return query(`${RUN_ROW} ${sql.replaceAll("?", () => `$${++place}`)}`, values);
+}
+
+export async function listChoices(query: Query): Promise<RunChoices> {
+  return choicesOf(
+    await query(`SELECT DISTINCT agent, model, group_id AS "group" FROM thoughtloop.runs WHERE parent_id = ''`),
+  );
+}
+
+export async function readLetters(query: Query, id: string): Promise<Letter[]> {
+  const { key } = await getRun(query, id);
+  const rows = await query<{ body: string }>("SELECT body FROM thoughtloop.letters WHERE run = $1 ORDER BY id", [key]);
+  return rows.map(({ body }) => parseStored(body, `A letter to run ${id}`));
 }
 
 const READ = prepared(

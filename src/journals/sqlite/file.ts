@@ -8,7 +8,7 @@ import { openDatabases } from "../../sqlite/open-databases.ts";
 import { journalClosed, journalTooNew } from "../errors.ts";
 import { diskFull, explain, notAJournal } from "./failures.ts";
 import { hasRoomFor, isNearlyFull, lacksRoomToOpen, withoutLog } from "./full-disk.ts";
-import { APPLICATION_ID, MIGRATIONS } from "./schema.ts";
+import { APPLICATION_ID, addWords, MIGRATIONS } from "./schema.ts";
 
 export interface SqliteOptions {
   /** Default: Node's own SQLite where it has one, and libsql elsewhere. */
@@ -79,6 +79,7 @@ export class JournalFile {
       const alone = openDatabase(this.#path, this.#options.driver);
       try {
         alone.exec(`PRAGMA locking_mode = EXCLUSIVE; ${SETTINGS}`);
+        migrate(alone, this.#path);
         return withoutLog(alone, this.#path, work);
       } finally {
         alone.close();
@@ -152,12 +153,19 @@ function isWritable(path: string): boolean {
 
 /** Writes nothing until the file is known to be ours, or empty. */
 function migrate(db: Database, path: string): void {
-  if (schemaOf(db, path) === MIGRATIONS.length) return;
-  db.exec("PRAGMA journal_mode = WAL");
-  db.transaction(() => {
-    for (const migration of MIGRATIONS.slice(schemaOf(db, path))) db.exec(migration);
-    db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
-  });
+  const found = schemaOf(db, path);
+  if (found === MIGRATIONS.length) return;
+  try {
+    db.exec("PRAGMA journal_mode = WAL");
+    db.transaction(() => {
+      for (const migration of MIGRATIONS.slice(schemaOf(db, path))) migration(db);
+      db.exec(`PRAGMA application_id = ${APPLICATION_ID}; PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  } catch (error) {
+    if (found === 0 || !["journal-read-only", "journal-full"].includes(explain(path, error).code)) throw error;
+    db.exec("PRAGMA temp_store = MEMORY");
+    addWords(db, "temp");
+  }
 }
 
 function schemaOf(db: Database, path: string): number {

@@ -3,6 +3,7 @@ import { statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Write } from "../../core/contracts/journal.ts";
 import type { Database } from "../../sqlite/driver.ts";
+import { wordsOf } from "../search.ts";
 
 const INDEX_BYTES = 32_768;
 const NEARLY_FULL_BYTES = 64 * 2 ** 20;
@@ -34,7 +35,11 @@ export const isNearlyFull = (path: string): boolean => freeBytes(path) < NEARLY_
 /** A log that cannot be folded into the file blocks every deletion, so a write needs room in both. */
 export function hasRoomFor(db: Database, path: string, { events, blobs }: Write): boolean {
   db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-  const texts = [JSON.stringify(events), ...[...(blobs?.values() ?? [])].map((blob) => JSON.stringify(blob))];
+  const texts = [
+    JSON.stringify(events),
+    ...events.map(wordsOf),
+    ...[...(blobs?.values() ?? [])].map((blob) => JSON.stringify(blob)),
+  ];
   const bytes = PAGES_TOUCHED_BYTES + 1.1 * texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
   const sql = "SELECT freelist_count * page_size AS reusable FROM pragma_freelist_count, pragma_page_size";
   return freeBytes(path) >= bytes + Math.max(0, bytes - (db.get<{ reusable: number }>(sql)?.reusable ?? 0));

@@ -1,5 +1,14 @@
 import { resolve } from "node:path";
-import type { Journal, Lease, Letter, ListedRun, MemoryStore, RunFilter, Write } from "../../core/contracts/journal.ts";
+import type {
+  Journal,
+  Lease,
+  Letter,
+  ListedRun,
+  MemoryStore,
+  RunChoices,
+  RunFilter,
+  Write,
+} from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import type { RunEvent } from "../../core/record/events.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
@@ -96,6 +105,14 @@ class SqliteJournal implements Journal {
   async list(filter: RunFilter = {}): Promise<ListedRun[]> {
     const rows = await this.#file.use((db) => tables.listRuns(db, filter));
     return rows.map((row) => this.#listed(row));
+  }
+
+  choices(): Promise<RunChoices> {
+    return this.#file.use(tables.listChoices);
+  }
+
+  letters(id: string): Promise<Letter[]> {
+    return this.#file.use((db) => tables.readLetters(db, id));
   }
 
   post(id: string, letter: Letter): Promise<void> {

@@ -1,11 +1,12 @@
 // The statements on runs. Those that write expect to be inside a transaction.
 
-import type { RunFilter, RunSummary, Write } from "../../core/contracts/journal.ts";
+import type { Letter, RunChoices, RunFilter, RunSummary, Write } from "../../core/contracts/journal.ts";
 import { blobsOf, type RunEvent } from "../../core/record/events.ts";
 import { type Database, text } from "../../sqlite/driver.ts";
 import { leaseLost, runExists, runNotFound } from "../errors.ts";
-import { listingClause } from "../listing.ts";
-import { columnsOf, lastSeqAfter, parseEvents, sameColumns } from "../rows.ts";
+import { choicesOf, listingClause } from "../listing.ts";
+import { columnsOf, lastSeqAfter, parseEvents, parseStored, sameColumns } from "../rows.ts";
+import { wordsOf } from "../search.ts";
 
 export interface RunRow {
   key: number;
@@ -30,6 +31,8 @@ export interface Claim {
 const RUN_ROW = `SELECT key, ${text("id")}, started_at, seq, ${text("owner")}, seen_at, ${text("summary")} FROM runs`;
 // An event's key is its run's key, then its `seq`: one tree holds the events in order, and needs no index.
 const EVENTS_OF_RUN = "key > (? << 32) + ? AND key < (? + 1) << 32";
+const HAS_WORD = `(instr(task, ?) OR EXISTS (SELECT 1 FROM event_words
+  WHERE event_words.key > runs.key << 32 AND event_words.key < (runs.key + 1) << 32 AND instr(words, ?)))`;
 
 export const findRun = (db: Database, id: string): RunRow | undefined => db.get(`${RUN_ROW} WHERE id = ?`, id);
 
@@ -41,8 +44,21 @@ export function getRun(db: Database, id: string): RunRow {
 
 export function listRuns(db: Database, filter: RunFilter): RunRow[] {
   const after = filter.cursor === undefined ? undefined : getRun(db, filter.cursor);
-  const { sql, values } = listingClause(filter, after, "instr");
+  const { sql, values } = listingClause(filter, after, HAS_WORD);
   return db.all(`${RUN_ROW} ${filter.idPrefix ? "INDEXED BY sqlite_autoindex_runs_1" : ""} ${sql}`, ...values);
+}
+
+export function listChoices(db: Database): RunChoices {
+  const sql = `SELECT DISTINCT ${text("agent")}, ${text("model")}, ${text("group_id")} FROM runs WHERE parent_id = ''`;
+  const rows = db.all<{ agent: string; model: string; group_id: string }>(sql);
+  return choicesOf(rows.map(({ agent, model, group_id }) => ({ agent, model, group: group_id })));
+}
+
+export function readLetters(db: Database, id: string): Letter[] {
+  const sql = `SELECT ${text("body")} FROM letters WHERE run = ? ORDER BY id`;
+  return db
+    .all<{ body: string }>(sql, getRun(db, id).key)
+    .map(({ body }) => parseStored(body, `A letter to run ${id}`));
 }
 
 export function readEvents(db: Database, id: string, afterSeq: number): RunEvent[] {
@@ -90,6 +106,8 @@ function insertContents(db: Database, key: number, write: Write): void {
   const use = (hash: string): number => db.run("INSERT OR IGNORE INTO blob_uses VALUES (?, ?)", key, hash);
   for (const event of write.events) {
     db.run("INSERT INTO events VALUES ((? << 32) | ?, ?)", key, event.seq, JSON.stringify(event));
+    const words = wordsOf(event);
+    if (words) db.run("INSERT OR REPLACE INTO event_words VALUES ((? << 32) | ?, ?)", key, event.seq, words);
     for (const hash of blobsOf(event)) use(hash);
   }
   for (const [hash, body] of write.blobs ?? []) {
@@ -111,7 +129,7 @@ export function deleteRun(db: Database, key: number): void {
   db.run(`DELETE FROM blobs WHERE hash IN (${onlyHere})`, key);
   db.run("DELETE FROM blob_uses WHERE run = ?", key);
   db.run("DELETE FROM letters WHERE run = ?", key);
-  db.run(`DELETE FROM events WHERE ${EVENTS_OF_RUN}`, key, 0, key);
+  for (const table of ["events", "event_words"]) db.run(`DELETE FROM ${table} WHERE ${EVENTS_OF_RUN}`, key, 0, key);
   db.run("DELETE FROM runs WHERE key = ?", key);
 }
 
