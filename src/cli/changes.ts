@@ -1,12 +1,13 @@
 // A run's changes at the command line: which run is meant, its diff, and keeping or discarding it.
 import { realpathSync } from "node:fs";
 import type { Journal } from "../core/contracts/journal.ts";
-import { ThoughtloopError } from "../core/errors.ts";
+import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
 import type { Result } from "../index.ts";
 import { counted } from "../text/format.ts";
 import { isInside } from "../workspace/copy/disk.ts";
-import { workingCopyDiff } from "../workspace/diff.ts";
+import { workingCopyDiff, workingCopyState } from "../workspace/diff.ts";
 import { discardChanges, keepChanges } from "../workspace/keep.ts";
+import { undoTurn } from "../workspace/undo.ts";
 import { askChoice } from "./ask.ts";
 import type { FixRecipe } from "./fix-recipe.ts";
 import { commandLine, findRun } from "./journal.ts";
@@ -14,8 +15,10 @@ import { table } from "./layout.ts";
 import type { JournalFlags } from "./options.ts";
 import { recipeIn } from "./recipe.ts";
 import { isInteractive, oneLine, type Paint, paint, plain, printJson, tell } from "./terminal.ts";
+import { diffStyle } from "./trace/rows.ts";
 
 const LINES_SHOWN = 120;
+const IN_CONVERSATION = "Type /diff, /keep, /discard, /undo or /exit, or go on.";
 
 /** The run that is named, or else the latest of `fix` on the folder that the user is in. */
 export async function runWithChanges(journal: Journal, prefix: string | undefined): Promise<string> {
@@ -39,7 +42,7 @@ export function paintedDiff(patch: string, colour: Paint): string[] {
     .slice(0, -1)
     .map((line) => {
       if (line.startsWith("diff ") || line.startsWith("@@")) inHeader = line.startsWith("diff ");
-      const style = inHeader ? "bold" : ({ "@": "cyan", "+": "green", "-": "red" } as const)[line[0] ?? ""];
+      const style = inHeader ? "bold" : diffStyle(line);
       return style ? colour(style, plain(line)) : plain(line);
     });
 }
@@ -50,10 +53,10 @@ export async function offerChanges(
   result: Result,
   flags: JournalFlags & { interactive?: boolean },
 ): Promise<void> {
-  const patch = result.status === "paused" ? undefined : await workingCopyDiff(journal, result.id);
+  const patch = result.status === "paused" ? undefined : await openPatch(journal, result.id);
   if (patch === undefined) return;
-  const command = (name: string) => commandLine(flags, name, result.id);
-  if (!patch) return tell(`\nNothing was changed. To free the copy's space: ${command("discard")}`);
+  if (flags.interactive) return patch ? tell(paint("dim", `Not applied yet. ${IN_CONVERSATION}`)) : undefined;
+  if (!patch) return remindOfChanges(journal, result.id, flags);
   const lines = paintedDiff(patch, paint);
   const more =
     lines.length > LINES_SHOWN ? [paint("dim", `… and ${counted(lines.length - LINES_SHOWN, "more line")}`)] : [];
@@ -62,9 +65,23 @@ export async function offerChanges(
     ? "The tests pass with these changes."
     : paint("yellow", "These changes have not passed the tests.");
   tell(["", ...lines.slice(0, LINES_SHOWN), ...more, "", `${state} Your files are as they were.`].join("\n"));
-  const asks = verified && more.length === 0 && isInteractive() && !flags.json && !flags.interactive;
+  const asks = verified && more.length === 0 && isInteractive() && !flags.json;
   const choice = asks ? await askChoice("Apply them?", ["keep", "discard", "later"], "later") : undefined;
   if (choice === "keep" || choice === "discard") return settle(journal, result.id, choice, flags);
+  await remindOfChanges(journal, result.id, flags);
+}
+
+/** Nothing, once the changes are kept or discarded. */
+async function openPatch(journal: Journal, id: string): Promise<string | undefined> {
+  return workingCopyState(await journal.read(id), id) === "open" ? workingCopyDiff(journal, id) : undefined;
+}
+
+/** The commands for a copy that stays open when the program ends. */
+export async function remindOfChanges(journal: Journal, id: string, flags: JournalFlags): Promise<void> {
+  const patch = await openPatch(journal, id);
+  if (patch === undefined) return;
+  const command = (name: string) => commandLine(flags, name, id);
+  if (!patch) return tell(`\nNothing was changed. To free the copy's space: ${command("discard")}`);
   const ways: [string, string][] = [
     ["To read them:", "diff"],
     ["To apply them:", "keep"],
@@ -85,4 +102,27 @@ export async function settle(
   if (how === "discard") return tell(`Discarded ${what}. ${oneLine(folder)} is as it was.`);
   tell([`Applied ${what} in ${oneLine(folder)}`, ...files.map((path) => `  ${oneLine(path)}`)].join("\n"));
   if (!verified && files.length > 0) tell(paint("yellow", "They have not passed the tests."));
+}
+
+/** Does what a word such as "/keep" asks in a conversation, which goes on whatever comes of it. */
+export async function obey(word: string, journal: Journal, id: string, flags: JournalFlags): Promise<void> {
+  if (!["/diff", "/keep", "/discard", "/undo"].includes(word)) return tell(IN_CONVERSATION);
+  const state = workingCopyState(await journal.read(id), id);
+  if (state === "kept" || state === "discarded") return tell(`The changes were ${state}, and there are none since.`);
+  try {
+    if (word === "/diff") {
+      const patch = await workingCopyDiff(journal, id);
+      tell(patch ? paintedDiff(patch, paint).join("\n") : "Nothing was changed.");
+    } else if (word === "/undo") {
+      const files = await undoTurn(journal, id);
+      tell(
+        files
+          ? `Undid the latest turn's changes to ${oneLine(files.join(", ")) || "the copy"}.`
+          : "Nothing is left to undo.",
+      );
+    } else await settle(journal, id, word === "/keep" ? "keep" : "discard", flags);
+  } catch (error) {
+    if (!isThoughtloopError(error)) throw error;
+    tell(paint("red", plain(error.message)));
+  }
 }

@@ -6,7 +6,7 @@ import { columnsOf, oneLine, paint } from "./terminal.ts";
 import { readableDraft, readableInput } from "./trace/draft.ts";
 import { planProgress } from "./trace/plan.ts";
 import { layOut, type Row } from "./trace/rows.ts";
-import { Transcript, treeEvents } from "./trace/transcript.ts";
+import { type Edits, Transcript, treeEvents } from "./trace/transcript.ts";
 
 const DRAFT_LINES = 6;
 const DRAFT_CHARS = 4000;
@@ -27,9 +27,13 @@ function draftRow(draft: Activity["draft"]): Row {
 /** Prints runs on standard error as they happen. */
 export class LivePrinter {
   readonly #look = { paint, columns: columnsOf(process.stderr), brief: true };
-  readonly #transcript = new Transcript(this.#look);
+  readonly #transcript: Transcript;
   readonly #busy = new Map<string, Activity>();
   #screen: Screen | undefined;
+
+  constructor(edits?: Edits) {
+    this.#transcript = new Transcript(this.#look, edits);
+  }
 
   /** Reads what a run has done so far, without printing it, so that what follows is shown in its place. */
   async catchUp(journal: Journal, id: string): Promise<void> {

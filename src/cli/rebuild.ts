@@ -16,6 +16,8 @@ export interface RebuildFlags extends ModelFlags, LimitFlags {
   context?: unknown;
   /** A replay needs no working copy. */
   replays?: boolean;
+  /** A new turn can do with a fresh one. */
+  newTurn?: boolean;
 }
 
 export function rebuildOptions(command: Command): Command {
@@ -34,7 +36,7 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   const events = await journal.read(id);
   const stored = recipeIn(events[0]?.type === "start" ? events[0].meta : undefined);
   if (stored?.kind === "fix" && !flags.replays) {
-    (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id);
+    (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id, flags.newTurn);
   }
   const given = defined({
     file: flags.agent && resolve(flags.agent),

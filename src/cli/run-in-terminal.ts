@@ -22,7 +22,8 @@ export interface TerminalRun {
 
 /** Takes a run to its ending at the command line: live steps, Ctrl-C, approvals, the ending and its exit code. */
 export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRun): Promise<Result> {
-  const printer = new LivePrinter();
+  const changes = hasWorkingCopy(agent.options) ? await import("./changes.ts") : undefined;
+  const printer = new LivePrinter(changes && (await import("./trace/edits.ts")).editsInCopies());
   if (resumes) await printer.catchUp(resumes.journal, resumes.id);
   const watched = (work: TerminalRun["begin"]) =>
     interruptible((signal) => printer.watch((onEvent) => work({ signal, onEvent, context: flags.context })));
@@ -44,9 +45,18 @@ export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRu
       continue;
     }
     printEnding(result, flags, asking);
-    if (hasWorkingCopy(agent.options)) await (await import("./changes.ts")).offerChanges(agent.journal, result, flags);
-    const message = flags.interactive && result.status !== "paused" ? await askMessage(typed) : undefined;
-    if (message === undefined) return result;
+    await changes?.offerChanges(agent.journal, result, flags);
+    if (!flags.interactive || result.status === "paused") return result;
+    let message = await askMessage(typed);
+    while (changes && message !== undefined && /^\/\w*$/.test(message)) {
+      await changes.obey(message, agent.journal, id, flags);
+      await printer.catchUp(agent.journal, id);
+      message = await askMessage(typed);
+    }
+    if (message === undefined) {
+      await changes?.remindOfChanges(agent.journal, id, flags);
+      return result;
+    }
     result = await watched((options) => agent.resume(id, { ...options, message }));
   }
 }

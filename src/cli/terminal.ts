@@ -50,9 +50,11 @@ export function printJson(value: unknown): void {
   print(safeJson(JSON.stringify(value, null, 2)));
 }
 
+export const hideSecrets = (text: string): string => redactor(environmentSecrets())(text);
+
 /** Takes the environment's secrets out of a text, and the credentials out of its URLs. */
 export function hideCredentials(text: string): string {
-  return redactor(environmentSecrets())(
+  return hideSecrets(
     text.replace(/(\b[a-z][\w+.-]*:\/\/)\S*@/gi, "$1").replace(/([?&]\w*(?:password|key|token)=)[^&\s'"]*/gi, "$1…"),
   );
 }

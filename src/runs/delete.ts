@@ -16,9 +16,10 @@ export async function deleteRun(journal: Journal, id: string): Promise<void> {
 }
 
 async function copyRemovals(journal: Journal, id: string): Promise<(() => void)[]> {
-  const { forgetCopy, lastMark } = await import("../workspace/copy/locate.ts");
-  const mark = lastMark(await journal.read(id));
-  const removals = mark ? [() => forgetCopy(mark, id)] : [];
+  const { forgetCopy, markIn } = await import("../workspace/copy/locate.ts");
+  const marks = (await journal.read(id)).flatMap((event) => markIn(event) ?? []);
+  const copies = new Map(marks.map((mark) => [mark.baseline, mark]));
+  const removals = [...copies.values()].map((mark) => () => forgetCopy(mark, id));
   for (const child of await journal.list({ parentId: id, limit: Number.MAX_SAFE_INTEGER })) {
     removals.push(...(await copyRemovals(journal, child.id)));
   }

@@ -4,6 +4,7 @@ import type { Verdict } from "../core/record/events.ts";
 import { isSmall } from "../small-models/aids.ts";
 import { briefing, essence, ROOM, type Room, SMALL_ROOM } from "./briefing.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
+import { stepsOnThisCopy } from "./take-up.ts";
 import type { Judge } from "./verify/judge.ts";
 
 /** Without a judge, no test may run unasked. */
@@ -42,7 +43,7 @@ export async function openingNote(
 
 /** How the tests stand after the last edit of a step, if that is cheap to say. */
 export async function testsAfterEdit(run: RunView, { copy, judge }: Site): Promise<string | undefined> {
-  const { steps } = run.state;
+  const steps = stepsOnThisCopy(run.state);
   const isLast = steps.at(-1)?.actions.filter(({ observation }) => !observation).length === 1;
   // A test run clears away what commands have built.
   const hasBuilt = steps.some(({ actions }) => actions.some(({ tool }) => tool === "run_command"));

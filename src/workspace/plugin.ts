@@ -7,12 +7,13 @@ import { clip } from "../core/json.ts";
 import type { Observation, Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
-import { createCopy, lastMark, markVerdict, restoreCopy, type SnapshotMark } from "./copy/locate.ts";
+import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { failureFor, openingNote, testsAfterEdit } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
 import type { Sandbox } from "./sandbox/index.ts";
+import { stepsOnThisCopy, takeUpCopy } from "./take-up.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
 import { pushTool } from "./tools/push.ts";
 import { readingTools } from "./tools/read.ts";
@@ -61,10 +62,9 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     [WORKING_COPY]: true,
     tools: toolsFor(settings, (run) => openedFor(run).copy, judgeOf),
     open(run) {
-      const earlier = lastMark(run.state.events);
-      const { copy, mark } = createOrRestore(run, settings.folder, earlier);
+      const { copy, mark, verdicts } = takeUpCopy(run, settings.folder);
       copies.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests) });
-      return earlier ? undefined : markVerdict(mark);
+      return verdicts;
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
     beforeRequest: (run) => openingNote(run, unasked(run)),
@@ -104,27 +104,6 @@ function toolsFor(
   };
 }
 
-function createOrRestore(
-  { id, state }: RunView,
-  folder: string,
-  mark: SnapshotMark | undefined,
-): { copy: WorkingCopy; mark: SnapshotMark } {
-  if (state.detached) {
-    throw new ThoughtloopError(
-      "copy-detached",
-      "A working copy stays on one machine, so workers cannot take this run. Run it where the project is.",
-    );
-  }
-  if (!mark) return createCopy(folder, id, `${id}@${state.start.at}`);
-  const copy = restoreCopy(mark, id);
-  const { project } = copy.store.manifest;
-  if (project === folder) return { copy, mark };
-  throw new ThoughtloopError(
-    "agent-changed",
-    `Run ${id} works on ${project}, not ${folder}. Give the agent that folder.`,
-  );
-}
-
 /** An action that changes existing tests is undone at once: the model could not be relied on to put them back. */
 function snapshot(opened: OpenCopy, observation: Observation): AfterAction[] {
   const { copy, judge, mark } = opened;
@@ -151,7 +130,7 @@ function describePush(copy: WorkingCopy): Extract<Verdict, { kind: "flag" }> {
 
 /** Without a sandbox, the runtime may not run the agent's code unasked. An approved test run after the last change stands in. */
 function passedWithApproval({ state }: RunView): true | string {
-  const latest = state.steps
+  const latest = stepsOnThisCopy(state)
     .flatMap((step) => step.actions)
     .findLast(({ tool, started }) => started && (tool === "run_tests" || CHANGING.includes(tool)));
   const passed =

@@ -43,7 +43,8 @@ async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Pro
     return printQueued(id, flags);
   }
   const { runInTerminal } = await import("../run-in-terminal.ts");
-  await withAgent(await recipeFor(journal, id, flags), journal, (agent) =>
+  const newTurn = flags.message !== undefined || flags.interactive;
+  await withAgent(await recipeFor(journal, id, { ...flags, newTurn }), journal, (agent) =>
     runInTerminal({
       agent,
       flags,

@@ -38,6 +38,7 @@ const LABELS = {
   "  Failed": ["red", []],
   "  Denied": ["yellow", []],
   Observation: ["green", []],
+  Changed: ["blue", []],
   Error: ["red", []],
   Denied: ["yellow", []],
   Unusable: ["red", []],
@@ -63,12 +64,20 @@ export function layOut(row: Row, depth: number, { paint, columns, brief }: Look)
   const width = Math.max(16, columns - depth * 2 - NUMBER_CELLS - LABEL_CELLS - 1);
   const whole = row.text.trim();
   const text = brief && !row.whole ? clip(whole.split("\n", BRIEF_LINES).join("\n"), BRIEF_CHARS) : whole;
-  const lines = wrap(plain(text), width).map((line) => paint(textStyle, line));
+  const lines = plain(text)
+    .split("\n")
+    .flatMap((line, at) => {
+      const style = row.label !== "Changed" ? textStyle : at === 0 ? "bold" : (diffStyle(line) ?? textStyle);
+      return wrap(line, width).map((part) => paint(style, part));
+    });
   if (text !== whole) lines.push(paint("dim", `(${counted(whole.length, "character")} in all)`));
   const number = paint("dim", `${row.step ?? ""} `.padStart(NUMBER_CELLS - 1).padEnd(NUMBER_CELLS));
   const start = number + paint(labelStyle, row.label) + " ".repeat(LABEL_CELLS - row.label.length);
   return lines.map((line, at) => margin + (at === 0 ? start : " ".repeat(NUMBER_CELLS + LABEL_CELLS)) + line);
 }
+
+export const diffStyle = (line: string): Style | undefined =>
+  (({ "@": "cyan", "+": "green", "-": "red" }) as const)[line.charAt(0)];
 
 export const marginOf = (depth: number, paint: Paint): string => (depth ? paint("dim", "│ ".repeat(depth)) : "");
 

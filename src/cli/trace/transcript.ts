@@ -17,15 +17,24 @@ export interface Thread {
   plan?: PlanTask[];
 }
 
+/** Shows what actions change in a working copy. */
+export interface Edits {
+  /** The event, without the texts that a diff will show. */
+  abridge(event: TreeEvent): TreeEvent;
+  rowsOf(event: TreeEvent): Row[];
+}
+
 /** Turns the events of a run and its children into lines, as they come or from the journal. */
 export class Transcript {
   readonly #look: Look;
+  readonly #edits: Edits | undefined;
   readonly #threads = new Map<string, Thread>();
   readonly #said = new Set<string>();
   /** Whose lines came last. Children that run side by side get their heading again at each change. */
   #speaker: Thread | undefined;
 
-  constructor(look: Look) {
+  constructor(look: Look, edits?: Edits) {
+    this.#edits = edits;
     this.#look = look;
   }
 
@@ -43,7 +52,7 @@ export class Transcript {
       thread.step = { ...thread.step, calls, answer: event.answer };
     }
     if (event.type === "start" && event.parent) return this.#child(thread, event.parent, event.task);
-    const rows = this.#rows(thread, event);
+    const rows = [...this.#rows(thread, this.#edits?.abridge(event) ?? event), ...(this.#edits?.rowsOf(event) ?? [])];
     if (rows.length === 0) return [];
     const lines = rows.flatMap((row) => layOut(row, thread.depth, this.#look));
     const returns = thread !== this.#speaker && thread.depth > 0;

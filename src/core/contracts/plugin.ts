@@ -21,7 +21,7 @@ export interface Plugin {
   name: string;
   tools?: Record<string, Tool>;
   /** Whenever a process takes the run up: at its start, and after a crash, a pause or a fork. */
-  open?(run: RunView): Verdicts<never>;
+  open?(run: RunView): Verdicts<"note">;
   /** When the prompt is written. What it gives is added to the instructions. */
   instructions?(run: RunView): Awaitable<string | undefined>;
   /** Suits what the prompt is written from to the model. It may leave tools out, but not change or add any. */

@@ -33,15 +33,12 @@ export const markVerdict = (data: SnapshotMark): Extract<Verdict, { kind: "mark"
   data,
 });
 
-export function lastMark(events: readonly RunEvent[]): SnapshotMark | undefined {
-  for (let at = events.length - 1; at >= 0; at--) {
-    const event = events[at];
-    if (event?.type === "verdict" && event.verdict.kind === "mark" && event.verdict.name === MARK) {
-      return event.verdict.data as SnapshotMark;
-    }
-  }
-  return undefined;
+export function markIn(event: RunEvent | undefined): SnapshotMark | undefined {
+  const verdict = event?.type === "verdict" ? event.verdict : undefined;
+  return verdict?.kind === "mark" && verdict.name === MARK ? (verdict.data as SnapshotMark) : undefined;
 }
+
+export const lastMark = (events: readonly RunEvent[]): SnapshotMark | undefined => markIn(events.findLast(markIn));
 
 /** `baseline` names the run, so that one which crashed while copying starts again in the same place. */
 export function createCopy(
@@ -84,7 +81,7 @@ export function openStore(mark: SnapshotMark, runId: string): Store {
   if (closed) {
     throw new ThoughtloopError(
       "copy-closed",
-      `The changes of run ${runId} were ${closed.how}, and its working copy is gone. Start a new task.`,
+      `The changes of run ${runId} were ${closed.how}, and its working copy is gone. Send it a message to go on from your files, or start a new task.`,
     );
   }
   const store = findStore(mark);
@@ -96,10 +93,10 @@ export function openStore(mark: SnapshotMark, runId: string): Store {
   throw new ThoughtloopError("copy-elsewhere", message);
 }
 
-/** For a caller that would rather refuse than take the run up and have it fail. */
-export function checkCopyIsHere(events: readonly RunEvent[], runId: string): void {
+/** For a caller that would rather refuse than take the run up and have it fail. A new turn may get a fresh copy. */
+export function checkCopyIsHere(events: readonly RunEvent[], runId: string, isNewTurn = false): void {
   const mark = lastMark(events);
-  if (mark) openStore(mark, runId);
+  if (mark && !(isNewTurn && closedCopy(mark, runId))) openStore(mark, runId);
 }
 
 export function closedCopy(mark: SnapshotMark, runId: string): Closed | undefined {

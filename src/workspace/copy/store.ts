@@ -98,6 +98,14 @@ export class Store {
     }));
   }
 
+  /** What changed from one snapshot to another. */
+  between(from: string, to: string): Change[] {
+    const [before, after] = [this.changes(from), this.changes(to)];
+    return [...new Set([...before.keys(), ...after.keys()])]
+      .filter((path) => JSON.stringify(before.get(path)) !== JSON.stringify(after.get(path)))
+      .map((path) => ({ path, before: this.content(path, before), after: this.content(path, after) }));
+  }
+
   #object(hash: string): Buffer {
     const path = join(this.folder, "objects", hash);
     const bytes = fs.existsSync(path) ? fs.readFileSync(path) : undefined;
