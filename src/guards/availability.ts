@@ -39,10 +39,20 @@ export function availabilityGuard(): Plugin {
         return [{ kind: "mark", name: MARK, data: now }, ...(text ? [{ kind: "note", text } as const] : [])];
       });
     },
-    beforeAction: ({ state }, { tool }) =>
-      unavailableIn(state).names.includes(tool)
-        ? { kind: "deny", text: `${tool} is not available now, so it did not run.` }
-        : undefined,
+    beforeAction({ state, tools, context }, { tool, parent }) {
+      const verdict = (names: string[]) =>
+        names.includes(tool)
+          ? ({ kind: "deny", text: `${tool} is not available now, so it did not run.` } as const)
+          : undefined;
+      const called = tools.get(tool);
+      if (!parent || !called?.available) return verdict(unavailableIn(state).names);
+      // A script does the work of many steps, so it is asked before each call, with the calls that have ended.
+      const steps = stepsOf(state).map((step) => ({
+        ...step,
+        actions: step.actions.filter(({ observation }) => observation),
+      }));
+      return unavailableAmong([[tool, called]], context, steps).then(verdict);
+    },
   };
 }
 

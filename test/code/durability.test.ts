@@ -3,6 +3,7 @@ import { createAgent, memoryJournal } from "../../src/index.ts";
 import { asTool } from "../../src/patterns/index.ts";
 import { exportRun, importRun, steer } from "../../src/runs/index.ts";
 import { replay } from "../../src/testing/index.ts";
+import { askUser } from "../../src/tools/index.ts";
 import { atEveryBoundary, call, following, noting, passTime } from "../support/agents.ts";
 import { giving, RECEIPTS, REFUND_LATE, shop, told } from "./shop.ts";
 
@@ -98,6 +99,69 @@ describe("a script that is interrupted", () => {
     });
     expect(await approveAll(agent, await agent.run("Go."))).toMatchObject({ answer: "Sent." });
     expect(send.ran).toEqual(["hi"]);
+  });
+});
+
+describe("a script in a conversation", () => {
+  it("has all the calls of a Promise.all wait at once, and runs them in order", async () => {
+    const script =
+      "finish((await Promise.allSettled((await list()).map(({ id }) => refund({ id })))).map(({ status }) => status[0]).join())";
+    const { agent, ran } = shop([script], { risk });
+    const { id, pending } = await agent.run("Go.");
+    const [first, second, ...rest] = pending;
+    expect((await agent.resume(id, { decisions: rest.map(approve) })).pending).toHaveLength(2);
+    expect(ran).toEqual(["list"]);
+    const decisions = [approve(first), { callId: second.callId, type: "deny" }];
+    expect(await agent.resume(id, { decisions })).toMatchObject({ answer: "f,r,f,f" });
+    expect(ran).toEqual(["list", "O-1001", "O-1003", "O-1004"]);
+  });
+
+  it("goes on after an edit, and the model hears of it before it answers", async () => {
+    const scripts = [
+      'const { receipt } = await refund({ id: "O-1" }); await refund({ id: "O-3" }); finish("O-1")',
+      "finish(receipt)",
+    ];
+    const { agent, model, ran } = shop(scripts, { risk });
+    const { id, pending } = await agent.run("Go.");
+    const edited = await agent.resume(id, { decisions: [{ ...approve(pending[0]), input: { id: "O-2" } }] });
+    expect([(await approveAll(agent, edited)).answer, ran]).toEqual(["RO-2", ["O-2", "O-3"]]);
+    expect(model.requests[1].messages.at(-1).text).toMatch(
+      /changed the input of refund to \{"id":"O-2"\}\n.*not taken/,
+    );
+    expect((await replay(agent, { journal: agent.journal, id })).difference).toBeUndefined();
+  });
+
+  it("gets the user's answer as text", async () => {
+    const { agent } = shop(['finish((await askUser({ question: "How many?" })) + 1)'], { tools: { askUser } });
+    const { id, pending } = await agent.run("Go.");
+    const decisions = [{ callId: pending[0].callId, type: "answer", text: "4" }];
+    expect([pending[0].why, (await agent.resume(id, { decisions })).answer]).toEqual(["question", "41"]);
+  });
+
+  it("asks whether a tool is available before each call", async () => {
+    const made = (steps, name) =>
+      steps.some(({ actions }) => actions.some(({ tool, observation }) => tool === name && !observation.error));
+    const tools = {
+      once: giving(() => "ran", { available: ({ steps }) => made(steps, "list") && !made(steps, "once") }),
+    };
+    const script =
+      "const attempt = () => once().catch(({ name }) => name); finish([await attempt(), (await list()).length, await attempt(), await attempt()].join())";
+    expect(await shop([script], { tools }).agent.run("Go.")).toMatchObject({ answer: "DeniedError,4,ran,DeniedError" });
+  });
+
+  it("outlives a deploy, even to another protocol, unless the tool that waits has changed", async () => {
+    const { agent, ran } = shop(["const kept = await list()", REFUND_LATE.replace("await list()", "kept")], { risk });
+    let result = await agent.run("Go.");
+    const { refund } = agent.options.tools;
+    const changed = agent.with({ tools: { refund: { ...refund, description: "Refund twice." } } });
+    await expect(approveAll(changed, result)).rejects.toMatchObject({ code: "agent-changed" });
+    const deployed = agent.with({
+      protocol: "native",
+      instructions: "Be brief.",
+      tools: { refund, other: giving(() => 1) },
+    });
+    while (result.status === "paused") result = await approveAll(deployed, result);
+    expect([result.answer, ran]).toEqual([RECEIPTS, ["list", "O-1001", "O-1002", "O-1004"]]);
   });
 });
 

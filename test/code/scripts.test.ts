@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
 import { createAgent, tool } from "../../src/index.ts";
@@ -287,6 +288,14 @@ describe("the protocol", () => {
   ])("runs nothing of %j, and asks again without the stop sequence", async (reply) => {
     const { step, requests } = await firstStep(reply);
     expect([step.actions, typeof step.problem, requests[1].stop]).toEqual([[], "string", undefined]);
+  });
+
+  it("runs the manual's script", async () => {
+    const [, script] = /^```js\n(.*?)^```/ms.exec(readFileSync("docs/protocols.md", "utf8"));
+    const tools = { list_orders: giving(() => [{ id: "O-1", total: 5, late: true }, { id: "O-2" }]) };
+    const { agent, ran } = shop([script, "finish(1)"], { tools });
+    await agent.run("Go.");
+    expect(ran).toEqual(["O-1 5"]);
   });
 
   it("shows tools as signatures, under names that a script can call", async () => {

@@ -10,6 +10,7 @@ import type { Run } from "./run.ts";
 
 const MAX_LISTED = 5;
 const MAX_LISTED_CHARS = 200;
+const OUTDATED = "The answer was not taken, since you wrote it before that change. Give it again as things now stand.";
 
 export async function advanceScript(run: Run, script: Action): Promise<undefined> {
   const { state } = run;
@@ -39,11 +40,13 @@ export async function advanceScript(run: Run, script: Action): Promise<undefined
   const { answer, broken, ...outcome } = stretch;
   if (broken) return end(outcome, broken === "all" ? [{ type: "script", callId, now, reset: true }] : []);
   if (answer === undefined) return end(outcome, [{ type: "script", callId, now }]);
-  return end(outcome, [{ type: "script", callId, now, answer }, ...(await judge(run, step, answer))]);
+  if (step.actions.some(({ proposed }) => proposed !== undefined))
+    return end({ text: `${outcome.text}\n${OUTDATED}`.trim() }, [{ type: "script", callId, now }]);
+  return end(outcome, [{ type: "script", callId, now, answer }, ...(await verdictsOn(run, step, answer))]);
 }
 
 /** Plugins see an answer as they do one that stands in a reply. */
-function judge(run: Run, { thought }: Step, answer: Json): Promise<EventBody[]> {
+function verdictsOn(run: Run, { thought }: Step, answer: Json): Promise<EventBody[]> {
   return run.consult("afterReply", (plugin) => plugin.afterReply?.(run, { thought, answer }));
 }
 
