@@ -25,7 +25,8 @@ const IMPORT = /["'](\.\.?\/[^"'\n]+)["']|^[ \t]*(?:from|import) +([\w.]+)/gm;
 const NOISE = [
   /^[\s\p{P}\p{S}]*(?:\[ *\d+%\])?$/u,
   /^\s*(?:at |❯ |File ").*(?:node:|node_modules|site-packages|<anonymous>\)?$)/,
-  /\(node:[\w/]+:\d+:\d+\)$/,
+  /\bnode:[\w/]+:\d+:\d+\)?$/,
+  /^(?:npm (?:error|ERR!) |info Visit |> \S+@\S+ )/,
   /^\s*(?:✓|✔|√|ok \d|# Subtest|duration_ms:|Exit code \d+\.$|Node\.js v\d|TAP version)/,
   /^[#ℹ] (?:suites|cancelled|skipped|todo|duration_ms) /,
   /^[.FEsx]+ +\[ *\d+%\]$/,
@@ -60,13 +61,14 @@ export function essence(copy: WorkingCopy, output: string, room: Room): string {
     .split(LINE_END)
     .map((line) => clip(line.replace(/^[=_⎯-]{4,} | [=_⎯-]{4,}$/g, "").trimEnd(), MAX_LINE_CHARS))
     .filter((line) => !NOISE.some((noise) => noise.test(line)));
-  let quoted = 0;
+  const quoted = new Set<string>();
   const annotated = lines.map((line) => {
-    const place = quoted < MAX_QUOTED && placesIn(copy, line).find(({ path, at }) => at && TEST_FILE.test(path));
+    const place = quoted.size < MAX_QUOTED && placesIn(copy, line).find(({ path, at }) => at && TEST_FILE.test(path));
     const statement = place ? statementAt(linesOf(copy, place.path), place.at) : [];
-    if (!statement[0] || statement.every((part) => output.includes(part))) return line;
-    quoted++;
-    return `${line}\n  ${clip(statement.join(" "), MAX_LINE_CHARS)}`;
+    const quote = clip(statement.join(" "), MAX_LINE_CHARS);
+    if (quoted.has(quote) || statement.every((part) => output.includes(part))) return line;
+    quoted.add(quote);
+    return `${line}\n  ${quote}`;
   });
   return fitted(annotated, room.output);
 }

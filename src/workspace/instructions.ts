@@ -1,5 +1,10 @@
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
 import { clip } from "../core/json.ts";
+import { statOf } from "./copy/disk.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
+import { monorepoOf } from "./monorepo.ts";
+import { sourceOf } from "./source.ts";
 import { readText } from "./tools/text-file.ts";
 import type { TestSetup } from "./verify/judge.ts";
 
@@ -20,7 +25,18 @@ export function workspaceInstructions(
       !tests.allowTestEdits &&
       "You may add tests, but not edit, delete or skip existing ones, or change how they are run.",
   ];
-  return [rules.filter(Boolean).join(" "), ...guides(copy)].join("\n\n");
+  return [rules.filter(Boolean).join(" "), ...monorepoGuide(copy), ...guides(copy)].join("\n\n");
+}
+
+/** A package's rules are mostly at the root, which the copy does not hold. */
+function monorepoGuide({ store }: WorkingCopy): string[] {
+  const root = monorepoOf(store.manifest.project);
+  if (!root) return [];
+  // A link could lead to a secret.
+  const path = ["AGENTS.md", "CLAUDE.md"].map((name) => join(root, name)).find((file) => statOf(file)?.isFile());
+  const text = path && sourceOf(readFileSync(path))?.text.replaceAll("\r\n", "\n").trim();
+  const place = `It is a package of the monorepo ${root}, whose other files only commands can read, and none can change.`;
+  return [text ? `${place} The root's ${basename(path)} says:\n${clip(text, MAX_GUIDE_CHARS)}` : place];
 }
 
 function guides(copy: WorkingCopy): string[] {

@@ -186,6 +186,12 @@ describe("a workspace", () => {
     expect(system).not.toContain("Unread");
   });
 
+  it("gives a monorepo's package the root's guide too", async () => {
+    const files = { "package.json": '{"workspaces":["lib"]}', "CLAUDE.md": "Use tabs.", "lib/AGENTS.md": "Be brief." };
+    const { model } = await attempt(join(project(files), "lib"), [], NO_COMMANDS);
+    expect(model.requests[0].system).toMatch(/root's CLAUDE\.md says:\nUse tabs\..*Be brief\./s);
+  });
+
   it("puts AGENTS.md and the skills' descriptions in the prompt, and loads a skill on demand", async () => {
     const folder = project({
       "AGENTS.md": "\ufeffUse tabs.\r\n",

@@ -57,6 +57,7 @@ describe.for([
     const { seen } = await attempt(join(root, "packages/clock"), [shell(command)], { test: false, sandbox });
     expect(seen[0]).toContain("shared settings");
     expect(seen[0]).not.toContain("planted");
+    if (sandbox === "bubblewrap") expect(seen[0]).not.toContain("Permission denied");
     expect(tree(root)).toEqual(before);
   });
 

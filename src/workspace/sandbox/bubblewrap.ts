@@ -81,9 +81,12 @@ function systemMounts(): Mount[] {
   ];
 }
 
-function monorepoMounts(root: string, { project }: Site): Mount[] {
-  const { files, folders } = privatePaths(root, project);
-  return [readOnly(root), ...files.map((path) => readOnly("/dev/null", path)), ...folders.map(empty)];
+function monorepoMounts(root: string, site: Site): Mount[] {
+  const { files, folders } = privatePaths(root, site.project);
+  // Bound in a file's place, /dev/null cannot be opened, and Yarn then fails on .npmrc.
+  const blank = join(supportOf(site), "blank");
+  fs.writeFileSync(blank, "");
+  return [readOnly(root), ...files.map((path) => readOnly(blank, path)), ...folders.map(empty)];
 }
 
 /** Writes succeed, and are gone when the command ends. */
