@@ -1,7 +1,7 @@
 import type { Model } from "../core/contracts/model.ts";
 import { createModel } from "../models/index.ts";
 import { wrap } from "./layout.ts";
-import { defined, type ModelFlags, wrongCall } from "./options.ts";
+import { defined, type ModelFlags, providerOf, wrongCall } from "./options.ts";
 import { columnsOf, hideCredentials, oneLine, paint, tell } from "./terminal.ts";
 
 /** The flag's model, else THOUGHTLOOP_MODEL, a provider whose key is set, a running Ollama or the embedded one. Says which. */
@@ -13,11 +13,19 @@ export async function chooseSpec(flags: ModelFlags): Promise<string> {
   return spec;
 }
 
-export async function chooseModel(flags: ModelFlags): Promise<Model> {
-  const { baseUrl, contextTokens } = flags;
-  const model = createModel(await chooseSpec(flags), defined({ baseUrl, contextTokens }));
-  model.check?.();
-  return model;
+/** The model, and then its fallbacks. */
+export async function chooseModels(flags: ModelFlags): Promise<Model[]> {
+  const { baseUrl, contextTokens, temperature, fallback = [] } = flags;
+  const first = await chooseSpec(flags);
+  const models = [
+    createModel(first, defined({ baseUrl, contextTokens, temperature })),
+    // One provider's key must not go to another's server.
+    ...fallback.map((spec) =>
+      createModel(spec, { temperature, ...(providerOf(spec) === providerOf(first) && { baseUrl }) }),
+    ),
+  ];
+  for (const model of models) model.check?.();
+  return models;
 }
 
 async function specAtHand(flags: ModelFlags): Promise<{ spec: string; why: string }> {

@@ -2,7 +2,7 @@
 import type { Journal } from "../core/contracts/journal.ts";
 import type { Agent } from "../index.ts";
 import { softwareEngineer, type Workspace, type WorkspaceOptions, workspace } from "../workspace/index.ts";
-import { chooseModel } from "./choose-model.ts";
+import { chooseModels } from "./choose-model.ts";
 import { defined } from "./options.ts";
 import type { Built, Recipe } from "./recipe.ts";
 import { oneLine, paint, tell } from "./terminal.ts";
@@ -16,7 +16,7 @@ export interface FixRecipe extends Recipe, WorkspaceOptions {
 export async function build(recipe: FixRecipe, journal: Journal, opened?: Workspace): Promise<Built> {
   const { protocol, instructions, skills, mcp } = recipe;
   const place = opened ?? (await openWorkspace(recipe));
-  const model = await chooseModel(recipe);
+  const model = await chooseModels(recipe);
   const { tools, close } = await openTools({ mcp });
   try {
     const agent = softwareEngineer({

@@ -8,7 +8,7 @@ import { ownFile, ownManifest } from "../package/own-package.ts";
 import { cacheFolder } from "../package/paths.ts";
 import { type Agent, createAgent, isAgent, setupOf } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
-import { chooseModel } from "./choose-model.ts";
+import { chooseModels } from "./choose-model.ts";
 import { defined, type ModelFlags, wrongCall } from "./options.ts";
 
 /**
@@ -21,16 +21,7 @@ export async function loadAgent(
   overrides: Partial<AgentOptions> = {},
 ): Promise<Agent> {
   const exported = await exportOf(resolve(file));
-  const own = (isAgent(exported) ? exported.options : exported).model;
-  if (typeof own === "object" && flags.contextTokens && (flags.model ?? flags.baseUrl) === undefined) {
-    // Made again from its spec alone, the model would lose the address that the file gave it.
-    throw wrongCall("The agent file makes its own model. Set contextTokens there, or add --model.");
-  }
-  const changesModel = (flags.model ?? flags.baseUrl ?? flags.contextTokens) !== undefined;
-  const needsModel = changesModel || (own === undefined && !isAgent(exported));
-  const model = needsModel
-    ? await chooseModel({ ...flags, model: flags.model ?? specOf(own) ?? flags.fallbackModel })
-    : undefined;
+  const model = await modelsWith(flags, (isAgent(exported) ? exported.options : exported).model);
   const changes = defined({ model, ...overrides });
   const agent = isAgent(exported)
     ? exported.with(changes)
@@ -40,7 +31,31 @@ export async function loadAgent(
   return agent;
 }
 
-export function specOf(model: AgentOptions["model"] | undefined): string | undefined {
+type Models = AgentOptions["model"];
+
+/** Gives nothing where the file's own models stand. `--model` takes the place of them all. */
+async function modelsWith(
+  flags: ModelFlags & { fallbackModel?: string },
+  given: Models | undefined,
+): Promise<Models | undefined> {
+  const [own, ...others] = [given ?? []].flat();
+  const { model, baseUrl, contextTokens, temperature, fallback } = flags;
+  if (model !== undefined || own === undefined) return chooseModels({ ...flags, model: model ?? flags.fallbackModel });
+  const [setting] = Object.keys(defined({ contextTokens, temperature }));
+  if (!setting && baseUrl === undefined) return fallback && [own, ...fallback];
+  if (typeof own === "object" && baseUrl === undefined) {
+    // Made again from its spec alone, the model would lose the address that the file gave it.
+    throw wrongCall(`The agent file makes its own model. Set ${setting} there, or add --model.`);
+  }
+  return [
+    ...(await chooseModels({ ...flags, model: specOf(own) ?? flags.fallbackModel })),
+    ...(fallback ? [] : others),
+  ];
+}
+
+/** That of the first model. */
+export function specOf(models: Models): string | undefined {
+  const [model] = [models].flat();
   return typeof model === "object" ? ("spec" in model ? model.spec : undefined) : model;
 }
 

@@ -79,13 +79,29 @@ export interface ModelFlags {
   model?: string;
   baseUrl?: string;
   contextTokens?: number;
+  temperature?: number;
+  fallback?: string[];
+}
+
+export const providerOf = (spec: string | undefined): string | undefined => spec?.split(":")[0];
+
+/** Those that were given, without a command's other flags. */
+export function modelFlagsOf({ model, baseUrl, contextTokens, temperature, fallback }: ModelFlags): ModelFlags {
+  return defined({ model, baseUrl, contextTokens, temperature, fallback });
 }
 
 export function modelOptions(command: Command, fallback = "THOUGHTLOOP_MODEL, else what is at hand"): Command {
   return command
     .option("-m, --model <spec>", `provider:id, such as ollama:qwen3 (default: ${fallback})`)
     .option("--base-url <url>", "the model server's address, with its /v1")
-    .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1));
+    .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1))
+    .option("--temperature <n>", "how freely it samples (default: the model's own)", temperature)
+    .option("--fallback <a,b>", "the models that go on in turn when it has an outage", commaList);
+}
+
+function temperature(text: string): number {
+  if (/^\d*\.?\d+$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a number, 0 or more, such as 0.7.");
 }
 
 export interface ProtocolFlags {

@@ -5,7 +5,16 @@ import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { revealHidden } from "../text/visible.ts";
 import { askChoice } from "./ask.ts";
-import { contextOption, defined, type LimitFlags, limitsOf, type ModelFlags, modelOptions } from "./options.ts";
+import {
+  contextOption,
+  defined,
+  type LimitFlags,
+  limitsOf,
+  type ModelFlags,
+  modelFlagsOf,
+  modelOptions,
+  providerOf,
+} from "./options.ts";
 import { type Recipe, recipeIn, type StoredRecipe } from "./recipe.ts";
 import { isInteractive, tell } from "./terminal.ts";
 import { isTrusted, trust } from "./trust.ts";
@@ -39,17 +48,16 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
     (await import("../workspace/copy/locate.ts")).checkCopyIsHere(events, id, flags.newTurn);
   }
   const given = defined({
+    ...modelFlagsOf(flags),
     file: flags.agent && resolve(flags.agent),
     model: flags.model === stored?.model ? flags.model : anchored(flags.model),
-    baseUrl: flags.baseUrl,
-    contextTokens: flags.contextTokens,
   });
   const standsAlone = stored?.kind !== "run" || !(flags.trust || isTrusted(id, stored));
   if (flags.agent && standsAlone) return { kind: "run", ...given, limits: limitsOf(flags) };
   if (!stored) throw noAgent(`Run ${id} was not started from the command line. Give its agent with --agent FILE.`);
   if (!isTrusted(id, stored)) await earnTrust(id, stored, flags);
 
-  const { baseUrl, baseUrlWithheld, contextTokens, ...rest } = stored;
+  const { baseUrl, baseUrlWithheld, contextTokens, temperature, ...rest } = stored;
   // One provider's key must not go to another's server.
   const sameProvider = !flags.model || providerOf(flags.model) === providerOf(stored.model ?? stored.fallbackModel);
   if (baseUrlWithheld && sameProvider && !flags.baseUrl) {
@@ -58,11 +66,9 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   if (existsSync(stored.cwd)) process.chdir(stored.cwd);
   else if (!flags.agent)
     tell(`The folder where the run began is gone, so it goes on in ${revealHidden(process.cwd())}.`);
-  const server = sameProvider ? defined({ baseUrl, contextTokens }) : {};
+  const server = sameProvider ? defined({ baseUrl, contextTokens, temperature }) : {};
   return { ...rest, ...server, ...given, limits: { ...stored.limits, ...limitsOf(flags) } };
 }
-
-const providerOf = (spec: string | undefined): string | undefined => spec?.split(":")[0];
 
 /** The path of a local model is meant from where the user is, not from where the run began. */
 function anchored(spec: string | undefined): string | undefined {

@@ -3,7 +3,7 @@ import type { Journal } from "../core/contracts/journal.ts";
 import type { Json } from "../core/json.ts";
 import type { BaselineName } from "../eval/baselines.ts";
 import { type Agent, type AgentOptions, createAgent } from "../index.ts";
-import { chooseModel } from "./choose-model.ts";
+import { chooseModels } from "./choose-model.ts";
 import { loadAgent } from "./load-agent.ts";
 import { defined } from "./options.ts";
 import type { Built, Recipe } from "./recipe.ts";
@@ -26,7 +26,7 @@ export async function build(recipe: RunRecipe, journal: Journal): Promise<Built>
   const overrides = defined({ journal, protocol, instructions, aids, parallel, limits });
   const base: Agent =
     file === undefined
-      ? createAgent<Json>({ model: await chooseModel(recipe), ...overrides })
+      ? createAgent<Json>({ model: await chooseModels(recipe), ...overrides })
       : await loadAgent(file, recipe, overrides);
   const { tools, close } = await toolsOf(recipe, base.options.tools);
   try {

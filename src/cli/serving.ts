@@ -7,10 +7,10 @@ import type { Server } from "../doors/http/serve.ts";
 import type { Agent } from "../runtime/agent.ts";
 import { untilInterrupted } from "./interrupt.ts";
 import {
-  defined,
   type JournalFlags,
   journalOptions,
   type ModelFlags,
+  modelFlagsOf,
   modelOptions,
   wholeNumber,
   wrongCall,
@@ -50,8 +50,8 @@ export async function serveUntilInterrupted(
   flags: ServerFlags,
   { anyPort, greet }: Serving,
 ): Promise<void> {
-  const { model, baseUrl, contextTokens, maxRuns } = flags;
-  const modelFlags = defined({ model, baseUrl, contextTokens });
+  const { maxRuns } = flags;
+  const modelFlags = modelFlagsOf(flags);
   const recipe = flags.agent === undefined ? undefined : { kind: "run", file: resolve(flags.agent), ...modelFlags };
   if (!recipe && Object.keys(modelFlags).length > 0)
     throw wrongCall("A model is of use only with an agent. Add --agent FILE.");

@@ -16,6 +16,7 @@ const IDLE: ReadonlySet<LiveEvent["type"]> = new Set([
   "verdict",
   "action",
   "model-error",
+  "fallback",
   "delta",
   "progress",
 ]);

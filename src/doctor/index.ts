@@ -10,13 +10,15 @@ export type { Finding };
 
 export interface Subject {
   model: Model;
+  fallbacks?: readonly Model[];
   /** The one that its runs use. */
   protocol?: ProtocolName | "auto" | undefined;
   tools?: readonly ModelTool[] | undefined;
 }
 
 /** Tries a model with real requests, and reads an agent's tools without running any. */
-export async function* examine({ model, protocol = "auto", tools }: Subject, call: ModelCall): AsyncGenerator<Finding> {
+export async function* examine(subject: Subject, call: ModelCall): AsyncGenerator<Finding> {
+  const { model, fallbacks = [], protocol = "auto", tools } = subject;
   let info: ModelInfo = {};
   try {
     info = (await model.describe?.(call)) ?? {};
@@ -33,6 +35,7 @@ export async function* examine({ model, protocol = "auto", tools }: Subject, cal
     yield { topic: "model", level: "problem", message: error.message };
   }
   if (tools) yield* checkTools(tools, info);
+  for (const fallback of fallbacks) yield* examine({ model: fallback, protocol }, call);
 }
 
 function* introduce({ spec }: Model, { contextTokens, price, notice }: ModelInfo, ms: number): Generator<Finding> {

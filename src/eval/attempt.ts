@@ -7,6 +7,7 @@ import type { Ending } from "../core/record/events.ts";
 import { type Result, resultOf, spentBy } from "../core/record/result.ts";
 import { findState, type State } from "../core/record/state.ts";
 import { NO_USAGE, tokensOf } from "../core/record/usage.ts";
+import { modelsOf } from "../core/step/setup.ts";
 import { within } from "../core/wait.ts";
 import { requeue } from "../runs/control.ts";
 import { type Agent, setupOf } from "../runtime/agent.ts";
@@ -137,7 +138,7 @@ async function advance(
   const { journal, budget, signal, context, environment } = evaluation;
   const { task, variant } = job;
   const overrules = task.approve !== undefined && variant.setup.approve;
-  const agent = overrules ? variant.agent.with({ model: variant.setup.model, approve: undefined }) : variant.agent;
+  const agent = overrules ? variant.agent.with({ model: modelsOf(variant.setup), approve: undefined }) : variant.agent;
   const reply = earlier && replyTo(earlier, task);
   const start = { id, group: evaluation.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
   try {
@@ -225,7 +226,7 @@ async function consulted(evaluation: Evaluation, runId: string, agent: Agent, qu
     if (state?.ending?.status === "done") return resultOf(state, state.ending);
     if (state) continue;
     if (budget.reached || signal.aborted) throw new Error("the budget is spent.");
-    const judge = agent.with({ journal, model: setup.model });
+    const judge = agent.with({ journal, model: modelsOf(setup) });
     return budget.meter(signal, (metered) => judge.run(question, { id, group: evaluation.id, ...metered }));
   }
 }

@@ -6,6 +6,7 @@ import type { Tool } from "../core/contracts/tool.ts";
 import { clip, type Json } from "../core/json.ts";
 import { runTool } from "../core/step/observe.ts";
 import type { Run } from "../core/step/run.ts";
+import { modelsOf } from "../core/step/setup.ts";
 import { chainOfThought } from "../patterns/vote.ts";
 import { type Agent, createAgent, setupOf } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
@@ -46,7 +47,7 @@ export async function baselineOf(agent: AnyAgent, name: BaselineName): Promise<A
 }
 
 /** Of a pattern, those of the agent within. The model is the one already made, and perhaps loaded. */
-const optionsOf = (agent: AnyAgent) => ({ ...(agent as Agent).options, model: setupOf(agent).model });
+const optionsOf = (agent: AnyAgent) => ({ ...(agent as Agent).options, model: modelsOf(setupOf(agent)) });
 
 /** `verify` goes too, since it may ask for evidence from tools. */
 function withoutTools(options: AgentOptions): AgentOptions {
@@ -61,8 +62,8 @@ function direct(options: AgentOptions): AgentOptions {
 }
 
 /** `act` for a model that makes tool calls. Any other writes its actions as text, as in the ReAct paper. */
-async function withoutThoughts(options: AgentOptions & { model: Model }): Promise<AgentOptions> {
-  const info = await options.model.describe?.({ signal: new AbortController().signal });
+async function withoutThoughts(options: AgentOptions & { model: Model[] }): Promise<AgentOptions> {
+  const info = await options.model[0]?.describe?.({ signal: new AbortController().signal });
   const chosen = options.protocol === undefined || options.protocol === "auto" ? info?.protocol : options.protocol;
   if (chosen !== "text" && chosen !== "structured") return { ...options, protocol: "act", checklist: [] };
   const examples = options.examples?.map((example) => ({

@@ -4,6 +4,7 @@ import type { Plugin } from "../core/contracts/plugin.ts";
 import { type Tool, tool } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/record/events.ts";
+import { modelsOf } from "../core/step/setup.ts";
 import { LONGEST_WAIT_MS } from "../core/wait.ts";
 import type { Agent } from "../runtime/agent.ts";
 import { textInput } from "../tools/input.ts";
@@ -78,7 +79,7 @@ export function playing({ agent, setup }: KnownVariant, episode: Episode): Agent
       return { kind: "mark", name: REWARD, data: latest };
     },
   };
-  return agent.with({ model: setup.model, plugins: [...(agent.options.plugins ?? []), plugin] });
+  return agent.with({ model: modelsOf(setup), plugins: [...(agent.options.plugins ?? []), plugin] });
 }
 
 function checked({ observation, reward = 0, done = false }: Transition): Transition {

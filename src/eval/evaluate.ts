@@ -9,7 +9,7 @@ import type { Usage } from "../core/record/events.ts";
 import { tokensOf } from "../core/record/usage.ts";
 import { checkLimits, priceUnknown } from "../core/step/limits.ts";
 import type { Run } from "../core/step/run.ts";
-import { withMembers } from "../core/step/setup.ts";
+import { modelsOf, withMembers } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { hostOf, setupOf } from "../runtime/agent.ts";
 import { drive, type Opening } from "../runtime/driver.ts";
@@ -171,7 +171,7 @@ async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateO
       throw misuse("Workers cannot keep to a total budget. Limit each run's tokens or cost instead.");
   }
   const setups = [...variants.map(({ setup }) => setup), ...(scorer.judge ? [setupOf(scorer.judge)] : [])];
-  const models = new Set(setups.flatMap(withMembers).map(({ model }) => model));
+  const models = new Set(setups.flatMap(withMembers).flatMap(modelsOf));
   for (const model of budget?.usd === undefined ? [] : models) {
     if (!(await model.describe?.({ signal }))?.price) throw priceUnknown(model.spec);
   }

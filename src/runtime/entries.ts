@@ -1,7 +1,7 @@
 // Starting, resuming and forking a run, and a worker's part. Each refuses before it writes anything, then calls the driver.
 
 import type { Journal, RunStatus } from "../core/contracts/journal.ts";
-import type { ModelInfo } from "../core/contracts/model.ts";
+import type { Model, ModelInfo } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Ending, Limits } from "../core/record/events.ts";
 import { type Result, resultOf, statusOf } from "../core/record/result.ts";
@@ -10,7 +10,7 @@ import { addUsage } from "../core/record/usage.ts";
 import { type Budget, checkLimits, priceUnknown } from "../core/step/limits.ts";
 import type { FirstEvents } from "../core/step/recorder.ts";
 import type { Host } from "../core/step/run.ts";
-import { checkModels, inContext, memberAt, type Setup, withMembers } from "../core/step/setup.ts";
+import { checkModels, inContext, memberAt, modelsOf, type Setup, withMembers } from "../core/step/setup.ts";
 import { within } from "../core/wait.ts";
 import { attach, attachToMessage } from "./attachments.ts";
 import { keepState } from "./conversations.ts";
@@ -136,7 +136,7 @@ function bringsNothing(state: State, { decisions = [], message, limits }: Reopen
 }
 
 /** A cancel, or a model that cannot be reached, gives nothing, and is left for the run to report. */
-async function infoOf({ model }: Setup, signal = new AbortController().signal): Promise<ModelInfo | undefined> {
+async function infoOf(model: Model, signal = new AbortController().signal): Promise<ModelInfo | undefined> {
   try {
     return (await within(model.describe?.({ signal }), signal)) ?? {};
   } catch {
@@ -145,7 +145,7 @@ async function infoOf({ model }: Setup, signal = new AbortController().signal): 
 }
 
 const readerOf = (setup: Setup, signal?: AbortSignal) => ({
-  info: () => infoOf(setup, signal),
+  info: () => infoOf(setup.model, signal),
   redact: setup.redact,
   signal,
 });
@@ -153,9 +153,9 @@ const readerOf = (setup: Setup, signal?: AbortSignal) => ({
 /** Refuses a `usd` limit that could not be kept. */
 async function checkPrices(setup: Setup, limits: Limits | undefined, signal?: AbortSignal): Promise<void> {
   if (limits?.usd === undefined) return;
-  for (const member of withMembers(setup).filter(({ pattern }) => !pattern)) {
-    const info = await infoOf(member, signal);
-    if (info && !info.price) throw priceUnknown(member.model.spec);
+  for (const model of withMembers(setup).flatMap((member) => (member.pattern ? [] : modelsOf(member)))) {
+    const info = await infoOf(model, signal);
+    if (info && !info.price) throw priceUnknown(model.spec);
   }
 }
 

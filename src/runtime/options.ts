@@ -38,8 +38,11 @@ export async function valueIn<Value extends object | string | undefined, Context
 export interface AgentOptions<Answer = Json, Context = unknown> {
   /** How listings and workers know the agent. Default "agent". */
   name?: string;
-  /** A spec such as "ollama:qwen3", what `createModel` gives, your own `Model`, or an AI SDK model. */
-  model: ModelLike;
+  /**
+   * A spec such as "ollama:qwen3", what `createModel` gives, your own `Model`, or an AI SDK model.
+   * In a list, each takes over for the rest of the turn when the one before it has an outage or no quota left.
+   */
+  model: ModelLike | readonly ModelLike[];
   /** Of those that a function gives, any that is `undefined` is left out. */
   tools?: Record<string, Tool<Context>> | OfContext<Record<string, Tool<Context> | undefined>, Context>;
   instructions?: string | OfContext<string, Context>;
@@ -102,11 +105,14 @@ const KINDS: [keyof AgentOptions, string, (value: unknown) => boolean][] = [
   ["journal", 'a journal, as in sqliteJournal("runs.db")', (value) => isObject(value) && isFunction(value.claim)],
 ];
 
+const NO_MODEL = 'An agent needs a model, as in createAgent({ model: "ollama:qwen3" }).';
 const misuse = (message: string): ThoughtloopError => new ThoughtloopError("invalid-agent", message);
 
 export function setUp(options: AgentOptions): Setup {
   checkOptions(options);
-  const model = toModel(options.model);
+  const models = [options.model].flat().map(toModel);
+  const [model, ...fallbacks] = models;
+  if (!model) throw misuse(NO_MODEL);
   const own = options.plugins ?? [];
   const plugins = [
     ...own,
@@ -119,6 +125,7 @@ export function setUp(options: AgentOptions): Setup {
   return checkDepth({
     name: options.name ?? "agent",
     model,
+    fallbacks,
     protocol: options.protocol ?? "auto",
     loadProtocol,
     openSandbox,
@@ -137,7 +144,7 @@ export function setUp(options: AgentOptions): Setup {
     plugins,
     redact: redactor([
       // Local servers are given keys such as "anything".
-      ...(model.secrets ?? []).filter((key) => !isWord(key)),
+      ...models.flatMap(({ secrets = [] }) => secrets).filter((key) => !isWord(key)),
       ...(options.secrets ?? []).flatMap((secret) => secret ?? []),
       ...environmentSecrets(),
     ]),
@@ -145,8 +152,7 @@ export function setUp(options: AgentOptions): Setup {
 }
 
 function checkOptions(options: AgentOptions): void {
-  if (!isObject(options) || !options.model)
-    throw misuse('An agent needs a model, as in createAgent({ model: "ollama:qwen3" }).');
+  if (!isObject(options) || !options.model) throw misuse(NO_MODEL);
   const stray = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
   if (stray) throw misuse(`createAgent has no option "${stray}". It takes ${OPTION_NAMES.join(", ")}.`);
   for (const [name, kind, fits] of KINDS) {

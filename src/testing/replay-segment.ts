@@ -98,9 +98,15 @@ class Playback {
       report(check);
       return check.problem ?? true;
     };
+    // As many as the record got to, since an outage is no doing of today's agent.
+    const fallbacks = Math.max(
+      0,
+      ...this.#after.events.flatMap((event) => (event.type === "fallback" ? event.index : [])),
+    );
     return {
       ...setup,
-      model: this.#model(setup),
+      model: this.#model(setup, 0),
+      fallbacks: Array.from({ length: fallbacks }, (_, index) => this.#model(setup, index + 1)),
       tools: new Map([...setup.tools].map(([name, tool]) => [name, this.#tool(name, tool)])),
       plugins: this.#plugins(setup.plugins),
       verify: setup.verify && (recordedChecks ? recordedCheck : setup.verify),
@@ -121,12 +127,18 @@ class Playback {
     return new Promise(() => {});
   }
 
-  #model({ model }: Setup): Model {
-    const current = this.#all("prompt")[0]?.prompt ?? this.#after.prompt;
+  #model({ model }: Setup, index: number): Model {
+    const written = this.#all("prompt").find(({ prompt }) => (prompt.modelIndex ?? 0) === index)?.prompt;
+    const current = written ?? this.#after.prompt;
+    const wasDescribed = written !== undefined || this.#all("aside").length > 0;
     return {
       spec: current?.model ?? model.spec,
       retries: 0,
-      describe: async () => current?.info ?? {},
+      describe: async () => {
+        // Without a prompt on record, this request failed as any other may, or the record ends here.
+        if (!wasDescribed && (index > 0 || this.#outcomes[0]?.type === "model-error")) await this.#reply(undefined);
+        return current?.info ?? {};
+      },
       generate: async (_request, { purpose }: AsideCall) => this.#reply(purpose),
     };
   }
@@ -141,8 +153,9 @@ class Playback {
       throw new ModelError("not-recorded", `The record has no request for a ${purpose} here.`);
     }
     outcomes.shift();
-    if (next.type === "model-error") throw new ModelError(next.code, next.message);
-    return next.reply;
+    if (next.type !== "model-error") return next.reply;
+    const retryable = this.#all("fallback").some(({ seq }) => seq === next.seq + 1);
+    throw new ModelError(next.code, next.message, { retryable });
   }
 
   /** It gives the tool's own output, so that today's plugins shape it. */

@@ -97,3 +97,27 @@ test.each([
   expect(stderr).toMatch(/^error: .+\n$/);
   expect(stderr).toContain(words);
 });
+
+test("--fallback and --temperature are kept with the run, so a later turn tries the first model again", async () => {
+  const noCredit = { status: 402, text: "No credit." };
+  const { cli, model, requests } = await setUp([noCredit, "Once.", noCredit, "Twice."]);
+  const run = await cli([
+    "run",
+    "Go.",
+    ...model,
+    "--id",
+    "a",
+    "--fallback",
+    "openai-compatible:spare",
+    "--temperature",
+    "0",
+  ]);
+  expect(run).toMatchObject({ code: 0, stdout: "Once.\n" });
+  expect(run.stderr).toContain("openai-compatible:scripted is out (quota), so openai-compatible:spare goes on.");
+  expect((await cli(["resume", "a", "--message", "More."])).stdout).toBe("Twice.\n");
+  expect(requests.map(({ model, temperature }) => `${model} ${temperature}`).join()).toBe(
+    "scripted 0,spare 0,scripted 0,spare 0",
+  );
+  expect((await cli(["replay", "a"])).code).toBe(0);
+  expect((await cli(["run", "Go.", ...model, "--temperature", "warm"])).code).toBe(2);
+});

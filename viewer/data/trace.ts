@@ -48,7 +48,7 @@ export function addEvent(trace: Trace, event: RunEvent): void {
 
 function leadsUp(event: RunEvent): boolean {
   if (event.type === "verdict") return event.verdict.kind === "mask" || event.verdict.kind === "summary";
-  return ["message", "model-error", "fork", "prompt"].includes(event.type);
+  return ["message", "model-error", "fallback", "fork", "prompt"].includes(event.type);
 }
 
 export const listedStatus = (run: ListedRun): Status =>

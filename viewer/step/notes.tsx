@@ -58,6 +58,8 @@ function describe(event: RunEvent): NoteProps | undefined {
         tone: "good",
         title: event.by === "verify" ? "Check passed" : "The answer fits its schema",
       };
+    case "fallback":
+      return { icon: "info", title: "Another model took over", by: event.code, text: `${event.from} → ${event.to}` };
     case "aside":
       return { icon: "info", title: "A request on the side", by: event.purpose, children: <Aside event={event} /> };
     case "fork":

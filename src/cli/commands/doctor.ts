@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Progress } from "../../core/contracts/model.ts";
+import { toolSpecs } from "../../core/step/setup.ts";
 import type { Finding } from "../../doctor/index.ts";
 import type { Agent } from "../../index.ts";
 import { wrap } from "../layout.ts";
@@ -44,22 +45,16 @@ async function doctor({ agent: file, json, ...choices }: DoctorFlags): Promise<v
   process.exitCode = ok ? 0 : 1;
 }
 
-async function findingsOn({ options }: Agent, onFinding: (finding: Finding) => void): Promise<Finding[]> {
-  const [{ examine }, { toModel }, { openScreen }] = await Promise.all([
+async function findingsOn(agent: Agent, onFinding: (finding: Finding) => void): Promise<Finding[]> {
+  const [{ examine }, { setupOf }, { openScreen }] = await Promise.all([
     import("../../doctor/index.ts"),
-    import("../../models/index.ts"),
+    import("../../runtime/agent.ts"),
     import("../screen.ts"),
   ]);
-  const tools = Object.entries(options.tools ?? {}).map(([name, { description, input }]) => ({
-    name,
-    description,
-    input: input.json,
-  }));
-  const subject = {
-    model: toModel(options.model),
-    protocol: options.protocol,
-    tools: tools.length ? tools : undefined,
-  };
+  const setup = setupOf(agent);
+  const { model, fallbacks, protocol } = setup;
+  const tools = toolSpecs(setup);
+  const subject = { model, fallbacks, protocol, tools: tools.length ? tools : undefined };
   const findings: Finding[] = [];
   const wait = () => openScreen((spinner) => [`${spinner} Checking`]);
   let screen = wait();

@@ -13,6 +13,7 @@ import {
   limitOptions,
   limitsOf,
   type ModelFlags,
+  modelFlagsOf,
   modelOptions,
   type ProtocolFlags,
   protocolOptions,
@@ -77,11 +78,11 @@ async function fix(argument: string | undefined, flags: FixFlags): Promise<void>
   const options = { folder: dir, test, readOnly, allowTestEdits, timeoutMs: commandTimeout, sandbox };
   // Before a model is chosen, which may mean a download.
   const place = await openWorkspace(options);
-  const { baseUrl, contextTokens, protocol, instructions, mcp, skills } = flags;
+  const { protocol, instructions, mcp, skills } = flags;
   const recipe: FixRecipe = defined({
     kind: "fix",
     ...{ ...options, folder: place.folder, test: place.test ?? false },
-    ...{ model: await chooseSpec(flags), baseUrl, contextTokens, protocol, instructions },
+    ...{ ...modelFlagsOf(flags), model: await chooseSpec(flags), protocol, instructions },
     ...{ mcp: mcp && resolve(mcp), skills: skills?.map((path) => resolve(path)) },
   });
   await withJournal(flags, async (journal) => {

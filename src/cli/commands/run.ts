@@ -17,6 +17,7 @@ import {
   limitOptions,
   limitsOf,
   type ModelFlags,
+  modelFlagsOf,
   modelOptions,
   notEmpty,
   type ProtocolFlags,
@@ -144,7 +145,7 @@ async function detach(journal: Journal, task: string, starting: Starting, flags:
 }
 
 async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
-  const { agent, baseUrl, contextTokens, protocol, docs, mcp, allowPrivate, instructions, pattern } = flags;
+  const { agent, protocol, docs, mcp, allowPrivate, instructions, pattern } = flags;
   const { chooseSpec } = await import("../choose-model.ts");
   const model = agent === undefined ? await chooseSpec(flags) : flags.model;
   const tools = flags.tools ?? ((agent ?? docs ?? mcp) === undefined ? await defaultTools(model) : undefined);
@@ -153,7 +154,8 @@ async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
   return defined({
     kind: "run",
     file: agent === undefined ? undefined : resolve(agent),
-    ...{ model, baseUrl, contextTokens, protocol, tools, docs, mcp, allowPrivate, instructions, pattern },
+    ...modelFlagsOf(flags),
+    ...{ model, protocol, tools, docs, mcp, allowPrivate, instructions, pattern },
     parallel: flags.parallel,
     user: flags.memory ? (flags.user ?? DEFAULT_USER) : undefined,
     aids: flags.aids ? undefined : false,

@@ -37,5 +37,3 @@ export interface EvalFlags extends OutputFlags, LimitFlags {
   fresh?: boolean;
   detach?: boolean;
 }
-
-export const providerOf = (spec: string): string => spec.split(":")[0] ?? "";

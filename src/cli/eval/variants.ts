@@ -7,12 +7,12 @@ import { withPattern } from "../../patterns/named.ts";
 import { type Agent, setupOf } from "../../runtime/agent.ts";
 import { chooseSpec } from "../choose-model.ts";
 import { interruptible } from "../interrupt.ts";
-import { defined, limitsOf, wrongCall } from "../options.ts";
+import { defined, limitsOf, providerOf, wrongCall } from "../options.ts";
 import { type Built, recipeMeta } from "../recipe.ts";
 import { build, type RunRecipe } from "../run-recipe.ts";
 import { withProgress } from "../screen.ts";
 import { defaultTools } from "../tools.ts";
-import { type EvalFlags, providerOf } from "./flags.ts";
+import type { EvalFlags } from "./flags.ts";
 
 const several = (values: readonly unknown[] | undefined): boolean => (values?.length ?? 0) > 1;
 const orUnset = <Value>(values: Value[] | undefined): (Value | undefined)[] => (values?.length ? values : [undefined]);

@@ -32,6 +32,8 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
     case "model-error":
       if (event.waitMs === undefined) return [];
       return [{ label: "Retry", text: `${event.message} Trying again in ${formatDuration(event.waitMs)}.` }];
+    case "fallback":
+      return [{ label: "Retry", text: `${event.from} is out (${event.code}), so ${event.to} goes on.` }];
     case "fork": {
       const effects = event.effects.map((call) => `Done there afterwards, and not undone: ${callText(call)}`);
       const origin: Row = { label: "Note", text: `Forked from run ${event.from} after step ${event.afterStep}.` };

@@ -189,6 +189,8 @@ export interface ToolSpec {
 /** Everything that stands before the task in each request. */
 export interface Prompt {
   model: string;
+  /** The model's place among the agent's, unless it is the first. Two of them may have the same spec. */
+  modelIndex?: number;
   info: ModelInfo;
   protocol: ProtocolName;
   system: string;
@@ -261,6 +263,8 @@ export type EventBody =
   | { type: "aside"; purpose: string; request: string; reply: Reply; usage: Usage; ms: number }
   /** A request that failed. With `waitMs`, it is tried again after that long. */
   | { type: "model-error"; attempt: number; code: string; message: string; waitMs?: number }
+  /** After an outage with this `code`, the turn goes on with the agent's model number `index`, from 0. */
+  | { type: "fallback"; from: string; to: string; index: number; code: string }
   | { type: "verdict"; plugin: string; verdict: Verdict; callId?: string }
   | { type: "ask"; callId: string; why: Pending["why"] }
   /** It answers the `ask` at `seq` `asked` of the run `askedIn`: this one, or a child. */

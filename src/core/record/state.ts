@@ -84,8 +84,12 @@ export interface State {
   prompt?: Prompt;
   /** The checksums of the agent that wrote the prompt. */
   agent?: Record<AgentPart, string>;
-  /** True at the start, after a fork, and when the agent has changed. */
+  /** True at the start, after a fork, and when the agent or the model has changed. */
   needsPrompt: boolean;
+  /** Which of the agent's models is in use. */
+  modelIndex: number;
+  /** The requests that have failed since the last step. */
+  failedRequests: number;
   fork?: EventOf<"fork">;
   limits: Limits;
   /** Of this run's own requests. */
@@ -172,6 +176,8 @@ export function fold(id: string, events: readonly RunEvent[]): State {
     attachedTexts: new Map(),
     handedDown: new Map(),
     needsPrompt: true,
+    modelIndex: 0,
+    failedRequests: 0,
     limits: start.limits,
     usage: NO_USAGE,
     childUsage: NO_USAGE,
@@ -210,6 +216,12 @@ export function apply(state: State, event: RunEvent): void {
     case "aside":
       state.usage = addUsage(state.usage, event.usage);
       state.turn.aside = event;
+      return;
+    case "model-error":
+      state.failedRequests++;
+      return;
+    case "fallback":
+      useModel(state, event.index);
       return;
     case "verdict":
       applyVerdict(state, event);
@@ -281,9 +293,15 @@ function applyMessage(state: State, { text, attachments, steer }: EventOf<"messa
   if (steer)
     Object.assign(turn, { steers: [...turn.steers, text], proposed: undefined, accepted: undefined, stop: undefined });
   else state.turn = newTurn(turn.n + 1, text);
+  if (!steer) useModel(state, 0);
+}
+
+function useModel(state: State, index: number): void {
+  if (index !== state.modelIndex) Object.assign(state, { modelIndex: index, needsPrompt: true });
 }
 
 function applyResume(state: State, { limits, changed, children }: EventOf<"resume">): void {
+  if (state.ending?.status === "failed" || changed?.includes("model")) useModel(state, 0);
   Object.assign(state, { ending: undefined, handoff: undefined, limits: { ...state.limits, ...limits } });
   if (changed) state.needsPrompt = true;
   if (!children) return;
@@ -311,6 +329,8 @@ function applyFork(state: State, fork: EventOf<"fork">): void {
   Object.assign(state, {
     fork,
     needsPrompt: true,
+    modelIndex: 0,
+    failedRequests: 0,
     limits: state.start.limits,
     turn: { ...newTurn(n, task), steers, proposed, accepted },
     usage: NO_USAGE,
@@ -347,6 +367,7 @@ function applyStep(state: State, event: EventOf<"step">): void {
   state.steps.push(step);
   state.history.push({ type: "step", step, event, prompt: state.prompt });
   state.usage = addUsage(state.usage, usage);
+  state.failedRequests = 0;
   turn.steps++;
   turn.unusable++; // Until a call proves valid, or an answer fits its schema.
   turn.refusals = event.reply.stop === "refusal" ? turn.refusals + 1 : 0;

@@ -71,7 +71,7 @@ async function next(run: Run): Promise<Halt | undefined> {
 async function think(run: Run, prompt: Prompt): Promise<Ending | undefined> {
   const { state } = run;
   await run.record(await run.consult("beforeRequest", (plugin) => plugin.beforeRequest?.(run)));
-  if (state.turn.stop) return undefined;
+  if (state.turn.stop || state.needsPrompt) return undefined;
   const transcript = await run.transcript(prompt);
   const n = state.steps.length + 1;
   const request = await transcript.request();
@@ -159,8 +159,8 @@ async function check(run: Run, claimed: Json): Promise<undefined> {
 /** A request failed for good. A server without tools gets the text protocol, and plugins may make room. */
 async function recover(run: Run, error: ModelError, prompt: Prompt): Promise<Ending | undefined> {
   const { state } = run;
-  if (error.code === "tools-unsupported" && run.setup.protocol === "auto" && prompt.protocol !== "text")
-    return writePrompt(run, "text");
+  const mayChoose = run.setup.protocol === "auto" || prompt.modelIndex !== undefined;
+  if (error.code === "tools-unsupported" && mayChoose && prompt.protocol !== "text") return writePrompt(run, "text");
   const { mask, summary } = state;
   await run.record(await run.consult("onModelError", (plugin) => plugin.onModelError?.(run, error)));
   const shrank = JSON.stringify([mask, summary]) !== JSON.stringify([state.mask, state.summary]);

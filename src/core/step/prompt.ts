@@ -5,6 +5,7 @@ import { mapTexts } from "../json.ts";
 import { failed } from "../record/endings.ts";
 import type { Ending, Prompt } from "../record/events.ts";
 import { providerFailure, retrying } from "./ask-model.ts";
+import { modelInUse, protocolFor } from "./fallback.ts";
 import { priceUnknown } from "./limits.ts";
 import type { Run } from "./run.ts";
 import { checksumsOf, toolSpecs } from "./setup.ts";
@@ -12,11 +13,12 @@ import { checksumsOf, toolSpecs } from "./setup.ts";
 /** Fixes and records all that stands before the task. `protocol` overrides the agent's choice. */
 export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<Ending | undefined> {
   const { setup, state } = run;
-  const info = await retrying(run, async (call): Promise<ModelInfo> => (await setup.model.describe?.(call)) ?? {});
+  const { model, index } = modelInUse(run);
+  const info = await retrying(run, async (model, call): Promise<ModelInfo> => (await model.describe?.(call)) ?? {});
   if (!info) return undefined;
   if (isModelError(info)) return failed(state, providerFailure(run, info));
   if (!info.price && run.budgets.some(({ limits }) => limits.usd !== undefined)) {
-    const { code, message } = priceUnknown(setup.model.spec);
+    const { code, message } = priceUnknown(model.spec);
     return failed(state, { code, message });
   }
 
@@ -29,7 +31,7 @@ export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<En
 
   const fixed = {
     info,
-    protocol: protocol ?? (setup.protocol === "auto" ? (info.protocol ?? "native") : setup.protocol),
+    protocol: protocol ?? protocolFor(setup, index, info),
     tools: toolSpecs(setup),
     output: setup.output?.json,
   };
@@ -42,7 +44,8 @@ export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<En
   });
   const written = (await setup.loadProtocol(fixed.protocol)).prompt(brief);
   const prompt: Prompt = {
-    model: setup.model.spec,
+    model: model.spec,
+    ...(index > 0 && { modelIndex: index }),
     ...fixed,
     tools: [...brief.tools],
     ...written,

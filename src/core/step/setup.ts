@@ -44,6 +44,8 @@ export type Approve = (
 export interface Setup {
   name: string;
   model: Model;
+  /** The models that take over from it in an outage, in order. */
+  fallbacks: readonly Model[];
   protocol: ProtocolName | "auto";
   loadProtocol(name: ProtocolName): Promise<Protocol>;
   openSandbox(): Promise<Sandbox>;
@@ -86,10 +88,14 @@ export async function inContext(setup: Setup, context: unknown, depth = 0): Prom
 
 /** Of all that goes into a prompt from the agent. The text that plugins add may differ each time, and is left out. */
 export function checksumsOf(setup: Setup): Record<AgentPart, string> {
-  const { model, instructions, checklist, examples, wording, protocol, parallel, aids, output, verify } = setup;
+  const { instructions, checklist, examples, wording, protocol, parallel, aids, output, verify } = setup;
   const writers = setup.plugins.filter((plugin) => plugin.instructions).map(({ name }) => name);
   return {
-    model: checksum(model.spec),
+    model: checksum(
+      modelsOf(setup)
+        .map(({ spec }) => spec)
+        .join("\n"),
+    ),
     instructions: checksum([instructions, checklist, examples, wording, writers]),
     tools: checksum(toolSpecs(setup)),
     settings: checksum([protocol, parallel, aids, output?.json, Boolean(verify)]),
@@ -109,8 +115,10 @@ export function toolSpecs({ tools }: Setup): ToolSpec[] {
 /** An agent and its members, at every depth. */
 export const withMembers = (setup: Setup): Setup[] => [setup, ...[...setup.members.values()].flatMap(withMembers)];
 
+export const modelsOf = ({ model, fallbacks }: Setup): Model[] => [model, ...fallbacks];
+
 export function checkModels(setup: Setup): void {
-  for (const { model } of withMembers(setup)) model.check?.();
+  for (const model of withMembers(setup).flatMap(modelsOf)) model.check?.();
 }
 
 /** A member keeps its caller's secrets as well as its own. */

@@ -81,7 +81,8 @@ export class Transcript {
       });
     }
     if (turn.results.length === 0 || step.answer !== undefined) turn.problem = step.problem;
-    if (prompt?.model === this.prompt.model && prompt.protocol === this.prompt.protocol) {
+    const { model, modelIndex, protocol } = this.prompt;
+    if (prompt?.model === model && prompt.modelIndex === modelIndex && prompt.protocol === protocol) {
       turn.own = {
         reply: event.reply,
         said: event.said ?? event.reply.text,
