@@ -55,7 +55,9 @@ function openingFor(state: State, prompt: Prompt, mustRead: boolean): string | u
     return "I have not yet looked up";
   if (!onlyLooksUp(prompt)) return undefined;
   if (actionsOfTurn(state).some(hasSucceeded)) return "The result says";
-  return mustRead ? "First, I need to find" : undefined;
+  // Told to do something, a model that opens in this way looks for the present state instead.
+  const isOrder = !state.turn.task.includes("?") && state.steps.length === 0;
+  return mustRead && !isOrder ? "First, I need to find" : undefined;
 }
 
 function mustReadNext({ steps, turn }: State, prompt: Prompt): boolean {

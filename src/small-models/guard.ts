@@ -1,4 +1,4 @@
-// The aids that judge a reply after it is written, and so work on any server.
+// The aids that add a note or judge a reply after it is written, and so work on any server.
 
 import type { Plugin } from "../core/contracts/plugin.ts";
 import { asText } from "../core/json.ts";
@@ -10,6 +10,8 @@ import { repeatedChangeGuard } from "../guards/repeated-change.ts";
 import { isCalculator, uses } from "./aids.ts";
 import { unmadeChangeIn } from "./claims.ts";
 import { hasInventedFigure, isUnfounded } from "./facts.ts";
+import { misplacedIdIn } from "./misplaced.ts";
+import { FRACTIONS } from "./wording.ts";
 
 const NAME = "aids";
 /** The checks that read prose can be wrong, so a model that insists has its way. */
@@ -23,6 +25,7 @@ export function aidsGuard(): Plugin {
   const [invented, repeated] = [originsGuard({ hold: true }), repeatedChangeGuard()];
   return {
     name: NAME,
+    beforeRequest: ({ state }) => (needsFractions(state) ? { kind: "note", text: FRACTIONS } : undefined),
     afterReply: ({ state }, reading) =>
       "answer" in reading && state.prompt?.aids
         ? judgeAnswer(asText(reading.answer), reading.thought, state)
@@ -34,10 +37,17 @@ export function aidsGuard(): Plugin {
         (uses(state.prompt, "no-retry") && !repeatable ? judgeRetry(call, state) : undefined) ??
         (uses(state.prompt, "hold-invented") ? invented.beforeAction?.(run, call, risk) : undefined) ??
         (uses(state.prompt, "hold-repeated") ? repeated.beforeAction?.(run, call, risk) : undefined) ??
+        (uses(state.prompt, "hold-misplaced") && risk === "read" ? judgePlaces(call, state) : undefined) ??
         (uses(state.prompt, "check-facts") && risk !== "read" && !isolated ? judgeReasons(state) : undefined)
       );
     },
   };
+}
+
+/** A small model copies the 7 of "7%" into a field that means 0.07. */
+function needsFractions({ prompt, turn }: State): boolean {
+  if (!uses(prompt, "fractions") || turn.steps > 0 || !/\d ?%/.test(turn.task)) return false;
+  return JSON.stringify(prompt?.tools).includes('"type":"number"');
 }
 
 async function judgeAnswer(
@@ -80,6 +90,13 @@ function judgeRetry(call: Call, state: State): Extract<Verdict, { kind: "deny" }
     kind: "deny",
     text: `${SENT_BACK} that ${call.tool} call has just failed. Try something else, or give the answer.`,
   };
+}
+
+/** The nouns can mislead, so a call that is made again runs. */
+function judgePlaces(call: Call, state: State): Extract<Verdict, { kind: "deny" }> | undefined {
+  const misplaced = misplacedIdIn(call, state);
+  if (!misplaced || actionsOfTurn(state).some((action) => isSameCall(action, call))) return undefined;
+  return { kind: "deny", text: `${SENT_BACK} ${misplaced}` };
 }
 
 /** A model that has seen one of two figures will often make up the other, and act on the comparison. */

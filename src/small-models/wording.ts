@@ -18,6 +18,8 @@ export function adviceFor({ tools, mustFinish }: { tools: readonly ToolSpec[]; m
   ].join("\n");
 }
 
+export const FRACTIONS = "Give a rate to a tool as a fraction of 1, unless its description asks for a percentage.";
+
 export const PLAIN_WORDING: Partial<Wording> = {
   structured:
     "Reply with one JSON object. In thought, say what you know and what you need next. In action, name one tool and give its input. To give the answer, use the tool finish.",

@@ -170,7 +170,45 @@ describe("what it may call next", () => {
   });
 });
 
+describe("what it is told of a task", () => {
+  const grow = define({ rate: z.number() }, () => 107);
+
+  test("how to give a percentage, once, and only if a tool takes a decimal", async () => {
+    const notes = async (task, offered) => {
+      const { requests } = await run([call("grow", { rate: 0.07 })], { task, tools: offered });
+      return JSON.stringify(requests.at(-1).messages).split("as a fraction").length - 1;
+    };
+    expect(await notes("What is 100 after growing by 7%?", { grow })).toBe(1);
+    expect(await notes("What is 100 after growing by 0.07?", { grow })).toBe(0);
+    expect(await notes("Which guest has 7% off?", tools)).toBe(0);
+  });
+
+  test("a question opens with a look-up, and an order does not", async () => {
+    const opening = async (task) => (await run([], { task, tools: { grow } })).requests[0].constraint.thought.opening;
+    expect(await opening("How large will my savings be?")).toBe("First, I need to find");
+    expect(await opening("Grow my savings by a tenth of their size.")).toBeUndefined();
+  });
+});
+
 describe("what is sent back", () => {
+  test.each([
+    ["as a name", "Who made booking B-17?", call("find_guest", { name: "B-17" }), "get_booking"],
+    ["as another id", "Who made booking B-17?", call("get_guest", { guest_id: "B-17" }), "get_booking"],
+    ["from JSON", 'Whose is {"guestId": "G-41"}?', call("find_guest", { name: "G-41" }), "list_bookings, get_guest"],
+  ])("an id that is given %s, once", async (_name, task, misplaced, takers) => {
+    const { result } = await run([misplaced, misplaced], { task });
+    const [first, second] = result.steps.map(({ actions }) => actions[0]?.observation);
+    expect(first.text).toMatch(new RegExp(`^Sent back: .* take: ${takers}.$`));
+    expect(second.error).toBeUndefined();
+  });
+
+  test.each([
+    ["in its own field", "Who made booking B-17?", call("get_booking", { booking_id: "B-17" })],
+    ["that nothing has named", "Who is G-41?", call("get_guest", { guest_id: "G-41" })],
+  ])("not an id %s", async (_name, task, reply) => {
+    expect((await run([reply], { task })).result.steps[0].actions[0].observation.error).toBeUndefined();
+  });
+
   const problemOf = async (script, answer) =>
     (await run([...script, `Answer: ${answer}`])).result.steps[script.length].problem;
 
