@@ -2,7 +2,6 @@
 // clock and with the results of its calls. That is how a script goes on in another process, and how values are kept.
 
 import { createHash } from "node:crypto";
-import { isDeepStrictEqual } from "node:util";
 import { derived } from "../../core/contracts/plugin.ts";
 import type { Sandbox, Stretch } from "../../core/contracts/sandbox.ts";
 import type { RunView } from "../../core/contracts/tool.ts";
@@ -88,7 +87,7 @@ export class QuickJsSandbox implements Sandbox {
 
   /** Whether each stretch did again just what it did then. Otherwise results would go to the wrong calls. */
   async #catchUp(run: RunView, limits: typeof SCRIPT_LIMITS): Promise<boolean> {
-    const bare = (calls: Omit<Call, "callId">[]) => calls.map(({ tool, input }) => [tool, input]);
+    const written = (calls: Omit<Call, "callId">[]) => JSON.stringify(calls.map(({ tool, input }) => [tool, input]));
     for (const [{ now, calls = [] }, n, prompt] of recordOf(run.state).stretches.slice(this.#played)) {
       // What was done within the limits once must not be lost to a slower machine, or to a lower limit.
       const scriptMs = Math.max(limits.scriptMs, SCRIPT_LIMITS.scriptMs) * 4;
@@ -97,7 +96,7 @@ export class QuickJsSandbox implements Sandbox {
       if ("broken" in done) return false;
       // A last stretch may have asked for calls beyond its limit, which were not made.
       const asked = calls.length > 0 ? callsIn(JSON.parse(done.report), script.prompt) : [];
-      if (!isDeepStrictEqual(bare(asked), bare(calls))) return false;
+      if (written(asked) !== written(calls)) return false;
       script.made += calls.length;
     }
     return true;
@@ -119,7 +118,7 @@ export class QuickJsSandbox implements Sandbox {
         : { step, prompt, lines: code.split("\n"), firstLine, answered: 1, made: 1, sentChars: 0, log: "", ms: 0 };
     let order: Order;
     if (script === last) {
-      const replies = await repliesTo(step.actions.slice(script.answered, script.made), run, limits.scriptMb * 2 ** 20);
+      const replies = await repliesTo(step.actions.slice(script.answered, script.made), run, limits.scriptMb);
       if (!replies) return { script, done: { broken: "memory", log: "", ms: 0 } };
       script.answered = script.made;
       order = { replies };
@@ -145,14 +144,15 @@ export class QuickJsSandbox implements Sandbox {
   }
 }
 
-/** Nothing if they could never fit the engine's memory. */
-async function repliesTo(actions: Action[], run: RunView, maxChars: number): Promise<Reply[] | undefined> {
+/** Nothing if they would not fit the engine's memory, where each is copied several times on its way to the script. */
+async function repliesTo(actions: Action[], run: RunView, memoryMb: number): Promise<Reply[] | undefined> {
+  const maxChars = (Math.min(memoryMb, 1024) * 2 ** 20) / 4;
   const replies: Reply[] = [];
   let chars = 0;
   for (const action of actions) {
     const reply = await replyTo(action, run);
     chars += "text" in reply ? reply.text.length : 0;
-    if (chars > Math.min(maxChars, 2 ** 27)) return undefined;
+    if (chars > maxChars) return undefined;
     replies.push(reply);
   }
   return replies;
@@ -197,14 +197,11 @@ function errorText({ lines, firstLine }: Script, { message, stack }: NonNullable
 
 /** A tool declares no type for its result, so a script most often fails by guessing one. */
 function samplesOf({ step }: Script): string {
-  const latest = new Map(
-    step.actions.slice(1).flatMap(({ tool, observation }) => (observation?.error ? [] : [[tool, observation]])),
-  );
-  return [...latest]
-    .slice(-SAMPLES.tools)
-    .map(
-      ([tool, { text = "", json } = { text: "" }]) =>
-        `\n${tool} gave ${clip(json ? text || "undefined" : JSON.stringify(text), SAMPLES.chars)}`,
-    )
-    .join("");
+  const latest = new Map<string, string>();
+  for (const { tool, observation } of step.actions.slice(1)) {
+    if (!observation || observation.error) continue;
+    const text = clip(observation.text, SAMPLES.chars);
+    latest.set(tool, `\n${tool} gave ${observation.json ? text || "undefined" : JSON.stringify(text)}`);
+  }
+  return [...latest.values()].slice(-SAMPLES.tools).join("");
 }
