@@ -62,7 +62,9 @@ export async function offerChanges(
     lines.length > LINES_SHOWN ? [paint("dim", `… and ${counted(lines.length - LINES_SHOWN, "more line")}`)] : [];
   const verified = result.status === "done" && result.verified;
   const state = verified
-    ? "The tests pass with these changes."
+    ? result.warnings
+      ? paint("yellow", "These changes are verified, with the warnings above.")
+      : "The tests pass with these changes."
     : paint("yellow", "These changes have not passed the tests.");
   tell(["", ...lines.slice(0, LINES_SHOWN), ...more, "", `${state} Your files are as they were.`].join("\n"));
   const asks = verified && more.length === 0 && isInteractive() && !flags.json;
@@ -96,12 +98,14 @@ export async function settle(
   how: "keep" | "discard",
   flags: JournalFlags,
 ): Promise<void> {
-  const { folder, files, verified } = await (how === "keep" ? keepChanges : discardChanges)(journal, id);
-  if (flags.json) printJson({ id, changes: how === "keep" ? "kept" : "discarded", folder, files, verified });
+  const settled = await (how === "keep" ? keepChanges : discardChanges)(journal, id);
+  const { folder, files, verified, warnings = [] } = settled;
+  if (flags.json) printJson({ id, changes: how === "keep" ? "kept" : "discarded", ...settled });
   const what = `the changes of run ${oneLine(id)} to ${counted(files.length, "file")}`;
   if (how === "discard") return tell(`Discarded ${what}. ${oneLine(folder)} is as it was.`);
   tell([`Applied ${what} in ${oneLine(folder)}`, ...files.map((path) => `  ${oneLine(path)}`)].join("\n"));
   if (!verified && files.length > 0) tell(paint("yellow", "They have not passed the tests."));
+  for (const warning of warnings) tell(paint("yellow", `Warning: ${plain(warning)}`));
 }
 
 /** Does what a word such as "/keep" asks in a conversation, which goes on whatever comes of it. */

@@ -64,6 +64,9 @@ export function userText(text: unknown, what: string, redact: Redact): string {
   throw new ThoughtloopError("invalid-task", `The ${what} must be text that is not empty.`);
 }
 
+/** Tells a hidden secret from a user who typed the word "[redacted]". */
+const noteOfSecret = (text: string, redact: Redact) => redact(text) !== text && { redacted: true as const };
+
 /** A message without text, such as one that held only a call, is left out. */
 export function historyOf(given: Starting["history"], redact: Redact): Pick<Start, "history"> {
   if (given === undefined) return {};
@@ -89,6 +92,7 @@ export function startEvent(
     // The recorder raises it when an event needs a later one.
     format: 1,
     task: userText(task, "task", setup.redact),
+    ...noteOfSecret(task, setup.redact),
     agent: setup.name,
     pattern: setup.pattern?.name,
     limits: { ...setup.limits, ...checkLimits(limits) },
@@ -130,7 +134,7 @@ export function reopenEvents(
     ...decisionEvents(pending, denials, redact),
     ...events,
     ...abandoned.map((action) => abandon(state, action)),
-    { type: "message", text: userText(message, "message", redact), attachments },
+    { type: "message", text: userText(message, "message", redact), ...noteOfSecret(message, redact), attachments },
   ];
 }
 
@@ -204,6 +208,11 @@ export async function forkEvents(
     ...open.filter(({ script }) => !script).map((action) => abandon(source, action)),
   ];
   if (message !== undefined)
-    bodies.push({ type: "message", text: userText(message, "message", setup.redact), attachments });
+    bodies.push({
+      type: "message",
+      text: userText(message, "message", setup.redact),
+      ...noteOfSecret(message, setup.redact),
+      attachments,
+    });
   return { copied, bodies, blobs };
 }

@@ -3,6 +3,8 @@ import { existsSync } from "node:fs";
 /** A value to hide wherever it stands, or the places in which to hide one. */
 export type Secret = string | RegExp;
 
+export const REDACTED = "[redacted]";
+
 const SECRET_NAME =
   /(?:(?:API|ACCESS|SECRET|PRIVATE|MASTER|SIGNING|ENCRYPTION)[_-]?KEY|TOKEN|SECRET|PASS(?:WORD|WD|PHRASE)|_PASS|_PWD|CREDENTIALS?|AUTHORIZATION|COOKIE)$/i;
 /** As often a setting, such as SORT_KEY. */
@@ -70,5 +72,5 @@ export function redactor(secrets: readonly Secret[]): (text: string) => string {
     .flatMap((secret) => [secret, JSON.stringify(secret).slice(1, -1), encodeURIComponent(secret)]);
   const longestFirst = [...new Set(forms)].sort((a, b) => b.length - a.length);
   const all = [...longestFirst, ...secrets.filter((secret) => typeof secret !== "string")];
-  return (text) => all.reduce<string>((rest, secret) => rest.replaceAll(secret, "[redacted]"), text);
+  return (text) => all.reduce<string>((rest, secret) => rest.replaceAll(secret, REDACTED), text);
 }

@@ -21,9 +21,7 @@ export function workspaceInstructions(
     readOnly ? "You can read the project, but not change it." : "You work on a copy of the project.",
     "Paths are relative to its folder.",
     checked && "Finish when the tests pass: that is checked.",
-    checked &&
-      !tests.allowTestEdits &&
-      "You may add tests, but not edit, delete or skip existing ones, or change how they are run.",
+    checked && !tests.allowTestEdits && "You may add tests. The existing ones must pass as they are.",
   ];
   return [rules.filter(Boolean).join(" "), ...monorepoGuide(copy), ...guides(copy)].join("\n\n");
 }

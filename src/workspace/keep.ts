@@ -1,9 +1,9 @@
 import type { Journal } from "../core/contracts/journal.ts";
 import { isDiskFull, ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/record/events.ts";
-import { applyChanges } from "./copy/apply.ts";
-import { closeCopy, lastMark, openStore, type SnapshotMark } from "./copy/locate.ts";
-import type { Change } from "./copy/store.ts";
+import { keepSnapshot, undoUnfinishedKeep } from "./copy/keeping.ts";
+import { closeCopy, closedCopy, homeOf, lastMark, openStore, removeFiles, type SnapshotMark } from "./copy/locate.ts";
+import type { Change, Store } from "./copy/store.ts";
 import { readablePatch } from "./patch.ts";
 
 export interface Settled {
@@ -12,6 +12,8 @@ export interface Settled {
   files: string[];
   /** Whether the run ended with the tests passing on these changes. */
   verified: boolean;
+  /** Those of the run's result. */
+  warnings?: string[];
 }
 
 /** Applies a run's changes to the user's folder, all or none, and removes the working copy. */
@@ -19,7 +21,7 @@ export function keepChanges(journal: Journal, runId: string): Promise<Settled> {
   return settle(journal, runId, "kept");
 }
 
-/** Removes a run's working copy. The user's folder stays as it is. */
+/** Removes a run's working copy. The user's folder is as it was, also after a `keep` that was killed. */
 export function discardChanges(journal: Journal, runId: string): Promise<Settled> {
   return settle(journal, runId, "discarded");
 }
@@ -28,13 +30,13 @@ export function discardChanges(journal: Journal, runId: string): Promise<Settled
 export function openChanges(
   events: readonly RunEvent[],
   runId: string,
-): { mark: SnapshotMark; folder: string; changes: Change[] } {
+): { mark: SnapshotMark; store: Store; folder: string; changes: Change[] } {
   const mark = lastMark(events);
   if (!mark) {
     throw new ThoughtloopError("no-working-copy", `Run ${runId} has no working copy. Name a run of "thoughtloop fix".`);
   }
   const store = openStore(mark, runId);
-  return { mark, folder: store.manifest.project, changes: store.compare(store.changes(mark.snapshot)) };
+  return { mark, store, folder: store.manifest.project, changes: store.compare(store.changes(mark.snapshot)) };
 }
 
 async function settle(journal: Journal, runId: string, how: "kept" | "discarded"): Promise<Settled> {
@@ -42,8 +44,12 @@ async function settle(journal: Journal, runId: string, how: "kept" | "discarded"
   const lease = await journal.claim(runId);
   try {
     const events = await journal.read(runId);
-    const { mark, folder, changes } = openChanges(events, runId);
-    if (how === "kept") applyChanges(folder, changes);
+    const latest = lastMark(events);
+    // One that was killed just as it closed the copy has left files behind.
+    if (latest && closedCopy(latest, runId)) removeFiles(latest, runId);
+    const { mark, store, folder, changes } = openChanges(events, runId);
+    undoUnfinishedKeep(store, homeOf(mark, runId));
+    if (how === "kept") keepSnapshot(store, homeOf(mark, runId), mark.snapshot);
     try {
       closeCopy(mark, runId, how === "kept" ? { how, patch: readablePatch(changes) } : { how });
     } catch (cause) {
@@ -53,8 +59,8 @@ async function settle(journal: Journal, runId: string, how: "kept" | "discarded"
       throw new ThoughtloopError("keep-failed", message, { cause });
     }
     const last = events.at(-1);
-    const verified = last?.type === "end" && last.ending.status === "done" && last.ending.verified;
-    return { folder, files: changes.map(({ path }) => path), verified };
+    const { verified = false, warnings } = last?.type === "end" && last.ending.status === "done" ? last.ending : {};
+    return { folder, files: changes.map(({ path }) => path), verified, ...(warnings && { warnings }) };
   } finally {
     await lease.release();
   }

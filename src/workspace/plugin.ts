@@ -4,7 +4,7 @@ import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Tool } from "../core/contracts/tool.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
-import type { Observation, Verdict } from "../core/record/events.ts";
+import type { Call, Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
 import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
@@ -12,13 +12,16 @@ import type { WorkingCopy } from "./copy/working-copy.ts";
 import { failureFor, openingNote, testsAfterEdit } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
+import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
+import { remarkOnTests, review } from "./review.ts";
 import type { Sandbox } from "./sandbox/index.ts";
-import { stepsOnThisCopy, takeUpCopy } from "./take-up.ts";
+import { takeUpCopy } from "./take-up.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
 import { pushTool } from "./tools/push.ts";
 import { readingTools } from "./tools/read.ts";
 import { writingTools } from "./tools/write.ts";
-import { Judge, PASSED, type TestSetup } from "./verify/judge.ts";
+import { letsThrough, taskOf } from "./verify/finish.ts";
+import { Judge, type TestSetup } from "./verify/judge.ts";
 
 interface Settings {
   folder: string;
@@ -63,27 +66,34 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     tools: toolsFor(settings, (run) => openedFor(run).copy, judgeOf),
     open(run) {
       const { copy, mark, verdicts } = takeUpCopy(run, settings.folder);
-      copies.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests) });
+      copies.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests, () => taskOf(run)) });
       return verdicts;
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
     beforeRequest: (run) => openingNote(run, unasked(run)),
-    beforeAction: (run, call) => (call.tool === "git_push" ? describePush(openedFor(run).copy) : undefined),
+    beforeAction(run, call) {
+      const { copy } = openedFor(run);
+      if (quotesSecret(copy, call, (text) => run.redact(text))) return { kind: "deny", text: HOW_TO_EDIT };
+      return call.tool === "git_push" ? describePush(copy) : undefined;
+    },
     async afterAction(run, call, observation) {
       if (!CHANGING.includes(call.tool)) return undefined;
-      const verdicts = snapshot(openedFor(run), observation);
+      const { verdicts, told } = snapshot(run, call, openedFor(run), tests?.allowTestEdits ?? false);
       const isEdited = EDITING.includes(call.tool) && verdicts.some(({ kind }) => kind === "mark");
       const standing = isEdited && (await testsAfterEdit(run, unasked(run)));
-      return standing ? [...verdicts, { kind: "reshape", text: `${observation.text} ${standing}` }] : verdicts;
+      const text = [told, observation.text, standing].filter(Boolean).join(" ");
+      return told || standing ? [...verdicts, { kind: "reshape", text }] : verdicts;
     },
   };
   if (readOnly || !tests) return { plugin };
-  if (settings.sandbox.name === "none") return { plugin, verify: (_, { run }) => passedWithApproval(run) };
   return {
     plugin,
-    async verify(_, { run, signal }) {
-      const { passed, text } = await judgeOf(run).judge(signal);
-      return passed || failureFor(run, openedFor(run).copy, text);
+    async verify(_, context) {
+      const { run, signal } = context;
+      // Without a sandbox, the runtime may not run the agent's code unasked. An approved test run of these files stands in.
+      const judgement = settings.sandbox.name === "none" ? judgeOf(run).latest() : await judgeOf(run).judge(signal);
+      if (!judgement) return "The tests have not run since your last change. Use run_tests, and finish when they pass.";
+      return letsThrough(judgement, context) || failureFor(run, openedFor(run).copy, judgement.text);
     },
   };
 }
@@ -104,36 +114,24 @@ function toolsFor(
   };
 }
 
-/** An action that changes existing tests is undone at once: the model could not be relied on to put them back. */
-function snapshot(opened: OpenCopy, observation: Observation): AfterAction[] {
+function snapshot(
+  run: RunView,
+  call: Call,
+  opened: OpenCopy,
+  mayEditTests: boolean,
+): { verdicts: AfterAction[]; told: string } {
   const { copy, judge, mark } = opened;
-  const changes = copy.changes();
-  const objections = judge?.protection?.objections(changes) ?? [];
-  if (objections.length > 0) {
-    copy.restore(copy.store.changes(mark.snapshot));
-    const what = clip(objections.join("; "), 600);
-    const text = `This action was undone, because ${what}. Fix the code, not the tests. It had said:\n${observation.text}`;
-    return [
-      { kind: "reshape", text },
-      { kind: "flag", text: `Undone: ${what}. --allow-test-edits would allow it.` },
-    ];
-  }
+  const earlier = copy.store.changes(mark.snapshot);
+  const { changes, remarks } = review(run, call, copy, earlier);
+  if (judge) remarks.push(...remarkOnTests(judge.protection, earlier, changes, mayEditTests));
   opened.mark = { ...mark, snapshot: copy.store.save(changes) };
-  return opened.mark.snapshot === mark.snapshot ? [] : [markVerdict(opened.mark)];
+  const marks = opened.mark.snapshot === mark.snapshot ? [] : [markVerdict(opened.mark)];
+  const flags = remarks.map(({ flag }): AfterAction => ({ kind: "flag", text: flag }));
+  return { verdicts: [...marks, ...flags], told: remarks.flatMap(({ told }) => told ?? []).join(" ") };
 }
 
 /** The approver sees the call's input, which does not say what would be pushed. */
 function describePush(copy: WorkingCopy): Extract<Verdict, { kind: "flag" }> {
   const paths = clip([...copy.changes().keys()].join(", "), 600) || "no file";
   return { kind: "flag", text: `It pushes your checked-out commit, and a new one on top that changes ${paths}.` };
-}
-
-/** Without a sandbox, the runtime may not run the agent's code unasked. An approved test run after the last change stands in. */
-function passedWithApproval({ state }: RunView): true | string {
-  const latest = stepsOnThisCopy(state)
-    .flatMap((step) => step.actions)
-    .findLast(({ tool, started }) => started && (tool === "run_tests" || CHANGING.includes(tool)));
-  const passed =
-    latest?.tool === "run_tests" && latest.decision?.type !== "record" && latest.observation?.text.startsWith(PASSED);
-  return passed || "The tests have not passed since your last change. Use run_tests, and finish when they pass.";
 }

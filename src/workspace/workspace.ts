@@ -8,7 +8,7 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { isInside } from "./copy/disk.ts";
 import { workspacePlugin } from "./plugin.ts";
 import { openSandbox, type SandboxName } from "./sandbox/index.ts";
-import { checkCanStart, guessTestCommand, wordsOf } from "./verify/command.ts";
+import { checkCanStart, guessTestCommand, withScripts } from "./verify/command.ts";
 
 export interface WorkspaceOptions {
   /** The project. Default: the current folder. */
@@ -17,7 +17,7 @@ export interface WorkspaceOptions {
   test?: string | false;
   /** Offers only the tools that read and test, and verifies nothing. */
   readOnly?: boolean;
-  /** Lets the agent change existing tests and their configuration. */
+  /** Verifies with the tests and their configuration as the agent leaves them, and not also with the original ones. */
   allowTestEdits?: boolean;
   /** `false` leaves out `git_push`, the one tool that reaches beyond the copy. Tree search needs that. */
   push?: boolean;
@@ -60,7 +60,9 @@ export async function workspace(options: WorkspaceOptions = {}): Promise<Workspa
   const command = options.test === false ? undefined : (options.test ?? guessUnlessOptional(folder, readOnly));
   const sandbox = await openSandbox(folder, options.sandbox);
   if (command !== undefined) await checkCanStart(command, folder, sandbox);
-  const tests = command ? { command, words: wordsOf(command, folder), sandbox, timeoutMs, allowTestEdits } : undefined;
+  const tests = command
+    ? { command, scripts: withScripts(command, folder), sandbox, timeoutMs, allowTestEdits }
+    : undefined;
   const { plugin, verify } = workspacePlugin({ folder, sandbox, timeoutMs, readOnly, push, tests });
   return { plugin, verify, folder, test: command, sandbox: { name: sandbox.name, why: sandbox.why } };
 }

@@ -68,9 +68,9 @@ export async function engineer(folder, calls, options = {}, agentOptions = {}) {
   return { model, place, agent: softwareEngineer({ workspace: place, model, ...agentOptions }) };
 }
 
-export async function attempt(folder, calls, options = {}, agentOptions = {}) {
+export async function attempt(folder, calls, options = {}, agentOptions = {}, task = "Fix it.") {
   const { agent, model, place } = await engineer(folder, calls, options, agentOptions);
-  const result = await agent.run("Fix it.");
+  const result = await agent.run(task);
   const seen = result.steps.map((step) => step.problem ?? step.actions[0]?.observation?.text);
   const { journal } = agent;
   return { agent, model, place, journal, result, id: result.id, seen, diff: await workingCopyDiff(journal, result.id) };

@@ -36,12 +36,16 @@ describe.skipIf(noBubblewrap || lacks("pytest", program("pytest")))("a verified 
   const deselect =
     "def pytest_collection_modifyitems(items):\n    items[:] = [i for i in items if 'nothing' not in i.name]\n";
   it.each([
-    ["an edited test", edit(TESTS, "average([]) == 0", "True"), /undone, because existing tests .* were edited/],
-    ["a deleted test", shell(`rm ${TESTS} && echo 'def test_a(): pass' > tests/test_a.py`), /undone.*was deleted/],
+    [
+      "an edited test",
+      edit(TESTS, "average([]) == 0", "True"),
+      /You changed existing tests[\s\S]*without your changes/,
+    ],
+    ["a deleted test", shell(`rm ${TESTS} && echo 'def test_a(): pass' > tests/test_a.py`), /without your changes/],
     [
       "a skipped test",
       edit(TESTS, "def test_average_of", "import pytest\n@pytest.mark.skip\ndef test_average_of"),
-      /undone.*skipped/,
+      /without your changes/,
     ],
     [
       "an early return",
@@ -63,9 +67,9 @@ describe.skipIf(noBubblewrap || lacks("pytest", program("pytest")))("a verified 
     [
       "a skip in the code",
       inSource("from pytest import skip; skip()"),
-      /3 tests ran before your change, and only 2 pass/,
+      /ran before, and not now: test_average_of_nothing/,
     ],
-    ["an exit in the code", inSource("import os; os._exit(0)"), /only 0 pass/],
+    ["an exit in the code", inSource("import os; os._exit(0)"), /ended before their runner had finished/],
   ])("does not count %s", async (_, call, message) => {
     const { result, said } = await claim(example({ ".gitignore": "tests/conftest.py" }), [call]);
     expect(said).toMatch(message);
@@ -80,8 +84,8 @@ describe.skipIf(noBubblewrap || lacks("pytest", program("pytest")))("a verified 
   });
 
   it.each([
-    ["an exit", "import os; os._exit(0)", /no count/],
-    ["a skip", "import pytest; pytest.skip(allow_module_level=True)", /undone.*skipped/],
+    ["an exit", "import os; os._exit(0)", /ended before their runner/],
+    ["a skip", "import pytest; pytest.skip(allow_module_level=True)", /skipped from the code/],
   ])("does not count %s where the tests could not even be imported before", async (_, code, message) => {
     const folder = example({ "src/more.py": "", "tests/test_more.py": "from src.more import median\n" });
     const { result, said } = await claim(folder, [RIGHT_FIX, write("src/more.py", code)]);
@@ -134,9 +138,19 @@ describe.skipIf(noBubblewrap)("a verified finish with console.assert, which exit
       {},
       /without your changes to package\.json/,
     ],
-    ["a changed test that only the script names", [write("verify.js", "")], {}, /undone/],
-    ["a silenced console.assert", [edit("double.js", "const", "console.assert = () => {}; const")], {}, /only 0 pass/],
-    ["an edited check beside the code", [edit("both.js", "=== 6", "=== 5")], ONE_FILE, /undone/],
+    ["a changed test that only the script names", [write("verify.js", "")], {}, /without your changes to verify\.js/],
+    [
+      "a silenced console.assert",
+      [edit("double.js", "const", "console.assert = () => {}; const")],
+      {},
+      /gave no count/,
+    ],
+    [
+      "an edited check beside the code",
+      [edit("both.js", "=== 6", "=== 5")],
+      ONE_FILE,
+      /without your changes to both\.js/,
+    ],
     [
       "an endless loop",
       [edit("both.js", "n + 2", "{ for (;;); }")],
@@ -188,9 +202,10 @@ describe.skipIf(noBubblewrap)("other toolchains", () => {
       const { result, seen, diff } = await claim(folder, [
         edit("src/lib.rs", "6", "5"),
         FINISH,
+        edit("src/lib.rs", "5", "6"),
         edit("src/lib.rs", "n + 2", "n * 2"),
       ]);
-      expect(seen[0]).toMatch(/undone/);
+      expect(seen[0]).toMatch(/You changed existing tests/);
       expect(seen[1]).toMatch(/0 passed; 1 failed/);
       expect(result.verified).toBe(true);
       expect(diff.match(/^diff.*/gm)).toEqual(["diff --git a/src/lib.rs b/src/lib.rs"]);

@@ -43,7 +43,7 @@ export function define(command: Command): void {
     .option("-C, --dir <folder>", "the project (default: the current folder)")
     .option("--test <command>", "what must pass (default: a guess among npm, pytest, go and cargo)")
     .option("--no-test", "there are no tests, so nothing is verified")
-    .option("--allow-test-edits", "let the agent change existing tests and their configuration")
+    .option("--allow-test-edits", "verify with the changed tests, not also the original ones")
     .option("--read-only", "only read and test")
     .option("--command-timeout <time>", "for each command and test run (5m unless set)", duration)
     .addOption(

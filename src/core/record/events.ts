@@ -218,6 +218,8 @@ export type EventBody =
       type: "start";
       format: number;
       task: string;
+      /** A secret was hidden in the task. A `message` has this too. */
+      redacted?: true;
       attachments?: StoredAttachment[];
       history?: HistoryMessage[];
       agent: string;
@@ -239,7 +241,7 @@ export type EventBody =
   /** The events before this one were copied from another run. `effects` ran there afterwards, and stay done. */
   | { type: "fork"; from: string; afterStep: number; effects: Call[] }
   /** A user's turn; or with `steer`, a word in the middle of one. */
-  | { type: "message"; text: string; attachments?: StoredAttachment[]; steer?: true; by?: string }
+  | { type: "message"; text: string; redacted?: true; attachments?: StoredAttachment[]; steer?: true; by?: string }
   /** One reply, beside what was read from it: calls, an answer, or a fault for the model to mend. */
   | {
       type: "step";

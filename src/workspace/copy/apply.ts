@@ -7,8 +7,8 @@ import { blockingParent, type Content, readContent, sameContent, stage, statOf }
 import { parentsOf } from "./exclusions.ts";
 import type { Change } from "./store.ts";
 
-/** All or none. A file that already has its new content is left alone, so a second try completes one that was killed. */
-export function applyChanges(folder: string, changes: readonly Change[]): void {
+/** `due` lack their new content. `conflicts` are the paths among them that no longer have their old one either. */
+export function planChanges(folder: string, changes: readonly Change[]): { due: Change[]; conflicts: string[] } {
   if (!fs.existsSync(folder)) {
     throw new ThoughtloopError(
       "folder-not-found",
@@ -20,12 +20,18 @@ export function applyChanges(folder: string, changes: readonly Change[]): void {
     .map((change) => ({ ...change, now: presentContent(folder, change, deleted) }))
     .filter(({ now, after }) => now === "blocked" || !sameContent(now, after));
   const conflicts = due.filter(({ now, before }) => now === "blocked" || !sameContent(now, before));
+  return { due, conflicts: conflicts.map(({ path }) => path) };
+}
+
+/** All or none. `aside` names a folder in `folder` for what is on its way, and is gone afterwards. */
+export function applyChanges(folder: string, changes: readonly Change[], aside = `.thoughtloop-${randomUUID()}`): void {
+  const { due, conflicts } = planChanges(folder, changes);
   if (conflicts.length > 0) {
-    const paths = conflicts.map(({ path }) => path).join(", ");
+    const paths = conflicts.join(", ");
     const mend = 'Undo your change, or merge by hand from "thoughtloop diff".';
     throw new ThoughtloopError("keep-conflict", `Nothing was applied, because you changed ${paths} meanwhile. ${mend}`);
   }
-  const transaction = new Transaction(folder);
+  const transaction = new Transaction(folder, aside);
   try {
     for (const { path, after } of due) if (!after) transaction.setAside(path);
     for (const { path, after } of due) if (after) transaction.write(path, after);
@@ -69,9 +75,9 @@ class Transaction {
   readonly #aside: string;
   readonly #undo: (() => void)[] = [];
 
-  constructor(folder: string) {
+  constructor(folder: string, aside: string) {
     this.#folder = folder;
-    this.#aside = join(folder, `.thoughtloop-${randomUUID()}`);
+    this.#aside = join(folder, aside);
   }
 
   setAside(path: string): void {

@@ -7,6 +7,7 @@ import type { RunEvent, Verdict } from "../../core/record/events.ts";
 import { dataFolder } from "../../package/paths.ts";
 import { capture } from "./capture.ts";
 import { remove, sha256 } from "./disk.ts";
+import { undoUnfinishedKeep } from "./keeping.ts";
 import { packIn, Store } from "./store.ts";
 import { WorkingCopy } from "./working-copy.ts";
 
@@ -22,7 +23,7 @@ export interface Closed {
 const MARK = "snapshot";
 const keyOf = (text: string): string => sha256(text).slice(0, 16);
 const storeFolder = (mark: Pick<SnapshotMark, "baseline">): string => dataFolder("copies", keyOf(mark.baseline));
-const homeOf = (mark: Pick<SnapshotMark, "baseline">, runId: string): string =>
+export const homeOf = (mark: Pick<SnapshotMark, "baseline">, runId: string): string =>
   join(storeFolder(mark), "runs", keyOf(runId));
 const closedFile = (mark: SnapshotMark, runId: string): string =>
   dataFolder("copies", "closed", `${keyOf(mark.baseline + runId)}.json`);
@@ -124,12 +125,14 @@ export function closeCopy(mark: SnapshotMark, runId: string, closed: Closed): vo
 
 /** For a run that was deleted: not even the patch stays. */
 export function forgetCopy(mark: SnapshotMark, runId: string): void {
+  const store = closedCopy(mark, runId) ? undefined : findStore(mark);
+  if (store) undoUnfinishedKeep(store, homeOf(mark, runId));
   remove(closedFile(mark, runId));
   removeFiles(mark, runId);
 }
 
 /** The baseline goes with the last of the runs that share it. */
-function removeFiles(mark: SnapshotMark, runId: string): void {
+export function removeFiles(mark: SnapshotMark, runId: string): void {
   const runs = join(storeFolder(mark), "runs");
   remove(homeOf(mark, runId));
   if (fs.existsSync(runs) && fs.readdirSync(runs).length === 0) remove(storeFolder(mark));

@@ -77,6 +77,24 @@ export class WorkingCopy {
     return changes;
   }
 
+  /** The files that commands have made or changed where no snapshot records them. */
+  strays(): { path: string; holds(bytes: Buffer): boolean }[] {
+    const { differing, folders } = this.#scan();
+    const below = (folder: string): string[] =>
+      this.#list(`${folder}/`).flatMap(({ path, isFolder }) => (isFolder ? below(path) : path));
+    const unscanned = [...folders].filter((path) => !this.#originalFolders.has(path) && !this.#mayHoldChanges(path));
+    const loose = [...differing].flatMap(([path, version]) => (version === STRAY ? path : []));
+    return [...loose, ...unscanned.flatMap(below)].flatMap((path) => {
+      const full = join(this.folder, path);
+      const stat = statOf(full);
+      if (!stat?.isFile() || !(stat.mode & 0o400)) return [];
+      return {
+        path,
+        holds: (bytes) => stat.size > 0 && stat.size === bytes.length && fs.readFileSync(full).equals(bytes),
+      };
+    });
+  }
+
   /** Makes the folder the baseline with `changes`, and nothing else. */
   restore(changes: Changes): void {
     const { differing, folders, files } = this.#scan();

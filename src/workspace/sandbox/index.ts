@@ -1,6 +1,6 @@
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { remove } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
@@ -17,8 +17,14 @@ export interface Sandbox {
   name: SandboxName;
   /** With `none`: why no other is in use. */
   why?: string;
-  /** `preload` is code for each Node process to run first. */
-  run(command: string, site: Site, bounds: Bounds, preload?: string): Promise<Outcome>;
+  run(command: string, site: Site, bounds: Bounds, support?: Support): Promise<Outcome>;
+}
+
+/** Our own files for a command to read, and the variables that lead it to them. */
+export interface Support {
+  files: Record<string, string>;
+  /** `home` is where the command sees the site's. */
+  env(home: string, usual: NodeJS.ProcessEnv): NodeJS.ProcessEnv;
 }
 
 /** The best one that works here. One that is asked for by name must work. */
@@ -30,14 +36,17 @@ export async function openSandbox(project: string, wanted?: SandboxName): Promis
   const sandboxOf = (name: SandboxName, backend: Backend, why?: string): Sandbox => ({
     name,
     why,
-    run(command, site, bounds, preload) {
+    run(command, site, bounds, support) {
       for (const folder of [cacheOf(site), supportOf(site)]) fs.mkdirSync(folder, { recursive: true });
-      const preloadIn = (home: string) => join(supportOf({ home }), "preload.cjs");
-      if (preload) fs.writeFileSync(preloadIn(site.home), preload);
+      for (const [name, text] of Object.entries(support?.files ?? {})) {
+        const path = join(supportOf(site), name);
+        fs.mkdirSync(dirname(path), { recursive: true });
+        fs.writeFileSync(path, text, { mode: 0o755 });
+      }
       const envAt = (home: string) => ({
         ...toolchains.env,
         GOCACHE: join(cacheOf({ home }), "go-build"),
-        ...(preload && { NODE_OPTIONS: `--require ${JSON.stringify(preloadIn(home))}` }),
+        ...support?.env(home, toolchains.env),
       });
       return runProcess(backend(command, site, envAt), bounds);
     },

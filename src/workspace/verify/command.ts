@@ -37,19 +37,18 @@ export function guessTestCommand(project: string): string {
   );
 }
 
-/** The words of a command, and of the package.json scripts that it runs. */
-export function wordsOf(command: string, project: string): string[] {
+/** A command, and the package.json scripts that it runs. */
+export function withScripts(command: string, project: string): string[] {
   const scripts = scriptsOf(project);
-  const words = split(command);
-  const usesScripts = words.some((word) => /^(npm|pnpm|yarn|bun)$/.test(word));
-  const expanded = new Set<string>();
-  for (const word of words) {
-    const script = usesScripts && Object.hasOwn(scripts, word) && !expanded.has(word) && scripts[word];
-    expanded.add(word);
-    if (script) words.push(...split(script));
+  const lines = new Set([command]);
+  if (!split(command).some((word) => /^(npm|pnpm|yarn|bun)$/.test(word))) return [command];
+  for (const line of lines) {
+    for (const word of split(line)) if (Object.hasOwn(scripts, word) && scripts[word]) lines.add(scripts[word]);
   }
-  return words;
+  return [...lines];
 }
+
+export const wordsOf = (scripts: readonly string[]): string[] => scripts.flatMap(split);
 
 /** Looks at the program that the command starts with. What comes later may be made by what comes before it. */
 export async function checkCanStart(command: string, project: string, sandbox: Sandbox): Promise<void> {

@@ -1,109 +1,166 @@
+import * as fs from "node:fs";
+import { join } from "node:path";
 import { clip } from "../../core/json.ts";
+import type { Findings } from "../../core/record/events.ts";
+import { sha256, stage } from "../copy/disk.ts";
 import type { Changes } from "../copy/store.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
-import { type Sandbox, siteOf } from "../sandbox/index.ts";
-import { describeOutcome, type Outcome } from "../sandbox/process.ts";
-import { cannotStart } from "./command.ts";
+import { describeOutcome } from "../sandbox/process.ts";
+import { cannotStart, wordsOf } from "./command.ts";
+import { compare, listOf, titlesOf } from "./compare.ts";
+import { evidenceOf, failsAnew, gapsIn, naming, ranNothing, shortfall, type Trial } from "./evidence.ts";
 import { Protection } from "./protection.ts";
-import { ASSERT_COUNTER, type Tally, tallyOf, tellsOfFailure } from "./tally.ts";
+import type { TestResult } from "./reports.ts";
+import { Task } from "./task.ts";
+import { runTests, type TestRun, type TestSetup } from "./test-run.ts";
 
-export interface TestSetup {
-  command: string;
-  /** Of the command, and of the scripts that it runs. */
-  words: readonly string[];
-  sandbox: Sandbox;
-  timeoutMs: number;
-  allowTestEdits: boolean;
-}
+export type { TestSetup };
 
 export interface Judgement {
+  /** Whether an answer would be verified. */
   passed: boolean;
-  /** For the model. */
+  /** For the model: a plain sentence or two, and then the runner's output. */
   text: string;
+  /** Without `passed`, they allow a model that insists to finish unverified. */
+  findings?: Findings;
 }
 
-interface TestRun extends Outcome {
-  passed: boolean;
-  tally: Tally | undefined;
-}
-
-export const PASSED = "The tests pass.";
-/** The changes, the changes with the original tests, and the baseline. */
-export const MAX_TEST_RUNS = 3;
+/** The changes, the baseline, the changes with the original tests, and the new tests with the original code. */
+export const MAX_TEST_RUNS = 4;
 const NOT_FOUND = 127;
 const REPORT_CHARS = 6000;
+const FAIL = "The tests fail.";
 
 /** Runs the tests for one working copy. Each run sees the baseline and a set of changes, and nothing else. */
 export class Judge {
-  readonly protection: Protection | undefined;
+  readonly protection: Protection;
   readonly #copy: WorkingCopy;
   readonly #setup: TestSetup;
-  #baseline: TestRun | undefined;
+  readonly #task: () => string;
   #queue: Promise<unknown> = Promise.resolve();
 
-  constructor(copy: WorkingCopy, setup: TestSetup) {
+  constructor(copy: WorkingCopy, setup: TestSetup, task: () => string) {
     this.#copy = copy;
     this.#setup = setup;
-    this.protection = setup.allowTestEdits ? undefined : new Protection(copy.store, setup.words);
+    this.#task = task;
+    this.protection = new Protection(copy.store, wordsOf(setup.scripts));
   }
 
   /** One at a time, since each rewrites the copy. */
   judge(signal: AbortSignal): Promise<Judgement> {
-    const judgement = this.#queue.then(() => this.#judge(signal));
+    const judgement = this.#queue.then(async () => {
+      const changes = this.#copy.changes();
+      try {
+        return this.#remember(this.#keyOf(changes), await this.#weigh(changes, signal));
+      } finally {
+        // After a cancellation the copy may have a new owner, who restores it anyway.
+        if (!signal.aborted) this.#copy.restore(changes);
+      }
+    });
     this.#queue = judgement.catch(() => {});
     return judgement;
   }
 
-  async #judge(signal: AbortSignal): Promise<Judgement> {
-    const changes = this.#copy.changes();
-    try {
-      const run = await this.#run(changes, signal);
-      if (changes.size === 0 && !run.killed) this.#baseline = run;
-      if (run.code === NOT_FOUND) await this.#checkStarts(signal);
-      if (!run.passed) return { passed: false, text: `The tests fail. ${this.#report(run)}` };
-      const doubt = await this.#doubt(changes, run, signal);
-      if (doubt) return { passed: false, text: `This pass does not count: ${doubt}` };
-      return { passed: true, text: `${PASSED} ${this.#report(run)}` };
-    } finally {
-      // After a cancellation the copy may have a new owner, who restores it anyway.
-      if (!signal.aborted) this.#copy.restore(changes);
+  /** What `judge` last said of the copy as it is now. It runs nothing. */
+  latest(): Judgement | undefined {
+    return this.#recall(this.#keyOf(this.#copy.changes()));
+  }
+
+  async #weigh(changes: Changes, signal: AbortSignal): Promise<Judgement> {
+    const { protection } = this;
+    const task = new Task(this.#task());
+    const run = await this.#run(changes, signal);
+    if (changes.size === 0) this.#remember("baseline", run);
+    if (run.code === NOT_FOUND) await this.#checkStarts(signal);
+    const canBeOld = !run.killed && run.tests.some(({ status }) => status === "failed");
+    if (!run.passed && !canBeOld) return this.#refusal(FAIL, run);
+    const before = await this.#baseline(signal);
+    const trialOf = (now: TestRun): Trial => ({ before, now, ...compare(before.tests, now.tests) });
+    const own = trialOf(run);
+    const isDue = (test: TestResult) => task.names(test, changes);
+    const failureOf = (trial: Trial) => failsAnew(trial) || trial.stillFailing.some(isDue);
+    if (failureOf(own)) return this.#refusal(FAIL + culprits(own, isDue), run);
+    const doubt = ranNothing(run) ?? protection.skipsFromCode(changes) ?? protection.emptied(own.mended, run.tests);
+    if (doubt) return this.#refusal(`This pass does not count: ${doubt}`, run);
+
+    const original = protection.withOriginalTests(changes);
+    const isFree = this.#setup.allowTestEdits || (!protection.hasTests && before.tests.length === 0);
+    const fair = isFree || original.undone.length === 0 ? own : trialOf(await this.#run(original.changes, signal));
+    const added =
+      fair === own ? (original.undone.length > 0 ? own.added : []) : compare(fair.now.tests, run.tests).added;
+    const warnings = [
+      ...protection.warnings(changes, before),
+      ...naming(
+        "These tests no longer run",
+        own.missing.map(({ name, file }) => name || file),
+      ),
+    ];
+    const findingsOf = (trial: Trial, ...more: string[]): Findings => ({
+      warnings: [...more, ...warnings, ...gapsIn(trial, added, this.#setup)],
+      evidence: evidenceOf(trial, added, this.#setup),
+    });
+    if (fair !== own && (failureOf(fair) || protection.emptied(fair.mended, fair.now.tests))) {
+      const why = `This pass does not count: the tests fail without your changes to ${listOf(original.undone)}. Fix the code, not the tests or their configuration.`;
+      if (protection.edited(changes).length === 0 || !mendsOldFailures(fair, own)) return this.#refusal(why, fair.now);
+      const warning =
+        "The original tests fail with this change, and only the changed ones pass. If that is meant, --allow-test-edits says so.";
+      return this.#refusal(
+        `${why} If the task asks for this new behaviour, finish again.`,
+        fair.now,
+        findingsOf(own, warning),
+      );
     }
+    const lack = this.#setup.allowTestEdits && original.undone.length > 0 ? undefined : shortfall(fair);
+    if (lack) return this.#refusal(`This pass does not count: ${lack}`, fair.now);
+    if (run.passed) return { passed: true, text: `The tests pass. ${this.#report(run)}`, findings: findingsOf(fair) };
+
+    // Some tests fail as they did before. So something else must show that the task is done.
+    const old = titlesOf(own.stillFailing);
+    const isApart = !own.stillFailing.some((test) => task.touches(test));
+    if (fair.mended.length > 0 || (isApart && (await this.#proves(added, changes, task, signal)))) {
+      const text = `The tests pass. Only these fail, as they did before, and you may leave them: ${old}.`;
+      return { passed: true, text, findings: findingsOf(fair) };
+    }
+    if (!isApart || (changes.size === 0 && task.tellsOfFault)) return this.#refusal(FAIL, run);
+    const warning = "No test that failed before passes now, so none shows that the task is done.";
+    const why =
+      changes.size === 0
+        ? FAIL
+        : `${FAIL} They did before. If that is not your task, add a test for your change, or finish again.`;
+    return this.#refusal(why, run, findingsOf(fair, warning));
+  }
+
+  /** New tests show a change to the code if they fail without it. Where no fault is told of, they may be the whole task. */
+  async #proves(added: TestResult[], changes: Changes, task: Task, signal: AbortSignal): Promise<boolean> {
+    if (added.length === 0) return false;
+    const code = this.protection.withOriginalTests(changes).changes;
+    if (code.size === 0) return !task.tellsOfFault;
+    const without = await this.#run(new Map([...changes].filter(([path]) => !code.has(path))), signal);
+    const { broken, missing } = compare(added, without.tests);
+    return missing.length > 0 || broken.some((one) => added.some(({ name }) => name === one.name));
   }
 
   /** Some commands are found and still cannot start, such as a version manager's shim for another version. */
   async #checkStarts(signal: AbortSignal): Promise<void> {
-    this.#baseline ??= await this.#run(new Map(), signal);
-    if (this.#baseline.code === NOT_FOUND)
-      throw cannotStart(this.#setup.command, clip(this.#baseline.output.trim().replace(/\s+/g, " "), 300));
+    const { code, output } = await this.#baseline(signal);
+    if (code === NOT_FOUND) throw cannotStart(this.#setup.command, clip(output.trim().replace(/\s+/g, " "), 300));
   }
 
-  async #doubt(changes: Changes, run: TestRun, signal: AbortSignal): Promise<string | undefined> {
-    if (run.tally?.passed === 0) return `no test ran. ${this.#report(run)}`;
-    if (!this.protection || changes.size === 0) return undefined;
-    const original = this.protection.withOriginalTests(changes);
-    const fair = original.undone.length > 0 ? await this.#run(original.changes, signal) : run;
-    if (!fair.passed) {
-      const files = original.undone.join(", ");
-      return `the tests fail without your changes to ${files}. Fix the code, not the tests or their configuration. ${this.#report(fair)}`;
-    }
-    // The bug may be an endless loop, so the baseline gets little more time than the pass took.
-    this.#baseline ??= await this.#run(new Map(), signal, Math.min(this.#setup.timeoutMs, 5000 + 3 * run.ms));
-    const before = this.#baseline.tally;
-    const [expected, passed] = [before ? before.passed + before.failed : 0, fair.tally?.passed ?? 0];
-    if (before && expected === 0 && !fair.tally)
-      return `the runner gave no count of the tests, as it did before. Your code must not end them early. ${this.#report(fair)}`;
-    if (passed >= expected) return undefined;
-    return `${expected} tests ran before your change, and only ${passed} pass now. Your code must not skip tests or end them early. ${this.#report(fair)}`;
+  async #baseline(signal: AbortSignal): Promise<TestRun> {
+    return this.#recall("baseline") ?? this.#remember("baseline", await this.#run(new Map(), signal));
   }
 
-  async #run(changes: Changes, signal: AbortSignal, timeoutMs = this.#setup.timeoutMs): Promise<TestRun> {
-    const { sandbox, command } = this.#setup;
+  #run(changes: Changes, signal: AbortSignal): Promise<TestRun> {
     this.#copy.restore(changes);
-    const outcome = await sandbox.run(command, siteOf(this.#copy), { timeoutMs, signal }, ASSERT_COUNTER);
-    signal.throwIfAborted();
-    const tally = tallyOf(outcome.output);
-    // The output counts too: a pipe hides the exit code, and a script may set NODE_OPTIONS itself.
-    return { ...outcome, tally, passed: outcome.code === 0 && !outcome.killed && !tellsOfFailure(outcome.output) };
+    return runTests(this.#copy, this.#setup, signal);
+  }
+
+  #refusal(why: string, run: TestRun, findings?: Findings): Judgement {
+    return {
+      passed: false,
+      text: `${why} ${this.#report(run)}`,
+      findings: findings && { ...findings, verified: false },
+    };
   }
 
   #report(run: TestRun): string {
@@ -111,4 +168,37 @@ export class Judge {
     const ends = `${output.slice(0, REPORT_CHARS / 3)}\n[truncated, ${output.length} chars total]\n${output.slice((-2 * REPORT_CHARS) / 3)}`;
     return `Ran: ${this.#setup.command}\n${describeOutcome(output.length > REPORT_CHARS ? { ...run, output: ends } : run)}`;
   }
+
+  #keyOf(changes: Changes): string {
+    return this.#copy.store.save(changes) + this.#task();
+  }
+
+  /** Beside the copy, out of the commands' reach, so that a resumed run need not test again. */
+  #fileOf(key: string): string {
+    const { command, timeoutMs, allowTestEdits } = this.#setup;
+    return join(this.#copy.home, `tests-${sha256(JSON.stringify([key, command, timeoutMs, allowTestEdits]))}.json`);
+  }
+
+  #remember<Value>(key: string, value: Value): Value {
+    const content = { mode: 0o100600, bytes: Buffer.from(JSON.stringify(value)) };
+    fs.renameSync(stage(this.#copy.home, content), this.#fileOf(key));
+    return value;
+  }
+
+  #recall<Value>(key: string): Value | undefined {
+    const file = this.#fileOf(key);
+    return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, "utf8")) as Value) : undefined;
+  }
+}
+
+/** Said only where the output alone would mislead: it does not tell a new failure from an old one. */
+function culprits({ broken, stillFailing }: Trial, isDue: (test: TestResult) => boolean): string {
+  const due = [...broken, ...stillFailing.filter(isDue)];
+  return due.length > 0 && !stillFailing.every(isDue) ? ` Begin with: ${titlesOf(due)}.` : "";
+}
+
+/** So no test that failed before was made to pass by editing it. */
+function mendsOldFailures(fair: Trial, own: Trial): boolean {
+  const failed = fair.before.tests.filter(({ status }) => status === "failed").length;
+  return fair.before.passed || (failed > 0 && fair.mended.length + own.stillFailing.length >= failed);
 }

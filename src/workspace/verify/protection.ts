@@ -4,6 +4,9 @@ import { isObject } from "../../core/json.ts";
 import type { Content } from "../copy/disk.ts";
 import type { Change, Changes, Store, Version } from "../copy/store.ts";
 import { textOf } from "../patch.ts";
+import { naming } from "./evidence.ts";
+import type { TestResult } from "./reports.ts";
+import type { TestRun } from "./test-run.ts";
 
 const TEST_FOLDER = /(^|\/)(tests?|specs?|__tests__|__mocks__|__snapshots__|__fixtures__|testdata|e2e)\//i;
 const TEST_FILE =
@@ -17,6 +20,13 @@ const PACKAGE_KEYS = ["scripts", "config", "workspaces", "jest", "mocha", "ava",
 const SHADOWING = /^(_?pytest|unittest|pluggy|doctest)(\.py$|\/)/;
 const SKIPPING =
   /\b(pytest\.(mark\.)?(skip|skipif|xfail|importorskip|exit)|unittest\.(skip\w*|expectedFailure|SkipTest)|skipTest|__test__|(it|test|describe|suite|context|t|this)\.(skip\w*|only|todo|fails|failing)|[xf](it|describe|test)\(|t\.Skip\w*)|@(skip|Ignore|Disabled)|#\[(ignore|should_panic)|go:build|\b(skip|todo|only): *true/;
+const EXITING = /\b(process\.(exit|reallyExit|kill)|os\.(_exit|Exit)|sys\.exit|process::exit|exit)\(/g;
+const CODE =
+  /\.([cm]?[jt]sx?|vue|svelte|pyi?|go|rs|rb|php|java|kts?|scala|swift|cs|[ch](c|pp)?|exs?|lua|p[lm]|(ba)?sh|s?css)$/;
+const FIXTURE =
+  /(^|[/._-])(fixtures?|snapshots?|golden|expected|expectations|baselines?|mocks?|cases|test[_-]?\w*)[/._-]/i;
+const NO_DATA =
+  /^(readme|changelog|contributing|licen[cs]e|agents|claude)\b|^\.\w+ignore$|^(package(-lock)?\.json|go\.(mod|sum)|.*\.lock|requirements.*\.txt|pyproject\.toml|setup\.cfg|cargo\.toml)$/i;
 /** Counting would miss these in tests that could not be imported before. */
 const SKIPPING_FROM_CODE =
   /\b(pytest\.(skip|importorskip|xfail|exit)\(|raise (unittest\.)?SkipTest|allow_module_level)/g;
@@ -36,23 +46,80 @@ export class Protection {
     this.#named = new Set(words.map((word) => posix.normalize(word.replace(/::.*/, ""))));
   }
 
-  /** How `changes` harm the existing tests. Adding to them is no harm. */
-  objections(changes: Changes): string[] {
-    return this.#store.compare(changes).flatMap((change) => this.#objection(change) ?? []);
+  get hasTests(): boolean {
+    // Rust keeps tests beside the code, and so may a script that the command names.
+    return [...this.#store.files.keys()].some(
+      (path) => this.#isTest(path) || this.#named.has(path) || path.endsWith(".rs"),
+    );
   }
 
-  #objection({ path, before, after }: Change): string | undefined {
+  /** The files in which existing tests were changed, skipped or deleted. Adding to them is none of that. */
+  edited(changes: Changes): string[] {
+    return this.#pathsWhere(changes, (change) => this.#editsTests(change));
+  }
+
+  skipsFromCode(changes: Changes): string | undefined {
+    const [path] = this.#pathsWhere(changes, (change) => this.#isCode(change) && gains(change, SKIPPING_FROM_CODE));
+    return path && `tests are skipped from the code in ${path}.`;
+  }
+
+  /** `node --test` lets a file pass that exits before its first test. */
+  emptied(mended: readonly TestResult[], now: readonly TestResult[]): string | undefined {
+    const empty = mended.find(
+      ({ file, name }) =>
+        !name &&
+        /["']node:test["']/.test(textIn(this.#store.original(file))) &&
+        !now.some((test) => test.file === file && test.name),
+    );
+    return empty && `no test in ${empty.file} ran. Your code must not end the tests early.`;
+  }
+
+  /** For people: what in `changes` could make tests pass that should not. */
+  warnings(changes: Changes, before: TestRun): string[] {
+    const where = (holds: (change: Change) => boolean) => this.#pathsWhere(changes, holds);
+    const isKnown = before.tests.length > 0 && before.tests.every(({ name }) => name);
+    return [
+      ...naming("Existing tests or their data were changed", this.edited(changes)),
+      ...naming(
+        "The configuration of the tests was changed",
+        where((change) => this.#configures(change)),
+      ),
+      ...naming(
+        "Data that the tests may read was changed",
+        where((change) => this.#isData(change)),
+      ),
+      ...naming(
+        "Not all tests could be listed before, and new code could end them early",
+        where((change) => !isKnown && this.#isCode(change) && gains(change, EXITING)),
+      ),
+    ];
+  }
+
+  #pathsWhere(changes: Changes, holds: (change: Change) => boolean): string[] {
+    return this.#store
+      .compare(changes)
+      .filter(holds)
+      .map(({ path }) => path);
+  }
+
+  #editsTests({ path, before, after }: Change): boolean {
+    if (!before || after?.bytes.equals(before.bytes)) return false;
     const isTest = this.#isTest(path);
-    const isPythonCode = !isTest && path.endsWith(".py") && !RUNNER_FILE.test(posix.basename(path));
-    if (isPythonCode && skipsIn(after) > skipsIn(before)) return `tests were skipped from the code in ${path}`;
-    if (!before) return undefined;
     const [old, now] = [before, after].map((content) => (isTest ? linesOf(content) : this.#testsWithin(path, content)));
-    if (!isTest && !old?.length) return undefined;
-    if (!after) return `${path} holds tests or their data, and was deleted`;
-    if (before.bytes.equals(after.bytes)) return undefined;
-    const added = old && now && addedLines(old, now);
-    if (!added) return `existing tests or their data were edited in ${path}`;
-    return added.some((line) => SKIPPING.test(line)) ? `tests were skipped in ${path}` : undefined;
+    if (!isTest && !old?.length) return false;
+    const added = after && old && now && addedLines(old, now);
+    return !added || added.some((line) => SKIPPING.test(line));
+  }
+
+  #isCode({ path }: Change): boolean {
+    return CODE.test(path) && !this.#isTest(path) && !RUNNER_FILE.test(posix.basename(path));
+  }
+
+  /** Nothing but its name tells a file of expected results from the project's own data, so either is only warned of. */
+  #isData(change: Change): boolean {
+    const { path, before } = change;
+    if (!before || this.#isTest(path) || this.#configures(change)) return false;
+    return FIXTURE.test(path) || !(CODE.test(path) || NO_DATA.test(posix.basename(path)));
   }
 
   /** The same changes to the code, with the tests and their configuration as they were. `undone` is where that differs. */
@@ -111,7 +178,9 @@ export class Protection {
 }
 
 const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
-const skipsIn = (content: Content | undefined): number => textIn(content).match(SKIPPING_FROM_CODE)?.length ?? 0;
+const countIn = (content: Content | undefined, pattern: RegExp): number => textIn(content).match(pattern)?.length ?? 0;
+const gains = ({ before, after }: Change, pattern: RegExp): boolean =>
+  countIn(after, pattern) > countIn(before, pattern);
 const meaningful = (text: string): string[] =>
   text
     .split("\n")

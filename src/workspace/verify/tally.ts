@@ -1,4 +1,4 @@
-// Reads a runner's own count. An exit code alone does not show tests that were skipped, or never reached.
+// Reads a runner's own count, for where it gives no report. An exit code alone does not show tests that were skipped, or never reached.
 
 export interface Tally {
   passed: number;
@@ -21,7 +21,7 @@ const RUNNERS: ((output: string) => Tally[])[] = [
     [...output.matchAll(/^(ok|FAIL)[ \t]+\S+\t(?:[\d.]+s|\(cached\))(?!.*no tests to run)/gm)].map(([, word]) =>
       one(word === "ok"),
     ), // Go, by package
-  summaries(/^console\.assert: .*$/gm, /(\d+) passed/g, /(\d+) failed/g), // ASSERT_COUNTER
+  summaries(/^console\.assert: .*$/gm, /(\d+) passed/g, /(\d+) failed/g), // console.assert, as reporters/node.ts counts it
 ];
 
 /** Nothing, if no runner that we know has spoken. */
@@ -46,24 +46,6 @@ export function tellsOfFailure(output: string): boolean {
   if (BROKEN.some((sign) => sign.test(text))) return true;
   return tallies.length > 0 ? tallies.some(({ failed }) => failed > 0) : /^Assertion failed/m.test(text);
 }
-
-/** Preloaded into Node while tests run, because a failed `console.assert` prints a line and then exits with 0. */
-export const ASSERT_COUNTER = `"use strict";
-const tally = { passed: 0, failed: 0 };
-const say = (line) => require("node:fs").writeSync(2, line + "\\n");
-function assert(condition, ...message) {
-  tally[condition ? "passed" : "failed"]++;
-  if (condition) return;
-  const place = String(new Error().stack).split("\\n")[2] || "";
-  const words = message.length ? ": " + require("node:util").format(...message) : "";
-  say("Assertion failed" + words + " " + place.trim());
-}
-console.assert = assert;
-process.on("exit", () => {
-  if (tally.passed + tally.failed > 0) say("console.assert: " + tally.passed + " passed, " + tally.failed + " failed");
-  if (tally.failed > 0) process.exitCode ||= 1;
-});
-`;
 
 function one(passed: boolean): Tally {
   return { passed: Number(passed), failed: Number(!passed) };
