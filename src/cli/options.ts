@@ -69,10 +69,15 @@ export interface JournalFlags {
   json?: boolean;
 }
 
+export function journalOption(command: Command): Command {
+  return command.option(
+    "--journal <file>",
+    "a SQLite file or PostgreSQL URL (default: THOUGHTLOOP_JOURNAL, else the data folder)",
+  );
+}
+
 export function journalOptions(command: Command): Command {
-  return command
-    .option("--journal <file>", "a SQLite file or PostgreSQL URL (default: THOUGHTLOOP_JOURNAL, else the data folder)")
-    .option("--json", "print the result as JSON, and nothing else, on standard output");
+  return journalOption(command).option("--json", "print the result as JSON, and nothing else, on standard output");
 }
 
 export interface ModelFlags {

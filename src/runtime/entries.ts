@@ -18,7 +18,7 @@ import { checkOpenCalls } from "./deploys.ts";
 import { drive } from "./driver.ts";
 import { checkEdits } from "./edits.ts";
 import {
-  type Forking,
+  type ExactForking,
   forkEvents,
   historyOf,
   isSettled,
@@ -73,7 +73,7 @@ export async function resume(agent: Setup, host: Host, id: string, options: Reop
   return result;
 }
 
-export async function fork(agent: Setup, host: Host, id: string, options: WithId<Forking>): Promise<Result> {
+export async function fork(agent: Setup, host: Host, id: string, options: WithId<ExactForking>): Promise<Result> {
   const source = await stateOf(host.journal, id);
   const root = await inContext(agent, host.context);
   const member = await setupFor(root, host.journal, source);

@@ -56,6 +56,12 @@ export interface Forking extends StartOptions {
   attachments?: readonly Attachment[];
 }
 
+/** Not public. A chat forks at a user's message, which the number of a step cannot name. */
+export interface ExactForking extends Forking {
+  /** The last event to share. It lies between step `afterStep` and the next. */
+  throughSeq?: number;
+}
+
 type Redact = (text: string) => string;
 type Start = Extract<EventBody, { type: "start" }>;
 
@@ -175,7 +181,7 @@ export async function forkEvents(
   setup: Setup,
   journal: Journal,
   source: State,
-  options: Forking,
+  options: ExactForking,
   { parent, attachments, blobs }: Attached & { parent?: Parent },
 ): Promise<FirstEvents> {
   const { afterStep, message } = options;
@@ -196,13 +202,18 @@ export async function forkEvents(
   const lastOwn = before.findLastIndex(({ type }) => SHARED.has(type) || (type === "message" && message === undefined));
   const start = startEvent(setup, source.start.task, { ...options, meta: options.meta ?? source.start.meta }, parent);
   const { attachments: first, history, at } = source.start;
-  const copied = [{ ...start, attachments: first, history, seq: 1, at }, ...before.slice(1, lastOwn + 1)];
+  const copied = [
+    { ...start, attachments: first, history, seq: 1, at },
+    ...before.slice(1, options.throughSeq ?? lastOwn + 1),
+  ];
 
   // A call left open is not the fork's to run: its id is the parent's idempotency key, and its approval the parent's.
   const isOpen = new Set(openActions(fold(source.id, copied)).map(({ callId }) => callId));
   const open = source.steps[afterStep - 1]?.actions.filter(({ callId }) => isOpen.has(callId)) ?? [];
   const later = source.steps.slice(afterStep).flatMap((step) => step.actions);
   const effects = await effectsOf(journal, source, [...open, ...later]);
+  // Where the source is a fork at a later point, what it knew to be done stays done.
+  for (const event of source.events.slice(copied.length)) if (event.type === "fork") effects.push(...event.effects);
   const bodies: EventBody[] = [
     { type: "fork", from: source.id, afterStep, effects },
     ...open.filter(({ script }) => !script).map((action) => abandon(source, action)),

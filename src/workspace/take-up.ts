@@ -35,7 +35,10 @@ export function takeUpCopy({ id, state }: RunView, folder: string): TakenUp {
   const isNewTurn = state.history.findLast(({ type }) => type !== "note")?.type === "user";
   if (!earlier || (closed && isNewTurn)) {
     const made = createCopy(folder, id, `${id}@${state.start.at}${closed ? `+${markedAt}` : ""}`);
-    const text = `The user ${closed?.how} your changes so far. You now work on a fresh copy of their project, which they may have changed too.`;
+    // The first snapshot holds no change, and equal changes have equal ids.
+    const hadChanges = earlier?.snapshot !== made.mark.snapshot;
+    const fate = hadChanges ? `The user ${closed?.how} your changes so far. ` : "";
+    const text = `${fate}You now work on a fresh copy of their project, which they may have changed too.`;
     return { ...made, verdicts: [markVerdict(made.mark), ...(closed ? [{ kind: "note" as const, text }] : [])] };
   }
   // It throws, with what became of the copy of the run that this one was forked from.

@@ -73,6 +73,7 @@ export async function setUp(script = [], ollamaModels = []) {
   return {
     home,
     origin,
+    env: baseEnv,
     requests,
     start,
     model: ["--model", "openai-compatible:scripted", "--base-url", `${origin}/v1`],

@@ -38,6 +38,8 @@ export const COMMANDS: readonly Entry[] = [
   { name: "prune", group: "Keep", load: () => import("./prune.ts") },
   { name: "memory", group: "Keep", load: () => import("./memory.ts") },
   { name: "serve", group: "Operate", load: () => import("./serve.ts") },
+  { name: "acp", group: "Operate", load: () => import("./acp.ts") },
+  { name: "mcp", group: "Operate", load: () => import("./mcp.ts") },
   { name: "doctor", group: "Operate", load: () => import("./doctor.ts") },
   { name: "worker", group: "Operate", load: () => import("./worker.ts") },
 ];

@@ -1,10 +1,11 @@
 import type { Journal } from "../../core/contracts/journal.ts";
 import { asText, clip } from "../../core/json.ts";
 import type { Ending, EventOf, Parent, Prompt, RunEvent } from "../../core/record/events.ts";
+import { type PlanTask, readPlan } from "../../patterns/read-plan.ts";
 import { fit } from "../layout.ts";
 import { oneLine } from "../terminal.ts";
 import { rowsOf } from "./event-rows.ts";
-import { type PlanTask, planProgress, planText, readPlan } from "./plan.ts";
+import { planProgress, planText } from "./plan.ts";
 import { type Look, layOut, marginOf, type Row } from "./rows.ts";
 
 export type TreeEvent = RunEvent & { runId: string };

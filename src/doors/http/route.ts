@@ -1,9 +1,10 @@
 // A route is described once. The same schemas check its requests and become the OpenAPI document.
 import type { Context } from "hono";
 import { compileSchema } from "../../core/contracts/schema.ts";
-import { messageOf, ThoughtloopError } from "../../core/errors.ts";
+import { ThoughtloopError } from "../../core/errors.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import { MAX_ATTACHED_BYTES } from "../../runtime/attachments.ts";
+import { jsonOf, tooLarge } from "./body.ts";
 
 export interface Route<Input = never> {
   method: "get" | "post";
@@ -30,9 +31,6 @@ const BODY_BYTES = 2 ** 20;
 /** In base64, with room for line breaks. */
 const ATTACHED_BYTES = MAX_ATTACHED_BYTES * 1.4;
 
-const tooLarge = (limit: number): ThoughtloopError =>
-  new ThoughtloopError("body-too-large", `The body is over the limit of ${limit} bytes. Send less.`);
-
 export function handlerOf(route: Route, maxBodyBytes: number | undefined): (c: Context) => Promise<Response> {
   const schema = compileSchema(inputSchema(route), `The input of ${route.name}`);
   const isPost = route.method === "post";
@@ -53,37 +51,12 @@ export function handlerOf(route: Route, maxBodyBytes: number | undefined): (c: C
   };
 }
 
-/** Not Hono's `bodyLimit`, which copies the request, and fails on those of its own Node adapter when they are chunked. */
-async function bytesOf({ body }: Request, limit: number): Promise<Buffer> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of body?.values({ preventCancel: true }) ?? []) {
-    size += chunk.length;
-    if (size > limit) throw tooLarge(limit);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
-}
-
 async function bodyWithin(c: Context, { input }: Route, limit: number | undefined): Promise<unknown> {
-  if (limit !== undefined || !input?.attachments) return bodyOf(c, limit ?? BODY_BYTES);
-  const body = await bodyOf(c, BODY_BYTES + ATTACHED_BYTES);
+  if (limit !== undefined || !input?.attachments) return jsonOf(c.req.raw, limit ?? BODY_BYTES);
+  const body = await jsonOf(c.req.raw, BODY_BYTES + ATTACHED_BYTES);
   const rest = isObject(body) ? { ...body, attachments: undefined } : body;
   if (Buffer.byteLength(JSON.stringify(rest)) > BODY_BYTES) throw tooLarge(BODY_BYTES);
   return body;
-}
-
-async function bodyOf(c: Context, limit: number): Promise<unknown> {
-  const bytes = await bytesOf(c.req.raw, limit);
-  if (bytes.byteLength === 0) return {};
-  if (!/^application\/json\s*(;|$)/i.test(c.req.header("content-type") ?? "")) {
-    throw new ThoughtloopError("not-json", 'The body must be JSON, with the header "Content-Type: application/json".');
-  }
-  try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes));
-  } catch (error) {
-    throw new ThoughtloopError("invalid-json", `The body is not JSON in UTF-8: ${messageOf(error)}`);
-  }
 }
 
 function queryOf(c: Context, { input }: Route): Record<string, unknown> {

@@ -1,0 +1,76 @@
+import { resolve } from "node:path";
+import { type Command, Option } from "commander";
+import type { Journal } from "../../core/contracts/journal.ts";
+import { hasCode, messageOf, warn } from "../../core/errors.ts";
+import type { AcpDoor } from "../../doors/acp/index.ts";
+import { loadOptional } from "../../package/optional.ts";
+import type { WorkspaceOptions } from "../../workspace/index.ts";
+import { interruptible } from "../interrupt.ts";
+import { commandLine, journalLocation, withJournal } from "../journal.ts";
+import { defined, wrongCall } from "../options.ts";
+import { type ServedFlags, servedOptions, servedRecipe } from "../served-agent.ts";
+import { reserveStdout } from "../stdio.ts";
+
+interface AcpFlags extends ServedFlags, Pick<WorkspaceOptions, "test" | "sandbox"> {
+  agent?: string;
+}
+
+export function define(command: Command): void {
+  command
+    .description("Work in an editor, over the Agent Client Protocol")
+    .option("--agent <file>", "the module that exports the agent (default: the software-engineer agent)")
+    .option("--test <command>", "what must pass (default: a guess for each project, or none)")
+    .option("--no-test", "there are no tests, so nothing is verified")
+    .addOption(
+      new Option("--sandbox <name>", "with none, every command needs approval").choices([
+        "bubblewrap",
+        "sandbox-runtime",
+        "none",
+      ]),
+    );
+  servedOptions(command).action(acp);
+}
+
+async function acp(flags: AcpFlags): Promise<void> {
+  if (flags.agent !== undefined && (flags.test ?? flags.sandbox) !== undefined)
+    throw wrongCall("--test and --sandbox are for the software-engineer agent. Leave them out, or --agent.");
+  const output = reserveStdout();
+  const [{ serveAcp }, { recipeMeta }, { withAgent }] = await Promise.all([
+    loadOptional(() => import("../../doors/acp/index.ts"), {
+      for: "thoughtloop acp",
+      install: "@agentclientprotocol/sdk@2 zod",
+    }),
+    import("../recipe.ts"),
+    import("../with-agent.ts"),
+  ]);
+  const command = (...words: string[]) => commandLine({ journal: journalLocation(flags) }, ...words);
+  await withJournal(flags, (journal) => {
+    const serve = (agentFor: AcpDoor["agentFor"]) =>
+      interruptible((signal) =>
+        serveAcp({ journal, agentFor, command, context: flags.context }, { input: process.stdin, output, signal }),
+      );
+    if (flags.agent === undefined) return serve((folder) => engineerIn(folder, flags, journal));
+    const recipe = { ...servedRecipe(flags), kind: "run", file: resolve(flags.agent) };
+    return withAgent(recipe, journal, (agent) => serve(async () => ({ agent, meta: recipeMeta(recipe) })));
+  });
+}
+
+/** With the recipe of `fix`, so that `diff`, `keep` and `resume` take its runs. */
+async function engineerIn(folder: string, flags: AcpFlags, journal: Journal): ReturnType<AcpDoor["agentFor"]> {
+  const [{ build, openWorkspace }, { chooseSpec }, { recipeMeta }] = await Promise.all([
+    import("../fix-recipe.ts"),
+    import("../choose-model.ts"),
+    import("../recipe.ts"),
+  ]);
+  const { test, sandbox } = flags;
+  // One command line serves all of an editor's projects, so one without tests cannot be refused.
+  const place = await openWorkspace({ folder, test, sandbox }).catch((error: unknown) => {
+    if (!hasCode(error, "no-test-command")) throw error;
+    warn(`nothing will be verified. ${messageOf(error)}`);
+    return openWorkspace({ folder, test: false, sandbox });
+  });
+  const own = { folder: place.folder, test: place.test ?? (false as const), sandbox, model: await chooseSpec(flags) };
+  const recipe = defined({ ...servedRecipe(flags), kind: "fix", ...own });
+  const { agent } = await build(recipe, journal, place);
+  return { agent: agent.with({ limits: recipe.limits }), meta: recipeMeta(recipe) };
+}

@@ -1,0 +1,2 @@
+export { chatHandler } from "./handler.ts";
+export type { ChatHandlerOptions } from "./options.ts";

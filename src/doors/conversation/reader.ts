@@ -1,0 +1,52 @@
+import type { Journal } from "../../core/contracts/journal.ts";
+import { apply, findState, type State } from "../../core/record/state.ts";
+import { type Draft, type Opening, opensTurn, type Turn, turnOf } from "./turns.ts";
+
+/** Keeps up with a run and its children in the journal, and gives its turns. */
+export class Reader {
+  readonly journal: Journal;
+  readonly state: State;
+  readonly #children = new Map<string, State>();
+  readonly #blobs = new Map<string, string | undefined>();
+
+  constructor(journal: Journal, state: State) {
+    this.journal = journal;
+    this.state = state;
+  }
+
+  get openings(): Opening[] {
+    return this.state.events.filter(opensTurn);
+  }
+
+  get lastOpening(): Opening {
+    return this.state.events.findLast(opensTurn) ?? this.state.start;
+  }
+
+  /** Reads what is new. Of the children, it takes those from the turn `since` on. */
+  refresh(since: Opening = this.state.start): Promise<void> {
+    return this.#catchUp(this.state, since.seq);
+  }
+
+  turn(opening: Opening, draft?: Draft): Turn {
+    return turnOf(this.state, opening, this.#children, draft);
+  }
+
+  async blob(hash: string): Promise<string | undefined> {
+    if (!this.#blobs.has(hash)) this.#blobs.set(hash, await this.journal.blob(hash));
+    return this.#blobs.get(hash);
+  }
+
+  async #catchUp(state: State, afterSeq: number): Promise<void> {
+    for (const event of await this.journal.read(state.id, state.events.length)) apply(state, event);
+    for (const event of state.events.slice(afterSeq)) {
+      if (event.type !== "child") continue;
+      const known = this.#children.get(event.childId);
+      if (known?.ending?.status === "done") continue;
+      const child = known ?? (await findState(this.journal, event.childId));
+      // Users choose ids too, so a run with a child's id may be a stranger.
+      if (child?.start.parent?.key !== event.key) continue;
+      this.#children.set(child.id, child);
+      await this.#catchUp(child, 0);
+    }
+  }
+}

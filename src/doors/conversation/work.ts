@@ -1,0 +1,62 @@
+import type { LiveEvent } from "../../core/record/events.ts";
+import type { Result } from "../../core/record/result.ts";
+import type { DriveOptions } from "../../runtime/agent.ts";
+import type { Draft } from "./turns.ts";
+
+/** Calls `run`, `resume` or `fork` with these options. */
+export type Begin = (options: DriveOptions) => Promise<Result<unknown>>;
+
+/** A run at work in this process, with the one thing that the journal cannot tell: the reply that is arriving. */
+export class Work {
+  readonly result: Promise<Result<unknown>>;
+  /** Resolves once the run is taken up, and rejects if it is refused. */
+  readonly begun: Promise<unknown>;
+  /** Never rejects. */
+  readonly settled: Promise<void>;
+  isOver = false;
+  draft: Draft | undefined;
+  readonly #id: string;
+  readonly #controller = new AbortController();
+  readonly #watchers = new Set<(isStored: boolean) => void>();
+
+  constructor(id: string, begin: Begin, context: unknown) {
+    this.#id = id;
+    const heard = new Promise((resolve) => this.watch(resolve));
+    this.result = begin({ signal: this.#controller.signal, context, onEvent: (event) => this.#hear(event) });
+    this.begun = Promise.race([heard, this.result]);
+    this.settled = Promise.allSettled([this.begun, this.result]).then(() => {
+      this.isOver = true;
+      this.#tell(true);
+    });
+  }
+
+  cancel(): Promise<void> {
+    this.#controller.abort();
+    return this.settled;
+  }
+
+  /** Returns the way to stop watching. */
+  watch(watcher: (isStored: boolean) => void): () => void {
+    this.#watchers.add(watcher);
+    return () => this.#watchers.delete(watcher);
+  }
+
+  #hear(event: LiveEvent): void {
+    if (event.runId === this.#id && event.type === "model-error") this.draft = undefined;
+    if (event.runId === this.#id && event.type === "delta") {
+      if (this.draft?.step !== event.step)
+        this.draft = { step: event.step, reasoning: "", text: "", inputs: new Map() };
+      const { draft } = this;
+      if (event.channel !== "input") draft[event.channel] += event.text;
+      else {
+        const text = (draft.inputs.get(event.callId)?.text ?? "") + event.text;
+        draft.inputs.set(event.callId, { tool: event.tool, text });
+      }
+    }
+    this.#tell("seq" in event);
+  }
+
+  #tell(isStored: boolean): void {
+    for (const watcher of this.#watchers) watcher(isStored);
+  }
+}
