@@ -1,11 +1,11 @@
-import type { Tool } from "../core/contracts/tool.ts";
+import type { ToolLike } from "../core/contracts/tool.ts";
 import { counted } from "../text/format.ts";
 import { interruptible } from "./interrupt.ts";
 import { wrongCall } from "./options.ts";
 import { withProgress } from "./screen.ts";
 import { oneLine, paint, tell } from "./terminal.ts";
 
-type Tools = Record<string, Tool<unknown>>;
+type Tools = Record<string, ToolLike<unknown>>;
 
 export interface ToolChoice {
   /** The only tools to take: built-in ones, or an agent file's own. */

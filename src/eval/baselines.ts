@@ -1,8 +1,9 @@
 // What an agent has to beat: the same model and instructions, with a part of ReAct taken away.
 
+import { isAiSdkTool } from "../core/contracts/ai-sdk-tool.ts";
 import type { Model } from "../core/contracts/model.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
-import type { Tool } from "../core/contracts/tool.ts";
+import { type Tool, type ToolLike, tool as toolOf } from "../core/contracts/tool.ts";
 import { clip, type Json } from "../core/json.ts";
 import { runTool } from "../core/step/observe.ts";
 import type { Run } from "../core/step/run.ts";
@@ -75,11 +76,13 @@ async function withoutThoughts(options: AgentOptions & { model: Model[] }): Prom
 }
 
 function searchOf({ tools = {} }: AgentOptions): [name: string, tool: Tool, field: string] | undefined {
-  for (const [name, tool] of Object.entries(tools)) {
+  for (const [name, given] of Object.entries<ToolLike<unknown>>(typeof tools === "function" ? {} : tools)) {
+    if (given.risk !== "read") continue;
+    const tool = isAiSdkTool(given) ? toolOf<never>(given) : given;
     const { properties = {}, required = Object.keys(properties) } = tool.input.json;
     const [field = "", ...others] = required;
     const takesText = others.length === 0 && properties[field]?.type === "string";
-    if (tool.risk === "read" && takesText && (field === "query" || /search/i.test(name))) return [name, tool, field];
+    if (takesText && (field === "query" || /search/i.test(name))) return [name, tool, field];
   }
   return undefined;
 }

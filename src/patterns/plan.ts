@@ -130,10 +130,13 @@ function faultInPlan(tasks: Task[]): string | undefined {
   return undefined;
 }
 
-type Described = Record<string, { description?: string } | undefined>;
+type Described = Record<string, { description?: unknown } | undefined>;
 
 function plannerInstructions(maxTasks: number, tools: Described, instructions: string): string {
-  const abilities = Object.entries(tools).flatMap(([name, tool]) => (tool ? `- ${name}: ${tool.description}` : []));
+  const abilities = Object.entries(tools).flatMap(([name, tool]) => {
+    if (!tool) return [];
+    return typeof tool.description === "string" ? `- ${name}: ${tool.description}` : `- ${name}`;
+  });
   return [
     `Split the job into at most ${maxTasks} tasks, as few as will do. Each must make sense alone.`,
     'Tasks count from 1. In "needs", list the tasks whose results a task must have first.',

@@ -1,12 +1,13 @@
 // What `createAgent` takes, and how it becomes a `Setup`: checked, with the defaults wired in.
 
 import type { StandardSchemaV1 } from "@standard-schema/spec";
+import { type AiSdkTool, isAiSdkTool } from "../core/contracts/ai-sdk-tool.ts";
 import type { Journal } from "../core/contracts/journal.ts";
 import type { ProtocolName } from "../core/contracts/model.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Example, Wording } from "../core/contracts/protocol.ts";
 import { compileSchema } from "../core/contracts/schema.ts";
-import type { Tool } from "../core/contracts/tool.ts";
+import { type Tool, type ToolLike, tool as toolOf } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError, warn } from "../core/errors.ts";
 import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
@@ -16,6 +17,7 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { within } from "../core/wait.ts";
 import { availabilityGuard } from "../guards/availability.ts";
 import { defaultGuards } from "../guards/defaults.ts";
+import { needsApprovalGuard } from "../guards/needs-approval.ts";
 import { type ModelLike, toModel } from "../models/index.ts";
 import { WORDING } from "../protocols/wording.ts";
 import { aidsGuard } from "../small-models/guard.ts";
@@ -43,8 +45,8 @@ export interface AgentOptions<Answer = Json, Context = unknown> {
    * In a list, each takes over for the rest of the turn when the one before it has an outage or no quota left.
    */
   model: ModelLike | readonly ModelLike[];
-  /** Of those that a function gives, any that is `undefined` is left out. */
-  tools?: Record<string, Tool<Context>> | OfContext<Record<string, Tool<Context> | undefined>, Context>;
+  /** Ours or the AI SDK's. Of those that a function gives, any that is `undefined` is left out. */
+  tools?: Record<string, ToolLike<Context>> | OfContext<Record<string, ToolLike<Context> | undefined>, Context>;
   instructions?: string | OfContext<string, Context>;
   examples?: readonly Example[];
   /** What a thought should cover, in your domain. */
@@ -116,12 +118,13 @@ export function setUp(options: AgentOptions): Setup {
   const own = options.plugins ?? [];
   const plugins = [
     ...own,
-    ...[availabilityGuard(), ...defaultGuards(), aidsGuard()].filter(
+    ...[availabilityGuard(), needsApprovalGuard(), ...defaultGuards(), aidsGuard()].filter(
       (guard) => !own.some(({ name }) => name === guard.name),
     ),
   ];
   const { tools = {}, instructions = "" } = options;
-  const varies = typeof tools === "function" || typeof instructions === "function";
+  const fixed = typeof tools === "function" || Object.values(tools).some(describesItself) ? undefined : tools;
+  const varies = !fixed || typeof instructions === "function";
   return checkDepth({
     name: options.name ?? "agent",
     model,
@@ -129,7 +132,7 @@ export function setUp(options: AgentOptions): Setup {
     protocol: options.protocol ?? "auto",
     loadProtocol,
     openSandbox,
-    ...toolsAndMembers(typeof tools === "function" ? {} : tools, plugins),
+    ...toolsAndMembers(fixed ?? {}, plugins),
     instructions: typeof instructions === "function" ? "" : instructions,
     ...(varies && { fromContext: (context) => fromContext(options, plugins, context) }),
     examples: options.examples ?? [],
@@ -203,15 +206,25 @@ async function fromContext(
       );
     }
   };
-  const tools = await given<Record<string, Tool | undefined>>("tools", options.tools ?? {});
+  const tools = await given<Record<string, ToolLike | undefined>>("tools", options.tools ?? {});
   const instructions = await given<string>("instructions", options.instructions ?? "");
   if (!isObject(tools)) throw misuse('The function for "tools" must give the tools by name, as in { search }.');
   if (!isText(instructions)) throw misuse('The function for "instructions" must give text.');
-  const present = Object.entries(tools).flatMap(([name, tool]) => (tool === undefined ? [] : [[name, tool] as const]));
-  return { ...toolsAndMembers(Object.fromEntries(present), plugins), instructions };
+  const present: Record<string, ToolLike> = {};
+  for (const [name, tool] of Object.entries(tools)) {
+    if (tool === undefined) continue;
+    present[name] = describesItself(tool)
+      ? { ...tool, description: await given(`${name}.description`, tool.description) }
+      : tool;
+  }
+  return { ...toolsAndMembers(present, plugins), instructions };
 }
 
-function toolsAndMembers(own: Record<string, Tool>, plugins: readonly Plugin[]): Pick<Setup, "tools" | "members"> {
+/** An AI SDK tool's description may be a function of the context. */
+const describesItself = (tool: ToolLike): tool is AiSdkTool & { description: OfContext<string, unknown> } =>
+  isAiSdkTool(tool) && typeof tool.description === "function";
+
+function toolsAndMembers(own: Record<string, ToolLike>, plugins: readonly Plugin[]): Pick<Setup, "tools" | "members"> {
   const tools = gatherTools([own, ...plugins.map((plugin) => plugin.tools ?? {})]);
   const members = [...tools].flatMap(([name, tool]) =>
     MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : [],
@@ -219,9 +232,10 @@ function toolsAndMembers(own: Record<string, Tool>, plugins: readonly Plugin[]):
   return { tools, members: new Map(members) };
 }
 
-function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
+function gatherTools(sets: Record<string, ToolLike>[]): Map<string, Tool> {
   const tools = new Map<string, Tool>();
-  for (const [name, tool] of sets.flatMap(Object.entries<Tool>)) {
+  for (const [name, given] of sets.flatMap(Object.entries<ToolLike>)) {
+    const tool = isAiSdkTool(given) ? adapted(name, given) : given;
     if (typeof tool?.input?.validate !== "function") throw misuse(`"${name}" is not a tool. Make it with tool({ … }).`);
     if (name.toLowerCase() === "finish" || !name.trim())
       throw misuse(`The tool name "${name}" is reserved. Choose another.`);
@@ -231,6 +245,14 @@ function gatherTools(sets: Record<string, Tool>[]): Map<string, Tool> {
     tools.set(name, tool);
   }
   return tools;
+}
+
+function adapted(name: string, given: AiSdkTool): Tool {
+  try {
+    return toolOf<never>(given);
+  } catch (cause) {
+    throw new ThoughtloopError("invalid-tool", `"${name}" cannot be used. ${messageOf(cause)}`, { cause });
+  }
 }
 
 /** Agents are immutable, so members cannot form a circle, and depth is known before any run. */

@@ -1,4 +1,5 @@
 // Compiled, never run.
+import { jsonSchema, tool as sdkTool, type ToolSet } from "ai";
 import { type Agent, createAgent, type Json, tool } from "thoughtloop";
 import { planAndExecute, reflect, vote } from "thoughtloop/patterns";
 import { askUser } from "thoughtloop/tools";
@@ -120,4 +121,39 @@ test("tools may depend on the context, and a tool that needs another context is 
   });
   // @ts-expect-error This agent's context has no role.
   createAgent<string, { user: string }>({ model, tools: { admin } });
+});
+
+test("tools of the AI SDK fit as they are, and keep their types when they are given a risk", () => {
+  const inputSchema = z.object({ city: z.string() });
+  const weather = sdkTool({ inputSchema, execute: async ({ city }) => city });
+  const whoami = sdkTool({
+    inputSchema: jsonSchema<{ formal: boolean }>({ type: "object" }),
+    contextSchema: z.object({ user: z.string() }),
+    execute: (_, { context }) => context.user,
+  });
+  const set: ToolSet = { weather };
+  createAgent({ model, tools: { ...set, weather, whoami, quick: { ...weather, risk: "read" } } }).run("Hi.");
+  createAgent({ model, tools: () => ({ weather }) });
+  // @ts-expect-error There is no such risk.
+  createAgent({ model, tools: { weather: { ...weather, risk: "safe" } } });
+
+  const judged = tool({
+    ...weather,
+    risk(input) {
+      expectTypeOf(input).toEqualTypeOf<{ city: string }>();
+      return "read";
+    },
+  });
+  const agent = createAgent({ model, tools: { judged, whoami: tool({ ...whoami, risk: "read" }) } });
+  agent.run("Who am I?", { context: { user: "ada" } });
+  // @ts-expect-error The user is text.
+  agent.run("Who am I?", { context: { user: 7 } });
+});
+
+test("a stream has the answer's type, and its partial answers may lack any field", async () => {
+  const events = createAgent({ model: [model, model], output }).stream("Count.");
+  for await (const event of events)
+    if (event.type === "partial") expectTypeOf(event.answer).toEqualTypeOf<{ n?: number }>();
+  const result = await events.result;
+  if (result.status === "done") expectTypeOf(result.answer).toEqualTypeOf<{ n: number }>();
 });

@@ -5,6 +5,7 @@ import type { Risk, Source } from "../record/events.ts";
 import type { StepResult } from "../record/result.ts";
 import type { State } from "../record/state.ts";
 import { warnOfUnknown } from "../unknown-options.ts";
+import { type AiSdkTool, adapt, isAiSdkTool } from "./ai-sdk-tool.ts";
 import type { Journal } from "./journal.ts";
 import type { Image } from "./model.ts";
 import { compileSchema, type Schema } from "./schema.ts";
@@ -64,9 +65,20 @@ export interface Tool<Context = never> extends Omit<ToolSettings<never, Context>
   readonly input: Schema;
   /** Set by `askUser`: a person's answer takes the place of `run`. */
   readonly asksUser?: true;
+  /** Set for a tool of the AI SDK that has it. */
+  readonly needsApproval?: (input: never, context: ToolContext<Context>) => Promise<unknown>;
   readonly run: (input: never, context: ToolContext<Context>) => unknown;
 }
 
+type Extras<Input, Context> = Partial<Omit<ToolSettings<Input, Context>, "description" | "run">>;
+
+/** One of ours, or one of the AI SDK's. That is irreversible unless it is given a risk, as in `{ ...search, risk: "read" }`. */
+export type ToolLike<Context = never> = Tool<Context> | (AiSdkTool & Extras<never, Context>);
+
+/** Without a `contextSchema`, the AI SDK says that the context is any record. */
+type Stated<Context> = string extends keyof Context ? unknown : Context;
+
+const SETTINGS = ["risk", "available", "timeoutMs", "maxChars", "idempotent", "repeatable", "isolated"] as const;
 const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
 
 export function tool<Input, Context = unknown>(
@@ -75,9 +87,19 @@ export function tool<Input, Context = unknown>(
 export function tool<Input = Record<string, unknown>, Context = unknown>(
   definition: ToolSettings<Input, Context> & { input: JsonSchema },
 ): Tool<Context>;
+/** Gives a tool of the AI SDK a risk or another setting, with its input typed: `tool({ ...search, risk: "read" })`. */
+export function tool<Input, Context = unknown>(
+  definition: AiSdkTool &
+    Extras<NoInfer<Input>, NoInfer<Stated<Context>>> & {
+      execute?(input: Input, options: { toolCallId: string; messages: never; context: Context }): unknown;
+    },
+): Tool<Stated<Context>>;
 export function tool(
-  definition: ToolSettings<never, unknown> & { input: StandardSchemaV1 | JsonSchema },
+  definition:
+    | (ToolSettings<never, unknown> & { input: StandardSchemaV1 | JsonSchema })
+    | (AiSdkTool & Extras<never, unknown>),
 ): Tool<unknown> {
+  if (isAiSdkTool(definition)) return fromAiSdk(definition);
   const misuse = (mend: string) => new ThoughtloopError("invalid-tool", `A tool needs ${mend}.`);
   if (typeof definition?.description !== "string") throw misuse("a description: one sentence on what it does");
   if (typeof definition.run !== "function") throw misuse("a run function");
@@ -92,23 +114,20 @@ export function tool(
   }
   // Other libraries want a `name`. It is judged where the tool gets its key.
   const { name: _name, ...settings } = definition as typeof definition & { name?: unknown };
-  warnOfUnknown("tool()", settings, [
-    "description",
-    "input",
-    "risk",
-    "available",
-    "run",
-    "timeoutMs",
-    "maxChars",
-    "idempotent",
-    "repeatable",
-    "isolated",
-  ]);
+  warnOfUnknown("tool()", settings, ["description", "input", "run", ...SETTINGS]);
   const input = compileSchema(definition.input, "A tool's input");
   if (input.json.type !== undefined && input.json.type !== "object") {
     throw misuse(`an object as its input, not ${input.json.type}: wrap the value, as in { value: … }`);
   }
   return Object.freeze({ ...definition, input });
+}
+
+function fromAiSdk(given: AiSdkTool & Extras<never, unknown>): Tool<unknown> {
+  const { input, run, ...approval } = adapt(given);
+  const { description = "", risk = "irreversible" } = given;
+  const settings = Object.fromEntries(SETTINGS.flatMap((name) => (name in given ? [[name, given[name]]] : [])));
+  const made = tool<never>({ ...settings, description: description as string, risk, input: input as JsonSchema, run });
+  return Object.freeze({ ...made, ...approval });
 }
 
 /** What nobody has classified is irreversible. That covers a function that throws or gives something else. */
