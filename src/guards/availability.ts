@@ -1,7 +1,7 @@
-import { derived, type Plugin } from "../core/contracts/plugin.ts";
-import type { Tool } from "../core/contracts/tool.ts";
-import type { StepResult } from "../core/record/result.ts";
-import { stepsOf } from "../core/record/result.ts";
+import { derived, type Plugin, type RunView } from "../core/contracts/plugin.ts";
+import type { Verdict } from "../core/record/events.ts";
+import { type StepResult, stepsOf } from "../core/record/result.ts";
+import type { Action } from "../core/record/state.ts";
 
 const MARK = "unavailable";
 
@@ -18,47 +18,46 @@ const unavailableIn = derived<{ names: string[] }>(
 export function availabilityGuard(): Plugin {
   return {
     name: "availability",
-    beforeRequest({ state, tools, context }) {
-      const before = unavailableIn(state).names;
-      const guarded = [...tools].filter(([, tool]) => tool.available);
-      if (guarded.length === 0 && before.length === 0) return undefined;
-      return unavailableAmong(guarded, context, stepsOf(state)).then((now) => {
-        const text = [
-          sentence(
-            "Not available now",
-            now.filter((name) => !before.includes(name)),
-          ),
-          sentence(
-            "Available now",
-            before.filter((name) => !now.includes(name) && tools.has(name)),
-          ),
-        ]
-          .join(" ")
-          .trim();
-        if (String(now) === String(before)) return undefined;
-        return [{ kind: "mark", name: MARK, data: now }, ...(text ? [{ kind: "note", text } as const] : [])];
-      });
+    beforeRequest(run) {
+      const names = [...run.tools].flatMap(([name, { available }]) => (available ? name : []));
+      const before = unavailableIn(run.state).names;
+      return names.length > 0 || before.length > 0 ? changes(run, names, before) : undefined;
     },
-    beforeAction({ state, tools, context }, { tool, parent }) {
-      const verdict = (names: string[]) =>
-        names.includes(tool)
-          ? ({ kind: "deny", text: `${tool} is not available now, so it did not run.` } as const)
-          : undefined;
-      const called = tools.get(tool);
-      if (!parent || !called?.available) return verdict(unavailableIn(state).names);
+    beforeAction(run, { tool, parent, asked }: Action) {
+      const denial = { kind: "deny", text: `${tool} is not available now, so it did not run.` } as const;
+      const askWith = async (steps: StepResult[]) => ((await isAvailable(run, tool, steps)) ? undefined : denial);
+      if (!run.tools.get(tool)?.available) return undefined;
       // A script does the work of many steps, so it is asked before each call, with the calls that have ended.
-      const steps = stepsOf(state).map((step) => ({
-        ...step,
-        actions: step.actions.filter(({ observation }) => observation),
-      }));
-      return unavailableAmong([[tool, called]], context, steps).then(verdict);
+      if (parent) return askWith(stepsOf(run.state).map(withoutOpenCalls));
+      if (unavailableIn(run.state).names.includes(tool)) return denial;
+      // The context may have changed while the call waited.
+      return asked && askWith(stepsOf(run.state).slice(0, -1));
     },
   };
 }
 
-async function unavailableAmong(tools: [string, Tool][], context: unknown, steps: StepResult[]): Promise<string[]> {
-  const answers = await Promise.all(tools.map(([, tool]) => tool.available?.({ context: context as never, steps })));
-  return tools.filter((_, index) => !answers[index]).map(([name]) => name);
+const withoutOpenCalls = (step: StepResult): StepResult => ({
+  ...step,
+  actions: step.actions.filter(({ observation }) => observation),
+});
+
+async function isAvailable({ tools, context }: RunView, name: string, steps: StepResult[]): Promise<boolean> {
+  const available = tools.get(name)?.available;
+  return !available || available({ context: context as never, steps });
 }
 
-const sentence = (label: string, names: string[]): string => (names.length > 0 ? `${label}: ${names.join(", ")}.` : "");
+async function changes(
+  run: RunView,
+  names: string[],
+  before: string[],
+): Promise<Extract<Verdict, { kind: "mark" | "note" }>[]> {
+  const steps = stepsOf(run.state);
+  const answers = await Promise.all(names.map((name) => isAvailable(run, name, steps)));
+  const now = names.filter((_, index) => !answers[index]);
+  if (String(now) === String(before)) return [];
+  const gone = now.filter((name) => !before.includes(name));
+  const back = before.filter((name) => !now.includes(name) && run.tools.has(name));
+  const note = (label: string, listed: string[]) =>
+    listed.length > 0 ? [{ kind: "note", text: `${label}: ${listed.join(", ")}.` } as const] : [];
+  return [{ kind: "mark", name: MARK, data: now }, ...note("Not available now", gone), ...note("Available now", back)];
+}

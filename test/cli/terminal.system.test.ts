@@ -39,6 +39,20 @@ describe.skipIf(lacks("util-linux's script", process.platform === "linux" && pro
       expect(sent()).toBe("two\n");
     });
 
+    test("an input can be edited, a slip is asked about again, and a question can be answered", async () => {
+      const script = [call("ask_user", { question: "To whom?" }), call("send", { text: "one" }), "Over."];
+      const { terminal, model, sent, requests } = await setUp(script);
+      const { answer, ended } = terminal(["run", "Send", "--agent", MAILER, "--tools", "send,ask_user", ...model]);
+      await answer("Your answer", "To the desk\r");
+      for (const keys of ["\x15\r", " more\r"]) {
+        await answer("Run it?", "e\r");
+        await answer("text: one", keys);
+        await answer("Run it?", "y\r");
+      }
+      expect([(await ended).code, sent()]).toEqual([0, "one more\n"]);
+      expect(requests[1].messages.at(-1).content).toBe("To the desk");
+    });
+
     test("Ctrl-C at the question leaves the call waiting", async () => {
       const { terminal, model, sent } = await setUp([call("send", { text: "one" })]);
       const { answer, ended } = terminal(["run", "Send", "--agent", MAILER, ...model]);

@@ -8,7 +8,7 @@ import { cancel, decide, exportRun, importRun, readRun, requeue } from "../../sr
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
 import { workspace } from "../../src/workspace/index.ts";
 import { RECEIPTS, REFUND_LATE, shop } from "../code/shop.ts";
-import { clerk } from "../journals/clerk.ts";
+import { BILL, clerk, teller } from "../journals/clerk.ts";
 import { coded } from "../journals/samples.ts";
 import { lacks } from "../support/needs.ts";
 import { databases, hasPostgres } from "../support/postgres.ts";
@@ -151,6 +151,34 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("workers", () => {
     await reaches("a", "paused");
     await decide(journal, "a", [{ callId: "a-2-1", type: "deny" }]);
     await reaches("a", "done");
+  });
+
+  test("files, answers, edits and a deploy reach a worker, and several calls are decided one at a time", async () => {
+    const { journal, addWorker, reaches } = await setUp();
+    const paid: unknown[] = [];
+    const first = await addWorker(teller);
+    await teller(journal).start("Pay this.", { id: "a", attachments: [BILL] });
+    await reaches("a", "paused");
+    await decide(journal, "a", [{ callId: "a-1-1", type: "answer", text: "Savings." }]);
+    await soon(async () => expect((await readRun(journal, "a")).result?.pending).toMatchObject([{ tool: "pay" }]));
+    await first.worker.stop();
+
+    const model = scriptedModel([
+      "Paid.",
+      { calls: [1, 2].map((amount) => ({ name: "pay", input: { amount } })) },
+      "Paid.",
+    ]);
+    const instructions = ({ context }) => `You serve ${context}.`;
+    await addWorker((journal) => teller(journal, paid).with({ model, instructions }), { context: (id) => `run ${id}` });
+    await decide(journal, "a", [{ callId: "a-2-1", type: "approve", input: { amount: 15 } }]);
+    await reaches("a", "done");
+    await requeue(journal, "a", { message: "And this.", attachments: [{ ...BILL, data: Buffer.from("Bill 8") }] });
+    await reaches("a", "paused");
+    expect(await decide(journal, "a", [{ callId: "a-4-2", type: "approve" }])).toMatchObject({ queued: false });
+    expect(await decide(journal, "a", [{ callId: "a-4-1", type: "approve" }])).toMatchObject({ queued: true });
+    await reaches("a", "done");
+    expect(paid).toEqual([{ amount: 15 }, { amount: 1 }, { amount: 2 }]);
+    expect(JSON.stringify(model.requests[1])).toMatch(/You serve run a.*Bill 7.*Savings.*Bill 8/);
   });
 
   test("misuse is refused at the start", async () => {

@@ -156,6 +156,16 @@ it("a tool that is not available does not run, and the requests still only grow"
   expect([(await guarded.run("Pay.")).status, pay.ran]).toEqual(["failed", ["c"]]);
 });
 
+it("a tool that stops being available while its call waits does not run", async () => {
+  const pay = noting("irreversible", { available: ({ context, steps }) => context.isClerk && steps.length === 0 });
+  const { agent } = payer([call("pay", "a")], { tools: { pay: pay.tool } });
+  for (const isClerk of [false, true]) {
+    const { id, pending } = await agent.run("Pay.", { context: { isClerk: true } });
+    await agent.resume(id, { decisions: [approve(pending[0])], context: { isClerk } });
+    expect(pay.ran).toEqual(isClerk ? ["a"] : []);
+  }
+});
+
 it("risk gets the context", async () => {
   const risk = (_, { context }) => (context.isTrusted ? "reversible" : "irreversible");
   const pay = tool({ description: "Pay.", input: { type: "object" }, risk, run: () => "Paid." });

@@ -5,12 +5,12 @@ import { expect, onTestFinished, test } from "vitest";
 import type { Journal } from "../../src/core/contracts/journal.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
-import { exportRun, importRun, readArchive, readRun, requestAt } from "../../src/runs/index.ts";
+import { decide, exportRun, importRun, readArchive, readRun, requestAt } from "../../src/runs/index.ts";
 import { ROOT, tempFolder } from "../support/needs.ts";
-import { clerk } from "./clerk.ts";
+import { BILL, clerk, teller } from "./clerk.ts";
 import { DRIVERS } from "./drivers.ts";
 
-const stored = (file: string) => join(ROOT, "test/journals/fixtures/format-1", file);
+const stored = (file: string, format = 1) => join(ROOT, `test/journals/fixtures/format-${format}`, file);
 const IDS = ["paused", "fork", "team"];
 
 async function expectTheRuns(journal: Journal) {
@@ -42,4 +42,40 @@ test("exports in format 1 import, and their paused run goes on", async () => {
   const journal = memoryJournal();
   for (const id of IDS) await importRun(journal, await readArchive(stored(`${id}.jsonl`)));
   await expectTheRuns(journal);
+});
+
+test.each(["journal.db", "talk.jsonl"])("%s in format 2 opens, and its edited call runs as edited", async (file) => {
+  const path = join(tempFolder(), "journal.db");
+  if (file.endsWith(".db")) copyFileSync(stored(file, 2), path);
+  const journal = sqliteJournal(path);
+  onTestFinished(() => journal.close());
+  if (!file.endsWith(".db")) await importRun(journal, await readArchive(stored(file, 2)));
+  expect(await exportRun(journal, "talk")).toBe(readFileSync(stored("talk.jsonl", 2), "utf8"));
+  const paid = [];
+  expect([(await teller(journal, paid).resume("talk")).status, paid]).toEqual(["done", [{ amount: 15 }]]);
+  expect((await requestAt(journal, "talk", 3)).messages).toMatchObject([
+    { text: "Hello." },
+    { text: "Good day." },
+    { text: expect.stringContaining("Bill 7: €40"), images: [{ data: "iVBORw0KGgo=" }] },
+    { role: "assistant" },
+    { text: "Savings." },
+    { role: "assistant" },
+    { text: expect.stringContaining('{"amount":15}') },
+  ]);
+});
+
+test("a run stays in format 1 until it holds what the version that wrote that would misread", async () => {
+  const journal = memoryJournal();
+  const formatsOf = async (id: string) =>
+    (await exportRun(journal, id)).match(/(?<="(thoughtloop|format)":)\d/g).join();
+  for (const id of ["paused", "fork"]) await importRun(journal, await readArchive(stored(`${id}.jsonl`)));
+  await clerk(journal).with({ instructions: "Be brief." }).resume("fork", { message: "Thanks." });
+  expect(await formatsOf("fork")).toBe("1,1");
+
+  await clerk(journal).resume("fork", { message: "And this.", attachments: [BILL] });
+  await clerk(journal).fork("fork", { id: "copy", afterStep: 5 });
+  await decide(journal, "paused", [{ callId: "paused-2-1", type: "approve", input: { amount: 15 } }]);
+  await clerk(journal).run("Go on.", { id: "history", history: [{ role: "user", text: "Hello." }] });
+  await teller(journal).run("Pay.", { id: "question" });
+  for (const id of ["fork", "copy", "paused", "history", "question"]) expect(await formatsOf(id), id).toBe("2,2");
 });

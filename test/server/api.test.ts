@@ -3,6 +3,7 @@ import { describe, expect, test, vi } from "vitest";
 import { tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool } from "../../src/patterns/index.ts";
+import { teller } from "../journals/clerk.ts";
 import { clientOf, gated } from "./client.ts";
 import { call, EMAIL, SHIPPING, shopAgent, shopTools } from "./shop.ts";
 
@@ -176,4 +177,39 @@ test("replies fit the OpenAPI description", async () => {
   }
   expect(check("/runs/{id}/cancel", "post", await post(`/runs/${id}/cancel`))).toEqual([]);
   expect(check("/runs", "get", { status: 200, body: { runs: [{ id }] } })).not.toEqual([]);
+});
+
+describe("a conversation", () => {
+  const file = (text) => ({ data: Buffer.from(text).toString("base64"), mediaType: "text/plain" });
+
+  test("takes files, a history, an answer and an edit", async () => {
+    const paid = [];
+    const { post, get, result } = clientOf({ agent: teller(memoryJournal(), paid) });
+    await post("/runs", {
+      task: "Pay.",
+      id: "a",
+      attachments: [file("Bill 7")],
+      history: [{ role: "user", text: "Hi." }],
+    });
+    expect((await result("a")).pending).toMatchObject([{ why: "question" }]);
+    await post("/runs/a/decisions", { callId: "a-1-1", type: "answer", text: "Savings." });
+    await result("a");
+    await post("/runs/a/decisions", { callId: "a-2-1", type: "approve", input: { amount: 15 } });
+    expect([(await result("a")).status, paid]).toEqual(["done", [{ amount: 15 }]]);
+    await post("/runs/a/resume", { message: "And this.", attachments: [file("Bill 8")] });
+    await result("a");
+    expect(JSON.stringify((await get("/runs/a/steps/4/request")).body)).toMatch(/Hi\..*Bill 7.*Savings.*Bill 8/);
+  });
+
+  test("has room in a body for files, and for nothing else", async () => {
+    const { post } = clientOf({ agent: teller(memoryJournal()) });
+    const large = "x".repeat(2 ** 20);
+    const bodies = [
+      [{ task: "Pay.", attachments: [file(large)] }, 202],
+      [{ task: large }, 413],
+      [{ task: "Pay.", attachments: [{ ...file(""), data: "data:text/plain;base64,eA==" }] }, 400],
+      [{ task: "Pay.", attachments: [{ ...file("PK"), mediaType: "application/zip" }] }, 400],
+    ];
+    for (const [body, status] of bodies) expect((await post("/runs", body)).status).toBe(status);
+  });
 });

@@ -3,7 +3,7 @@ import type { Call, Decision, EventOf, Observation, RunEvent, Verdict } from "..
 import { codeOf } from "../../core/record/state.ts";
 import { NO_OUTPUT } from "../../core/step/observe.ts";
 import { REPORT_MARK } from "../../eval/report.ts";
-import { formatBytes, formatDuration } from "../../text/format.ts";
+import { formatDuration } from "../../text/format.ts";
 import { callText, type Row } from "./rows.ts";
 
 /** What one event says. `step` is the run's latest. Starts, children, plans and endings are the transcript's. */
@@ -60,10 +60,7 @@ function stepRows({ n, thought, calls = [], fault, reply }: EventOf<"step">): Ro
 }
 
 function attachmentRows({ attachments = [] }: EventOf<"start" | "message">): Row[] {
-  return attachments.map(({ name, mediaType, bytes }) => ({
-    label: "Note",
-    text: `Attached: ${name ?? mediaType} (${formatBytes(bytes)})`,
-  }));
+  return attachments.map(({ name, mediaType }) => ({ label: "Note", text: `Attached: ${name ?? mediaType}` }));
 }
 
 function observationRows({ callId, observation }: EventOf<"observation">, step: EventOf<"step"> | undefined): Row[] {

@@ -43,7 +43,7 @@ interface ToolSettings<Input, Context> {
   description: string;
   risk: Risk | ((input: Input, run: { context: Context }) => Risk);
   /**
-   * Asked before each step. While it gives false, the model is told so, and a call does not run. The tool stays in the
+   * Asked before each step, and after an approval. While it gives false, the model is told so, and a call does not run. The tool stays in the
    * prompt, so that caches hit: to hide one from a user, make the agent's `tools` a function.
    */
   available?: (run: { context: Context; steps: StepResult[] }) => boolean | Promise<boolean>;

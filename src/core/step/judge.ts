@@ -31,7 +31,7 @@ export async function judge(run: Run, action: Action, prompt: Prompt): Promise<J
   if (input.problem !== undefined) return invalid(`the input does not fit ${action.tool}. ${input.problem}`);
 
   const risk = riskOf(tool, input.value, run.context);
-  const verdicts = run.interruption || isJudged(run.state, action) ? [] : await newVerdicts(run, action, risk);
+  const verdicts = run.interruption || isJudged(run.state, action, tool) ? [] : await newVerdicts(run, action, risk);
   const refusal = verdicts.find(({ verdict }) => verdict.kind === "deny" || verdict.kind === "stop")?.verdict;
   if (refusal && "text" in refusal) return { refusal: { text: refusal.text, error: "denied" }, verdicts };
 
@@ -41,10 +41,10 @@ export async function judge(run: Run, action: Action, prompt: Prompt): Promise<J
   return { tool, input: input.value, risk, verdicts };
 }
 
-/** Plugins judge a call once, unless it has been edited, or another call has ended, since a person was asked. */
-function isJudged({ events }: State, { started, asked, proposed }: Action): boolean {
+/** Plugins judge a call once, unless its input, its context or an earlier call's result may be new since it was asked. */
+function isJudged({ events }: State, { started, asked, proposed }: Action, tool: Tool): boolean {
   if (started) return true;
-  if (!asked || proposed !== undefined) return false;
+  if (!asked || proposed !== undefined || tool.available) return false;
   return !events.slice(asked.seq).some(({ type }) => type === "observation");
 }
 
