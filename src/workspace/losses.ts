@@ -28,6 +28,8 @@ export function movedOutOfSight(
     );
   const gone = removed.filter((change) => !isElsewhere(change));
   if (gone.length === 0) return [];
+  // Whatever the place was, such as a name that is no UTF-8, nothing has arrived.
+  if (/(^|[\s;&(])mv\s/.test(commands.at(-1) ?? "") && removed.length === changes.length) return gone;
   const strays = copy.strays();
   const hasStray = ({ path, before }: Change) =>
     strays.some(

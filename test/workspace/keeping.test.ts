@@ -81,6 +81,7 @@ describe.skipIf(process.platform === "win32")("a file that is moved", () => {
     ["mkdir data && mv notes/survey.csv data/s && ln -s ../data/s notes/survey.csv"],
     ["mv notes/survey.csv .env.gz"],
     ["mv notes/survey.csv ../elsewhere"],
+    [String.raw`mv notes/survey.csv "$(printf 'caf\351')"`],
     ["gzip notes/survey.csv"],
     ["mkdir data && cp -r notes data/", "rm -r data", "rm notes/survey.csv"],
   ])("out of the diff's sight stays where it was: %s", async (...commands) => {
