@@ -29,6 +29,7 @@ const NOISE = [
   /^(?:npm (?:error|ERR!) |info Visit |> \S+@\S+ )/,
   /^\s*(?:✓|✔|√|ok \d|# Subtest|duration_ms:|Exit code \d+\.$|Node\.js v\d|TAP version)/,
   /^[#ℹ] (?:suites|cancelled|skipped|todo|duration_ms) /,
+  /^\s+(?:generatedMessage: |code: 'ERR_ASSERTION'|operator: |diff: 'simple')/,
   /^[.FEsx]+ +\[ *\d+%\]$/,
 ];
 

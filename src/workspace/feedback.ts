@@ -64,5 +64,4 @@ export async function testsAfterEdit(run: RunView, { copy, judge }: Site): Promi
 }
 
 /** Why an answer is sent back, at the length that the model can take. */
-export const failureFor = (run: RunView, copy: WorkingCopy, text: string): string =>
-  isAided(run) ? essence(copy, text, SMALL_ROOM) : text;
+export const failureFor = (run: RunView, copy: WorkingCopy, text: string): string => essence(copy, text, roomOf(run));

@@ -77,6 +77,12 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("how a fix ends", () => {
     expect((await ending(files, calls, task)).said).toMatch(expected);
   });
 
+  it("tells the model of a failure once, and briefly", async () => {
+    const { seen } = await attempt(project(BUGGY), [], { test: "node --test", sandbox: "bubblewrap" });
+    expect(seen[0].match(/5 == 6/g)).toHaveLength(1);
+    expect(seen[0].length).toBeLessThan(500);
+  });
+
   it("keeps a change to an existing test in the diff", async () => {
     const { said, diff } = await ending(RIGHT, [HALF, HALF_TEST], "Add half(), with a test");
     expect(said).toBe("verified Existing tests or their data were changed: test/sums.test.js.");

@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { applyChanges, planChanges } from "./apply.ts";
-import { blockingParent, remove, stage, statOf } from "./disk.ts";
+import { blockingParent, remove, statOf } from "./disk.ts";
 import { parentsOf } from "./exclusions.ts";
 import type { Store } from "./store.ts";
 
@@ -32,7 +32,9 @@ export function keepSnapshot(store: Store, home: string, snapshot: string): void
     aside: `.thoughtloop-${randomUUID()}`,
   };
   fs.mkdirSync(home, { recursive: true });
-  fs.renameSync(stage(home, { mode: 0o100600, bytes: Buffer.from(JSON.stringify(intent)) }), intentIn(home));
+  const draft = join(home, "keeping.new");
+  fs.writeFileSync(draft, JSON.stringify(intent), { flush: true });
+  fs.renameSync(draft, intentIn(home));
   try {
     applyChanges(project, changes, intent.aside);
   } catch (error) {

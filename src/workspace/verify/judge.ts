@@ -7,7 +7,7 @@ import type { Changes } from "../copy/store.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { describeOutcome } from "../sandbox/process.ts";
 import { cannotStart, wordsOf } from "./command.ts";
-import { compare, listOf, titlesOf } from "./compare.ts";
+import { compare, listOf, titleOf, titlesOf } from "./compare.ts";
 import { evidenceOf, failsAnew, gapsIn, naming, ranNothing, shortfall, type Trial } from "./evidence.ts";
 import { Protection } from "./protection.ts";
 import type { TestResult } from "./reports.ts";
@@ -88,13 +88,8 @@ export class Judge {
     const fair = isFree || original.undone.length === 0 ? own : trialOf(await this.#run(original.changes, signal));
     const added =
       fair === own ? (original.undone.length > 0 ? own.added : []) : compare(fair.now.tests, run.tests).added;
-    const warnings = [
-      ...protection.warnings(changes, before),
-      ...naming(
-        "These tests no longer run",
-        own.missing.map(({ name, file }) => name || file),
-      ),
-    ];
+    const gone = naming("These tests no longer run", own.missing.map(titleOf));
+    const warnings = [...protection.warnings(changes, before), ...gone];
     const findingsOf = (trial: Trial, ...more: string[]): Findings => ({
       warnings: [...more, ...warnings, ...gapsIn(trial, added, this.#setup)],
       evidence: evidenceOf(trial, added, this.#setup),
@@ -113,13 +108,22 @@ export class Judge {
     const lack = this.#setup.allowTestEdits && original.undone.length > 0 ? undefined : shortfall(fair);
     if (lack) return this.#refusal(`This pass does not count: ${lack}`, fair.now);
     if (run.passed) return { passed: true, text: `The tests pass. ${this.#report(run)}`, findings: findingsOf(fair) };
+    return this.#despiteOldFailures({ ...own, mended: fair.mended, added }, changes, findingsOf(fair), signal);
+  }
 
-    // Some tests fail as they did before. So something else must show that the task is done.
-    const old = titlesOf(own.stillFailing);
-    const isApart = !own.stillFailing.some((test) => task.touches(test));
-    if (fair.mended.length > 0 || (isApart && (await this.#proves(added, changes, task, signal)))) {
-      const text = `The tests pass. Only these fail, as they did before, and you may leave them: ${old}.`;
-      return { passed: true, text, findings: findingsOf(fair) };
+  /** Some tests fail as they did before. So something else must show that the task is done. */
+  async #despiteOldFailures(
+    trial: Trial,
+    changes: Changes,
+    findings: Findings,
+    signal: AbortSignal,
+  ): Promise<Judgement> {
+    const { now: run, stillFailing, mended, added } = trial;
+    const task = new Task(this.#task());
+    const isApart = !stillFailing.some((test) => task.touches(test));
+    if (mended.length > 0 || (isApart && (await this.#proves(added, changes, task, signal)))) {
+      const text = `The tests pass. Only these fail, as they did before, and you may leave them: ${titlesOf(stillFailing)}.`;
+      return { passed: true, text, findings };
     }
     if (!isApart || (changes.size === 0 && task.tellsOfFault)) return this.#refusal(FAIL, run);
     const warning = "No test that failed before passes now, so none shows that the task is done.";
@@ -127,7 +131,7 @@ export class Judge {
       changes.size === 0
         ? FAIL
         : `${FAIL} They did before. If that is not your task, add a test for your change, or finish again.`;
-    return this.#refusal(why, run, findingsOf(fair, warning));
+    return this.#refusal(why, run, { ...findings, warnings: [warning, ...(findings.warnings ?? [])] });
   }
 
   /** New tests show a change to the code if they fail without it. Where no fault is told of, they may be the whole task. */
@@ -164,9 +168,9 @@ export class Judge {
   }
 
   #report(run: TestRun): string {
-    const { output } = run;
+    const output = withoutRepeat(run.output);
     const ends = `${output.slice(0, REPORT_CHARS / 3)}\n[truncated, ${output.length} chars total]\n${output.slice((-2 * REPORT_CHARS) / 3)}`;
-    return `Ran: ${this.#setup.command}\n${describeOutcome(output.length > REPORT_CHARS ? { ...run, output: ends } : run)}`;
+    return `Ran: ${this.#setup.command}\n${describeOutcome({ ...run, output: output.length > REPORT_CHARS ? ends : output })}`;
   }
 
   #keyOf(changes: Changes): string {
@@ -189,6 +193,13 @@ export class Judge {
     const file = this.#fileOf(key);
     return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, "utf8")) as Value) : undefined;
   }
+}
+
+/** Node 20 prints each failure where it happens, and again at the end. */
+function withoutRepeat(output: string): string {
+  const [first = "", again = ""] = output.split("\n✖ failing tests:\n");
+  const error = /^ +\w*Error.*/m.exec(again)?.[0].trim();
+  return error && first.includes(error) ? first : output;
 }
 
 /** Said only where the output alone would mislead: it does not tell a new failure from an old one. */
