@@ -2,7 +2,7 @@
 import { hasCode, ThoughtloopError } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import type { Decision, Pending } from "../../core/record/events.ts";
-import { stateOf } from "../../core/record/state.ts";
+import { type State, stateOf } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
 import { sleep } from "../../core/wait.ts";
 import { type Agent, hostOf, setupOf } from "../../runtime/agent.ts";
@@ -10,7 +10,7 @@ import { fork } from "../../runtime/entries.ts";
 import { cancelIfOpen } from "../../runtime/family.ts";
 import type { Reopening } from "../../runtime/opening.ts";
 import { Reader } from "../conversation/reader.ts";
-import { type Message, type Opening, turnId } from "../conversation/turns.ts";
+import { type Message, type Opening, opensTurn, turnId } from "../conversation/turns.ts";
 import { type Begin, Work } from "../conversation/work.ts";
 import { approvalId } from "./messages.ts";
 import type { ChatHandlerOptions, ChatUser } from "./options.ts";
@@ -134,7 +134,7 @@ export class Chat {
     const afterStep = state.events.slice(0, opening.seq).filter(({ type }) => type === "step").length;
     const cut = edited
       ? { throughSeq: opening.seq - 1, message: edited.text, attachments: edited.attachments }
-      : { throughSeq: opening.seq };
+      : { throughSeq: lastBeforeReply(state, opening) };
     const forked: Begin = (options) =>
       fork(setupOf(this.#door.agent), hostOf(journal, options), state.id, { id, afterStep, ...cut });
     const work = await (edited && opening.type === "start" ? this.#start(id, edited) : this.#begin(id, forked));
@@ -167,6 +167,16 @@ export class Chat {
     if (!state.ending) await this.stop();
     for (let tries = 0; tries < STOP_TRIES && (await journal.find(state.id))?.owned; tries++) await sleep(50, signal);
   }
+}
+
+/** A message is followed by the results of the calls that it denied. */
+function lastBeforeReply({ events }: State, opening: Opening): number {
+  let { seq } = opening;
+  for (const event of events.slice(seq)) {
+    if (event.type === "step" || opensTurn(event)) break;
+    if (event.type === "observation") seq = event.seq;
+  }
+  return seq;
 }
 
 function openingFor({ openings }: Reader, wish: { place?: Place; messageId?: string }): Opening | undefined {

@@ -98,14 +98,14 @@ const toolPart = (tool: string, toolCallId: string) =>
 function callPart(state: State, { id, action, pending }: CallItem, ending: Ending | undefined): ToolPart[] {
   const { observation, asked, decision } = action;
   const part = { ...toolPart(action.tool, id), input: action.input };
-  const approval = asked &&
-    decision && {
-      id: approvalId(id, asked.seq),
-      approved: decision.type !== "deny",
-      ...(decision.type === "deny" && { reason: decision.reason }),
-    };
-  if (observation?.error === "denied" && approval?.approved === false)
-    return [{ ...part, state: "output-denied", approval }];
+  // A fork's state has none of the decisions that it copied, so a denial is known by its observation too.
+  const isDenied = observation?.error === "denied";
+  const approval = asked && {
+    id: approvalId(id, asked.seq),
+    approved: !isDenied && decision?.type !== "deny",
+    ...(decision?.type === "deny" && { reason: decision.reason }),
+  };
+  if (isDenied && approval) return [{ ...part, state: "output-denied", approval }];
   if (observation?.error) return [{ ...part, state: "output-error", errorText: observation.text }];
   if (observation) return [{ ...part, state: "output-available", output: outputOf(observation) }];
   if (pending) return [{ ...part, state: "approval-requested", approval: requestOf(state, pending) }];
@@ -113,7 +113,7 @@ function callPart(state: State, { id, action, pending }: CallItem, ending: Endin
   if (ending.status !== "paused")
     return [{ ...part, state: "output-error", errorText: "The turn ended before this call gave a result." }];
   // The page sends its approvals only when no other call is open, so one that waits behind them is left out.
-  return approval ? [{ ...part, state: "approval-responded", approval }] : [];
+  return approval && decision ? [{ ...part, state: "approval-responded", approval }] : [];
 }
 
 function requestOf({ events }: State, pending: Pending) {

@@ -1,10 +1,12 @@
-import { onAbort } from "../../core/wait.ts";
+import { onAbort, sleep } from "../../core/wait.ts";
 import type { Reader } from "./reader.ts";
 import type { Opening, Turn } from "./turns.ts";
 import type { Work } from "./work.ts";
 
 /** The journal's watcher tells neither of a child's events nor of an owner that has died. */
 const POLL_MS = 1000;
+/** Each look costs the length of the turn, so deltas are taken together. */
+const BATCH_MS = 20;
 
 /**
  * A turn as it stands, again whenever it may have changed, until nobody works on it. Without `work`, another process
@@ -29,6 +31,7 @@ export async function* watchTurn(
   try {
     while (!signal.aborted) {
       if (!news.any) await new Promise<void>((resolve) => Object.assign(news, { wake: resolve }));
+      if (!news.stored) await sleep(BATCH_MS, signal);
       news.any = false;
       const isLeft = work ? work.isOver : await isUnattended(reader);
       news.stored ||= isLeft;
