@@ -12,6 +12,7 @@ import { ANTHROPIC_ANSWER, ANTHROPIC_CALL, CHAT_CALL, RESPONSES_ANSWER, RESPONSE
 import { refusal, says, serve, stream } from "../models/server.ts";
 import { lacks, ROOT, tempFolder } from "../support/needs.ts";
 import { databases, hasPostgres } from "../support/postgres.ts";
+import { pdfOf } from "../tools/support.ts";
 
 const run = promisify(execFile);
 const newDatabase = databases();
@@ -19,6 +20,7 @@ const JOURNALS = ["memory", ...(lacks("PostgreSQL", hasPostgres) ? [] : ["postgr
 const PEERS = { memory: [], postgres: ["pg", "pg-boss"] };
 /** pg is CommonJS, and esbuild gives ESM no `require` for Node's own modules. */
 const REQUIRE = { js: 'const require = process.getBuiltinModule("node:module").createRequire("/");' };
+const PDF = Buffer.from(pdfOf("Tide tables.")).toString("base64");
 const REPLIES = {
   "ai-sdk": [stream(...CHAT_CALL), says("Noon.")],
   "openai-compatible:m": [stream(...CHAT_CALL), says("Noon.")],
@@ -30,12 +32,13 @@ const REPLIES = {
 async function expectAnswers(journal: string, answer: (order: object) => Promise<unknown>) {
   const database = journal === "postgres" ? await newDatabase() : undefined;
   for (const [spec, replies] of Object.entries(REPLIES)) {
-    const { baseUrl } = await serve(replies);
-    expect(await answer({ spec, baseUrl, database }), spec).toEqual({
+    const { baseUrl, requests } = await serve(replies);
+    expect(await answer({ spec, baseUrl, database, pdf: PDF }), spec).toEqual({
       input: '{"port":"Hull"}',
       saw: "High water at Hull is at noon.",
       answer: "Noon.",
     });
+    expect(requests[1].raw).toContain(/^(anthropic|openai):/.test(spec) ? PDF : "Tide tables.");
   }
 }
 
