@@ -37,7 +37,9 @@ export function send(request: HttpRequest, receiver: HttpReceiver): Promise<void
     };
     // The rest of a response has until the next tick to drain, which frees its connection for another request.
     const tick = () => (isSettled ? controller.abort() : tell(() => receiver.tick?.()));
-    const timer = setInterval(tick, idleMs / TICKS_PER_IDLE).unref();
+    const timer = setInterval(tick, idleMs / TICKS_PER_IDLE);
+    // In workerd with an older compatibility date, a timer is a number.
+    timer.unref?.();
     const unwatch = signal && onAbort(signal, () => fail(signal.reason));
 
     const read = ({ status, headers, body }: HttpResponse): Promise<void> => {

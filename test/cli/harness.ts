@@ -30,9 +30,9 @@ async function serveModel(script, ollamaModels) {
       response.write(`data: ${JSON.stringify({ choices: [{ index: 0, delta, ...more }] })}\n\n`);
     response.writeHead(200, { "content-type": "text/event-stream" });
     send({ content: text });
-    if (hang) return void hang.then?.(() => response.destroy());
     if (name)
       send({ tool_calls: [{ index: 0, id: `c${index}`, function: { name, arguments: JSON.stringify(input) } }] });
+    if (hang) return void hang.then?.(() => response.destroy());
     send({}, { finish_reason: name ? "tool_calls" : "stop" });
     response.end('data: {"choices":[],"usage":{"prompt_tokens":100,"completion_tokens":10}}\n\ndata: [DONE]\n\n');
   });

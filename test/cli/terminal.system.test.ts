@@ -73,6 +73,15 @@ describe.skipIf(lacks("util-linux's script", process.platform === "linux" && pro
       expect(stdout).not.toMatch(/\p{Cc}\[[\d;]*m/u);
     });
 
+    test("the end of a long input shows while it is written", async () => {
+      const text = Array.from({ length: 50 }, (_, at) => `line ${at + 1}`).join("\n");
+      const { terminal, model, sent } = await setUp([{ ...call("send", { text }), hang: true }]);
+      const { answer, ended, shown } = terminal(["run", "Hi", "--agent", MAILER, ...model]);
+      await answer("line 50", "\x03");
+      expect(shown()).toMatch(/Writing +send\s+line 46\s+line 47/);
+      expect([(await ended).code, sent()]).toEqual([3, ""]);
+    });
+
     test("Ctrl-C stops a run that resume then finishes", async () => {
       const { terminal, cli, model } = await setUp([{ text: "Hmm", hang: true }, "Finished."]);
       const { answer, ended, shown } = terminal(["run", "Hi", ...model]);

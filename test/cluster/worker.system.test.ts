@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { type LogEntry, serveHealth, startWorker, type WorkerOptions } from "../../src/cluster/index.ts";
-import { type Agent, createAgent, type Journal, tool } from "../../src/index.ts";
+import { type Agent, createAgent, type Journal, ModelError, tool } from "../../src/index.ts";
 import { postgresJournal } from "../../src/journals/postgres/index.ts";
 import { asTool, vote } from "../../src/patterns/index.ts";
 import { cancel, decide, exportRun, importRun, readRun, requeue } from "../../src/runs/index.ts";
@@ -36,6 +36,20 @@ async function setUp() {
 }
 
 describe.skipIf(lacks("PostgreSQL", hasPostgres))("workers", () => {
+  test("a worker falls back, and tries the first model again in the next turn", async () => {
+    const { journal, addWorker, reaches } = await setUp();
+    const make = (own: Journal) => {
+      const first = scriptedModel([new ModelError("quota", "No credit."), "First."]);
+      return createAgent({ model: [first, scriptedModel(["Second."])], journal: own });
+    };
+    await addWorker(make);
+    await reaches(await make(journal).start("Go.", { id: "a" }), "done");
+    await requeue(journal, "a", { message: "More." });
+    await reaches("a", "done");
+    const answers = (await journal.read("a")).flatMap((event) => (event.type === "step" ? event.answer : []));
+    expect(answers).toEqual(["Second.", "First."]);
+  });
+
   test("a paused run holds no slot, and a decision or a message wakes it", async () => {
     const { journal, addWorker, reaches } = await setUp();
     await addWorker(clerk, { concurrency: 1 });

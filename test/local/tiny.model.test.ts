@@ -223,6 +223,14 @@ describe("reading ahead", () => {
     expect([JSON.parse(reply.text), reply.stop]).toEqual([value, "end"]);
   });
 
+  test("a temperature makes it sample, and at 0 it is greedy even with a seed", async () => {
+    const poem = async (options, seed?) =>
+      (await createModel(TINY.spec, options).generate(ask("Begin a poem.", { seed, stop: ["\n", "."] }), call())).text;
+    const greedy = await poem({});
+    expect([await poem({ temperature: 0 }, 1), await poem({ topP: 0.0001 }, 2)]).toEqual([greedy, greedy]);
+    expect([await poem({ temperature: 1.2 }), await poem({ temperature: 1.2 })]).not.toEqual([greedy, greedy]);
+  });
+
   test("a seed gives the same sample again, and another seed another", async () => {
     const sample = async (seed) =>
       (await model.generate(ask("Begin a poem.", { seed, stop: ["\n", "."] }), call())).text;
