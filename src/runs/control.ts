@@ -6,6 +6,7 @@ import { isConclusive } from "../core/record/endings.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
 import { stateOf } from "../core/record/state.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
+import { Inbox } from "../core/step/inbox.ts";
 import { Recorder } from "../core/step/recorder.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { attachToMessage } from "../runtime/attachments.ts";
@@ -58,7 +59,9 @@ export async function requeue(journal: Journal, id: string, options: Reopening =
     const attached = await attachToMessage(options, { info: () => state.prompt?.info, redact });
     const events = reopenEvents(state, options, redact, attached);
     await checkEdits(journal, state, events);
-    await recorder.record([...events, TO_WORKER], { blobs: attached.blobs });
+    const inbox = new Inbox(recorder, redact, () => {}); // A cancel stays there, for the worker.
+    const opened = inbox.withOlderSteers(events);
+    await recorder.record([...opened.events, TO_WORKER], { blobs: attached.blobs, letterIds: opened.letterIds });
   });
 }
 

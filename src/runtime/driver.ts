@@ -52,9 +52,10 @@ export async function drive(host: Host, id: string, opening: Opening): Promise<S
     const unwatch = host.signal && onAbort(host.signal, () => run.cancel());
     try {
       const news = isNew ? {} : { ...(await meanwhile(host.journal, state)), ...changesIn(setup, state) };
+      const opened = run.inbox.withOlderSteers(events);
       await run.record(
-        events.map((event) => (event.type === "resume" ? { ...event, ...news } : event)),
-        { blobs },
+        opened.events.map((event) => (event.type === "resume" ? { ...event, ...news } : event)),
+        { blobs, letterIds: opened.letterIds },
       );
       await loadAttachedTexts(state, host.journal);
       await endAbandonedChildren(run);

@@ -54,4 +54,12 @@ export class Inbox {
     this.#steers.clear();
     return taken;
   }
+
+  /** A steer that waits is older than a message among `events`, so the model must read it first. */
+  withOlderSteers(events: readonly EventBody[]): { events: EventBody[]; letterIds: number[] } {
+    const at = events.findIndex((event) => event.type === "message");
+    if (at < 0) return { events: [...events], letterIds: [] };
+    const steers = this.takeSteers();
+    return { ...steers, events: [...events.slice(0, at), ...steers.events, ...events.slice(at)] };
+  }
 }
