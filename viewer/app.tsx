@@ -1,11 +1,12 @@
 import type { JSX } from "preact";
-import { useErrorBoundary, useLayoutEffect } from "preact/hooks";
+import { useErrorBoundary, useRef } from "preact/hooks";
 import { takeToken } from "./data/http.ts";
 import { Info } from "./data/info.ts";
 import { bundle, source } from "./data/source.ts";
 import { useLoad } from "./data/use-load.ts";
 import { RunsPage } from "./list/runs-page.tsx";
-import { href, type Route, useRoute } from "./route.ts";
+import { keepPlaces } from "./place.ts";
+import { href, type Route, screenOf, useRoute } from "./route.ts";
 import { ComparePage } from "./run/compare.tsx";
 import { RunPage } from "./run/run-page.tsx";
 import { Icon } from "./ui/icon.tsx";
@@ -14,15 +15,13 @@ import { ThemeButton } from "./ui/theme.tsx";
 
 // A new link in the same tab changes only the fragment.
 takeToken();
-addEventListener("hashchange", () => {
-  if (/[?&]token=/.test(location.hash)) location.reload();
-});
+addEventListener("hashchange", takeToken);
+keepPlaces();
 
 export function App(): JSX.Element {
   const route = useRoute();
-  const info = useLoad(source.info, []);
-  const place = route.path.slice(0, route.path[0] === "compare" ? 3 : 2).join("/");
-  useLayoutEffect(() => void scrollTo(0, 0), [place]);
+  // Asked again and again, since the server may come back with another agent, or none.
+  const info = useLoad(source.info, [route], bundle ? undefined : 5000);
   return (
     <>
       <header class="top">
@@ -40,10 +39,10 @@ export function App(): JSX.Element {
         <ThemeButton />
       </header>
       <main>
-        <Await loaded={info}>
+        <Await loaded={info.value ? { value: info.value } : info}>
           {(value) => (
             <Info.Provider value={value}>
-              <Screen key={place} route={route} />
+              <Screen key={screenOf(route)} route={route} />
             </Info.Provider>
           )}
         </Await>
@@ -54,9 +53,11 @@ export function App(): JSX.Element {
 
 function Crumbs({ route }: { route: Route }): JSX.Element {
   const [section, id] = route.path;
+  const list = useRef<URLSearchParams>(undefined);
+  if (!section) list.current = route.query;
   return (
     <nav class="crumbs" aria-label="Breadcrumb">
-      <a href={href([])}>Runs</a>
+      <a href={href([], section ? list.current : undefined)}>Runs</a>
       {section === "compare" ? <span>Compare</span> : id && <code>{id}</code>}
     </nav>
   );
@@ -66,8 +67,9 @@ function Screen({ route }: { route: Route }): JSX.Element {
   const [error] = useErrorBoundary();
   const [section, id, ...rest] = route.path;
   if (error) return <Problem error={error} />;
-  if (!section) return bundle ? <RunPage id={bundle.id} path={[]} /> : <RunsPage query={route.query} />;
-  if (section === "runs" && id) return <RunPage id={id} path={rest} />;
+  if (!section)
+    return bundle ? <RunPage id={bundle.id} path={[]} query={route.query} /> : <RunsPage query={route.query} />;
+  if (section === "runs" && id) return <RunPage id={id} path={rest} query={route.query} />;
   if (section === "compare" && id && rest[0]) return <ComparePage ids={[id, rest[0]]} />;
   return (
     <Empty icon="search" title="There is no such page">

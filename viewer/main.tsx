@@ -8,6 +8,7 @@ import "./styles/run.css";
 import "./styles/stepper.css";
 import "./styles/record.css";
 import "./styles/step.css";
+import "./styles/patterns.css";
 import "./styles/charts.css";
 import "./styles/eval.css";
 

@@ -25,6 +25,9 @@ export function href(path: readonly (string | number)[], query?: URLSearchParams
 
 export const runHref = (id: string, ...rest: (string | number)[]): string => href(["runs", id, ...rest]);
 
+/** The same for all the views of one run. */
+export const screenOf = ({ path }: Route): string => path.slice(0, path[0] === "compare" ? 3 : 2).join("/");
+
 export function useRoute(): Route {
   const [route, setRoute] = useState(currentRoute);
   useEffect(() => {

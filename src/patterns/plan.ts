@@ -7,6 +7,7 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { valueIn } from "../runtime/options.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
+import { isSurprise, SURPRISE } from "./read-plan.ts";
 
 export interface PlanOptions {
   /** The most tasks in one plan. Default 8. */
@@ -19,8 +20,6 @@ type Written = { tasks: { task: string; needs?: number[] }[] };
 type Task = { id: number; task: string; needs: number[] };
 /** `ok` is false where the task failed, or found that the plan was wrong. */
 type Outcome = { ok: boolean; text: string };
-
-const SURPRISE = "REPLAN:";
 
 export function planAndExecute<Answer, Context>(
   agent: Agent<Answer, Context>,
@@ -95,7 +94,7 @@ function execute(scope: Scope, round: number, tasks: Task[], earlier: string[]):
     const result = await scope.child(`task-${round}-${id}`, "executor", brief.filter(Boolean).join("\n\n"));
     if (result.status !== "done") return { ok: false, text: `- ${task} → Not done. ${result.report}` };
     const answer = asText(result.answer).trim();
-    return { ok: !answer.startsWith(SURPRISE), text: `- ${task} → ${answer}` };
+    return { ok: !isSurprise(answer), text: `- ${task} → ${answer}` };
   };
   return Promise.all(tasks.map(({ id }) => outcomeOf(id)));
 }

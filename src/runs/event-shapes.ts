@@ -78,7 +78,7 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
     { calls: list(object({ ...call, parent: text }, { fault: text, origins })) },
   ),
   aside: object({ purpose: text, request: text, reply, usage, ms: number }),
-  "model-error": object({ attempt: number, code: text, message: text }),
+  "model-error": object({ attempt: number, code: text, message: text }, { request: text }),
   fallback: object({ from: text, to: text, index: number, code: text }),
   verdict: object({ plugin: text, verdict: object({ kind: text }, { text, name: text, throughStep: number }) }),
   ask: object({ callId: text, why }),

@@ -30,11 +30,27 @@ export async function requestAt(
   step: number,
 ): Promise<ModelRequest> {
   const events = await journal.read(id);
-  const index = events.findIndex((event) => event.type === "step" && event.n === step);
-  const state = index > 0 ? fold(id, events.slice(0, index)) : undefined;
-  if (!state?.prompt) throw new ThoughtloopError("step-not-found", `Run ${id} has no step ${step}.`);
+  const found = events.find((event) => event.type === "step" && event.n === step);
+  if (!found) throw new ThoughtloopError("step-not-found", `Run ${id} has no step ${step}.`);
+  return requestOf(journal, id, events, found.seq);
+}
+
+/** The same for the event at `seq`, which is a step or a failed attempt at one. */
+export async function requestOf(
+  journal: Pick<Journal, "blob">,
+  id: string,
+  events: readonly RunEvent[],
+  seq: number,
+): Promise<ModelRequest> {
+  const event = events[seq - 1];
+  const state = event && asksForStep(event) ? fold(id, events.slice(0, seq - 1)) : undefined;
+  if (!state?.prompt || state.needsPrompt)
+    throw new ThoughtloopError("request-not-found", `No request was sent for event ${seq} of run ${id}.`);
   return new Transcript(state, state.prompt, await loadProtocol(state.prompt.protocol), journal).request();
 }
+
+export const asksForStep = (event: RunEvent): boolean =>
+  event.type === "step" || (event.type === "model-error" && event.request === undefined);
 
 export interface FollowOptions {
   afterSeq?: number;

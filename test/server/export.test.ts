@@ -1,9 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { exportHtml } from "../../src/doors/http/index.ts";
+import { evaluate } from "../../src/eval/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool, reflect, treeSearch } from "../../src/patterns/index.ts";
 import { requestAt } from "../../src/runs/index.ts";
-import { call, EMAIL, longRun, SHIPPING, shopAgent } from "./shop.ts";
+import { call, EMAIL, longRun, SHIPPING, shopAgent, shopTools } from "./shop.ts";
 
 const bundleIn = (html) => JSON.parse(/id="bundle">(.*)<\/script>/.exec(html)[1]);
 
@@ -37,6 +38,17 @@ describe("without reasoning, no thought is anywhere in the file", () => {
         return { tools: { helper: asTool(treeSearch(scout, { depth: 1, branches: 1, score: () => 1 }), "Helps.") } };
       },
     ],
+    [
+      "a guard that quotes one",
+      [thinking, thinking, { text: "Done." }],
+      () => {
+        const quote =
+          (kind) =>
+          ({ state }) => ({ kind, text: `You said: ${state.steps[0].thought}` });
+        return { plugins: [{ name: "quoting", beforeAction: quote("deny"), afterAction: quote("note") }] };
+      },
+    ],
+    ["a request for a report that failed", [thinking, new Error("It is down.")], () => ({ limits: { steps: 1 } })],
     ["a child", [call("", "helper", { task: "Count." }), { text: "Done." }], child],
   ])("%s", async (_, replies, options) => {
     const journal = memoryJournal();
@@ -55,6 +67,38 @@ test("without reasoning, a critic's brief does not give the thoughts away", asyn
   ];
   const { id, status } = await reflect(shopAgent(journal, replies)).run("Count.");
   expect(status).toBe("done");
+  expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
+});
+
+test.each(["native", "text"])(
+  "without reasoning, a judged tree search with faulty calls has no thought: %s",
+  async (protocol) => {
+    const journal = memoryJournal();
+    const asText = ['Thought: MUSING\nAction: stock("A-1")', 'Thought: MUSING\nAction: stock(part="A\nThought: MUSING'];
+    const replies = ({ system, seed = 0 }) => {
+      if (system.includes("Score how likely"))
+        return protocol === "text"
+          ? { text: "Thought: MUSING\nFinal Answer: 5" }
+          : call("MUSING", "finish", { answer: 5 });
+      return protocol === "text"
+        ? { text: asText[seed % 2] }
+        : call("MUSING", seed % 2 ? "none" : "stock", { part: "A-1" });
+    };
+    const { id, limit } = await treeSearch(
+      shopAgent(journal, replies, { protocol, tools: { stock: shopTools().stock } }),
+      { depth: 2, branches: 2 },
+    ).run("Count.");
+    expect(limit).toBe("steps");
+    expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
+  },
+);
+
+test("without reasoning, an evaluation's report does not quote an unusable reply", async () => {
+  const journal = memoryJournal();
+  const quoting = { name: "quoting", afterReply: (_, { thought }) => ({ kind: "reject", text: `Not: ${thought}` }) };
+  const agent = shopAgent(journal, () => call("MUSING", "stock", {}), { plugins: [quoting] });
+  const { id } = await evaluate(agent, { tasks: [{ task: "Count.", answer: "4" }] });
+  expect(await exportHtml(journal, id)).toContain("MUSING");
   expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
 });
 

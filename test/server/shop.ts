@@ -10,7 +10,7 @@ const strings = (...names) => ({
 
 export const call = (text, name, input) => ({ text, calls: [{ name, input }] });
 
-const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 /** `sent` collects what the irreversible tool did. */
 export function shopTools(sent = []) {

@@ -1,18 +1,21 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { chromium } from "playwright-core";
+import { chromium, firefox } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { serve } from "../../src/doors/http/index.ts";
 import { lacks, program } from "../support/needs.ts";
 
-const executablePath = program("chromium");
-export const noBrowser = lacks("chromium", executablePath);
+const name = process.env.THOUGHTLOOP_TEST_BROWSER ?? "chromium";
+const executablePath = program(name);
+export const noBrowser = lacks(name, executablePath);
 
 /** Gives the way to open a page. A test fails if its page throws, breaks its policy, or asks for anything elsewhere. */
 export function withBrowser() {
   let browser;
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath });
+    browser = await (name.startsWith("firefox")
+      ? firefox.launch({ executablePath, channel: "moz-firefox" })
+      : chromium.launch({ executablePath }));
   });
   afterAll(() => browser?.close());
 
@@ -56,4 +59,13 @@ export async function violations(page) {
   }
   const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
   return violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`);
+}
+
+export const texts = (page, selector) => page.locator(selector).allTextContents();
+
+/** A reply or a result that comes when the test says. */
+export function gate() {
+  let resolve;
+  const promise = new Promise((given) => (resolve = given));
+  return { promise, resolve };
 }

@@ -2,15 +2,17 @@ import { readFileSync, writeFileSync } from "node:fs";
 
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
 import { exportHtml } from "../../src/doors/http/index.ts";
 import { tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { vote } from "../../src/patterns/index.ts";
+import { seed } from "../journals/samples.ts";
 import { call, longRun, shopAgent } from "../server/shop.ts";
 import { tempFolder } from "../support/needs.ts";
-import { goTo, noBrowser, press, sees, served, violations, withBrowser } from "./browser.ts";
-import { evaluation, fillScene, fixRun } from "./scene.ts";
+import { goTo, noBrowser, press, sees, served, texts, violations, withBrowser } from "./browser.ts";
+import { busy, reflected, refunding, replanned, scripted, searched } from "./patterns.ts";
+import { evaluation, fillScene } from "./scene.ts";
 
 function fileWith(html) {
   const file = join(tempFolder(), "run.html");
@@ -21,7 +23,11 @@ function fileWith(html) {
 describe.skipIf(noBrowser)("reading runs", () => {
   const open = withBrowser();
   const journal = memoryJournal();
-  beforeAll(() => evaluation(journal).then(() => fillScene(journal)));
+  beforeAll(async () => {
+    await refunding(journal).run("Refund order 7741.", { id: "refund" });
+    await scripted(journal).run("Refund the late orders.", { id: "script" });
+    for (const fill of [evaluation, busy, reflected, replanned, searched, fillScene]) await fill(journal);
+  });
   const visit = async (id, options) => open((await served({ journal })).link(id), options);
 
   test("lists waiting runs first, and searches and filters", async () => {
@@ -37,6 +43,31 @@ describe.skipIf(noBrowser)("reading runs", () => {
     await page.getByText("Clear the search").click();
     await sees(page, "List the orders");
     expect(await page.getByLabel("Search tasks").inputValue()).toBe("");
+  });
+
+  test("finds words in long tasks, answers and errors, and offers every value in the journal", async () => {
+    const own = memoryJournal();
+    const agent = shopAgent(own, [{ text: "It was a zebra." }, new Error("The quota is spent.")], {
+      name: "old",
+      model: { name: "early" },
+    });
+    await agent.run(`Read on. ${"And on. ".repeat(99)}Invoice 2041.`, { group: "spring" });
+    await agent.run("Go on.");
+    await seed(own, "crashed", { task: "Cut off." });
+    for (let n = 0; n < 55; n++) await shopAgent(own, [{ text: "Yes." }]).run("Newer.");
+    const page = await open((await served({ journal: own })).link());
+    const shows = (task) =>
+      expect.poll(() => texts(page, ".row-link"), { timeout: 20_000 }).toEqual([expect.stringContaining(task)]);
+    await expect
+      .poll(() => texts(page, "option"), { timeout: 20_000 })
+      .toEqual(expect.arrayContaining(["old", "scripted:early", "spring"]));
+    await page.getByLabel("Search tasks").fill("zebra 2041");
+    await shows("Read on.");
+    await page.getByLabel("Search tasks").fill("spent quota");
+    await shows("Go on.");
+    await page.getByLabel("Search tasks").fill("");
+    await page.getByLabel("Status").selectOption("Interrupted");
+    await shows("Cut off.");
   });
 
   test("steps by button and key, and each step has a link", async () => {
@@ -107,21 +138,8 @@ describe.skipIf(noBrowser)("reading runs", () => {
     await page.getByRole("link", { name: /^3 direct: 33.3%/ }).click();
     await sees(page, "4 of 6", ".misses");
     await page.getByRole("link", { name: "How many boxes hold 12 bolts" }).click();
-    await sees(page, "2", ".outcome");
-  });
-
-  test("shows the working copy's diff", async () => {
-    vi.stubEnv("THOUGHTLOOP_HOME", tempFolder());
-    onTestFinished(() => vi.unstubAllEnvs());
-    const own = memoryJournal();
-    await fixRun(own, tempFolder());
-    const page = await open((await served({ journal: own })).link("fixed"));
-    await page.getByRole("link", { name: "Changes" }).click();
-    await sees(page, "price * count", ".diff-row.added");
-    await sees(page, "price + count", ".diff-row.removed");
-    expect(await violations(page)).toEqual([]);
-    await press(page, "Export");
-    expect(await violations(page)).toEqual([]);
+    await sees(page, "2", ".outcome.bad");
+    expect(await texts(page, ".marking dd")).toEqual(["How many boxes hold 12 bolts, at 12 to a box?", "1", "2"]);
   });
 
   test("reaches the last step of a long run", async () => {
@@ -194,8 +212,14 @@ describe.skipIf(noBrowser)("reading runs", () => {
     ["runs/looping", ".outcome.plain"],
     ["runs/failed", ".outcome.bad"],
     ["runs/planned", ".plan"],
+    ["runs/replanned", ".plan .pill.warn"],
+    ["runs/reflected", ".outcome.bad"],
+    ["runs/searched", ".tree .muted"],
+    ["runs/refund", ".approval .note"],
+    ["runs/script", ".script-calls"],
+    ["runs/boxes:3:2", ".marking"],
     ["runs/boxes", ".scores"],
-    ["runs/shipping/charts", ".plot"],
+    ["runs/busy/charts", ".plot"],
     ["runs/shipping/prompt", ".tool-spec"],
     ["runs/shipping/events", ".events"],
     ["compare/shipping/forked", ".parting"],

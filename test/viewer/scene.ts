@@ -66,8 +66,8 @@ function planReplies({ system, messages }) {
   return messages.length === 1 ? SHIPPING[0] : { text: "40 units of A-113." };
 }
 
-/** Its working copy goes to THOUGHTLOOP_HOME. */
-export async function fixRun(journal, folder) {
+/** Its working copy goes to THOUGHTLOOP_HOME. Its check is scripted, and runs no tests. */
+export async function fixRun(journal, folder, id = "fixed") {
   writeFileSync(
     join(folder, "total.js"),
     "// The price of one line of an order.\nexport function total(price, count) {\n  return price + count;\n}\n",
@@ -81,9 +81,14 @@ export async function fixRun(journal, folder) {
   const replies = [
     call("I will read it first.", "read_file", { path: "total.js" }),
     edit,
-    { text: "It multiplies now." },
+    call("", "finish", { answer: "It multiplies now." }),
   ];
-  await shopAgent(journal, replies, { tools: {}, plugins }).run("Totals are wrong.", { id: "fixed" });
+  const verify = (_, { report }) => {
+    const evidence = { command: "npm test", basis: "tests", passed: 3, mended: ["total multiplies"] };
+    report({ evidence, warnings: ["A fixture was changed."] });
+    return true;
+  };
+  await shopAgent(journal, replies, { tools: {}, plugins, verify }).run("Totals are wrong.", { id });
 }
 
 /** Three scripted variants, which answer every task, two in three, and one in three. */

@@ -1,22 +1,25 @@
 import type { Message, ModelRequest } from "../../src/core/contracts/model.ts";
 import { ThoughtloopError } from "../../src/core/errors.ts";
-import type { Bundle, RunRecord, ServerInfo } from "../../src/doors/http/shapes.ts";
-import { get, runPath } from "./http.ts";
+import type { Bundle, CopyStanding, RunRecord, ServerInfo } from "../../src/doors/http/shapes.ts";
+import { get, runPath, serverInfo } from "./http.ts";
 
 /** Where runs are read from: the server, or the data inside an exported file. */
 interface Source {
   info(): Promise<ServerInfo>;
   run(id: string, afterSeq: number): Promise<RunRecord>;
-  request(id: string, step: number): Promise<ModelRequest>;
+  /** For the event at `seq`: a step, or a failed attempt at one. */
+  request(id: string, seq: number): Promise<ModelRequest>;
   blob(hash: string): Promise<string>;
+  copy(id: string): Promise<CopyStanding>;
   diff(id: string): Promise<string>;
 }
 
 const server: Source = {
-  info: () => get("info"),
+  info: serverInfo,
   run: (id, afterSeq) => get(runPath(id, `events?after=${afterSeq}`)),
-  request: (id, step) => get(runPath(id, `steps/${step}/request`)),
+  request: (id, seq) => get(runPath(id, `events/${seq}/request`)),
   blob: async (hash) => (await get<{ content: string }>(`blobs/${encodeURIComponent(hash)}`)).content,
+  copy: (id) => get(runPath(id, "copy")),
   diff: async (id) => (await get<{ diff: string }>(runPath(id, "diff"))).diff,
 };
 
@@ -28,15 +31,20 @@ function fileSource({ runs, blobs }: Bundle): Source {
   const find = (id: string) => runs.find(({ run }) => run.id === id) ?? absent("That run");
   return {
     info: async () => ({}),
-    run: async (id) => find(id),
+    run: async (id) => ({
+      ...find(id),
+      children: runs.flatMap(({ run }) => (run.parentId === id ? run : [])),
+      steers: [],
+    }),
     blob: async (hash) => blobs[hash] ?? absent("That output"),
+    copy: async (id) => ({ state: find(id).copy ?? "elsewhere" }),
     diff: async (id) => find(id).diff ?? absent("The working copy"),
-    async request(id, step) {
-      const { requests } = find(id);
-      if (step > requests.length) absent("The request");
+    async request(id, seq) {
+      const requests = find(id).requests.filter((change) => change.seq <= seq);
+      if (requests.at(-1)?.seq !== seq) absent("The request");
       let settings: Omit<ModelRequest, "messages"> = { system: "" };
       const messages: Message[] = [];
-      for (const change of requests.slice(0, step)) {
+      for (const change of requests) {
         messages.splice(change.kept, Infinity, ...change.messages);
         settings = change.rest ?? settings;
       }

@@ -2,8 +2,8 @@ import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { LiveEvent } from "../../src/core/record/events.ts";
 import { stream } from "./http.ts";
 import { bundle, source } from "./source.ts";
-import { addEvent, isLive, isOver, newTrace, statusOf, type Trace } from "./trace.ts";
-import { type Loaded, repeat } from "./use-load.ts";
+import { addDelta, addEvent, addRecord, isLive, isOver, newTrace, statusOf, type Trace, versionOf } from "./trace.ts";
+import { type Loaded, repeat, useLoad } from "./use-load.ts";
 
 export interface Followed extends Loaded<Trace> {
   refresh(): Promise<void>;
@@ -24,6 +24,18 @@ export function useTrace(id: string, main = false): Followed {
   return { ...loaded, refresh: () => refresh.current() };
 }
 
+/** The children with these ids, each read again when it has changed. */
+export function useChildren(trace: Trace, ids: string[]): Map<string, Trace> | undefined {
+  const known = useRef(new Map<string, Trace>()).current;
+  const stored = ids.flatMap((id) => trace.children.get(id) ?? []);
+  async function load(): Promise<Map<string, Trace>> {
+    const changed = stored.filter((run) => versionOf(run) !== versionOf(known.get(run.id)?.run));
+    await Promise.all(changed.map(async ({ id }) => known.set(id, newTrace(await source.run(id, 0)))));
+    return known;
+  }
+  return useLoad(load, [stored.map(versionOf).join()]).value;
+}
+
 function follow(
   id: string,
   main: boolean,
@@ -36,10 +48,7 @@ function follow(
   function onEvent(event: LiveEvent): void {
     if (!trace || event.type === "progress") return;
     if (event.type !== "delta") addEvent(trace, event);
-    else if (event.step > trace.pages.length && event.channel !== "input") {
-      const sofar = trace.draft?.attempt === event.attempt ? trace.draft.text : "";
-      trace.draft = { attempt: event.attempt, text: sofar + event.text };
-    }
+    else if (event.step > trace.pages.length) addDelta(trace, event);
     show({ value: trace });
   }
 
@@ -52,11 +61,9 @@ function follow(
 
   async function refresh(): Promise<void> {
     try {
-      const { run, events } = await source.run(id, trace?.state.events.length ?? 0);
+      const record = await source.run(id, trace?.state.events.length ?? 0);
       if (stopped) return;
-      trace ??= newTrace(run, events);
-      trace.run = run;
-      for (const event of events) addEvent(trace, event);
+      trace = trace ? addRecord(trace, record) : newTrace(record);
       show({ value: trace });
       if (main && !streaming && !document.hidden && isLive(statusOf(trace))) openStream(trace);
     } catch (error) {

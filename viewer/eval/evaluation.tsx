@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { EVAL_PATTERN, type Report, reportIn, type VariantReport } from "../../src/eval/report.ts";
+import { EVAL_PATTERN, reportIn, type VariantReport } from "../../src/eval/report.ts";
 import { counted } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
 import type { Trace } from "../data/trace.ts";
@@ -12,13 +12,6 @@ import { Scores } from "./scores.tsx";
 
 export const isEvaluation = (trace: Trace): boolean => trace.state.start.pattern === EVAL_PATTERN;
 
-const INCOMPLETE: Record<NonNullable<Report["incomplete"]>, string> = {
-  budget: "The budget ran out.",
-  interrupted: "It was interrupted.",
-  errors: "The provider or the scorer failed on them. They are not counted as wrong.",
-  waiting: "They wait for workers, or for a decision.",
-};
-
 /** `asked` is the variant whose misses are listed, counting from 1. */
 export function Evaluation({ trace, asked = 1 }: { trace: Trace; asked: number | undefined }): JSX.Element {
   const { id, events } = trace.state;
@@ -26,8 +19,7 @@ export function Evaluation({ trace, asked = 1 }: { trace: Trace; asked: number |
   const runsLink = !bundle && <a href={href([], new URLSearchParams({ group: id }))}>See all its runs</a>;
   if (!report?.variants.length) {
     return (
-      <Empty icon="clock" title="No report yet">
-        <p>It comes when the evaluation ends or is interrupted.</p>
+      <Empty icon="clock" title="No scores yet">
         {runsLink}
       </Empty>
     );
@@ -37,9 +29,6 @@ export function Evaluation({ trace, asked = 1 }: { trace: Trace; asked: number |
   return (
     <div class="panels">
       {report.notice && <Note icon="info" tone="warn" title={report.notice} />}
-      {report.incomplete && (
-        <Note icon="warn" tone="warn" title="Some tasks have no score" text={INCOMPLETE[report.incomplete]} />
-      )}
       <section class="card">
         <header class="card-head">
           <h2>Scores</h2>

@@ -9,6 +9,9 @@ type Column = [title: string, of: (variant: VariantReport) => string | undefined
 const unlessZero = (value: number): string | undefined => (value ? formatNumber(value) : undefined);
 const points = (share: number): string => `${share < 0 ? "−" : "+"}${+Math.abs(share * 100).toFixed(1)}`;
 
+/** Means over the scored tasks, which say nothing while there are none. */
+const PER_TASK = ["Steps", "Tokens per step", "Cost", "Time"];
+
 // A column with nothing to say for any variant is left out.
 const COLUMNS: Column[] = [
   [
@@ -16,7 +19,12 @@ const COLUMNS: Column[] = [
     ({ score, accuracy }) => (score === undefined || score === accuracy?.value ? undefined : formatPercent(score)),
     "With partial credit",
   ],
-  ["One try", ({ tryAccuracy }) => (tryAccuracy === undefined ? undefined : formatPercent(tryAccuracy)), "How often a single try is right"],
+  [
+    "One try",
+    ({ tryAccuracy }) => (tryAccuracy === undefined ? undefined : formatPercent(tryAccuracy)),
+    "How often a single try is right",
+  ],
+  ["No score", ({ counts }) => unlessZero(counts.error + counts.unfinished), "Left out of the accuracy"],
   ["F1", ({ f1 }) => (f1 === undefined ? undefined : formatPercent(f1))],
   ["Steps", ({ perTask }) => perTask.steps.toFixed(1), "For each task"],
   ["Tokens per step", ({ tokensPerStep }) => compact(tokensPerStep)],
@@ -61,7 +69,7 @@ export function Scores(view: ReportView): JSX.Element {
               {variants.length > 1 && <Difference variant={variant} />}
               {columns.map(([title, of]) => (
                 <td key={title} class="number">
-                  {of(variant) ?? <span class="muted">–</span>}
+                  {((variant.accuracy || !PER_TASK.includes(title)) && of(variant)) || <span class="muted">–</span>}
                 </td>
               ))}
             </tr>

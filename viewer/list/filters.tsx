@@ -1,15 +1,15 @@
 import type { JSX } from "preact";
 import { useRef } from "preact/hooks";
-import type { ListedRun } from "../../src/core/contracts/journal.ts";
+import type { RunChoices } from "../../src/core/contracts/journal.ts";
+import { get } from "../data/http.ts";
+import { useLoad } from "../data/use-load.ts";
 import { href } from "../route.ts";
 import { Icon } from "../ui/icon.tsx";
 import { STATUSES } from "../ui/status.tsx";
 
 type Choice = [value: string, label: string];
 
-const STATUS_CHOICES = Object.entries(STATUSES)
-  .filter(([status]) => status !== "interrupted")
-  .map(([status, { label }]): Choice => [status, label]);
+const STATUS_CHOICES = Object.entries(STATUSES).map(([status, { label }]): Choice => [status, label]);
 
 const PERIODS: Choice[] = [
   ["1", "Last 24 hours"],
@@ -17,13 +17,12 @@ const PERIODS: Choice[] = [
   ["30", "Last 30 days"],
 ];
 
-export function Filters({ query, runs }: { query: URLSearchParams; runs: ListedRun[] }): JSX.Element {
-  // Choices add up, so that picking one agent does not take the others off the menu.
-  const seen = useRef({ agent: new Set<string>(), model: new Set<string>() }).current;
+export function Filters({ query }: { query: URLSearchParams }): JSX.Element {
+  const { value: stored } = useLoad(() => get<RunChoices>("choices"), [], 10_000);
   const search = useRef<HTMLInputElement>(null);
-  function seenChoices(key: "agent" | "model"): Choice[] {
-    for (const value of [query.get(key), ...runs.map((run) => run[key])]) if (value) seen[key].add(value);
-    return [...seen[key]].sort().map((value) => [value, value]);
+  function choices(key: keyof RunChoices): Choice[] {
+    const values = new Set([...(stored?.[key] ?? []), ...query.getAll(key)]);
+    return [...values].sort().map((value) => [value, value]);
   }
   function set(key: string, value: string): void {
     const next = new URLSearchParams(query);
@@ -51,21 +50,17 @@ export function Filters({ query, runs }: { query: URLSearchParams; runs: ListedR
         <input
           ref={search}
           type="search"
-          aria-label="Search tasks"
-          placeholder="Search tasks"
+          aria-label="Search tasks, answers and errors"
+          placeholder="Search tasks, answers and errors"
           value={typed ?? ""}
           onInput={(event) => set("search", event.currentTarget.value)}
         />
       </label>
       {menu("status", "Status", STATUS_CHOICES)}
-      {menu("agent", "Agent", seenChoices("agent"))}
-      {menu("model", "Model", seenChoices("model"))}
+      {menu("agent", "Agent", choices("agent"))}
+      {menu("model", "Model", choices("model"))}
+      {choices("group").length > 0 && menu("group", "Group", choices("group"))}
       {menu("days", "Time", PERIODS)}
-      {query.has("group") && (
-        <button type="button" title="Remove this filter" onClick={() => set("group", "")}>
-          Group {query.get("group")} <Icon name="close" />
-        </button>
-      )}
     </search>
   );
 }

@@ -1,15 +1,18 @@
 import type { JSX } from "preact";
-import { useContext, useState } from "preact/hooks";
+import { useContext } from "preact/hooks";
 import type { ListedRun } from "../../src/core/contracts/journal.ts";
 import type { RunList } from "../../src/doors/http/shapes.ts";
 import { EVAL_PATTERN } from "../../src/eval/report.ts";
-import { get, post } from "../data/http.ts";
+import { create, get } from "../data/http.ts";
 import { Info } from "../data/info.ts";
+import { listedStatus } from "../data/trace.ts";
+import { useKept } from "../data/use-kept.ts";
 import { useLoad } from "../data/use-load.ts";
 import { href, runHref, useTitle } from "../route.ts";
-import { Command, DialogButton, TextForm } from "../ui/controls.tsx";
+import { Command, DialogButton } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Await, Empty } from "../ui/states.tsx";
+import { TextForm, type Typed } from "../ui/text-form.tsx";
 import { Filters } from "./filters.tsx";
 import { RunsTable } from "./runs-table.tsx";
 
@@ -21,6 +24,9 @@ type Listing = RunList & { waiting: ListedRun[]; evaluations: ListedRun[] };
 async function loadRuns(query: URLSearchParams): Promise<Listing> {
   const { days, ...filter } = Object.fromEntries(query);
   if (Number(days) > 0) filter.startedAfter = String(Math.round(Date.now() - Number(days) * 86_400_000));
+  // The journal does not tell these two apart: an interrupted run is a running one that has no owner.
+  const { status } = filter;
+  if (status === "interrupted") filter.status = "running";
   const list = (more: Record<string, string>) => get<RunList>(`runs?${new URLSearchParams({ ...filter, ...more })}`);
   const apart = !filter.status && !filter.cursor;
   const [page, waiting, evaluations] = await Promise.all([
@@ -29,12 +35,13 @@ async function loadRuns(query: URLSearchParams): Promise<Listing> {
     query.size === 0 ? list({ agent: EVAL_PATTERN, limit: "3" }).then(({ runs }) => runs) : [],
   ]);
   const above = new Set([...waiting, ...evaluations].map(({ id }) => id));
-  return { ...page, waiting, evaluations, runs: page.runs.filter(({ id }) => !above.has(id)) };
+  const runs = page.runs.filter((run) => !above.has(run.id) && (!status || listedStatus(run) === status));
+  return { ...page, waiting, evaluations, runs };
 }
 
 export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
   const loaded = useLoad(() => loadRuns(query), [String(query)], 2000);
-  const [picked, setPicked] = useState<string[]>([]);
+  const [picked, setPicked] = useKept<string[]>("picked", []);
   const pick = (id: string) =>
     setPicked(picked.includes(id) ? picked.filter((other) => other !== id) : [...picked.slice(-1), id]);
   const { runs = [], waiting = [], evaluations = [] } = loaded.value ?? {};
@@ -55,14 +62,14 @@ export function RunsPage({ query }: { query: URLSearchParams }): JSX.Element {
           <NewRun />
         </div>
       </div>
-      <Filters query={query} runs={all} />
+      <Filters query={query} />
       <Await loaded={loaded}>
         {({ next }) => (
           <>
             <RunsTable waiting title="Waiting for your decision" runs={waiting} {...picking} />
             <RunsTable title="Latest evaluations" runs={evaluations} {...picking} />
             <RunsTable title={all.length > runs.length ? "Other runs" : undefined} runs={runs} {...picking} />
-            {all.length === 0 && <NoRuns filtered={query.size > 0} />}
+            {all.length === 0 && !next && <NoRuns filtered={query.size > 0} />}
             <Pager query={query} next={next} />
           </>
         )}
@@ -89,10 +96,11 @@ function Pager({ query, next }: { query: URLSearchParams; next: string | undefin
 function NewRun(): JSX.Element | null {
   const { agent } = useContext(Info);
   if (!agent) return null;
-  const start = async (task: string) => location.assign(runHref((await post("runs", { task })).id));
+  const start = async ({ text, attachments }: Typed) =>
+    location.assign(runHref(await create("runs", { task: text, attachments })));
   return (
     <DialogButton class="primary" icon="plus" label="New run" title={`Give ${agent.name} a task`}>
-      {() => <TextForm label="Task" action="Start" onSubmit={start} />}
+      {() => <TextForm name="task" attaches label="Task" action="Start" onSubmit={start} />}
     </DialogButton>
   );
 }

@@ -1,17 +1,20 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { Step } from "../../src/core/record/state.ts";
-import { formatDuration, formatPercent, formatUsd } from "../../src/text/format.ts";
-import { gist, type Trace, toolMs } from "../data/trace.ts";
+import type { Usage } from "../../src/core/record/events.ts";
+import { spentBy } from "../../src/core/record/result.ts";
+import { tokensOf } from "../../src/core/record/usage.ts";
+import { formatDuration, formatNumber, formatPercent, formatUsd } from "../../src/text/format.ts";
+import { gist, type Trace } from "../data/trace.ts";
 import { compact } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Axis, roundUp } from "./axis.tsx";
+import { type Column, columnsOf } from "./columns.ts";
 
 interface Series {
   name: string;
   color: string;
-  of(step: Step): number;
+  of(column: Column): number;
 }
 
 interface ChartSpec {
@@ -23,63 +26,98 @@ interface ChartSpec {
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
-function specsOf({ state }: Trace): ChartSpec[] {
-  const { steps, prompt } = state;
-  const total = (of: Series["of"]) => sum(steps.map(of));
-  const written = total((step) => step.usage.outputTokens);
-  const peak = steps.reduce((most, step) => Math.max(most, step.usage.inputTokens), 0);
-  const window = prompt?.info.contextTokens;
-  const cost = (part: "input" | "cached" | "thought" | "output") => (step: Step) => step.usage.cost?.[part] ?? 0;
-  const priced = steps.some((step) => step.usage.cost);
-  return [
+function highest(columns: Column[], of: Series["of"]): Column {
+  return columns.reduce((peak, column) => (of(column) > of(peak) ? column : peak));
+}
+
+/** What a step spent beyond its own request. */
+const beside = (of: (usage: Usage) => number): Series[] => [
+  { name: "Summaries and asides", color: "amber", of: ({ asides }) => of(asides) },
+  { name: "Child runs", color: "rose", of: ({ children }) => of(children) },
+];
+
+function specsOf({ state }: Trace, columns: Column[]): ChartSpec[] {
+  const spent = spentBy(state);
+  const peak = highest(columns, ({ own }) => own.inputTokens);
+  const entry = state.history.find((entry) => entry.type === "step" && entry.step === peak.page.step);
+  const window = entry?.type === "step" && entry.prompt?.info.contextTokens;
+  const cost = (part: "input" | "cached" | "thought" | "output") => (column: Column) => column.own.cost?.[part] ?? 0;
+  const known = sum(columns.map(({ own, asides, children }) => sum([own, asides, children].map(({ usd = 0 }) => usd))));
+  const specs: ChartSpec[] = [
     {
       title: "Context size",
-      headline: `${compact(peak)} tokens at most${window ? `, ${formatPercent(peak / window)} of the window` : ""}`,
+      headline: `${compact(peak.own.inputTokens)} tokens at most${window ? `, ${formatPercent(peak.own.inputTokens / window)} of the window` : ""}`,
       format: compact,
       series: [
-        { name: "Cached", color: "slate", of: ({ usage }) => usage.cachedTokens },
-        { name: "Not cached", color: "blue", of: ({ usage }) => usage.inputTokens - usage.cachedTokens },
+        { name: "Cached", color: "slate", of: ({ own }) => own.cachedTokens },
+        { name: "Not cached", color: "blue", of: ({ own }) => own.inputTokens - own.cachedTokens },
+      ],
+    },
+    {
+      title: "Tokens",
+      headline: `${formatNumber(tokensOf(spent))} in all`,
+      format: compact,
+      series: [
+        { name: "Read", color: "blue", of: ({ own }) => own.inputTokens },
+        { name: "Written", color: "teal", of: ({ own }) => own.outputTokens },
+        ...beside(tokensOf),
       ],
     },
     {
       title: "Tokens written",
-      headline: `${compact(written)} in all, ${formatPercent(total((step) => step.usage.thoughtTokens) / (written || 1))} on thoughts`,
+      headline: `${formatNumber(spent.outputTokens)} in all, ${formatPercent(spent.thoughtTokens / (spent.outputTokens || 1))} on thoughts`,
       format: compact,
       series: [
-        { name: "Thought", color: "violet", of: ({ usage }) => usage.thoughtTokens },
-        { name: "Action or answer", color: "teal", of: ({ usage }) => usage.outputTokens - usage.thoughtTokens },
+        { name: "Thought", color: "violet", of: ({ own }) => own.thoughtTokens },
+        { name: "Action or answer", color: "teal", of: ({ own }) => own.outputTokens - own.thoughtTokens },
+        ...beside((usage) => usage.outputTokens),
       ],
     },
     {
       title: "Time",
-      headline: `${formatDuration(total((step) => step.ms + toolMs(step)))} in all`,
+      headline: `${formatDuration(state.ms)} in all, without waits for a person`,
       format: formatDuration,
       series: [
-        { name: "Model", color: "violet", of: (step) => step.ms },
-        { name: "Tools", color: "teal", of: toolMs },
+        { name: "Model", color: "violet", of: ({ modelMs }) => modelMs },
+        { name: "Tools and child runs", color: "teal", of: ({ page }) => page.toolMs },
+        { name: "Other, such as retries and checks", color: "amber", of: ({ otherMs }) => otherMs },
       ],
     },
     {
       title: "Cost",
-      headline: priced ? `${formatUsd(total((step) => step.usage.usd ?? 0))} in all` : "",
+      headline:
+        spent.usd !== undefined
+          ? `${formatUsd(known)} in all`
+          : known
+            ? `At least ${formatUsd(known)}: a model has no known price`
+            : "This model has no known price",
       format: formatUsd,
-      series: priced
-        ? [
-            { name: "Cached", color: "slate", of: cost("cached") },
-            { name: "Input", color: "blue", of: cost("input") },
-            { name: "Thought", color: "violet", of: cost("thought") },
-            { name: "Output", color: "teal", of: cost("output") },
-          ]
-        : [],
+      series: [
+        { name: "Cached", color: "slate", of: cost("cached") },
+        { name: "Input", color: "blue", of: cost("input") },
+        { name: "Thought", color: "violet", of: cost("thought") },
+        { name: "Output", color: "teal", of: cost("output") },
+        ...beside((usage) => usage.usd ?? 0),
+      ],
     },
   ];
+  return specs.map((spec) => ({ ...spec, series: spec.series.filter(({ of }) => columns.some(of)) }));
+}
+
+interface Plotted {
+  id: string;
+  columns: Column[];
 }
 
 export function Charts({ trace }: { trace: Trace }): JSX.Element {
-  const specs = specsOf(trace);
-  const [hovered, setHovered] = useState<Step>();
+  const { id, fork } = trace.state;
+  const columns = columnsOf(trace);
+  const specs = specsOf(trace, columns);
+  const [at, setAt] = useState<number>();
+  const hovered = at === undefined ? undefined : columns[at]?.page.step;
   return (
     <div class="panels">
+      {fork && <p class="hint">Like its totals, the charts begin where it was forked, after step {fork.afterStep}.</p>}
       <div class="charts">
         {specs.map((spec) => (
           <section key={spec.title} class="card panel chart">
@@ -87,43 +125,38 @@ export function Charts({ trace }: { trace: Trace }): JSX.Element {
             <p class="hint">
               {hovered && spec.series.length ? `Step ${hovered.n} · ${gist(hovered).title}` : spec.headline}
             </p>
-            {spec.series.length ? (
-              <Bars spec={spec} trace={trace} hovered={hovered} onHover={setHovered} />
-            ) : (
-              <p class="no-chart">This model has no known price.</p>
-            )}
+            {spec.series.length > 0 && <Bars id={id} columns={columns} spec={spec} at={at} onHover={setAt} />}
           </section>
         ))}
       </div>
       <Fold summary="The same figures as a table">
-        <Figures specs={specs} trace={trace} />
+        <Figures id={id} columns={columns} specs={specs} />
       </Fold>
     </div>
   );
 }
 
-function Bars(props: {
-  spec: ChartSpec;
-  trace: Trace;
-  hovered: Step | undefined;
-  onHover(step?: Step): void;
-}): JSX.Element {
-  const { spec, trace, hovered } = props;
-  const { steps } = trace.state;
-  const stacked = (step: Step, through: number) => sum(spec.series.slice(0, through).map((series) => series.of(step)));
-  const top = roundUp(steps.reduce((most, step) => Math.max(most, stacked(step, spec.series.length)), 0));
-  const width = steps.length > 120 ? 1 : Math.min(0.7, steps.length / 12);
+/** `at` is the index of the column under the pointer. */
+function Bars(props: Plotted & { spec: ChartSpec; at: number | undefined; onHover(at?: number): void }): JSX.Element {
+  const { id, columns, spec, at } = props;
+  const stacked = (column: Column, through?: number) => sum(spec.series.slice(0, through).map(({ of }) => of(column)));
+  const peak = highest(columns, stacked);
+  const top = roundUp(stacked(peak));
+  const width = columns.length > 120 ? 1 : Math.min(0.7, columns.length / 12);
   // One path for each series, so that a thousand steps are as light as four.
-  const bar = (step: Step, index: number) =>
-    `M${step.n - 0.5 - width / 2} ${1 - stacked(step, index) / top}V${1 - stacked(step, index + 1) / top}h${width}V${1 - stacked(step, index) / top}z`;
-  const stepAt = (event: MouseEvent & { currentTarget: Element }) => {
+  const bar = (column: Column, x: number, layer: number) =>
+    `M${x + 0.5 - width / 2} ${1 - stacked(column, layer) / top}V${1 - stacked(column, layer + 1) / top}h${width}V${1 - stacked(column, layer) / top}z`;
+  const indexAt = (event: MouseEvent & { currentTarget: Element }) => {
     const frame = event.currentTarget.getBoundingClientRect();
-    return steps[Math.floor(((event.clientX - frame.left) / frame.width) * steps.length)];
+    return Math.floor(((event.clientX - frame.left) / frame.width) * columns.length);
   };
-  const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((gap) => steps.length / gap <= 8) ?? 1000;
-  const ticks = steps
-    .filter(({ n }) => n % every === 0)
-    .map(({ n }) => ({ at: (n - 0.5) / steps.length, label: String(n) }));
+  const middleOf = (column: Column) => (columns.indexOf(column) + 0.5) / columns.length;
+  const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((gap) => columns.length / gap <= 8) ?? 1000;
+  const ticks = columns
+    .filter(({ page }) => page.step.n % every === 0)
+    .map((column) => ({ at: middleOf(column), label: String(column.page.step.n) }));
+  const hovered = at === undefined ? undefined : columns[at];
+  const left = `${100 * middleOf(peak)}%`;
   return (
     <>
       <Axis top={top} format={spec.format} ticks={ticks}>
@@ -131,17 +164,22 @@ function Bars(props: {
         <svg
           role="img"
           aria-label={`${spec.title} by step: ${spec.headline}`}
-          viewBox={`0 0 ${steps.length} 1`}
+          viewBox={`0 0 ${columns.length} 1`}
           preserveAspectRatio="none"
-          onPointerMove={(event) => props.onHover(stepAt(event))}
+          onPointerMove={(event) => props.onHover(indexAt(event))}
           onPointerLeave={() => props.onHover()}
-          onClick={(event) => location.assign(runHref(trace.run.id, "steps", stepAt(event)?.n ?? 1))}
+          onClick={(event) => location.assign(runHref(id, "steps", columns[indexAt(event)]?.page.step.n ?? 1))}
         >
-          {hovered && <rect class="hovered" x={hovered.n - 1} width="1" height="1" />}
-          {spec.series.map(({ name, color }, index) => (
-            <path key={name} class={color} d={steps.map((step) => bar(step, index)).join("")} />
+          {hovered && <rect class="hovered" x={at} width="1" height="1" />}
+          {spec.series.map(({ name, color }, layer) => (
+            <path key={name} class={color} d={columns.map((column, x) => bar(column, x, layer)).join("")} />
           ))}
         </svg>
+        <span class="peak" style={{ left, bottom: `${(100 * stacked(peak)) / top}%` }}>
+          <span style={{ translate: `-${left}` }}>
+            Peak: {spec.format(stacked(peak))}, step {peak.page.step.n}
+          </span>
+        </span>
       </Axis>
       <ul class="legend">
         {spec.series.map(({ name, color, of }) => (
@@ -155,15 +193,15 @@ function Bars(props: {
   );
 }
 
-function Figures({ specs, trace }: { specs: ChartSpec[]; trace: Trace }): JSX.Element {
-  const columns = specs.flatMap((spec) => spec.series.map((series) => ({ ...series, spec })));
+function Figures({ id, columns, specs }: Plotted & { specs: ChartSpec[] }): JSX.Element {
+  const figures = specs.flatMap((spec) => spec.series.map((series) => ({ ...series, spec })));
   return (
     <div class="card scrolls">
       <table>
         <thead>
           <tr>
             <th>Step</th>
-            {columns.map(({ spec, name }) => (
+            {figures.map(({ spec, name }) => (
               <th key={spec.title + name} class="number">
                 {spec.title}: {name.toLowerCase()}
               </th>
@@ -171,14 +209,14 @@ function Figures({ specs, trace }: { specs: ChartSpec[]; trace: Trace }): JSX.El
           </tr>
         </thead>
         <tbody>
-          {trace.state.steps.map((step) => (
-            <tr key={step.n}>
+          {columns.map((column) => (
+            <tr key={column.page.step.n}>
               <td>
-                <a href={runHref(trace.run.id, "steps", step.n)}>{step.n}</a>
+                <a href={runHref(id, "steps", column.page.step.n)}>{column.page.step.n}</a>
               </td>
-              {columns.map(({ spec, name, of }) => (
+              {figures.map(({ spec, name, of }) => (
                 <td key={spec.title + name} class="number">
-                  {spec.format(of(step))}
+                  {spec.format(of(column))}
                 </td>
               ))}
             </tr>

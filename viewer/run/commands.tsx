@@ -1,19 +1,16 @@
 // What a person can do to a run. Where this server cannot carry it out, the page gives the command that does.
 import type { JSX } from "preact";
 import { useContext, useState } from "preact/hooks";
-import type { Receipt } from "../../src/doors/http/shapes.ts";
 import { shellWord } from "../../src/text/shell-word.ts";
-import { post, runPath, send } from "../data/http.ts";
+import { create, runPath, send } from "../data/http.ts";
 import { Info } from "../data/info.ts";
-import { isLive, isOver, statusOf, type Trace } from "../data/trace.ts";
-import { useSubmit } from "../data/use-load.ts";
+import type { Trace } from "../data/trace.ts";
 import { runHref } from "../route.ts";
-import { Command, DialogButton, TextForm } from "../ui/controls.tsx";
-import { Icon } from "../ui/icon.tsx";
-import { Problem } from "../ui/states.tsx";
-
-/** Posts to this run, and brings the page up to date. */
-export type Act = (path: string, body?: object) => Promise<Receipt>;
+import { save } from "../save.ts";
+import { Command, DialogButton } from "../ui/controls.tsx";
+import { TextForm, type Typed } from "../ui/text-form.tsx";
+import { type Act, ActButton } from "./act.tsx";
+import { Underway } from "./underway.tsx";
 
 export function RunCommand({ name, id, flags }: { name: string; id: string; flags?: string }): JSX.Element {
   const { journalFlag } = useContext(Info);
@@ -31,14 +28,20 @@ export function ForkButton({ id, step }: { id: string; step: number }): JSX.Elem
 function ForkForm({ id, step }: { id: string; step: number }): JSX.Element {
   const { agent } = useContext(Info);
   const [afterStep] = useState(step); // A live run moves on while the form is open.
-  async function fork(message: string): Promise<void> {
-    location.assign(runHref((await post(runPath(id, "fork"), { afterStep, message: message || undefined })).id));
+  async function fork({ text }: Typed): Promise<void> {
+    location.assign(runHref(await create(runPath(id, "fork"), { afterStep, message: text || undefined })));
   }
   return (
     <>
       <p>A new run starts from what this one knew after step {afterStep}. This one stays as it is.</p>
       {agent ? (
-        <TextForm optional label="A message for the model (optional)" action="Start the fork" onSubmit={fork} />
+        <TextForm
+          name={`fork ${id}`}
+          optional
+          label="A message for the model (optional)"
+          action="Start the fork"
+          onSubmit={fork}
+        />
       ) : (
         <RunCommand name="fork" id={id} flags={`--after-step ${afterStep}`} />
       )}
@@ -46,24 +49,13 @@ function ForkForm({ id, step }: { id: string; step: number }): JSX.Element {
   );
 }
 
-export function ActButton(props: { label: string; class?: string; work(): Promise<unknown> }): JSX.Element {
-  const { busy, error, submit } = useSubmit();
-  return (
-    <>
-      <button type="button" class={props.class} disabled={busy} onClick={() => submit(props.work)}>
-        {props.label}
-      </button>
-      <Problem error={error} />
-    </>
-  );
-}
-
-export function CancelButton({ act }: { act: Act }): JSX.Element {
+export function CancelButton({ trace, act }: { trace: Trace; act: Act }): JSX.Element {
   return (
     <DialogButton icon="stopped" label="Cancel run" title="Cancel this run?">
       {(close) => (
         <>
           <p>It stops where it is. Its steps stay on the record, and what it has already done is not undone.</p>
+          <Underway trace={trace} />
           <ActButton class="danger" label="Cancel the run" work={() => act("cancel").then(close)} />
         </>
       )}
@@ -73,20 +65,16 @@ export function CancelButton({ act }: { act: Act }): JSX.Element {
 
 export function ExportButton({ id }: { id: string }): JSX.Element {
   const [reasoning, setReasoning] = useState(true);
-  async function download(): Promise<void> {
-    const file = await (await send(runPath(id, `export?reasoning=${reasoning}`))).blob();
-    const link = Object.assign(document.createElement("a"), {
-      href: URL.createObjectURL(file),
-      download: `${id}.html`,
-    });
-    link.click();
-    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
-  }
+  const download = async () =>
+    save(await (await send(runPath(id, `export?reasoning=${reasoning}`))).blob(), `${id}.html`);
   return (
     <DialogButton icon="download" label="Export" title="Export this run">
       {(close) => (
         <>
-          <p>One HTML file that opens anywhere, with no server. It holds everything that the tools returned.</p>
+          <p>
+            One HTML file that opens anywhere, with no server. It holds the attachments, and everything that the tools
+            returned.
+          </p>
           <label class="choice">
             <input type="checkbox" checked={reasoning} onChange={() => setReasoning(!reasoning)} />
             Include thoughts, requests and raw replies
@@ -95,42 +83,5 @@ export function ExportButton({ id }: { id: string }): JSX.Element {
         </>
       )}
     </DialogButton>
-  );
-}
-
-/** A word to a run that goes on, or a new turn for one that has ended. */
-export function Composer({ trace, act }: { trace: Trace; act: Act }): JSX.Element | null {
-  const { agent } = useContext(Info);
-  const [sent, setSent] = useState<{ text: string; afterSeq: number }>();
-  const status = statusOf(trace);
-  const { events, start } = trace.state;
-  if (start.pattern || start.parent) return null;
-  if (isOver(status)) {
-    if (!agent) return null;
-    return (
-      <TextForm
-        key="turn"
-        inline
-        label="Send a follow-up message"
-        action="Send"
-        onSubmit={(message) => act("resume", { message })}
-      />
-    );
-  }
-  async function steer(text: string): Promise<void> {
-    const afterSeq = events.length;
-    await act("steer", { text });
-    setSent({ text, afterSeq });
-  }
-  const unread = sent && !events.slice(sent.afterSeq).some((event) => event.type === "message");
-  return (
-    <>
-      <TextForm key="steer" inline label="Steer the next step" action="Steer" onSubmit={steer} />
-      <p class="hint receipt" role="status">
-        {unread && <Icon name="clock" />}
-        {unread &&
-          ` “${sent.text}” will reach the model ${isLive(status) ? "before its next step" : "when the run goes on"}.`}
-      </p>
-    </>
   );
 }

@@ -1,38 +1,21 @@
 import type { JSX } from "preact";
 import { clip } from "../../src/core/json.ts";
-import { actionsOf } from "../../src/core/record/result.ts";
 import { counted } from "../../src/text/format.ts";
 import type { Page, Trace } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
+import { Expected, useMarking } from "../eval/marking.tsx";
 import { pretty } from "../format.ts";
 import { runHref, useTitle } from "../route.ts";
-import { childDrawer, Flow, StepFacts } from "../step/flow.tsx";
+import { childDrawer, Flow, keysOf, StepFacts } from "../step/flow.tsx";
 import { StepBody } from "../step/step.tsx";
+import { Attachments } from "../step/stored.tsx";
 import { Fold } from "../ui/controls.tsx";
 import { Memo, useGradual } from "../ui/gradual.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Await } from "../ui/states.tsx";
 import { Text } from "../ui/text.tsx";
+import { difference, type Pair } from "./difference.ts";
 import { Facts } from "./run-head.tsx";
-
-type Pair = [Trace, Trace];
-
-/** What was said, done and seen. Thoughts are left out: two runs that word them differently have not parted. */
-function substance({ step, before }: Page): string {
-  const messages = before.flatMap((event) => (event.type === "message" ? [event.text] : []));
-  return JSON.stringify([
-    messages,
-    actionsOf(step).map(({ tool, input, observation }) => [tool, input, observation?.text]),
-    step.answer,
-  ]);
-}
-
-function sharedSteps([left, right]: Pair): number {
-  const parted = left.pages.findIndex(
-    (page, index) => !right.pages[index] || substance(page) !== substance(right.pages[index]),
-  );
-  return parted === -1 ? left.pages.length : parted;
-}
 
 export function ComparePage({ ids }: { ids: [string, string] }): JSX.Element {
   const [left, right] = [useTrace(ids[0]), useTrace(ids[1])];
@@ -49,7 +32,7 @@ export function ComparePage({ ids }: { ids: [string, string] }): JSX.Element {
 }
 
 function Comparison({ pair }: { pair: Pair }): JSX.Element {
-  const shared = sharedSteps(pair);
+  const { shared, parted, verdict } = difference(pair);
   const longest = Math.max(...pair.map((trace) => trace.pages.length));
   const numbers = Array.from({ length: longest }, (_, index) => index + 1);
   const heads = (
@@ -80,8 +63,8 @@ function Comparison({ pair }: { pair: Pair }): JSX.Element {
         </Fold>
       )}
       <h2 class="parting">
-        <Icon name={shared < longest ? "fork" : "check"} />
-        {shared < longest ? `They part at step ${shared + 1}` : "They never part"}
+        <Icon name={parted ? "fork" : "check"} />
+        {verdict}
       </h2>
       <Rows pair={pair} numbers={numbers.slice(shared)} />
     </div>
@@ -92,13 +75,16 @@ const Letter = ({ side }: { side: number }): JSX.Element => <span class="letter"
 
 function Side({ trace, side }: { trace: Trace; side: number }): JSX.Element {
   const { id, start, ending } = trace.state;
+  const marking = useMarking(trace);
   return (
     <div class="card panel side">
       <h2>
         <Letter side={side} /> <a href={runHref(id)}>{clip(start.task, 160)}</a>
       </h2>
       <Facts trace={trace} />
+      <Attachments files={start.attachments} />
       {ending && <Text text={ending.status === "done" ? pretty(ending.answer) : ending.report} />}
+      {marking && <Expected {...marking} />}
     </div>
   );
 }
@@ -107,7 +93,10 @@ function Rows({ pair, numbers }: { pair: Pair; numbers: number[] }): JSX.Element
   return (
     <div class="flow">
       {useGradual(numbers, 10).map((n) => (
-        <Memo key={n} keys={pair.map((trace) => trace.pages[n - 1]?.after.length)}>
+        <Memo
+          key={n}
+          keys={pair.map((trace) => trace.pages[n - 1] && keysOf(trace, trace.pages[n - 1] as Page).join())}
+        >
           {() => (
             <div class="pair">
               {pair.map((trace, side) => (

@@ -1,7 +1,6 @@
 import type { JSX } from "preact";
 import { revealHidden } from "../../src/text/visible.ts";
 import { source } from "../data/source.ts";
-import type { Trace } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Await, Empty } from "../ui/states.tsx";
@@ -12,13 +11,6 @@ interface Row {
   before?: number;
   after?: number;
 }
-
-const snapshots = ({ state }: Trace): number =>
-  state.events.filter(
-    (event) => event.type === "verdict" && event.verdict.kind === "mark" && event.verdict.name === "snapshot",
-  ).length;
-
-export const hasWorkingCopy = (trace: Trace): boolean => snapshots(trace) > 0;
 
 function parseDiff(diff: string): { name: string; rows: Row[] }[] {
   return diff
@@ -41,17 +33,17 @@ function parseDiff(diff: string): { name: string; rows: Row[] }[] {
     });
 }
 
-export function Changes({ trace }: { trace: Trace }): JSX.Element {
-  const loaded = useLoad(async () => parseDiff(await source.diff(trace.run.id)), [snapshots(trace)]);
+export function Diff({ id, version }: { id: string; version: unknown }): JSX.Element {
+  const loaded = useLoad(async () => parseDiff(await source.diff(id)), [version]);
   return (
     <Await loaded={loaded}>
       {(files) => (
-        <div class="panels">
+        <>
           {files.length === 0 && <Empty icon="file" title="The working copy has no changes" />}
           {files.map((file) => (
             <FileDiff key={file.name} {...file} />
           ))}
-        </div>
+        </>
       )}
     </Await>
   );

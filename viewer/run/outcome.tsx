@@ -1,15 +1,21 @@
-import type { ComponentChildren, JSX } from "preact";
+import type { JSX } from "preact";
 import { useContext } from "preact/hooks";
-import type { Ending, RunLimit, StopReason } from "../../src/core/record/events.ts";
+import type { Ending, EventOf, RunLimit, StopReason } from "../../src/core/record/events.ts";
 import { Info } from "../data/info.ts";
 import { bundle } from "../data/source.ts";
 import { statusOf, type Trace } from "../data/trace.ts";
+import { Expected, useMarking } from "../eval/marking.tsx";
 import { pretty } from "../format.ts";
-import { Icon, type IconName } from "../ui/icon.tsx";
-import type { Tone } from "../ui/status.tsx";
+import { chosenAttempt } from "../patterns/reflection.ts";
+import { FailedRequest } from "../step/exchange.tsx";
+import { Warnings } from "../step/findings.tsx";
+import { Banner } from "../ui/banner.tsx";
+import { Command } from "../ui/controls.tsx";
+import { Note } from "../ui/note.tsx";
 import { Sources, Text } from "../ui/text.tsx";
-import { Approval } from "./approval.tsx";
-import { type Act, ActButton, RunCommand } from "./commands.tsx";
+import { Approvals } from "./approval.tsx";
+import { Resume, type ResumeProps } from "./resume.tsx";
+import { Underway } from "./underway.tsx";
 
 const LIMITS: Record<RunLimit, string> = { steps: "step", tokens: "token", usd: "cost", timeMs: "time" };
 const REASONS: Record<Exclude<StopReason, "limit">, string> = {
@@ -19,119 +25,103 @@ const REASONS: Record<Exclude<StopReason, "limit">, string> = {
   cancelled: "Cancelled",
 };
 
-function Banner(props: {
-  tone: Tone;
-  icon: IconName;
-  title: string;
-  aside?: ComponentChildren;
-  children: ComponentChildren;
-}): JSX.Element {
+/** How the run ended, or what it waits for. */
+export function Outcome(props: ResumeProps): JSX.Element {
+  const marking = useMarking(props.trace);
+  const { ending } = props.trace.state;
   return (
-    <section class={`outcome ${props.tone}`} aria-label="Outcome">
-      <header>
-        <Icon name={props.icon} />
-        <h2>{props.title}</h2>
-        {props.aside}
-      </header>
-      {props.children}
-    </section>
+    <>
+      {ending?.status === "done" ? (
+        <Answer trace={props.trace} ending={ending} wrong={marking?.attempt.outcome === "wrong"} />
+      ) : (
+        <NoAnswer {...props} />
+      )}
+      {marking && <Expected {...marking} />}
+    </>
   );
 }
 
-interface OutcomeProps {
-  trace: Trace;
-  act: Act;
-  /** Why this server's agent could not take the run further. */
-  refusal: string | undefined;
-}
-
-/** How the run ended, or what it waits for. */
-export function Outcome(props: OutcomeProps): JSX.Element | null {
-  const { trace, act } = props;
-  const { id, ending, sources } = trace.state;
-  const resume = <Resume {...props} />;
-  if (statusOf(trace) === "interrupted")
-    return (
-      <Banner tone="warn" icon="warn" title="Its process ended, but nothing is lost">
-        {resume}
-      </Banner>
-    );
-  if (!ending) return null;
-  if (ending.status === "paused") {
-    if (ending.pending.length === 0)
-      return (
-        <Banner tone="warn" icon="paused" title="The decision is on record">
-          {resume}
-        </Banner>
-      );
-    return (
-      <>
-        {ending.pending.map((pending) => (
-          <Approval key={`${pending.callId} ${pending.asked}`} pending={pending} pageId={id} act={act} />
-        ))}
-      </>
-    );
-  }
-  if (ending.status !== "done") return <Shortfall ending={ending} resume={resume} />;
+function Answer(props: { trace: Trace; ending: Extract<Ending, { status: "done" }>; wrong: boolean }): JSX.Element {
+  const { trace, ending, wrong } = props;
+  const { sources, turn } = trace.state;
+  const attempt = chosenAttempt(trace.state, turn.n);
+  const failure = attempt?.failure;
+  const bad = wrong || failure !== undefined;
+  const title = failure === undefined ? (wrong ? "Wrong answer" : "Answer") : "No attempt passed the check";
+  const unverified = failure === undefined ? "not verified" : `this is the best of them, attempt ${attempt?.round}`;
   return (
     <Banner
-      tone="good"
-      icon="done"
-      title="Answer"
-      aside={ending.verified ? <span class="tag good">Verified</span> : <span class="hint">not verified</span>}
+      tone={bad ? "bad" : "good"}
+      icon={bad ? "failed" : "done"}
+      title={title}
+      aside={ending.verified ? <span class="tag good">Verified</span> : <span class="hint">{unverified}</span>}
     >
       <Text text={pretty(ending.answer)} mono={typeof ending.answer === "object"} />
+      {failure !== undefined && <Note icon="failed" tone="bad" title="Check failed" text={failure} />}
+      <Warnings warnings={ending.warnings} />
       <Sources sources={[...sources.values()].slice(0, 12)} />
     </Banner>
   );
 }
 
-function Shortfall({
-  ending,
-  resume,
-}: {
-  ending: Extract<Ending, { status: "failed" | "stopped" }>;
-  resume: JSX.Element;
-}): JSX.Element {
-  if (ending.status === "failed") {
-    const { code, message } = ending.error;
+function NoAnswer(props: ResumeProps): JSX.Element | null {
+  const { trace, act } = props;
+  const { ending, events } = trace.state;
+  const { journalFlag } = useContext(Info);
+  const wayOn = (
+    <>
+      <Underway trace={trace} />
+      <Resume {...props} />
+    </>
+  );
+  if (statusOf(trace) === "interrupted") {
     return (
-      <Banner tone="bad" icon="failed" title="Failed" aside={<code class="hint">{code}</code>}>
-        <Text
-          text={
-            ending.report.includes(message)
-              ? ending.report.replace(/^Failed: /, "")
-              : `${message}\n${ending.report}`.trim()
-          }
-        />
-        {ending.error.provider && resume}
+      <Banner tone="warn" icon="warn" title="Its process ended, but nothing is lost">
+        {wayOn}
       </Banner>
     );
   }
-  const title =
-    ending.reason === "limit" ? `Stopped at its ${LIMITS[ending.limit ?? "steps"]} limit` : REASONS[ending.reason];
+  if (statusOf(trace) === "queued" && !bundle) {
+    return (
+      <Banner tone="plain" icon="clock" title="It waits for a worker">
+        <p class="hint">If none is running, start one:</p>
+        <Command text={`thoughtloop worker --agent FILE ${journalFlag ?? ""}`.trim()} />
+      </Banner>
+    );
+  }
+  if (!ending || ending.status === "done") return null;
+  if (ending.status === "paused") {
+    if (ending.pending.length > 0) return <Approvals trace={trace} pending={ending.pending} act={act} />;
+    return (
+      <Banner tone="warn" icon="paused" title="The decision is on record">
+        <Resume {...props} />
+      </Banner>
+    );
+  }
+  if (ending.status === "failed") {
+    const { report, error } = ending;
+    const cause = events.findLast((event): event is EventOf<"model-error"> => event.type === "model-error");
+    return (
+      <Banner tone="bad" icon="failed" title="Failed" aside={<code class="hint">{error.code}</code>}>
+        <Text
+          text={report.includes(error.message) ? report.replace(/^Failed: /, "") : `${error.message}\n${report}`.trim()}
+        />
+        {cause?.message === error.message && <FailedRequest trace={trace} event={cause} />}
+        {wayOn}
+      </Banner>
+    );
+  }
   return (
     <Banner
       tone="plain"
       icon="stopped"
-      title={title}
+      title={
+        ending.reason === "limit" ? `Stopped at its ${LIMITS[ending.limit ?? "steps"]} limit` : REASONS[ending.reason]
+      }
       aside={ending.report && <span class="hint">a report, not an answer</span>}
     >
       {ending.report && <Text text={ending.report} />}
-      {ending.reason === "cancelled" && resume}
+      {wayOn}
     </Banner>
-  );
-}
-
-function Resume({ trace, act, refusal }: OutcomeProps): JSX.Element | null {
-  const { agent } = useContext(Info);
-  const { id, start } = trace.state;
-  if (bundle) return null;
-  if (agent && !refusal && !start.parent) return <ActButton label="Resume" work={() => act("resume")} />;
-  return (
-    <>
-      <p class="hint">{refusal} To go on from here, run:</p>
-      <RunCommand name="resume" id={start.parent?.rootId ?? id} />
-    </>
   );
 }

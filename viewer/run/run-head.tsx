@@ -7,12 +7,15 @@ import { formatAge, formatDuration, formatNumber, formatUsd } from "../../src/te
 import { bundle } from "../data/source.ts";
 import { isOver, statusOf, type Trace } from "../data/trace.ts";
 import { compact, dateTime, headline, shortModel } from "../format.ts";
+import { chosenAttempt } from "../patterns/reflection.ts";
 import { href, runHref } from "../route.ts";
+import { Attachments } from "../step/stored.tsx";
 import { Fold } from "../ui/controls.tsx";
 import { Icon } from "../ui/icon.tsx";
-import { StatusPill } from "../ui/status.tsx";
+import { Pill, StatusPill } from "../ui/status.tsx";
 import { Text } from "../ui/text.tsx";
-import { type Act, CancelButton, ExportButton } from "./commands.tsx";
+import type { Act } from "./act.tsx";
+import { CancelButton, ExportButton } from "./commands.tsx";
 
 export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element {
   const { id, start, fork } = trace.state;
@@ -34,7 +37,7 @@ export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element
                 <Icon name="columns" /> Compare with original
               </a>
             )}
-            {!isOver(statusOf(trace)) && !parent && <CancelButton act={act} />}
+            {!isOver(statusOf(trace)) && !parent && <CancelButton trace={trace} act={act} />}
             <ExportButton id={id} />
           </div>
         )}
@@ -45,6 +48,7 @@ export function RunHead({ trace, act }: { trace: Trace; act: Act }): JSX.Element
         </Fold>
       )}
       <Facts trace={trace} />
+      <Attachments files={start.attachments} />
     </div>
   );
 }
@@ -71,7 +75,11 @@ export function Facts({ trace }: { trace: Trace }): JSX.Element {
   return (
     <div class="facts">
       <span role="status">
-        <StatusPill status={statusOf(trace)} />
+        {chosenAttempt(trace.state, trace.state.turn.n)?.failure ? (
+          <Pill icon="failed" tone="bad" label="Check failed" />
+        ) : (
+          <StatusPill status={statusOf(trace)} />
+        )}
       </span>
       <dl>
         {facts.map(

@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { formatDuration, formatNumber } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
-import { gist, isOver, type Page, statusOf, type Trace, toneOf, toolMs } from "../data/trace.ts";
+import { gist, isOver, type Page, pageMs, statusOf, type Trace, toneOf } from "../data/trace.ts";
 import { runHref } from "../route.ts";
 import { Exchange } from "../step/exchange.tsx";
 import { childDrawer, StepFacts } from "../step/flow.tsx";
@@ -21,6 +21,18 @@ export function Stepper({ trace, asked }: { trace: Trace; asked: number | undefi
   const n = Math.max(1, Math.min(pages.length, asked ?? (latest ? pages.length : 1)));
   const page = pages[n - 1];
   const go = (to: number) => location.replace(runHref(run.id, "steps", Math.max(1, Math.min(pages.length, to))));
+  // Whoever is at the latest step moves on with the run, however they came there, unless they hold it.
+  const [held, setHeld] = useState(false);
+  const seen = useRef(pages.length);
+  useLayoutEffect(() => {
+    if (!held && asked === seen.current && pages.length > asked) location.replace(runHref(run.id, "steps"));
+    seen.current = pages.length;
+  }, [pages.length]);
+  const following = !held && n === pages.length;
+  function toggleFollowing(): void {
+    setHeld(following);
+    location.replace(following ? runHref(run.id, "steps", n) : runHref(run.id, "steps"));
+  }
   const [presenting, setPresenting] = useState(false);
   const position = useRef(n);
   position.current = n;
@@ -47,6 +59,11 @@ export function Stepper({ trace, asked }: { trace: Trace; asked: number | undefi
           </h2>
           <StepFacts page={page} />
           <div class="buttons">
+            {!bundle && !isOver(statusOf(trace)) && (
+              <button type="button" class="quiet" aria-pressed={following} onClick={toggleFollowing}>
+                <Icon name="eye" /> Follow
+              </button>
+            )}
             <CopyButton
               icon="link"
               label="Copy a link to this step"
@@ -103,7 +120,7 @@ function useKeys(keys: Record<string, () => void>): void {
 function Rail({ trace, current }: { trace: Trace; current: number }): JSX.Element {
   const rail = useRef<HTMLElement>(null);
   const pages = useGradual(trace.pages, 100);
-  const longest = trace.pages.reduce((ms, { step }) => Math.max(ms, step.ms + toolMs(step)), 1);
+  const longest = trace.pages.reduce((ms, page) => Math.max(ms, pageMs(page)), 1);
   const drawn = pages.length >= current;
   useLayoutEffect(() => {
     const list = rail.current;
@@ -153,11 +170,11 @@ function RailRow({
           {TONE_WORDS[tone] && <span class="unseen">{TONE_WORDS[tone]}</span>}
           {title}
         </span>
-        <span class="hint">{formatDuration(step.ms + toolMs(step))}</span>
+        <span class="hint">{formatDuration(pageMs(page))}</span>
         <span class="rail-detail">{detail}</span>
         <span class="rail-bar">
           <span style={width(step.ms)} />
-          <span style={width(toolMs(step))} />
+          <span style={width(page.toolMs)} />
         </span>
       </a>
     </li>

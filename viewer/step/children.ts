@@ -1,42 +1,34 @@
 import { tokensOf } from "../../src/core/record/usage.ts";
-import { type Status, statusOf, type Trace } from "../data/trace.ts";
+import { clockAt, isLive, listedStatus, type Status, statusOf, type Trace } from "../data/trace.ts";
 
 export interface Progress {
   runId: string;
   status: Status;
   tokens: number;
+  /** Its working time, and the parent's when it began. Neither includes a wait for a person. */
   ms: number;
-  /** When it began and how long it took, as shares of the parent's span. */
-  from: number;
-  share: number;
+  fromMs: number;
 }
 
-/** How far each child has come, by its key, as the parent's own events tell it. */
+/** How far each child has come, by its key. Where the child is not at hand, as in a fork, the parent's events tell. */
 export function childProgress(trace: Trace): Map<string, Progress> {
-  const { events, start } = trace.state;
-  const end = events.at(-1)?.at ?? start.at;
-  const span = Math.max(1, end - start.at);
-  const unfinished = statusOf(trace) === "running" || statusOf(trace) === "waiting" ? "running" : "interrupted";
-  const children = new Map<string, Progress & { at: number }>();
-  const timing = (from: number, to: number) => ({
-    ms: to - from,
-    from: (from - start.at) / span,
-    share: (to - from) / span,
-  });
-  for (const event of events) {
-    if (event.type === "child") {
-      children.set(event.key, {
-        runId: event.childId,
-        status: unfinished,
-        tokens: 0,
-        at: event.at,
-        ...timing(event.at, end),
-      });
-    } else if (event.type === "child-end") {
-      const child = children.get(event.key);
-      if (child)
-        Object.assign(child, { status: event.status, tokens: tokensOf(event.usage), ...timing(child.at, event.at) });
+  const status = isLive(statusOf(trace)) ? "running" : "interrupted";
+  const children = new Map<string, Progress>();
+  for (const event of trace.state.events) {
+    if (event.type === "child" && !children.has(event.key)) {
+      children.set(event.key, { runId: event.childId, status, tokens: 0, ms: 0, fromMs: clockAt(trace, event.seq) });
     }
+    const child = event.type === "child-end" && children.get(event.key);
+    if (child)
+      Object.assign(child, {
+        status: event.status,
+        tokens: tokensOf(event.usage),
+        ms: clockAt(trace, event.seq) - child.fromMs,
+      });
+  }
+  for (const child of children.values()) {
+    const run = trace.children.get(child.runId);
+    if (run) Object.assign(child, { status: listedStatus(run), tokens: tokensOf(run.usage), ms: run.ms });
   }
   return children;
 }

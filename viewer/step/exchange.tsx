@@ -2,9 +2,10 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import type { Message, ModelRequest, Reply } from "../../src/core/contracts/model.ts";
+import type { EventOf } from "../../src/core/record/events.ts";
 import { counted, formatNumber } from "../../src/text/format.ts";
 import { bundle, source } from "../data/source.ts";
-import type { Page } from "../data/trace.ts";
+import type { Page, Trace } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";
 import { pretty } from "../format.ts";
 import { CopyButton, Fold } from "../ui/controls.tsx";
@@ -30,12 +31,29 @@ export function Exchange({ runId, page: { step, event } }: { runId: string; page
           `${about}${counted(inputTokens, "token")}${cachedTokens ? `, ${formatNumber(cachedTokens)} cached` : ""}`,
         )}
       >
-        <Sent key={step.n} runId={runId} step={step.n} />
+        <Sent key={event.seq} runId={runId} seq={event.seq} />
       </Fold>
       <Fold summary={summary("The reply, as it came", `${about}${counted(outputTokens, "token")}`)}>
         <Received reply={event.reply} />
       </Fold>
     </div>
+  );
+}
+
+export function FailedRequest({ trace, event }: { trace: Trace; event: EventOf<"model-error"> }): JSX.Element | null {
+  const { id, events } = trace.state;
+  // Until a run has a prompt, its model is only asked what it can do.
+  const wasSent = event.request !== undefined || events.some(({ type, seq }) => type === "prompt" && seq < event.seq);
+  if (!wasSent || (bundle && !bundle.reasoning)) return null;
+  return (
+    <Fold class="failed-request" summary="What was sent, and what came back">
+      {event.request === undefined ? (
+        <Sent key={event.seq} runId={id} seq={event.seq} />
+      ) : (
+        <Line label="user" text={event.request} />
+      )}
+      <Line label="error" text={`${event.code}: ${event.message}`} />
+    </Fold>
   );
 }
 
@@ -50,8 +68,8 @@ export function Line({ label, text }: { label: string; text: string }): JSX.Elem
   );
 }
 
-function Sent({ runId, step }: { runId: string; step: number }): JSX.Element {
-  const loaded = useLoad(() => source.request(runId, step), []);
+function Sent({ runId, seq }: { runId: string; seq: number }): JSX.Element {
+  const loaded = useLoad(() => source.request(runId, seq), []);
   return <Await loaded={loaded}>{(request) => <Request request={request} />}</Await>;
 }
 
@@ -93,6 +111,8 @@ export function Said({ message }: { message: Message }): JSX.Element {
   return (
     <>
       <Line label={message.role} text={message.text} />
+      {message.role === "user" &&
+        message.files?.map(({ name, mediaType }) => <Line label="file" text={`${name} (${mediaType})`} />)}
       {message.images?.map((image) => (
         <Picture key={image.data} {...image} alt="Sent to the model" />
       ))}

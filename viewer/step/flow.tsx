@@ -1,24 +1,31 @@
 // A whole run from top to bottom. Child runs nest, drawn the same way.
 import type { JSX } from "preact";
+import { useEffect } from "preact/hooks";
 import type { EventOf } from "../../src/core/record/events.ts";
 import { spentBy } from "../../src/core/record/result.ts";
 import { tokensOf } from "../../src/core/record/usage.ts";
+import { readPlan } from "../../src/patterns/read-plan.ts";
 import { counted, formatDuration, formatUsd } from "../../src/text/format.ts";
-import { type Page, statusOf, type Trace, toolMs } from "../data/trace.ts";
+import { type Page, pageMs, statusOf, type Trace, versionOf } from "../data/trace.ts";
 import { useTrace } from "../data/use-trace.ts";
 import { compact, headline } from "../format.ts";
+import { Plan } from "../patterns/plan.tsx";
+import { attemptsOf, chosenAttempt } from "../patterns/reflection.ts";
+import { Tree } from "../patterns/tree.tsx";
+import { turnOf } from "../patterns/turns.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Memo, useGradual } from "../ui/gradual.tsx";
 import { Await } from "../ui/states.tsx";
-import { StatusPill } from "../ui/status.tsx";
+import { Pill, StatusPill } from "../ui/status.tsx";
+import type { DrawChild } from "./acting.tsx";
 import { childProgress, type Progress } from "./children.ts";
 import { noteOf } from "./notes.tsx";
-import { isPlan, Plan } from "./plan.tsx";
-import { Ahead, type DrawChild, StepBody } from "./step.tsx";
+import { Ahead, StepBody } from "./step.tsx";
 
-export function StepFacts({ page: { step } }: { page: Page }): JSX.Element {
-  const facts = [formatDuration(step.ms + toolMs(step)), `${compact(tokensOf(step.usage))} tokens`];
+export function StepFacts({ page }: { page: Page }): JSX.Element {
+  const { step } = page;
+  const facts = [formatDuration(pageMs(page)), `${compact(tokensOf(step.usage))} tokens`];
   if (step.usage.usd !== undefined) facts.push(formatUsd(step.usage.usd));
   return <span class="hint">{facts.join(" · ")}</span>;
 }
@@ -27,15 +34,16 @@ export function childDrawer(trace: Trace): DrawChild {
   let progress: Map<string, Progress> | undefined;
   return (event) => {
     progress ??= childProgress(trace);
-    return (
-      <Child
-        key={event.seq}
-        event={event}
-        progress={progress.get(event.key) as Progress}
-        timed={!!trace.state.start.pattern}
-      />
-    );
+    return <Child key={event.seq} parent={trace} event={event} progress={progress.get(event.key) as Progress} />;
   };
+}
+
+/** All that can change a step once it is drawn. */
+export function keysOf(trace: Trace, page: Page): unknown[] {
+  const children = page.after.flatMap((event) =>
+    event.type === "child" ? versionOf(trace.children.get(event.childId)) : [],
+  );
+  return [page.after.length, page === trace.pages.at(-1) && statusOf(trace), children.join()];
 }
 
 export function Flow({ trace }: { trace: Trace }): JSX.Element {
@@ -48,9 +56,9 @@ function StepFlow({ trace }: { trace: Trace }): JSX.Element {
   return (
     <div class="flow">
       {pages.map((page) => (
-        <Memo key={page.step.n} keys={[page.after.length, page === trace.pages.at(-1) && statusOf(trace)]}>
+        <Memo key={page.step.n} keys={keysOf(trace, page)}>
           {() => (
-            <article class="flow-step">
+            <article class="flow-step" data-place={`${trace.run.id} ${page.step.n}`}>
               <header>
                 <a href={runHref(trace.run.id, "steps", page.step.n)}>Step {page.step.n}</a>
                 <StepFacts page={page} />
@@ -66,6 +74,21 @@ function StepFlow({ trace }: { trace: Trace }): JSX.Element {
 }
 
 function PatternFlow({ trace }: { trace: Trace }): JSX.Element {
+  const { id, start, turn } = trace.state;
+  if (start.pattern !== "search") return <Timeline trace={trace} />;
+  return (
+    <div class="pattern-flow">
+      {Array.from({ length: turn.n }, (_, index) => (
+        <Tree trace={trace} turn={index + 1} />
+      ))}
+      <Fold name={`timeline ${id}`} summary="All its runs in time, with the judges">
+        <Timeline trace={trace} />
+      </Fold>
+    </div>
+  );
+}
+
+function Timeline({ trace }: { trace: Trace }): JSX.Element {
   const drawChild = childDrawer(trace);
   const events = useGradual(trace.state.events, 200);
   const drawn = new Set<string>();
@@ -74,50 +97,55 @@ function PatternFlow({ trace }: { trace: Trace }): JSX.Element {
       {events.map((event) => {
         // A child that is queued again is announced again.
         if (event.type === "child") return !drawn.has(event.key) && drawn.add(event.key) && drawChild(event);
-        if (event.type === "mark" && event.name === "plan" && isPlan(event.data)) {
-          return <Plan key={event.seq} plan={event.data} markKey={event.key} progress={childProgress(trace)} />;
-        }
-        return noteOf(event);
+        if (event.type === "mark" && readPlan(event)) return <Plan key={event.seq} trace={trace} mark={event} />;
+        return noteOf(trace, event);
       })}
     </div>
   );
 }
 
 function Child({
+  parent,
   event,
   progress,
-  timed,
 }: {
+  parent: Trace;
   event: EventOf<"child">;
   progress: Progress;
-  timed: boolean;
 }): JSX.Element {
-  const { status, ms, tokens, from, share } = progress;
+  const { status, ms, tokens, fromMs } = progress;
+  const { state } = parent;
+  const share = (part: number) => `${(100 * part) / Math.max(1, state.ms, fromMs + ms)}%`;
+  const attempt = attemptsOf(state, turnOf(event.key)).find(({ key }) => key === event.key);
   const summary = (
     <>
       <code class="member">{event.member}</code>
       <span class="child-task">{headline(event.task)}</span>
-      {timed && (
+      {attempt && attempt.key === chosenAttempt(state, turnOf(event.key))?.key && <span class="tag live">Chosen</span>}
+      {state.start.pattern && (
         <span class="span wide-only">
-          <span style={{ left: `${from * 100}%`, width: `${share * 100}%` }} />
+          <span style={{ left: share(fromMs), width: share(ms) }} />
         </span>
       )}
       <span class="hint child-facts wide-only">
         {tokens > 0 && `${formatDuration(ms)} · ${compact(tokens)} tokens`}
       </span>
-      <StatusPill status={status} />
+      {attempt?.failure ? <Pill icon="failed" tone="bad" label="Check failed" /> : <StatusPill status={status} />}
     </>
   );
   return (
-    <Fold class="child" summary={summary}>
-      <ChildRun id={event.childId} />
+    <Fold class="child" name={`child ${event.childId}`} summary={summary}>
+      <ChildRun id={event.childId} version={versionOf(parent.children.get(event.childId))} />
     </Fold>
   );
 }
 
-function ChildRun({ id }: { id: string }): JSX.Element {
+function ChildRun({ id, version }: { id: string; version: string | undefined }): JSX.Element {
+  const followed = useTrace(id);
+  // A child that has ended is no longer polled, but its parent hears when it is resumed.
+  useEffect(() => void (followed.value && followed.refresh()), [version]);
   return (
-    <Await loaded={useTrace(id)}>
+    <Await loaded={followed}>
       {(trace) => (
         <>
           <p class="child-head">

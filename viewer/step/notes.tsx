@@ -1,25 +1,35 @@
 // Everything in a run that is not a thought, an action or an observation, each shown where it happened.
 import type { JSX } from "preact";
-import type { Decision, EventOf, RunEvent, Verdict } from "../../src/core/record/events.ts";
+import type { Decision, EventOf, Pending, RunEvent, Verdict } from "../../src/core/record/events.ts";
 import { counted, formatDuration } from "../../src/text/format.ts";
 import { bundle } from "../data/source.ts";
+import type { Trace } from "../data/trace.ts";
 import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Note, type NoteProps } from "../ui/note.tsx";
 import { STATUSES, type Tone } from "../ui/status.tsx";
 import { Text } from "../ui/text.tsx";
+import { FailedRequest } from "./exchange.tsx";
+import { Evidence } from "./findings.tsx";
 import { describeMark } from "./marks.tsx";
+import { Attachments } from "./stored.tsx";
 
-export function Notes({ events }: { events: readonly RunEvent[] }): JSX.Element {
-  return <>{events.map(noteOf)}</>;
+const ASKED: Record<Pending["why"], string> = {
+  approval: "Asked for approval",
+  question: "Asked the user",
+  "outcome-unknown": "Asked whether it took effect",
+};
+
+export function Notes({ trace, events }: { trace: Trace; events: readonly RunEvent[] }): JSX.Element {
+  return <>{events.map((event) => noteOf(trace, event))}</>;
 }
 
-export function noteOf(event: RunEvent): JSX.Element | null {
-  const note = describe(event);
+export function noteOf(trace: Trace, event: RunEvent): JSX.Element | null {
+  const note = describe(trace, event);
   return note ? <Note key={event.seq} {...note} /> : null;
 }
 
-function describe(event: RunEvent): NoteProps | undefined {
+function describe(trace: Trace, event: RunEvent): NoteProps | undefined {
   switch (event.type) {
     case "message":
       return {
@@ -28,6 +38,7 @@ function describe(event: RunEvent): NoteProps | undefined {
         title: event.steer ? "Steered" : "New message",
         by: event.by,
         text: event.text,
+        children: <Attachments files={event.attachments} />,
       };
     case "model-error": {
       const retry = event.waitMs === undefined ? "" : `; trying again in ${formatDuration(event.waitMs)}`;
@@ -37,29 +48,42 @@ function describe(event: RunEvent): NoteProps | undefined {
         title: `Attempt ${event.attempt} failed${retry}`,
         by: event.code,
         text: event.message,
+        children: <FailedRequest trace={trace} event={event} />,
       };
     }
     case "verdict":
       return describeVerdict(event.verdict, event.plugin);
     case "ask":
-      return {
-        icon: "paused",
-        tone: "warn",
-        title: event.why === "approval" ? "Asked for approval" : "Outcome unknown after a crash",
-      };
+      return { icon: "paused", tone: "warn", title: ASKED[event.why] };
     case "decision":
       return describeDecision(event.decision);
     case "check":
       if (event.by === "none") return undefined;
       if (event.problem !== undefined)
         return { icon: "failed", tone: "bad", title: "Check failed", by: event.by, text: event.problem };
+      if (event.verified === false)
+        return {
+          icon: "warn",
+          tone: "warn",
+          title: "Let through, but not verified",
+          children: <Evidence {...event} />,
+        };
       return {
         icon: "done",
         tone: "good",
         title: event.by === "verify" ? "Check passed" : "The answer fits its schema",
+        children: <Evidence {...event} />,
       };
     case "fallback":
-      return { icon: "info", title: "Another model took over", by: event.code, text: `${event.from} → ${event.to}` };
+      return {
+        icon: "retry",
+        tone: "warn",
+        title: "Another model took over",
+        by: event.code,
+        text: `${event.from} → ${event.to}`,
+      };
+    case "script":
+      return event.reset && { icon: "info", title: "What earlier scripts had kept is gone" };
     case "aside":
       return { icon: "info", title: "A request on the side", by: event.purpose, children: <Aside event={event} /> };
     case "fork":
@@ -75,6 +99,15 @@ function describe(event: RunEvent): NoteProps | undefined {
           icon: "info",
           title: "The prompt changed",
           by: `${event.prompt.model} · ${event.prompt.protocol}`,
+        }
+      );
+    case "resume":
+      return (
+        event.changed && {
+          icon: "info",
+          tone: "live",
+          title: "The agent has changed",
+          by: `its ${event.changed.join(", ")}`,
         }
       );
     case "mark":
@@ -94,7 +127,14 @@ function describe(event: RunEvent): NoteProps | undefined {
 
 function describeDecision(decision: Decision): NoteProps {
   const { by } = decision;
-  if (decision.type === "approve") return { icon: "done", tone: "good", title: "Approved", by };
+  if (decision.type === "approve")
+    return {
+      icon: "done",
+      tone: "good",
+      title: decision.input === undefined ? "Approved" : "Approved with another input",
+      by,
+    };
+  if (decision.type === "answer") return { icon: "user", tone: "live", title: "The user answered", by };
   if (decision.type === "deny") return { icon: "failed", tone: "bad", title: "Denied", by, text: decision.reason };
   return { icon: "user", title: "A person recorded the outcome", by };
 }

@@ -1,8 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
-import { useSubmit } from "../data/use-load.ts";
+import { useKept } from "../data/use-kept.ts";
 import { Icon, type IconName } from "./icon.tsx";
-import { Problem } from "./states.tsx";
 
 export function CopyButton(props: { text: string; label: string; icon?: IconName }): JSX.Element {
   const [copied, setCopied] = useState(false);
@@ -38,9 +37,11 @@ export function Fold(props: {
   summary: ComponentChildren;
   class?: string;
   open?: boolean;
+  /** With a name, it is as the user left it when they come back. */
+  name?: string;
   children: ComponentChildren;
 }): JSX.Element {
-  const [open, setOpen] = useState(props.open ?? false);
+  const [open, setOpen] = useKept(props.name, props.open ?? false);
   return (
     <details class={`fold ${props.class ?? ""}`} open={open} onToggle={(event) => setOpen(event.currentTarget.open)}>
       <summary>
@@ -82,43 +83,5 @@ export function DialogButton(props: DialogButtonProps): JSX.Element {
         </dialog>
       )}
     </>
-  );
-}
-
-interface TextFormProps {
-  label: string;
-  action: string;
-  optional?: boolean;
-  /** One line, with the label as its placeholder. */
-  inline?: boolean;
-  onSubmit(text: string): Promise<unknown>;
-}
-
-/** Enter sends it. The text stays if the server refuses it. */
-export function TextForm({ label, action, optional, inline, onSubmit }: TextFormProps): JSX.Element {
-  const [text, setText] = useState("");
-  const { busy, error, submit } = useSubmit();
-  const ready = !busy && (optional || text.trim() !== "");
-  function send(event: Event): void {
-    event.preventDefault();
-    if (ready) void submit(() => onSubmit(text.trim()).then(() => setText("")));
-  }
-  return (
-    <form class={inline ? "text-form inline" : "text-form"} onSubmit={send}>
-      <label>
-        <span class={inline ? "unseen" : undefined}>{label}</span>
-        <textarea
-          rows={inline ? 1 : 4}
-          value={text}
-          placeholder={inline ? label : undefined}
-          onInput={(event) => setText(event.currentTarget.value)}
-          onKeyDown={(event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event)}
-        />
-      </label>
-      <button type="submit" class="primary" disabled={!ready}>
-        {action}
-      </button>
-      <Problem error={error} />
-    </form>
   );
 }

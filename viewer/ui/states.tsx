@@ -1,5 +1,5 @@
 import type { ComponentChildren, JSX } from "preact";
-import { hasCode, messageOf } from "../../src/core/errors.ts";
+import { messageOf } from "../../src/core/errors.ts";
 import type { Loaded } from "../data/use-load.ts";
 import { Icon, type IconName } from "./icon.tsx";
 
@@ -17,13 +17,10 @@ export function Empty(props: { icon: IconName; title: string; children?: Compone
 
 export function Problem({ error }: { error: unknown }): JSX.Element | null {
   if (error === undefined) return null;
-  const message = hasCode(error, "unauthorized")
-    ? "This page needs the server's token. Open the link that the server printed when it started."
-    : messageOf(error);
   return (
     <p class="notice bad" role="alert">
       <Icon name="warn" />
-      <span>{message}</span>
+      <span>{messageOf(error)}</span>
     </p>
   );
 }

@@ -15,8 +15,9 @@ export const STATUSES: Record<Status, { label: string; icon: IconName; tone: Ton
   interrupted: { label: "Interrupted", icon: "warn", tone: "warn" },
 };
 
-export function StatusPill({ status }: { status: Status }): JSX.Element {
-  const { label, icon, tone } = STATUSES[status];
+export const StatusPill = ({ status }: { status: Status }): JSX.Element => <Pill {...STATUSES[status]} />;
+
+export function Pill({ label, icon, tone }: { label: string; icon: IconName; tone: Tone }): JSX.Element {
   return (
     <span class={`pill ${tone}`}>
       <Icon name={icon} />

@@ -15,14 +15,32 @@ const shorten = (text: string): string => text.slice(0, SHORT.chars).split("\n")
 const marked = (text: string): ComponentChildren =>
   text.split(/(⟨U\+[0-9A-F]+⟩)/).map((part, index) => (index % 2 ? <mark class="bad">{part}</mark> : part));
 
-export function Text({ text, mono, whole }: { text: string; mono?: boolean; whole?: boolean }): JSX.Element {
+/** Where `value` stands in `text`, and not as a part of a longer word or number. */
+function found(text: string, value: string): ComponentChildren {
+  const pattern = new RegExp(`(?<![a-z0-9])(${value.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})(?![0-9])`, "i");
+  return text.split(pattern).map((part, index) => (index % 2 ? <mark class="live found">{part}</mark> : marked(part)));
+}
+
+/** With `find`, the text is shown whole, and that value is marked in it. */
+export function Text({
+  text,
+  mono,
+  whole,
+  find,
+}: {
+  text: string;
+  mono?: boolean;
+  whole?: boolean;
+  find?: string;
+}): JSX.Element {
   const [open, setOpen] = useState(false);
-  const short = whole ? text : shorten(text);
+  const short = whole || find ? text : shorten(text);
   const long = text.length - short.length > 100;
+  const shown = find ? found(text, find) : marked(long && !open ? clip(text, short.length + 1) : text);
   return (
     <>
       <div class={mono ? "text mono" : "text"} dir={mono ? undefined : "auto"}>
-        {text ? marked(long && !open ? clip(text, short.length + 1) : text) : <span class="muted">(empty)</span>}
+        {text ? shown : <span class="muted">(empty)</span>}
       </div>
       {long && (
         <button type="button" class="link" aria-expanded={open} onClick={() => setOpen(!open)}>
@@ -33,9 +51,23 @@ export function Text({ text, mono, whole }: { text: string; mono?: boolean; whol
   );
 }
 
-/** A call's input, field by field, with invisible characters made visible. With `whole`, nothing is folded away. */
-export function Input({ input, whole }: { input: Json; whole?: boolean }): JSX.Element {
-  if (!isObject(input)) return <Value value={input} whole={whole} />;
+interface InputProps {
+  input: Json;
+  /** Nothing is folded away. */
+  whole?: boolean;
+  /** What to put beside a field's value. An input that is no object has one field, named "". */
+  about?(field: string): ComponentChildren;
+}
+
+/** A call's input, field by field, with invisible characters made visible. */
+export function Input({ input, whole, about }: InputProps): JSX.Element {
+  if (!isObject(input))
+    return (
+      <div class="valued">
+        <Value value={input} whole={whole} />
+        {about?.("")}
+      </div>
+    );
   const fields = Object.entries(input);
   if (fields.length === 0) return <p class="muted">No input</p>;
   return (
@@ -43,8 +75,9 @@ export function Input({ input, whole }: { input: Json; whole?: boolean }): JSX.E
       {fields.map(([name, value]) => (
         <div key={name}>
           <dt>{revealHidden(JSON.stringify(name).slice(1, -1))}</dt>
-          <dd>
+          <dd class="valued">
             <Value value={value} whole={whole} />
+            {about?.(name)}
           </dd>
         </div>
       ))}

@@ -263,8 +263,8 @@ export type EventBody =
   | { type: "script"; callId: string; now: number; calls?: Call[]; answer?: Json; reset?: true }
   /** A request outside the history, in which nothing runs. */
   | { type: "aside"; purpose: string; request: string; reply: Reply; usage: Usage; ms: number }
-  /** A request that failed. With `waitMs`, it is tried again after that long. */
-  | { type: "model-error"; attempt: number; code: string; message: string; waitMs?: number }
+  /** A request that failed. With `waitMs`, it is tried again after that long. With `request`, it was an aside. */
+  | { type: "model-error"; attempt: number; code: string; message: string; waitMs?: number; request?: string }
   /** After an outage with this `code`, the turn goes on with the agent's model number `index`, from 0. */
   | { type: "fallback"; from: string; to: string; index: number; code: string }
   | { type: "verdict"; plugin: string; verdict: Verdict; callId?: string }

@@ -42,7 +42,7 @@ export async function askModel(
   { step, purpose, toolNamed }: { step?: number; purpose?: string; toolNamed?(written: string): string | undefined },
 ): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
   let streamed = "";
-  const asked = await retrying(run, async (model, call) => {
+  const generate = async (model: Model, call: ModelCall): Promise<{ reply: Reply; ms: number }> => {
     streamed = "";
     const attempt = run.state.failedRequests + 1;
     if (step !== undefined && run.listeners.length > 0) {
@@ -56,7 +56,8 @@ export async function askModel(
     const startedAt = Date.now();
     const reply = await model.generate(request, purpose === undefined ? call : ({ ...call, purpose } as AsideCall));
     return { reply: withoutKey(reply, model, run.setup), ms: Date.now() - startedAt };
-  });
+  };
+  const asked = await retrying(run, generate, purpose === undefined ? {} : { request: request.messages[0]?.text });
   // Someone has read it, so it stays on the record, though not as a step: the model never sees it again.
   if (!asked && streamed.trim()) run.addToReport(`The reply that was cut off: ${run.setup.redact(streamed)}`);
   return asked;
@@ -91,6 +92,7 @@ function withoutKey(reply: Reply, model: Model, { redact }: Setup): Reply {
 export async function retrying<Value>(
   run: Asker,
   work: (model: Model, call: ModelCall) => Promise<Value>,
+  about: { request?: string } = {},
 ): Promise<Value | ModelError | undefined> {
   const { redact, fallbacks } = run.setup;
   const { model, index } = modelInUse(run);
@@ -111,7 +113,7 @@ export async function retrying<Value>(
         ? waitMs <= LONGEST_WAIT_BEFORE_FALLBACK_MS && code !== "timeout"
         : waitMs <= LONGEST_RETRY_WAIT_MS;
       const again = error.retryable && attempt <= (model.retries ?? DEFAULT_RETRIES) && isWorthTheWait;
-      const failure = { type: "model-error", attempt, code, message: redact(error.message) } as const;
+      const failure = { type: "model-error", attempt, code, message: redact(error.message), ...about } as const;
       if (!again && next && isOutage(error)) {
         const fallback = { type: "fallback", from: model.spec, to: next.spec, index: index + 1, code } as const;
         // Asides run side by side, and another may have met the outage first.

@@ -5,8 +5,9 @@ import { summaryOf } from "../../core/record/result.ts";
 import { apply, fold, stateOf } from "../../core/record/state.ts";
 import { Transcript } from "../../core/step/transcript.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
+import { asksForStep } from "../../runs/read.ts";
 import { loadProtocol } from "../../runtime/protocols.ts";
-import { workingCopyDiff } from "../../workspace/diff.ts";
+import { workingCopyDiff, workingCopyState } from "../../workspace/diff.ts";
 import { pageOf } from "./page.ts";
 import type { Bundle, RequestChange } from "./shapes.ts";
 import { withoutLocalNotes, withoutReasoning } from "./shareable.ts";
@@ -30,6 +31,7 @@ export async function exportHtml(journal: Journal, id: string, options: ExportOp
       run: { ...summaryOf(fold(runId, shared)), owned: (await journal.find(runId))?.owned ?? false },
       events: shared,
       requests: reasoning ? await requestsOf(journal, runId, events) : [],
+      copy: workingCopyState(events, runId),
       diff: await workingCopyDiff(journal, runId),
     });
     for (const hash of new Set(shared.flatMap(blobsOf))) bundle.blobs[hash] ??= (await journal.blob(hash)) ?? "";
@@ -38,20 +40,25 @@ export async function exportHtml(journal: Journal, id: string, options: ExportOp
   return (await pageOf(bundle)).html;
 }
 
-/** Every step's request in one pass. Stored whole, they would grow with the square of the run's length. */
+/** Every request for a step in one pass. Stored whole, they would grow with the square of the run's length. */
 async function requestsOf(journal: Journal, id: string, events: readonly RunEvent[]): Promise<RequestChange[]> {
   const state = fold(id, events.slice(0, 1));
   const changes: RequestChange[] = [];
   let transcript: Transcript | undefined;
   let last: { messages?: readonly Message[]; length: number; rest?: string } = { length: 0 };
   for (const event of events.slice(1)) {
-    if (event.type === "step" && state.prompt) {
+    if (asksForStep(event) && state.prompt && !state.needsPrompt) {
       if (!transcript?.isCurrent)
         transcript = new Transcript(state, state.prompt, await loadProtocol(state.prompt.protocol), journal);
       const { messages, ...rest } = await transcript.request();
       const kept = messages === last.messages ? last.length : 0;
       const restText = JSON.stringify(rest);
-      changes.push({ kept, messages: messages.slice(kept), rest: restText === last.rest ? undefined : rest });
+      changes.push({
+        seq: event.seq,
+        kept,
+        messages: messages.slice(kept),
+        rest: restText === last.rest ? undefined : rest,
+      });
       last = { messages, length: messages.length, rest: restText };
     }
     apply(state, event);

@@ -5,7 +5,7 @@ const STATUSES: Record<number, RegExp> = {
   401: /^unauthorized$/,
   403: /^wrong-(host|origin)$/,
   404: /not-found$|^no-working-copy$/,
-  409: /^(run-(exists|owned|ended)|not-pending|(agent|chat)-changed|child-run|no-agent|no-queue|lease-lost)$/,
+  409: /^(run-(exists|owned|ended)|not-pending|(agent|chat|run)-changed|(keep|copy)-.*|child-run|no-agent|no-queue|lease-lost)$/,
   413: /^body-too-large$/,
   415: /^not-json$/,
   429: /^too-many-/,

@@ -1,11 +1,12 @@
 import type { Journal, ListedRun, RunFilter } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
-import { follow, readRun, requestAt } from "../../runs/read.ts";
+import { choicesOf } from "../../journals/listing.ts";
+import { follow, readRun, requestAt, requestOf } from "../../runs/read.ts";
 import { exportHtml } from "./export-html.ts";
 import type { Settings } from "./options.ts";
 import type { Route } from "./route.ts";
-import { integer, list, named, object, STATUS, text } from "./schemas.ts";
+import { choice, integer, list, named, object, STATUS, text } from "./schemas.ts";
 import type { RunList, RunRecord, ServerInfo } from "./shapes.ts";
 import type { Streams } from "./streams.ts";
 
@@ -27,7 +28,7 @@ export function readRoutes({ journal, agent, journalFlag }: Settings, streams: S
       summary: "Runs, newest first.",
       input: {
         status: STATUS,
-        search: text("Text in the task, whatever its case."),
+        search: text("Words that must all occur in the task, the user's messages, an answer or an error."),
         agent: text(),
         model: text(),
         group: text(),
@@ -39,6 +40,11 @@ export function readRoutes({ journal, agent, journalFlag }: Settings, streams: S
       },
       reply: object({ runs: list(named("Run")) }, { next: text() }),
       handle: ({ input }) => pageOf(journal, input),
+    }),
+    get("/choices", "getChoices", {
+      summary: "The values that runs can be listed by.",
+      reply: object({ agent: list(text()), model: list(text()), group: list(text()) }),
+      handle: async () => (await journal.choices?.()) ?? choicesOf(await journal.list({ limit: Infinity })),
     }),
     get<{ waitMs?: number }>("/runs/:id", "getRun", {
       summary: "A run, with its result once it has ended or paused.",
@@ -53,10 +59,17 @@ export function readRoutes({ journal, agent, journalFlag }: Settings, streams: S
     get<{ after?: number }>("/runs/:id/events", "getEvents", {
       summary: "A run's stored events.",
       input: { after: integer("Only those with a higher seq.") },
-      reply: object({ run: named("Run"), events: list(named("Event")) }),
+      reply: object({
+        run: named("Run"),
+        events: list(named("Event")),
+        children: list(named("Run")),
+        steers: list(text("A steer that the model has not been given yet.")),
+      }),
       handle: async ({ id, input }): Promise<RunRecord> => ({
         run: await find(journal, id),
         events: await journal.read(id, input.after),
+        children: await journal.list({ parentId: id, limit: Infinity }),
+        steers: ((await journal.letters?.(id)) ?? []).flatMap((letter) => (letter.type === "steer" ? letter.text : [])),
       }),
     }),
     get<{ after?: number }>("/runs/:id/stream", "streamEvents", {
@@ -79,6 +92,12 @@ function detailRoutes(journal: Journal): Route[] {
       reply: object({ system: text(), messages: list({ type: "object" }) }),
       handle: ({ id, c }) => requestAt(journal, id, wholeNumber(c.req.param("step") ?? "", "The step")),
     }),
+    get("/runs/:id/events/:seq/request", "getEventRequest", {
+      summary: "What the model was sent for a step or a model-error event.",
+      reply: object({ system: text(), messages: list({ type: "object" }) }),
+      handle: async ({ id, c }) =>
+        requestOf(journal, id, await journal.read(id), wholeNumber(c.req.param("seq") ?? "", "The event")),
+    }),
     get("/runs/:id/diff", "getDiff", {
       summary: "The changes in a run's working copy.",
       reply: object({ diff: text("A unified diff.") }),
@@ -87,6 +106,14 @@ function detailRoutes(journal: Journal): Route[] {
         if (diff !== undefined) return { diff };
         throw new ThoughtloopError("no-working-copy", `Run ${id} has no working copy on this machine.`);
       },
+    }),
+    get("/runs/:id/copy", "getCopy", {
+      summary: "What has become of a run's working copy.",
+      reply: object(
+        { state: choice("open", "kept", "discarded", "elsewhere") },
+        { folder: text("The project, while the copy is open."), writable: { type: "boolean" } },
+      ),
+      handle: async ({ id }) => (await import("./changes.ts")).copyStanding(journal, id),
     }),
     get<{ reasoning?: boolean }>("/runs/:id/export", "exportRun", {
       summary: "A run as one self-contained page.",

@@ -20,6 +20,18 @@ export interface RunList {
 export interface RunRecord {
   run: ListedRun;
   events: RunEvent[];
+  /** As they stand now, which the run's own events may not tell yet. */
+  children: ListedRun[];
+  /** Those that the model has not been given yet. */
+  steers: string[];
+}
+
+/** What has become of a run's working copy. */
+export interface CopyStanding {
+  state: "open" | "kept" | "discarded" | "elsewhere";
+  /** While it is open: the project, and whether this server may write there. */
+  folder?: string;
+  writable?: true;
 }
 
 /** The reply to every request that changes a run. */
@@ -33,6 +45,8 @@ export interface Receipt {
 
 /** A request, less what it has in common with the one before: the first `kept` messages, and `rest` if absent. */
 export interface RequestChange {
+  /** Of the step, or the failed attempt. */
+  seq: number;
   kept: number;
   messages: Message[];
   rest?: Omit<ModelRequest, "messages">;
@@ -42,6 +56,10 @@ export interface RequestChange {
 export interface Bundle {
   id: string;
   reasoning: boolean;
-  runs: (RunRecord & { requests: RequestChange[]; diff?: string })[];
+  runs: (Pick<RunRecord, "run" | "events"> & {
+    requests: RequestChange[];
+    diff?: string;
+    copy?: CopyStanding["state"];
+  })[];
   blobs: Record<string, string>;
 }

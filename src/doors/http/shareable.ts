@@ -2,6 +2,7 @@
 
 import type { Reply } from "../../core/contracts/model.ts";
 import type { Call, Ending, RunEvent } from "../../core/record/events.ts";
+import { REPORT_MARK } from "../../eval/report.ts";
 
 const LEFT_OUT = "(left out with the reasoning)";
 const QUOTING_FAILURES = ["unusable-replies", "bad-critique", "bad-plan"];
@@ -16,16 +17,22 @@ export function withoutLocalNotes(event: RunEvent): RunEvent {
 const firstLine = (text: string): string => text.split("\n", 1)[0] ?? "";
 const bare = ({ stop, usage }: Reply): Reply => ({ text: "", stop, usage });
 
-/** Faults, flags and summaries go too, since any of them may quote a thought. */
+/** Faults, summaries and what guards said go too, since any of them may quote a thought. */
 export function withoutReasoning(events: readonly RunEvent[]): RunEvent[] {
-  const calls = events.flatMap((event) => (event.type === "step" && event.calls) || []);
+  const calls = events.flatMap((event) => ("calls" in event && event.calls) || []);
   const unread = new Set(calls.flatMap(({ callId, fault }) => (fault === undefined ? [] : callId)));
   const delegated = new Set(events.flatMap((event) => (event.type === "child" && event.callId) || []));
+  const blocked = new Set(
+    events.flatMap(
+      (event) => (event.type === "verdict" && ["deny", "stop"].includes(event.verdict.kind) && event.callId) || [],
+    ),
+  );
   return events.map((event) => {
     if (event.type !== "observation") return plain(event);
     const { error, ms } = event.observation;
     // A member that gave no answer gives its report.
-    const mayQuote = unread.has(event.callId) || (error !== undefined && delegated.has(event.callId));
+    const isReport = error !== undefined && delegated.has(event.callId);
+    const mayQuote = isReport || unread.has(event.callId) || (error === "denied" && blocked.has(event.callId));
     return mayQuote ? { ...event, observation: { text: LEFT_OUT, error, ms } } : event;
   });
 }
@@ -52,9 +59,15 @@ function plain(event: RunEvent): RunEvent {
       };
     case "aside":
       return { ...event, request: "", reply: bare(event.reply) };
+    case "mark":
+      // An evaluation says why a run gave no answer in the words of its error, which may quote a reply.
+      return event.name === REPORT_MARK
+        ? JSON.parse(JSON.stringify(event, (key, value) => (key === "why" ? undefined : value)))
+        : event;
+    case "model-error":
+      return event.request ? { ...event, request: LEFT_OUT } : event;
     case "verdict":
-      if (event.verdict.kind === "mark" || !["flag", "ask", "reject", "summary"].includes(event.verdict.kind))
-        return event;
+      if (event.verdict.kind === "mark" || event.verdict.kind === "mask") return event;
       return { ...event, verdict: { ...event.verdict, text: LEFT_OUT } };
     case "end":
       return { ...event, ending: plainEnding(event.ending) };

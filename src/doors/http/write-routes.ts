@@ -62,10 +62,11 @@ export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
       },
       handle: ({ id, input, c }) => launcher.resume(c.req.raw, id, decoded(input)),
     }),
-    post<Sent<Forking>>("/runs/:id/fork", "forkRun", {
+    post<Sent<Forking & { id?: string }>>("/runs/:id/fork", "forkRun", {
       summary: "Start a new run that shares this one's first steps.",
       input: {
         afterStep: integer("The last step to share."),
+        id: words("Your own id for the fork, which makes a retry safe."),
         message: words("Added after it."),
         attachments: ATTACHMENTS,
         limits: LIMITS,
@@ -103,5 +104,18 @@ export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
       input: { by: BY },
       handle: ({ id, input }) => cancel(journal, id, input).then(() => ({ id })),
     }),
+    settling(journal, "keep", "Apply a run's changes to the project, all or none."),
+    settling(journal, "discard", "Remove a run's working copy."),
   ];
+}
+
+function settling(journal: Journal, how: "keep" | "discard", summary: string): Route {
+  return post<{ seen?: number }>(`/runs/:id/${how}`, `${how}Changes`, {
+    summary,
+    input: { seen: integer("The seq of the last event that you saw. With it, later changes are not settled unseen.") },
+    async handle({ id, input }) {
+      await (await import("./changes.ts")).settle(journal, id, how, input.seen);
+      return { id };
+    },
+  });
 }
