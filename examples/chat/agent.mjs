@@ -24,6 +24,8 @@ export default {
       input: z.object({ order: z.string(), amount: z.number().positive() }),
       risk: "irreversible",
       async run({ order, amount }, { callId, context }) {
+        const paid = ORDERS.get(order)?.paid ?? 0;
+        if (amount > paid) throw new Error(`Only $${paid} was paid for order ${order}.`);
         await appendFile(context.ledger, `${callId}: ${amount} for order ${order}\n`);
         return `Refunded $${amount} for order ${order}.`;
       },

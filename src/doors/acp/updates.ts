@@ -32,7 +32,7 @@ export class Updates {
       if (item.type === "call") yield* this.#call(reader, item, turn);
     }
     const closing = closingOf(turn);
-    if (closing && this.#isNew(turn.id, closing)) {
+    if (closing && this.#isNew(`${turn.id}/${turn.events.findLast(({ type }) => type === "end")?.seq}`, closing)) {
       this.#thinking = undefined;
       yield said("agent_message_chunk", closing);
     }
