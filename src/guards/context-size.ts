@@ -1,7 +1,9 @@
 // How large the next request will be, kept up to date event by event.
 
+import type { ModelInfo } from "../core/contracts/model.ts";
 import { derived } from "../core/contracts/plugin.ts";
 import type { RunEvent, Verdict } from "../core/record/events.ts";
+import { listedTools, usesToolCalls } from "../core/record/offer.ts";
 import type { State } from "../core/record/state.ts";
 import { estimateTokens } from "../core/record/usage.ts";
 
@@ -16,6 +18,7 @@ const SMALLEST_WINDOW = 500;
 interface Sizes {
   /** The calls that a script waits for. The model is not shown their results. */
   unseen?: Set<string>;
+  model?: string;
   prompt: number;
   /** The user's messages, which are never compacted. */
   user: number;
@@ -80,6 +83,9 @@ export function cutWarning(state: State): Extract<Verdict, { kind: "flag" }> | u
   return { kind: "flag", text: `${CUT}: it counted ${cut.counted} tokens of about ${cut.sent}. ${mend}` };
 }
 
+/** Where a model does not say, we assume a large one. If it has less, its first overflow error teaches us. */
+export const windowIn = (info: ModelInfo | undefined): number => info?.contextTokens ?? 128_000;
+
 /** About four characters a token for ASCII. Other scripts take more bytes, and more tokens in step with them. */
 export function tokensIn(text: string): number {
   return estimateTokens(Buffer.byteLength(text)) + MESSAGE_TOKENS;
@@ -113,10 +119,11 @@ function enter(sizes: Sizes, event: RunEvent): void {
     for (const { text } of event.attachments ?? []) sizes.user += text ? estimateTokens(text.chars) : IMAGE_TOKENS;
     for (const { text } of (event.type === "start" && event.history) || []) sizes.user += tokensIn(text);
   } else if (event.type === "prompt") {
-    const { system, examples, tools, protocol } = event.prompt;
-    const listed = ["text", "structured", "code"].includes(protocol) ? [] : tools;
+    const { model, system, examples } = event.prompt;
+    const listed = usesToolCalls(event.prompt) ? listedTools(event.prompt) : [];
     sizes.prompt = tokensIn(system + JSON.stringify([examples, listed]));
-    Object.assign(sizes, { correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
+    // What was learned of a server's counts and limit holds for as long as the model is the same.
+    if (model !== sizes.model) Object.assign(sizes, { model, correction: 0, overflowedAt: Number.POSITIVE_INFINITY });
   } else if (event.type === "step") {
     const { reply, said = reply.text } = event;
     const counted = reply.usage?.inputTokens ?? 0;

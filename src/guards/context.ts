@@ -1,7 +1,7 @@
 import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Verdict } from "../core/record/events.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
-import { type ContextSize, contextSize, cutWarning } from "./context-size.ts";
+import { type ContextSize, contextSize, cutWarning, windowIn } from "./context-size.ts";
 import { loadedSkills } from "./context-skills.ts";
 import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";
@@ -16,8 +16,6 @@ export interface ContextOptions {
 type Compaction = Extract<Verdict, { kind: "mask" | "summary" }>;
 
 const MASK = "[masked to save space]";
-/** Where a model does not say. If it has less, its first overflow error teaches us. */
-const ASSUMED_WINDOW = 128_000;
 const BATCH = { share: 0.5, tokens: 8000, steps: 8 };
 /** However many steps that is, this much of the latest output stays. */
 const KEPT_TOKENS = 3000;
@@ -72,7 +70,7 @@ function compact(run: RunView, keepSteps: number, batchTokens?: number): Compact
 }
 
 function windowOf({ state }: RunView, { overflowedAt }: ContextSize): number {
-  return Math.min(state.prompt?.info.contextTokens ?? ASSUMED_WINDOW, overflowedAt);
+  return Math.min(windowIn(state.prompt?.info), overflowedAt);
 }
 
 /** The mildest compaction that makes room. The latest step stays, since the model has not seen what came of it. */

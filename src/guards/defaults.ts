@@ -5,8 +5,17 @@ import { longThoughtsGuard } from "./long-thoughts.ts";
 import { loopGuard } from "./loop.ts";
 import { mismatchGuard } from "./mismatch.ts";
 import { originsGuard } from "./origins/index.ts";
+import { toolSearch } from "./tool-search/index.ts";
 
 /** The guards of every agent. A plugin of the same name takes the place of one. */
 export function defaultGuards(): Plugin[] {
-  return [floodGuard(), loopGuard(), longThoughtsGuard(), mismatchGuard(), originsGuard(), contextGuard()];
+  return [
+    toolSearch(),
+    floodGuard(),
+    loopGuard(),
+    longThoughtsGuard(),
+    mismatchGuard(),
+    originsGuard(),
+    contextGuard(),
+  ];
 }

@@ -6,7 +6,7 @@ import { checkCount } from "./options.ts";
 export interface FloodOptions {
   /** For tools that have no `maxChars` of their own. Default 16,000, or less in a small context window. */
   maxChars?: number;
-  /** Gives the model a tool, `read_more`, that pages through what was cut. */
+  /** `read_more` pages through what was cut, and is offered at the first cut. `true` lists it from the start, and `false` never offers it. */
   pager?: boolean;
 }
 
@@ -17,7 +17,7 @@ const HEAD_SHARE = 0.75;
 /** Shows the head and the tail of a long observation. The journal keeps the rest. */
 export function floodGuard(options: FloodOptions = {}): Plugin {
   warnOfUnknown("floodGuard()", options, ["maxChars", "pager"]);
-  const { maxChars, pager = false } = options;
+  const { maxChars, pager } = options;
   checkCount("floodGuard", { maxChars });
 
   /** At four characters a token, one observation gets an eighth of the window, or three eighths if someone asked. */
@@ -27,20 +27,27 @@ export function floodGuard(options: FloodOptions = {}): Plugin {
     return Math.ceil(asked === undefined ? Math.min(DEFAULT_MAX_CHARS, window / 2) : Math.min(asked, window * 1.5));
   }
 
+  const readMore = pagerTool((run) => limitOf(run, PAGER));
   return {
     name: "flood",
-    ...(pager && { tools: { [PAGER]: pagerTool((run) => limitOf(run, PAGER)) } }),
+    ...(pager !== false && { [pager ? "tools" : "reserve"]: { [PAGER]: readMore } }),
     afterAction(run, call, { text }) {
       const limit = limitOf(run, call.tool);
+      // The agent may have a tool of its own by that name. A replay keeps the schema, and swaps the code.
+      const canPage = run.tools.get(PAGER)?.input === readMore.input;
       // A script gets the whole of a result. The model sees only what that logs.
-      if (text.length <= limit || call.parent || (pager && call.tool === PAGER)) return undefined;
+      if (text.length <= limit || call.parent || (canPage && call.tool === PAGER)) return undefined;
       const head = wholeCharacters(text, 0, Math.ceil(limit * HEAD_SHARE));
       const tail = wholeCharacters(text, text.length - Math.floor(limit * (1 - HEAD_SHARE)), text.length);
       const { steps } = run.state;
       const index = steps.at(-1)?.actions.findIndex(({ callId }) => callId === call.callId) ?? 0;
       const place = `step=${steps.length}, ${index > 0 ? `call=${index + 1}, ` : ""}offset=${head.length}`;
-      const hint = pager ? ` For the rest, call ${PAGER} with ${place}.` : "";
-      return { kind: "reshape", text: `${head}\n[truncated, ${text.length} chars total]${hint}\n${tail}` };
+      const hint = canPage ? ` For the rest, call ${PAGER} with ${place}.` : "";
+      const cut = {
+        kind: "reshape",
+        text: `${head}\n[truncated, ${text.length} chars total]${hint}\n${tail}`,
+      } as const;
+      return canPage && !pager && !run.state.offered.has(PAGER) ? [cut, { kind: "offer", tools: [PAGER] }] : cut;
     },
   };
 }

@@ -6,3 +6,4 @@ export { loopGuard } from "./loop.ts";
 export { mismatchGuard } from "./mismatch.ts";
 export { originsGuard } from "./origins/index.ts";
 export { repeatedChangeGuard } from "./repeated-change.ts";
+export { type ToolSearchOptions, toolSearch } from "./tool-search/index.ts";

@@ -1,6 +1,8 @@
 import { derived, type Plugin } from "../core/contracts/plugin.ts";
 import type { ToolSpec } from "../core/record/events.ts";
+import { knownTools } from "../core/record/offer.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
+import { FIND_TOOLS } from "./tool-search/index.ts";
 
 const NAME = "mismatch";
 /** What a model is about to do stands at the end of its thought. */
@@ -45,7 +47,9 @@ export function mismatchGuard(options: { hold?: boolean } = {}): Plugin {
       if (!("calls" in reading) || reading.calls.some(({ fault, script }) => fault !== undefined || script))
         return undefined;
       const called = reading.calls.map(({ tool }) => tool);
-      const announced = announcedInstead(reading.thought, called, state.prompt?.tools ?? []);
+      // A model names the tool that it is about to search for.
+      if (!state.prompt || (state.prompt.deferred && called.includes(FIND_TOOLS))) return undefined;
+      const announced = announcedInstead(reading.thought, called, knownTools(state, state.prompt));
       if (announced === undefined) return undefined;
       const text = `The thought names ${announced}, but the action calls ${called.join(" and ")}.`;
       if (!hold || memoryOf(state).heldStep === state.steps.length) return { kind: "flag", text };

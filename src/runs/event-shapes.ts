@@ -80,7 +80,10 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   aside: object({ purpose: text, request: text, reply, usage, ms: number }),
   "model-error": object({ attempt: number, code: text, message: text }, { request: text }),
   fallback: object({ from: text, to: text, index: number, code: text }),
-  verdict: object({ plugin: text, verdict: object({ kind: text }, { text, name: text, throughStep: number }) }),
+  verdict: object({
+    plugin: text,
+    verdict: object({ kind: text }, { text, name: text, throughStep: number, tools: list(text) }),
+  }),
   ask: object({ callId: text, why }),
   decision: object({
     askedIn: text,

@@ -7,7 +7,7 @@ import type { AgentPart, Decision, EventOf, Pending } from "../core/record/event
 import { type Action, askingKey, openActions, type State } from "../core/record/state.ts";
 import { pendingFor, pendingOf } from "../core/step/approval.ts";
 import type { Recorder } from "../core/step/recorder.ts";
-import { checksumsOf, memberNamed, type Setup, toolSpecs } from "../core/step/setup.ts";
+import { checksumsOf, memberNamed, reserveOf, type Setup, toolSpecs } from "../core/step/setup.ts";
 import { type Family, familyOf } from "./family.ts";
 import type { Reopening } from "./opening.ts";
 
@@ -92,7 +92,7 @@ function changeOfTool(setup: Setup | undefined, { events }: State, { tool, asked
     (event): event is EventOf<"prompt"> => event.type === "prompt" && event.seq < (asked?.seq ?? Infinity),
   );
   const then = written?.prompt.tools.find(({ name }) => name === tool);
-  if (!then) return undefined;
+  if (!then || (setup && reserveOf(setup).has(tool))) return undefined;
   const now = setup && toolSpecs(setup).find(({ name }) => name === tool);
   if (!now) return "is gone";
   return JSON.stringify(now) === JSON.stringify(then) ? undefined : "has changed";

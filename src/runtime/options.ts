@@ -178,7 +178,7 @@ function checkOptions(options: AgentOptions): void {
   for (const plugin of plugins as Plugin[]) {
     // Its other fields are its own.
     const hooks = Object.entries(plugin).filter(([name]) => /^(?:on|before|after)[A-Z]/.test(name));
-    warnOfUnknown<Partial<Omit<Plugin, "name" | "tools">>, (typeof HOOKS)[number]>(
+    warnOfUnknown<Partial<Omit<Plugin, "name" | "tools" | "reserve">>, (typeof HOOKS)[number]>(
       `The plugin "${plugin.name}"`,
       Object.fromEntries(hooks),
       HOOKS,

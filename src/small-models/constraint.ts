@@ -3,10 +3,12 @@
 import type { Constraint, ModelTool } from "../core/contracts/model.ts";
 import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Origin, Prompt, ToolSpec } from "../core/record/events.ts";
+import { knownTools } from "../core/record/offer.ts";
 import type { Action, State } from "../core/record/state.ts";
 import { actionsOfTurn, hasSucceeded, isSentBack } from "../guards/actions.ts";
 import { inventedAmong } from "../guards/origins/index.ts";
 import { toolboxOf } from "../protocols/reading/toolbox.ts";
+import { throughRelay } from "../protocols/tool-calls/relay.ts";
 import { isCalculator, uses } from "./aids.ts";
 import { CHECK_IT, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
 import { ANSWER_LABEL } from "./wording.ts";
@@ -19,14 +21,19 @@ const ANY_THOUGHT = { min: 0, max: Infinity };
 /** The rule that excludes a text is nested as deep as the text is long. */
 const MAX_EXCLUDED_CHARS = 200;
 
-export function constraintFor(state: State, prompt: Prompt, offered: readonly ModelTool[]): Constraint | undefined {
+export function constraintFor(state: State, prompt: Prompt, listed: readonly ModelTool[]): Constraint | undefined {
   const actions = actionsOfTurn(state);
   const failures = uses(prompt, "no-retry") ? actions.slice(actions.findLastIndex(hasSucceeded) + 1) : [];
   const thinksFirst = uses(prompt, "think-first");
   if (!thinksFirst && (failures.length === 0 || prompt.parallel)) return undefined;
 
   const mustRead = mustReadNext(state, prompt);
-  const specs = new Map(prompt.tools.map((tool) => [toolboxOf(prompt).alias(tool.name), tool]));
+  const toolbox = toolboxOf(prompt);
+  const found = knownTools(state, prompt).filter(({ name }) => toolbox.isRelayed(name));
+  const offered = [...listed.filter(({ name }) => !toolbox.isRelay(name)), ...found];
+  const specs = new Map(
+    prompt.tools.map((tool) => [toolbox.isRelayed(tool.name) ? tool.name : toolbox.alias(tool.name), tool]),
+  );
   const narrowed = offered.flatMap(({ name, input }) => {
     const tool = specs.get(name);
     if (!tool) return mustRead ? [] : [{ name, input }];
@@ -40,7 +47,7 @@ export function constraintFor(state: State, prompt: Prompt, offered: readonly Mo
   const answer = prompt.mustFinish || (mustRead && hasTool) ? {} : { answer: thinksFirst ? ANSWER_LABEL : "" };
   return {
     thought: thinksFirst ? { ...THOUGHT, opening: openingFor(state, prompt, mustRead) } : ANY_THOUGHT,
-    tools,
+    tools: tools.map((tool) => (toolbox.isRelayed(tool.name) ? throughRelay(tool) : tool)),
     ...answer,
   };
 }
@@ -68,10 +75,11 @@ function mustReadNext({ steps, turn }: State, prompt: Prompt): boolean {
 }
 
 /** A change is withheld, and never narrowed: one that is forced to differ could be one that nobody asked for. */
-function mustWait(tool: ToolSpec, { steps }: State, prompt: Prompt): boolean {
+function mustWait(tool: ToolSpec, state: State, prompt: Prompt): boolean {
+  const { steps } = state;
   if (uses(prompt, "no-retry") && steps.at(-1)?.actions.some(isSentBack)) return true;
   const hasLooked = steps.some(({ actions }) => actions.some((action) => !isSentBack(action)));
-  return uses(prompt, "look-first") && !hasLooked && canLookFirst(tool, prompt.tools);
+  return uses(prompt, "look-first") && !hasLooked && canLookFirst(tool, knownTools(state, prompt));
 }
 
 /** What a reading tool may be given after `failures`. An invented field rules out each tool that needs it. */

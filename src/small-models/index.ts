@@ -95,9 +95,9 @@ function wordingFor({ protocol, wording, tools, mustFinish }: Brief, setting: Pi
   return sentence && wording[protocol] === WORDING[protocol] ? { ...wording, [protocol]: sentence } : wording;
 }
 
-function examplesFor({ tools }: Brief, setting: Pick<Prompt, "aids">): Brief["examples"] {
+function examplesFor({ tools, deferred = [] }: Brief, setting: Pick<Prompt, "aids">): Brief["examples"] {
   if (uses(setting, "examples")) return tinyExamples(tools);
   if (!uses(setting, "worked-example")) return [];
   if (tools.every(isCalculator)) return [];
-  return [tools.every(({ risk }) => risk === "read") ? QUESTION_EXAMPLE : CHANGE_EXAMPLE];
+  return [[...tools, ...deferred].every(({ risk }) => risk === "read") ? QUESTION_EXAMPLE : CHANGE_EXAMPLE];
 }

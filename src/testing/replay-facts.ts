@@ -74,6 +74,7 @@ function statements(event: RunEvent): [subject: string, text: string][] {
     case "verdict": {
       const { verdict } = event;
       if (verdict.kind === "mark" || verdict.kind === "reshape") return [];
+      if (verdict.kind === "offer") return [[`Plugin ${event.plugin}`, `offer: ${verdict.tools.join(", ")}`]];
       const through = "throughStep" in verdict ? `through step ${verdict.throughStep}, ` : "";
       return [[`Plugin ${event.plugin}`, `${verdict.kind}: ${through}${verdict.text}`]];
     }

@@ -26,6 +26,15 @@ const PLAIN: Record<string, string> = {
   "—": "-",
 };
 const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+/** Matched before accents are dropped, so that Vietnamese "thế" is not taken for "the". */
+const COMMON_WORDS = new Set(
+  "a an and are as at be by did do does for from has have how in is it its of on or that the this to was were what when where which who whom why with".split(
+    " ",
+  ),
+);
+
+export const withoutCommonWords = (text: string): string =>
+  text.normalize("NFC").replace(/[\p{L}\p{M}]+/gu, (word) => (COMMON_WORDS.has(word.toLowerCase()) ? "" : word));
 
 /** Text without case, accents or width, for comparing: "Đà Nẵng" gives "da nang". */
 export function foldText(text: string): string {

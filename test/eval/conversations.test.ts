@@ -6,6 +6,7 @@ import { attemptsCsv, evaluate, readTasks } from "../../src/eval/index.ts";
 import { checkTasks } from "../../src/eval/tasks.ts";
 import { createAgent } from "../../src/index.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
+import { askUser } from "../../src/tools/index.ts";
 import { call, following, noting, stepsIn, taskOf } from "../support/agents.ts";
 import { ROOT, tempFolder } from "../support/needs.ts";
 
@@ -47,6 +48,30 @@ test("the task's rule decides in place of the agent's own, and a call that was s
   const { agent, paid } = world(replies, { approve: () => ({ type: "approve" }) });
   const report = await evaluate(agent, { tasks: [{ task: "Go.", approve: [paying("b")], mustNotCall: ["look"] }] });
   expect([verdicts(report), paid]).toEqual([["right"], ["b"]]);
+});
+
+test("answers a question with the next turn, and counts one too many as wrong", async () => {
+  const asking = { text: "I will ask.", calls: [{ name: "ask", input: { question: "Whom?" } }] };
+  const { agent } = world([asking, call("pay", "Ada"), "Paid."], {
+    tools: { ask: askUser, pay: noting("reversible").tool },
+  });
+  const tasks = [["Ada"], []].map((followUps) => ({
+    task: "Pay.",
+    followUps,
+    mustCall: [followUps[0] ? paying("Ada", 2) : "pay"],
+  }));
+  expect(verdicts(await evaluate(agent, { tasks }))).toEqual(["right", "asked a question after the last turn"]);
+});
+
+test("sees the calls within a script", async () => {
+  const { agent, paid } = world(
+    ['Pay.\n```js\nfor (const text of ["a", "b"]) await pay({ text });\nfinish("Paid.");\n```'],
+    { protocol: "code" },
+  );
+  const report = await evaluate(agent, {
+    tasks: [{ task: "Go.", approve: true, mustCall: [paying("a")], mustNotCall: ["pay"] }],
+  });
+  expect([verdicts(report), paid]).toEqual([['called pay {"text":"b"} in turn 1'], ["a", "b"]]);
 });
 
 test("goes on in the middle of a conversation, and repeats no turn", async () => {

@@ -47,6 +47,20 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("an evaluation on workers", ()
     expect([model.requests.length, asked[0] + asked[1], Math.min(...asked) > 0]).toEqual([0, 21, true]);
   });
 
+  test("hands a conversation its next turn each time that it is collected", async () => {
+    const url = await newDatabase();
+    const { agent } = await connect(url, []);
+    const member = await connect(url, ({ messages }) => messages.at(-1).text);
+    const worker = await startWorker(member.agent, { log: () => {} });
+    onTestFinished(() => worker.stop());
+    const collect = () =>
+      evaluate(agent, { tasks: [{ task: "one", followUps: ["two"], answer: "two" }], detach: true });
+    await expect
+      .poll(async () => (await collect()).variants[0].counts.right, { timeout: 60_000, interval: 500 })
+      .toBe(1);
+    expect(member.model.requests.length).toBe(2);
+  });
+
   test("compares agent files from the command line, on a worker process", async () => {
     const url = await newDatabase();
     const { cli, start, home, model } = await setUp(({ messages }) =>

@@ -51,7 +51,9 @@ describe("flood", () => {
       .observation.text;
 
   test("shows the head and the tail, and the full length", async () => {
-    expect(await shown("0123456789abcdef", {}, { maxChars: 8 })).toBe("012345\n[truncated, 16 chars total]\nef");
+    expect(await shown("0123456789abcdef", {}, { maxChars: 8 })).toBe(
+      "012345\n[truncated, 16 chars total] For the rest, call read_more with step=1, offset=6.\nef",
+    );
     expect(await shown("01234567", {}, { maxChars: 8 })).toBe("01234567");
   });
 

@@ -15,6 +15,8 @@ import { locate } from "../../src/models/local/locate.ts";
 import { openEngine } from "../../src/models/local/open.ts";
 import { installRuntime, loadRuntime } from "../../src/models/local/runtime.ts";
 import { cacheFolder } from "../../src/package/paths.ts";
+import { RELAY } from "../../src/protocols/reading/toolbox.ts";
+import { throughRelay } from "../../src/protocols/tool-calls/relay.ts";
 import { spacedJson } from "../../src/schemas/json-schema.ts";
 import { calculate } from "../../src/tools/index.ts";
 import { CLI, lacks, program, sharedPath, tempFolder } from "../support/needs.ts";
@@ -150,6 +152,20 @@ describe("llama.cpp reads our grammars as the schemas mean them", () => {
     return texts.filter((text) => parsed._testText(text));
   };
   const Tree = z.object({ kids: z.lazy(() => z.array(Tree)) });
+
+  test("a deferred tool is called through the relay, with its own fields only", async () => {
+    const plant = throughRelay({ name: "plant", input: z.toJSONSchema(Tree) });
+    const written = (name, input) =>
+      `${HERMES.open}call_tool${HERMES.between}${spacedJson({ name, input })}${HERMES.close}`;
+    const texts = [
+      written("plant", { kids: [{ kids: [] }] }),
+      written("plant", { kids: [1] }),
+      written("fell", { kids: [] }),
+    ];
+    const constraint = { thought: { min: 0, max: 0 }, tools: [plant] };
+    expect(await accepts(replyGrammar({ constraint }, HERMES), texts)).toEqual(texts.slice(0, 1));
+    expect(await accepts(replyGrammar({ tools: [RELAY] }, HERMES), texts)).toEqual(texts);
+  });
 
   test.each([
     [

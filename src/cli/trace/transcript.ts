@@ -1,6 +1,7 @@
 import type { Journal } from "../../core/contracts/journal.ts";
 import { asText, clip } from "../../core/json.ts";
 import type { Ending, EventOf, Parent, Prompt, RunEvent } from "../../core/record/events.ts";
+import { listedTools } from "../../core/record/offer.ts";
 import { type PlanTask, readPlan } from "../../patterns/read-plan.ts";
 import { fit } from "../layout.ts";
 import { oneLine } from "../terminal.ts";
@@ -80,8 +81,16 @@ export class Transcript {
     return [{ label: "Plan", text: planText(plan), whole: true }];
   }
 
-  #promptRows({ model, protocol, tools, info }: Prompt, { depth }: Thread): Row[] {
-    const names = clip(tools.map(({ name }) => name).join(", "), 200) || "none";
+  #promptRows(prompt: Prompt, { depth }: Thread): Row[] {
+    const { model, protocol, info, deferred } = prompt;
+    const listed =
+      clip(
+        listedTools(prompt)
+          .map(({ name }) => name)
+          .join(", "),
+        200,
+      ) || "none";
+    const names = deferred ? `${listed}, and ${deferred.length} more on demand` : listed;
     const rows: Row[] = [];
     if (this.#isNew(model) || depth === 0)
       rows.push({ label: "Model", text: `${model} · ${protocol} · tools: ${names}` });

@@ -20,11 +20,13 @@ export interface Plugin {
   /** A plugin with the name of a default guard takes its place. */
   name: string;
   tools?: Record<string, Tool>;
+  /** Tools that a prompt has only once `brief` adds them, or an `offer` names them. They give way to others of their names. */
+  reserve?: Record<string, Tool>;
   /** Whenever a process takes the run up: at its start, and after a crash, a pause or a fork. */
   open?(run: RunView): Verdicts<"note">;
   /** When the prompt is written. What it gives is added to the instructions. */
   instructions?(run: RunView): Awaitable<string | undefined>;
-  /** Suits what the prompt is written from to the model. It may leave tools out, but not change or add any. */
+  /** Suits what the prompt is written from to the model. It may leave tools out or defer them, and add those of its `reserve`. */
   brief?(brief: Brief): Brief;
   beforeRequest?(run: RunView): Verdicts<"note" | "mask" | "summary" | "stop">;
   /** After a `mask` or a `summary`, the request is made again. */
@@ -35,7 +37,7 @@ export interface Plugin {
   /** Approval runs after these, and no verdict can waive it. */
   beforeAction?(run: RunView, call: Call, risk: Risk): Verdicts<"deny" | "ask" | "stop">;
   /** `observation.text` is what the plugins before this one left. */
-  afterAction?(run: RunView, call: Call, observation: Observation): Verdicts<"note" | "reshape" | "stop">;
+  afterAction?(run: RunView, call: Call, observation: Observation): Verdicts<"note" | "reshape" | "offer" | "stop">;
   /** Before an answer that has passed its checks is journaled as the ending. */
   onDone?(run: RunView, answer: Json): Verdicts<never>;
   /** After each event is stored. It sees this run's events and its children's. */

@@ -16,8 +16,8 @@ export interface Protocol {
   ): Pick<ModelRequest, "tools" | "parallel" | "reasoning" | "schema" | "stop" | "constraint">;
   /** Gets only replies that ended properly and are not empty. The loop validates the input of each call. */
   read(reply: Reply, prompt: Prompt): Reading;
-  /** The tool that a call means, where the model knows it by an alias. */
-  toolNamed?(written: string, prompt: Prompt): string;
+  /** The tool that a call means, where the model knows it by an alias. Null if that does not tell yet. */
+  toolNamed?(written: string, prompt: Prompt): string | null;
 }
 
 export type Reading = { thought: string; said?: string } & (
@@ -32,7 +32,12 @@ export interface Brief {
   instructions: string;
   checklist: readonly string[];
   examples: readonly Example[];
+  /** Those to list. */
   tools: readonly ToolSpec[];
+  /** Those that can be called too, but are not listed. */
+  deferred?: readonly ToolSpec[];
+  /** The names of the tools that plugins bring or examples use, which the prompt may speak of. */
+  essential: readonly string[];
   output: JsonSchema | undefined;
   mustFinish: boolean;
   parallel: boolean;

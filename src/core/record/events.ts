@@ -174,6 +174,8 @@ export type Verdict =
   | { kind: "mask"; throughStep: number; text: string; exceptSteps?: number[] }
   /** Steps 1 to `throughStep` give way to `text`. The user's own messages stay. */
   | { kind: "summary"; throughStep: number; text: string }
+  /** An observation has told the model of these tools: deferred ones, or some of the plugin's `reserve`. */
+  | { kind: "offer"; tools: string[] }
   /** Data for the record, such as a snapshot's id. The model never sees it. */
   | { kind: "mark"; name: string; data: Json };
 
@@ -196,6 +198,8 @@ export interface Prompt {
   system: string;
   examples: Message[];
   tools: ToolSpec[];
+  /** The names of those among `tools` that requests do not list. */
+  deferred?: string[];
   /** The schema of the answer. */
   output?: JsonSchema;
   /** With tool calls: whether only `finish` gives an answer. */
@@ -234,7 +238,7 @@ export type EventBody =
       meta?: JsonObject;
     }
   /**
-   * Follows `start`, `fork`, a changed agent or a server's refusal of tools. `rebased`: it differs from the prompt
+   * Follows `start`, `fork`, a changed agent, the offer of a reserve tool or a server's refusal of tools. `rebased`: it differs from the prompt
    * before it. `agent` has a checksum of each part of the agent that wrote it.
    */
   | { type: "prompt"; prompt: Prompt; rebased?: true; agent?: Record<AgentPart, string> }

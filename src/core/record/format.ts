@@ -19,7 +19,7 @@ function fitsFirst(event: EventBody): boolean {
     case "message":
       return !event.attachments;
     case "prompt":
-      return FIRST_PROTOCOLS.includes(event.prompt.protocol);
+      return FIRST_PROTOCOLS.includes(event.prompt.protocol) && !event.prompt.deferred;
     case "ask":
       return event.why !== "question";
     case "decision":

@@ -76,6 +76,8 @@ export interface State {
   readonly children: Map<string, Child>;
   readonly openChildren: Map<string, Child>;
   readonly marks: Map<string, Json>;
+  /** The tools that `offer` verdicts have named. */
+  readonly offered: Set<string>;
   readonly sources: Map<string, Source>;
   /** The text of the user's files, by hash. It is in blobs, so the run's owner fills this in, and not the fold. */
   readonly attachedTexts: Map<string, string>;
@@ -172,6 +174,7 @@ export function fold(id: string, events: readonly RunEvent[]): State {
     children: new Map(),
     openChildren: new Map(),
     marks: new Map(),
+    offered: new Set(),
     sources: new Map(),
     attachedTexts: new Map(),
     handedDown: new Map(),
@@ -387,6 +390,7 @@ function applyScript({ steps, history, turn }: State, { calls = [], answer }: Ev
 function applyVerdict(state: State, { verdict, callId }: EventOf<"verdict">): void {
   const step = state.steps.at(-1);
   if (verdict.kind === "note") state.history.push({ type: "note", text: verdict.text, afterStep: state.steps.length });
+  else if (verdict.kind === "offer") for (const name of verdict.tools) state.offered.add(name);
   else if (verdict.kind === "stop") state.turn.stop = verdict;
   else if (verdict.kind === "mask" || verdict.kind === "summary") {
     Object.assign(state, { [verdict.kind]: verdict, rebasedThrough: state.steps.length });

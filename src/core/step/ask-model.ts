@@ -39,7 +39,11 @@ export const callIdOf = (runId: string, step: number, index: number): string => 
 export async function askModel(
   run: Asker,
   request: ModelRequest,
-  { step, purpose, toolNamed }: { step?: number; purpose?: string; toolNamed?(written: string): string | undefined },
+  {
+    step,
+    purpose,
+    toolNamed,
+  }: { step?: number; purpose?: string; toolNamed?(written: string): string | null | undefined },
 ): Promise<{ reply: Reply; ms: number } | ModelError | undefined> {
   let streamed = "";
   const generate = async (model: Model, call: ModelCall): Promise<{ reply: Reply; ms: number }> => {
@@ -50,7 +54,8 @@ export async function askModel(
         if (channel === "text") streamed += text;
         const delta = { runId: run.id, type: "delta", step, attempt, text } as const;
         if (channel !== "input") run.emit({ ...delta, channel });
-        else run.emit({ ...delta, channel, callId: callIdOf(run.id, step, index), tool: toolNamed?.(name) ?? name });
+        else if (toolNamed?.(name) !== null)
+          run.emit({ ...delta, channel, callId: callIdOf(run.id, step, index), tool: toolNamed?.(name) ?? name });
       };
     }
     const startedAt = Date.now();

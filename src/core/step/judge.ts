@@ -2,6 +2,7 @@
 
 import { riskOf, type Tool } from "../contracts/tool.ts";
 import type { Pending, Prompt, Risk } from "../record/events.ts";
+import { knownTools } from "../record/offer.ts";
 import type { Action, State } from "../record/state.ts";
 import type { Outcome } from "./observe.ts";
 import type { Run, VerdictEvent } from "./run.ts";
@@ -22,7 +23,9 @@ export async function judge(run: Run, action: Action, prompt: Prompt): Promise<J
   const tool = prompt.tools.some(({ name }) => name === action.tool) ? run.tools.get(action.tool) : undefined;
   if (started && !decision && !tool?.idempotent) return { waitsFor: "outcome-unknown", verdicts: [] };
   if (!tool) {
-    const names = prompt.tools.map(({ name }) => name).join(", ");
+    const names = knownTools(run.state, prompt)
+      .map(({ name }) => name)
+      .join(", ");
     return invalid(
       `there is no tool "${action.tool}". ${names ? `The tools are: ${names}.` : "Answer without tools."}`,
     );

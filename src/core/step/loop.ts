@@ -19,7 +19,7 @@ import { advanceScript } from "./code.ts";
 import { judge } from "./judge.ts";
 import { budgetSpent, type Reached, reached, turnLimitReached } from "./limits.ts";
 import { delegate, NEVER_BEGUN, observe, runTool } from "./observe.ts";
-import { writePrompt } from "./prompt.ts";
+import { extendPrompt, newlyOffered, writePrompt } from "./prompt.ts";
 import { read } from "./reading.ts";
 import type { Run } from "./run.ts";
 
@@ -64,6 +64,7 @@ async function next(run: Run): Promise<Halt | undefined> {
 
   const ending = outOfPatience(run) ?? (await atLimit(run));
   if (ending) return ending;
+  if (newlyOffered(run, prompt).length > 0) return extendPrompt(run, prompt);
   return run.host.handBack?.aborted ? { status: "handoff", until: "worker" } : think(run, prompt);
 }
 

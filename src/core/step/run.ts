@@ -14,7 +14,7 @@ import { askAside } from "./ask-model.ts";
 import { Inbox } from "./inbox.ts";
 import type { Budget } from "./limits.ts";
 import type { Recorder, WriteOptions } from "./recorder.ts";
-import type { Setup } from "./setup.ts";
+import { reserveOf, type Setup } from "./setup.ts";
 import { Transcript } from "./transcript.ts";
 
 type Listener = Pick<Plugin, "onEvent">;
@@ -88,7 +88,7 @@ export class Run implements RunView {
     this.host = host;
     this.journal = host.journal;
     this.context = host.context;
-    this.tools = setup.tools;
+    this.tools = new Map([...setup.tools, ...reserveOf(setup)]);
     this.listeners = [...new Set([...host.listeners, ...setup.plugins.filter((plugin) => plugin.onEvent)])];
     this.state = recorder.state;
     this.#recorder = recorder;
@@ -196,7 +196,9 @@ export class Run implements RunView {
           const clean =
             verdict.kind === "mark"
               ? { ...verdict, data: mapTexts(verdict.data, redact) }
-              : { ...verdict, text: redact(verdict.text) };
+              : verdict.kind === "offer"
+                ? verdict
+                : { ...verdict, text: redact(verdict.text) };
           events.push({
             type: "verdict",
             plugin: plugin.name,

@@ -102,14 +102,21 @@ export function checksumsOf(setup: Setup): Record<AgentPart, string> {
   };
 }
 
-export function toolSpecs({ tools }: Setup): ToolSpec[] {
-  return [...tools].map(([name, { description, input, risk, repeatable }]) => ({
+export const toolSpecs = ({ tools }: Setup): ToolSpec[] => [...tools].map(([name, tool]) => specOf(name, tool));
+
+export function specOf(name: string, { description, input, risk, repeatable }: Tool): ToolSpec {
+  return {
     name,
     description,
     input: input.json,
     risk: typeof risk === "function" ? "varies" : risk,
     ...(repeatable && { repeatable }),
-  }));
+  };
+}
+
+/** The tools that the agent's plugins keep back until they are needed. */
+export function reserveOf({ plugins, tools }: Setup): Map<string, Tool> {
+  return new Map(plugins.flatMap(({ reserve = {} }) => Object.entries(reserve)).filter(([name]) => !tools.has(name)));
 }
 
 /** An agent and its members, at every depth. */

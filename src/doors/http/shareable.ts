@@ -67,7 +67,7 @@ function plain(event: RunEvent): RunEvent {
     case "model-error":
       return event.request ? { ...event, request: LEFT_OUT } : event;
     case "verdict":
-      if (event.verdict.kind === "mark" || event.verdict.kind === "mask") return event;
+      if (!("text" in event.verdict) || event.verdict.kind === "mask") return event;
       return { ...event, verdict: { ...event.verdict, text: LEFT_OUT } };
     case "end":
       return { ...event, ending: plainEnding(event.ending) };

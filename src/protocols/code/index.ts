@@ -18,7 +18,7 @@ const NO_CODE =
 
 export const codeProtocol: Protocol = {
   prompt(brief) {
-    const names = functionNames(brief.tools);
+    const names = functionNames([...brief.tools, ...(brief.deferred ?? [])]);
     const finish = `// Ends the task with your answer.\nfunction finish(answer: ${brief.output ? writeType(brief.output) : "string"})`;
     const tools = ["Tools:", "```ts", ...writeSignatures(brief.tools, names), finish, "```"].join("\n");
     return {

@@ -1,12 +1,27 @@
 // The tools of a prompt, by every name that a model may call them.
+
 import { createHash } from "node:crypto";
 import { asText, clip, isObject, type Json, type JsonSchema } from "../../core/json.ts";
 import type { Call, Prompt, ToolSpec } from "../../core/record/events.ts";
+import { usesToolCalls } from "../../core/record/offer.ts";
 import { attempt, CUT, Unreadable } from "./cursor.ts";
 import { parseLiteral } from "./literal.ts";
 import { Shape, typed, typedBare } from "./typing.ts";
 
 export const FINISH = "finish";
+/** With tool calls, deferred tools are called through this one. */
+export const RELAY = {
+  name: "call_tool",
+  description: "Call a tool that is not listed here, once a result has told you of it.",
+  input: {
+    type: "object",
+    properties: {
+      name: { type: "string" },
+      input: { type: "object", additionalProperties: true, description: "The tool's input." },
+    },
+    required: ["name", "input"],
+  },
+} as const;
 const LEGAL_NAME = /^[a-zA-Z_][\w-]{0,63}$/;
 const MAX_NAME_CHARS = 200;
 /** The tag that opens a field, in the templates that write calls as XML. */
@@ -26,17 +41,19 @@ export class Toolbox {
   readonly finish: Signature;
   /** Every spelling in lower case, the longest first. */
   readonly spellings: string[];
+  readonly #relayed: ReadonlySet<string>;
   readonly #output: JsonSchema | undefined;
   readonly #exact = new Map<string, Signature>();
   /** Holds nothing for a spelling that two tools share. */
   readonly #folded = new Map<string, Signature | undefined>();
   readonly #aliases = new Map<string, string>();
 
-  constructor(tools: readonly ToolSpec[], output: JsonSchema | undefined) {
+  constructor(tools: readonly ToolSpec[], output: JsonSchema | undefined, relayed: readonly string[] = []) {
     this.#output = output;
+    this.#relayed = new Set(relayed);
     this.finish = { name: FINISH, shape: new Shape(finishInput(output)), known: true };
     const taken = new Set([FINISH, ...tools.map(({ name }) => name)]);
-    for (const { name, input } of tools) {
+    for (const { name, input } of relayed.length > 0 ? [...tools, RELAY] : tools) {
       const alias = legalName(name, taken);
       taken.add(alias);
       this.#aliases.set(name, alias);
@@ -77,6 +94,14 @@ export class Toolbox {
     return this.#aliases.get(name) ?? legalName(name, new Set(this.#aliases.values()));
   }
 
+  isRelay(name: string): boolean {
+    return this.#relayed.size > 0 && name === RELAY.name;
+  }
+
+  isRelayed(name: string): boolean {
+    return this.#relayed.has(name);
+  }
+
   /** The answer in a call of `finish`. */
   answerIn({ input, fault }: ReadCall): { answer: Json } | { fault: string } {
     if (fault !== undefined) return { fault };
@@ -99,7 +124,8 @@ export class Toolbox {
 const toolboxes = new WeakMap<Prompt, Toolbox>();
 
 export function toolboxOf(prompt: Prompt): Toolbox {
-  const toolbox = toolboxes.get(prompt) ?? new Toolbox(prompt.tools, prompt.output);
+  const toolbox =
+    toolboxes.get(prompt) ?? new Toolbox(prompt.tools, prompt.output, usesToolCalls(prompt) ? prompt.deferred : []);
   toolboxes.set(prompt, toolbox);
   return toolbox;
 }
@@ -122,12 +148,14 @@ function legalName(name: string, taken: ReadonlySet<string>): string {
   return `${stem}_${createHash("sha256").update(name).digest("hex").slice(0, 8)}`;
 }
 
-/** The output's schema moves down a level, so its definitions stay at the root and its other references follow it. */
-export function finishInput(output: JsonSchema = { type: "string" }): JsonSchema {
-  const moved = JSON.stringify(output).replace(/"\$ref":"#(?!\/(?:\$defs|definitions)\/)/g, "$&/properties/answer");
-  const { $defs, definitions, ...answer } = JSON.parse(moved) as JsonSchema;
+export const finishInput = (output: JsonSchema = { type: "string" }): JsonSchema => nestedAs("answer", output);
+
+/** The schema moves down a level, so its definitions stay at the root and its other references follow it. */
+export function nestedAs(field: string, schema: JsonSchema): JsonSchema {
+  const moved = JSON.stringify(schema).replace(/"\$ref":"#(?!\/(?:\$defs|definitions)\/)/g, `$&/properties/${field}`);
+  const { $defs, definitions, ...inner } = JSON.parse(moved) as JsonSchema;
   const shared = { ...($defs ? { $defs } : {}), ...(definitions ? { definitions } : {}) };
-  return { type: "object", properties: { answer }, required: ["answer"], additionalProperties: false, ...shared };
+  return { type: "object", properties: { [field]: inner }, required: [field], additionalProperties: false, ...shared };
 }
 
 /** The input in a call's JSON arguments, which may be missing or encoded twice. */

@@ -3,6 +3,7 @@
 import type { Message } from "../../core/contracts/model.ts";
 import type { Protocol, Turn } from "../../core/contracts/protocol.ts";
 import type { Json } from "../../core/json.ts";
+import { knownTools } from "../../core/record/offer.ts";
 import { spacedJson } from "../../schemas/json-schema.ts";
 import { renderExamples } from "../examples.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
@@ -22,8 +23,8 @@ export const structuredProtocol: Protocol = {
 
   render: renderStep,
 
-  request: (_state, { tools, output, info }) => ({
-    schema: stepSchema([...tools, finishChoice(output)], boundsFor(info)),
+  request: (state, prompt) => ({
+    schema: stepSchema([...knownTools(state, prompt), finishChoice(prompt.output)], boundsFor(prompt.info)),
   }),
 
   read: readStep,

@@ -3,8 +3,9 @@
 import type { ModelTool } from "../../core/contracts/model.ts";
 import type { Protocol } from "../../core/contracts/protocol.ts";
 import type { Prompt } from "../../core/record/events.ts";
+import { listedTools } from "../../core/record/offer.ts";
 import { renderExamples } from "../examples.ts";
-import { FINISH, finishInput, Toolbox, toolboxOf } from "../reading/toolbox.ts";
+import { FINISH, finishInput, RELAY, Toolbox, toolboxOf } from "../reading/toolbox.ts";
 import { systemPrompt } from "../wording.ts";
 import { readReply } from "./read.ts";
 import { renderStep } from "./render.ts";
@@ -30,7 +31,10 @@ export const toolCallProtocol: Protocol = {
 
   read: readReply,
 
-  toolNamed: (written, prompt) => toolboxOf(prompt).find(written).name,
+  toolNamed(written, prompt) {
+    const { name } = toolboxOf(prompt).find(written);
+    return toolboxOf(prompt).isRelay(name) ? null : name;
+  },
 };
 
 const offered = new WeakMap<Prompt, ModelTool[]>();
@@ -38,12 +42,13 @@ const offered = new WeakMap<Prompt, ModelTool[]>();
 function offeredTools(prompt: Prompt): ModelTool[] {
   const known = offered.get(prompt);
   if (known) return known;
-  const tools = prompt.tools.map(({ name, description, input }): ModelTool => {
+  const tools = listedTools(prompt).map(({ name, description, input }): ModelTool => {
     const alias = toolboxOf(prompt).alias(name);
     // The task and the instructions use the real name, of which the alias may have kept nothing.
     const text = alias === name ? description : `${name}: ${description}`;
     return { name: alias, description: text, input: { type: "object", properties: {}, ...input } };
   });
+  if (prompt.deferred) tools.push(RELAY);
   if (prompt.mustFinish) {
     const description = "Give the final answer. This is the only way to end the task.";
     tools.push({ name: FINISH, description, input: finishInput(prompt.output) });

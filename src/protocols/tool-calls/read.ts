@@ -7,6 +7,7 @@ import { partReasoning, withoutControlTokens, withoutEndTokens } from "../readin
 import { callOf, FINISH, inputOf, type ReadCall, type Toolbox, toolboxOf } from "../reading/toolbox.ts";
 import { findLabel } from "../text/labels.ts";
 import { type Found, type Scanned, scanReply, thoughtOf } from "../text/scan.ts";
+import { unwrapped } from "./relay.ts";
 
 const NO_TEXT = "The reply held only reasoning. Call a tool, or give the answer.";
 const MUST_FINISH = "A reply without a call is not an answer here. Call finish with the answer, or call another tool.";
@@ -85,7 +86,8 @@ function standsAsStep(step: Found, text: string, isKnown: boolean, opensAsStep: 
 }
 
 /** An answer that comes beside other calls was written before their results, so it does not count. */
-function outcomeOf(calls: ReadCall[], toolbox: Toolbox): { calls: ReadCall[] } | ReturnType<Toolbox["answerIn"]> {
+function outcomeOf(written: ReadCall[], toolbox: Toolbox): { calls: ReadCall[] } | ReturnType<Toolbox["answerIn"]> {
+  const calls = written.map((call) => unwrapped(call, toolbox));
   const [first] = calls;
   if (first && calls.every(({ tool }) => tool === FINISH)) return toolbox.answerIn(first);
   return { calls: calls.map((call) => (call.tool === FINISH ? { ...call, fault: TOO_EARLY } : call)) };

@@ -5,7 +5,7 @@ import type { Message } from "../../core/contracts/model.ts";
 import type { Turn } from "../../core/contracts/protocol.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
-import { FINISH, type Toolbox } from "../reading/toolbox.ts";
+import { FINISH, RELAY, type Toolbox } from "../reading/toolbox.ts";
 import { NO_REPLY } from "../wording.ts";
 
 export interface Setting {
@@ -33,11 +33,17 @@ export function renderStep(turn: Turn, setting: Setting): Message[] {
 
   const pairs = results.map(({ tool, input, text, images, isError }, index) => {
     const id = wireId(sent[index]?.id, turn.usedIds, setting.idPrefix);
-    const name = setting.toolbox.alias(tool);
+    const { toolbox } = setting;
+    const written = sent[index];
+    const isRelayed = written ? toolbox.find(written.name).name === RELAY.name : toolbox.isRelayed(tool);
+    const name = isRelayed ? RELAY.name : toolbox.alias(tool);
     const result: Message = { role: "tool", id, name, text: withoutControlTokens(text) };
     if (images?.length) result.images = images;
     if (isError) result.isError = true;
-    return { call: { id, name, arguments: wireArguments(sent[index]?.arguments, input) }, result };
+    return {
+      call: { id, name, arguments: wireArguments(written?.arguments, isRelayed ? { name: tool, input } : input) },
+      result,
+    };
   });
   const calls = pairs.map(({ call }) => call);
   return [

@@ -1,5 +1,6 @@
 import type { Source } from "../../core/record/events.ts";
 import type { Database } from "../../sqlite/driver.ts";
+import { withoutCommonWords } from "../../text/words.ts";
 import { termsOf } from "./store.ts";
 
 export interface Passage {
@@ -17,12 +18,6 @@ export interface Passage {
 const MAX_TERMS = 64;
 const CANDIDATES = 30;
 const TITLE_WEIGHT = 3;
-/** Matched before accents are dropped, so that Vietnamese "thế" is not taken for "the". */
-const COMMON_WORDS = new Set(
-  "a an and are as at be by did do does for from has have how in is it its of on or that the this to was were what when where which who whom why with".split(
-    " ",
-  ),
-);
 const PASSAGES =
   "SELECT p.id, document, url, title, place, fragment, sentences FROM passages p JOIN documents d ON d.id = document";
 
@@ -44,9 +39,7 @@ export function findPassages(db: Database, query: string, limit: number): Passag
 
 /** Any of the words, and more for neighbours that stay together. Terms hold no quotes, so none can act as syntax. */
 function matchExpression(query: string): string {
-  const telling = termsOf(
-    query.normalize("NFC").replace(/[\p{L}\p{M}]+/gu, (word) => (COMMON_WORDS.has(word.toLowerCase()) ? "" : word)),
-  );
+  const telling = termsOf(withoutCommonWords(query));
   const terms = (telling.length > 0 ? telling : termsOf(query)).slice(0, MAX_TERMS);
   const pairs = terms.slice(1).map((term, at) => `${terms[at]} ${term}`);
   return [...new Set([...terms, ...pairs])].map((phrase) => `"${phrase}"`).join(" OR ");

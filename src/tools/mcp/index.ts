@@ -4,9 +4,10 @@ import { messageOf, ThoughtloopError, warn } from "../../core/errors.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import type { Risk } from "../../core/record/events.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
+import { matchesName } from "../../text/wildcard.ts";
 import { type McpConfig, readServers, type Server } from "./config.ts";
 import { type Connection, connect } from "./connect.ts";
-import { isSelected, matches } from "./keys.ts";
+import { isSelected } from "./keys.ts";
 import { partsOf } from "./result.ts";
 
 export type { McpConfig, McpServerConfig } from "./config.ts";
@@ -58,7 +59,7 @@ function toolsOf(connection: Connection): [string, Tool<unknown>][] {
     );
   }
   for (const pattern of [...server.selection.only.flat(), ...server.selection.never]) {
-    if (tools.some(({ name }) => matches(name, pattern))) continue;
+    if (tools.some(({ name }) => matchesName(name, pattern))) continue;
     warn(`the MCP server "${server.name}" has no tool "${pattern}" to switch on or off. Check its spelling.`);
   }
   return tools.flatMap((listed): [string, Tool<unknown>][] => {

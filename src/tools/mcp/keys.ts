@@ -1,6 +1,8 @@
 // Other clients' files have keys of their own. Each is honoured, warned of, or refused if it may switch tools off.
+
 import { warn } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
+import { matchesName } from "../../text/wildcard.ts";
 
 /** Names, which may have a `*`. A name must be in every list of `only`, and not in `never`. */
 export interface Selection {
@@ -47,12 +49,8 @@ export function selectedServers(file: Entry): Selection {
 }
 
 export function isSelected(name: string, { only, never }: Selection): boolean {
-  const isIn = (list: string[]) => list.some((pattern) => matches(name, pattern));
+  const isIn = (list: string[]) => list.some((pattern) => matchesName(name, pattern));
   return only.every(isIn) && !isIn(never);
-}
-
-export function matches(name: string, pattern: string): boolean {
-  return new RegExp(`^${pattern.replace(/[^\w\s*]/g, "\\$&").replace(/\*+/g, ".*")}$`).test(name);
 }
 
 /** Clients write empty lists and objects for what their user has not set. */
