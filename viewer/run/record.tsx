@@ -15,7 +15,7 @@ import { Note } from "../ui/note.tsx";
 import { Text } from "../ui/text.tsx";
 
 export function PromptView({ trace: { state } }: { trace: Trace }): JSX.Element {
-  const { model, protocol, system, tools, examples, output, aids, info } = state.prompt as Prompt;
+  const { model, protocol, system, tools, deferred, examples, output, aids, info } = state.prompt as Prompt;
   const prompts = 1 + state.events.filter((event) => event.type === "prompt" && event.rebased).length;
   return (
     <div class="panels">
@@ -42,7 +42,7 @@ export function PromptView({ trace: { state } }: { trace: Trace }): JSX.Element 
       <section class="card panel">
         <h2>{counted(tools.length, "tool")}</h2>
         {tools.map((spec) => (
-          <Tool key={spec.name} spec={spec} />
+          <Tool key={spec.name} spec={spec} isDeferred={deferred?.includes(spec.name)} />
         ))}
       </section>
       <section class="card panel">
@@ -86,11 +86,18 @@ function UserWords({ state: { start, events } }: { state: State }): JSX.Element 
   );
 }
 
-function Tool({ spec: { name, description, risk, input } }: { spec: ToolSpec }): JSX.Element {
+function Tool({
+  spec: { name, description, risk, input },
+  isDeferred,
+}: {
+  spec: ToolSpec;
+  isDeferred?: boolean;
+}): JSX.Element {
   const find = useSought("schema", name);
   return (
     <div class="tool-spec">
       <code class="tool">{name}</code> <span class={risk === "irreversible" ? "tag warn" : "tag"}>{risk}</span>
+      {isDeferred && <span class="tag">on demand</span>}
       <Text text={description} />
       <Fold key={find} summary="Input schema" open={find !== undefined}>
         <Text text={pretty(input)} mono whole find={find} />
