@@ -60,8 +60,8 @@ export class LivePrinter {
       if (activity.draft?.attempt !== attempt) activity.draft = { attempt, text: "", reasoning: "" };
       const { draft } = activity;
       if (event.channel !== "input") draft[event.channel] += event.text;
-      else if (draft.call?.id === event.callId) draft.call.input += event.text;
-      else draft.call = { id: event.callId, tool: event.tool, input: event.text };
+      else if (draft.call?.id === event.callId) draft.call.input += event.json;
+      else draft.call = { id: event.callId, tool: event.tool, input: event.json };
       this.#screen?.write([]);
     } else {
       if (event.type === "end") this.#busy.delete(event.runId);

@@ -5,7 +5,7 @@ import { asText, type Json } from "../core/json.ts";
 import type { Ending } from "../core/record/events.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
-import { valueIn } from "../runtime/options.ts";
+import { type AgentOptions, valueIn } from "../runtime/options.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
 import { isSurprise, SURPRISE } from "./read-plan.ts";
 
@@ -29,7 +29,7 @@ export function planAndExecute<Answer, Context>(
   const { maxTasks = 8, replans = 2 } = options;
   checkCounts("planAndExecute", { maxTasks });
   checkCounts("planAndExecute", { replans }, 0);
-  const { name, instructions = "", tools = {} } = agent.options;
+  const { name, instructions = "", tools = {} }: AgentOptions<Answer, Context> = agent.options;
   const planner = helper(agent, {
     name: "planner",
     instructions: async ({ context }) =>

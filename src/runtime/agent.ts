@@ -1,4 +1,5 @@
 import type { Journal } from "../core/contracts/journal.ts";
+import type { Tool } from "../core/contracts/tool.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import type { LiveEvent } from "../core/record/events.ts";
@@ -6,6 +7,7 @@ import type { Result } from "../core/record/result.ts";
 import type { Host } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { memoryJournal } from "../journals/memory.ts";
+import type { ModelLike } from "../models/index.ts";
 import { checkCallOptions, type Method } from "./call-options.ts";
 import { runChild } from "./children.ts";
 import { detach, fork, resume, run } from "./entries.ts";
@@ -35,8 +37,17 @@ export interface Agent<Answer = Json, Context = unknown> {
   start(task: string, options?: Starting & { id?: string }): Promise<string>;
   /** A copy with some options replaced. `limits` are merged. It shares this agent's journal, unless given another. */
   with(overrides: Partial<AgentOptions<Answer, Context>>): Agent<Answer, Context>;
-  /** What it was made with. For a pattern, those of the agent that it wraps. */
-  readonly options: Readonly<AgentOptions<Answer, Context>>;
+  /**
+   * What it was made with. For a pattern, those of the agent that it wraps. They are typed in their plain forms: where
+   * one may be a function, a list of models or an AI SDK tool, read them as `AgentOptions`.
+   */
+  readonly options: Readonly<PlainOptions<Answer, Context>>;
+}
+
+interface PlainOptions<Answer, Context> extends AgentOptions<Answer, Context> {
+  model: ModelLike;
+  tools?: Record<string, Tool<Context>>;
+  instructions?: string;
 }
 
 const SETUP = Symbol.for("thoughtloop.setup");
@@ -69,7 +80,7 @@ export function agentOf<Answer, Context>(
   const agent: Agent<Answer, Context> = {
     name: setup.name,
     journal,
-    options,
+    options: options as PlainOptions<Answer, Context>,
     with: remake,
     run: (task, given = {}) => checked("run", given, () => run(setup, hostOf(journal, given), task, given)),
     stream: (task, given = {}) =>

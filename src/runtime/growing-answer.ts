@@ -43,7 +43,7 @@ export class GrowingAnswer {
     if (!prompt || !source) return undefined;
     if (source !== this.#draft.source) this.#draft = { source, text: "", read: 0 };
     const draft = this.#draft;
-    draft.text += delta.text;
+    draft.text += delta.channel === "input" ? delta.json : delta.text;
     if (draft.text.length < draft.read * (1 + GROWTH)) return undefined;
     draft.read = draft.text.length;
     if (delta.channel === "input") return field(jsonSoFar(draft.text), "answer");

@@ -1,6 +1,6 @@
 // Compiled, never run.
 import { jsonSchema, tool as sdkTool, type ToolSet } from "ai";
-import { type Agent, createAgent, type Json, tool } from "thoughtloop";
+import { type Agent, type AgentOptions, createAgent, type Json, type Tool, tool } from "thoughtloop";
 import { planAndExecute, reflect, vote } from "thoughtloop/patterns";
 import { askUser } from "thoughtloop/tools";
 import { expectTypeOf, test } from "vitest";
@@ -40,6 +40,19 @@ test("copies and patterns keep the answer's type", () => {
   expectTypeOf(reflect(agent)).toEqualTypeOf(agent);
   expectTypeOf(vote(agent)).toEqualTypeOf(agent);
   expectTypeOf(planAndExecute(agent)).toEqualTypeOf(agent);
+});
+
+test("an agent's options read back as they were given", () => {
+  const describe = ({ options }: Agent<string>): string[] => [
+    options.instructions?.trim() ?? "",
+    ...Object.values(options.tools ?? {}).map(({ description }) => description),
+  ];
+  let agent = createAgent({ model, instructions: "Ask first.", tools: { askUser } });
+  const tools: Record<string, Tool> | undefined = agent.options.tools;
+  agent = reflect(agent.with({ instructions: describe(agent).join() }));
+  createAgent({ ...agent.options, tools });
+  const { instructions }: AgentOptions<string> = agent.with({ instructions: () => "Be brief." }).options;
+  if (typeof instructions === "function") instructions({ context: undefined });
 });
 
 test("only a run that is done has an answer", async () => {

@@ -304,7 +304,16 @@ export type LiveEvent = { runId: string } & (
   | RunEvent
   | { type: "delta"; step: number; attempt: number; channel: "text" | "reasoning"; text: string }
   /** More of a call's input, as JSON text. The call is not made yet: only a `step` event says that it is. */
-  | { type: "delta"; step: number; attempt: number; channel: "input"; text: string; callId: string; tool: string }
+  | {
+      type: "delta";
+      step: number;
+      attempt: number;
+      channel: "input";
+      json: string;
+      text: string;
+      callId: string;
+      tool: string;
+    }
   | ({ type: "progress" } & Progress)
 );
 

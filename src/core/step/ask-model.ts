@@ -55,7 +55,13 @@ export async function askModel(
         const delta = { runId: run.id, type: "delta", step, attempt, text } as const;
         if (channel !== "input") run.emit({ ...delta, channel });
         else if (toolNamed?.(name) !== null)
-          run.emit({ ...delta, channel, callId: callIdOf(run.id, step, index), tool: toolNamed?.(name) ?? name });
+          run.emit({
+            ...delta,
+            channel,
+            json: text,
+            callId: callIdOf(run.id, step, index),
+            tool: toolNamed?.(name) ?? name,
+          });
       };
     }
     const startedAt = Date.now();

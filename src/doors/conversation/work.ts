@@ -49,7 +49,7 @@ export class Work {
       const { draft } = this;
       if (event.channel !== "input") draft[event.channel] += event.text;
       else {
-        const text = (draft.inputs.get(event.callId)?.text ?? "") + event.text;
+        const text = (draft.inputs.get(event.callId)?.text ?? "") + event.json;
         draft.inputs.set(event.callId, { tool: event.tool, text });
       }
     }
