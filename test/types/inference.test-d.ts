@@ -51,8 +51,8 @@ test("an agent's options read back as they were given", () => {
   const tools: Record<string, Tool> | undefined = agent.options.tools;
   agent = reflect(agent.with({ instructions: describe(agent).join() }));
   createAgent({ ...agent.options, tools });
-  const { instructions }: AgentOptions<string> = agent.with({ instructions: () => "Be brief." }).options;
-  if (typeof instructions === "function") instructions({ context: undefined });
+  const options: AgentOptions<string> = agent.with({ instructions: () => "Be brief." }).options;
+  if (typeof options.instructions === "function") options.instructions({ context: undefined });
 });
 
 test("only a run that is done has an answer", async () => {
