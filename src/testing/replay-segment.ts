@@ -98,6 +98,7 @@ class Playback {
       report(check);
       return check.problem ?? true;
     };
+    const decisions = this.#all("decision").map(({ decision }) => decision);
     // As many as the record got to, since an outage is no doing of today's agent.
     const fallbacks = Math.max(
       0,
@@ -110,7 +111,7 @@ class Playback {
       tools: new Map([...setup.tools].map(([name, tool]) => [name, this.#tool(name, tool)])),
       plugins: this.#plugins(setup.plugins),
       verify: setup.verify && (recordedChecks ? recordedCheck : setup.verify),
-      approve: undefined,
+      approve: ({ callId }) => (decisions[0]?.callId === callId ? decisions.shift() : undefined),
       members: new Map(),
       pattern: pattern && { name: pattern.name, script: (scope) => pattern.script(this.#scope(scope)) },
     };

@@ -101,7 +101,7 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   }
   // The steps that a fork took over were another agent's.
   const own = events.slice(fork?.seq ?? 0);
-  for (const [from, to] of segmentsOf(own)) {
+  for (const [from, to] of segmentsOf(id, own)) {
     const before = events.slice(0, events.length - own.length + from);
     const mismatch = await replaySegment(setup, { id, source: job.source, before, recorded: own.slice(from, to) }, job);
     if (mismatch) return differenceOf(id, mismatch);
@@ -122,9 +122,13 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   return undefined;
 }
 
-function* segmentsOf(events: readonly RunEvent[]): Generator<[from: number, to: number]> {
+function* segmentsOf(id: string, events: readonly RunEvent[]): Generator<[from: number, to: number]> {
   let from = 0;
+  let isAtWork = false;
   for (const [index, event] of [...events, undefined].entries()) {
+    // The agent's own `approve` decides without a pause. A script may ask it a thousand times.
+    if (event?.type === "decision" && event.askedIn === id && isAtWork) continue;
+    isAtWork = event !== undefined && !isFromOutside(event) && event.type !== "end" && event.type !== "handoff";
     if (event && !isFromOutside(event)) continue;
     if (index > from) yield [from, index];
     from = index + 1;
