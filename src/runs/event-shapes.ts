@@ -96,7 +96,7 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
   action: object({ callId: text, risk: text }),
   observation: object({
     callId: text,
-    observation: object({ text }, { error: text, whole: text, value: text, images, sources }),
+    observation: object({ text }, { error: text, whole: text, value: text, chars: number, images, sources }),
   }),
   check: object({ by: text }, { problem: text, warnings: list(text), verified: { type: "boolean" } }),
   child: object({ key: text, childId: text, member: text, task: text }),

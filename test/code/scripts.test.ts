@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
+import { toolSearch } from "../../src/guards/index.ts";
 import { createAgent, tool } from "../../src/index.ts";
-import { scriptedModel } from "../../src/testing/index.ts";
-import { sent } from "../support/agents.ts";
+import { replay, scriptedModel } from "../../src/testing/index.ts";
+import { following, sent } from "../support/agents.ts";
 import { giving, js, RECEIPTS, REFUND_LATE, shop, told } from "./shop.ts";
 
 /** What the model is told of each script, in one run. */
@@ -54,6 +55,28 @@ describe("a script", () => {
     expect(first).toBe("2");
     expect(second).toMatch(/^again 3 3 true 5\nError at line 1: ReferenceError: list is not initialized/);
     expect(third).toBe('again 4 [1] {"k":"1"} NaN');
+  });
+
+  it("keeps the earlier value of a name whose new declaration it did not reach", async () => {
+    const texts = await observed([
+      "const a = 1; let b = 2; var c = 3; class D {}; const sum = () => a + b + later",
+      "const reached = 4; null.x; const a = 0; let b = 0; var c = 0; class D {}; const fresh = 0",
+      "b++; const later = 10; console.log(a, b, c, typeof D, reached, typeof fresh); finish(''); const reached2 = 1",
+      "console.log(sum(), typeof reached2)",
+    ]);
+    expect(texts.slice(2)).toEqual([expect.stringMatching(/^1 3 3 function 4 undefined\n/), "14 undefined"]);
+  });
+
+  it("frees the value of a name that is declared again", async () => {
+    const scripts = [1, 2, 3, 4, 5].map((n) => `const rows = new Uint8Array(3e6); console.log(${n})`);
+    expect(await observed(scripts, { limits: { scriptMb: 8 } })).toEqual([..."12345"]);
+  });
+
+  it("finds a tool by search and calls it, and keeps a variable that has the name of one it never saw", async () => {
+    const tools = Object.fromEntries([..."abcdefg", "total"].map((name) => [name, giving(() => name)]));
+    const scripts = ['const total = 5; console.log(await find_tools({ query: "g" }))', "console.log(total, await g())"];
+    const texts = await observed(scripts, { tools, plugins: [toolSearch({ maxTokens: 1 })] });
+    expect(texts).toEqual([expect.stringContaining("async function g()"), "5 g"]);
   });
 
   it("names the line of its error, and the changes that stand", async () => {
@@ -245,6 +268,22 @@ describe("the sandbox", () => {
     expect([ran.length, result.answer]).toEqual([5, "5"]);
   });
 
+  it.each([
+    ["together", "await Promise.allSettled(Array.from({ length: 1000 }, () => page()))", 16],
+    ["in turn", "for (;;) await page().catch(() => {})", 7],
+  ])("makes no more calls once large results that come %s have filled their share", async (_, greedy, calls) => {
+    let made = 0;
+    const tools = { page: giving(() => String(made++).padEnd(300_000)) };
+    const { agent } = shop(["const kept = 7", greedy, "finish(kept)"], { tools, limits: { scriptMb: 8 } });
+    const result = await agent.run("Go.");
+    expect([told(result)[1], made, result.answer]).toEqual([
+      expect.stringMatching(`only 2000000 characters.* made ${calls} calls`),
+      calls,
+      "7",
+    ]);
+    expect((await replay(agent, { journal: agent.journal, id: result.id })).difference).toBeUndefined();
+  });
+
   it("refuses inputs that would swell the journal, and outlives one that nests without end", async () => {
     const nested = (depth) => `var deep = {}; for (let n = 0; n < ${depth}; n++) deep = { deep }; await list(deep)`;
     const texts = await observed(['await refund({ id: "x".repeat(9e6) })', nested(100), nested(3000), nested(1e5)]);
@@ -269,7 +308,6 @@ describe("the protocol", () => {
   it.each([
     ["Thought: Add.\n```js\nconsole.log(1)\n```\nObservation: 9\n```js\nfinish(9)\n```"],
     ["Add.\r\n```JavaScript\r\nconsole.log(1)\r\n```\r\n"],
-    ["Add.\n```js\nconsole.log(1)"],
     ["Add. ```js\nconsole.log(1)```"],
     ["Add.\n```\nconsole.log(1)\n```"],
     ["<think>```js\nfinish(9)\n```</think>Add.\n````js\nconsole.log(1)\n````<|im_end|>"],
@@ -277,13 +315,20 @@ describe("the protocol", () => {
     const { step, requests } = await firstStep(reply);
     expect(step).toMatchObject({ thought: "Add.", actions: [{ input: { code: "console.log(1)" } }] });
     expect(requests[1].messages[1].text).toMatch(/^[^9]*```$/);
-    expect(requests[1].stop).toEqual(["\n```\n"]);
+    expect(requests[1].stop).toEqual(["\nObservation:"]);
+  });
+
+  it("stops a local model at the closing fence, which it then does without", async () => {
+    const model = following(["Add.\n```js\nfinish(1)"], { local: true });
+    expect(await createAgent({ model, protocol: "code" }).run("Go.")).toMatchObject({ answer: "1" });
+    expect(model.requests[0].stop).toEqual(["\n```\n"]);
   });
 
   it.each([
     ["The answer is 1."],
     ["```python\nprint(1)\n```"],
     ["```js\n```"],
+    ["Some servers call this an end.\n```js\nfinish(1)"],
     [{ text: js("finish(1)"), stop: "length" }],
   ])("runs nothing of %j, and asks again without the stop sequence", async (reply) => {
     const { step, requests } = await firstStep(reply);

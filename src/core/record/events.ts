@@ -87,6 +87,8 @@ export interface Observation {
   json?: true;
   /** For a script's call: the hash of the blob with the text that it gets, where `text` is only the start. */
   value?: string;
+  /** The length of that text. */
+  chars?: number;
   images?: { mediaType: string; hash: string }[];
   sources?: Source[];
   ms?: number;

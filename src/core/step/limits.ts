@@ -28,6 +28,16 @@ export function turnLimitReached({ limits, turn }: State): Reached | undefined {
   return undefined;
 }
 
+/** Why the latest script may make no more calls, if its results have filled their share of its memory. */
+export function tooMuchGiven({ limits, steps }: State): string | undefined {
+  // A result is copied several times on its way, and the journal keeps it even if the script does not.
+  const most = Math.min(limits.scriptMb ?? SCRIPT_LIMITS.scriptMb, 1024) * 250_000;
+  let chars = 0;
+  for (const { observation } of steps.at(-1)?.actions ?? [])
+    chars += observation?.chars ?? observation?.text.length ?? 0;
+  return chars > most ? `its results may have only ${most} characters in all` : undefined;
+}
+
 export async function budgetSpent(budgets: readonly Budget[]): Promise<Reached | undefined> {
   for (const budget of budgets) {
     const { tokens = Infinity, usd = Infinity } = budget.limits;

@@ -18,7 +18,7 @@ const MAX_VALUE_CHARS = 64_000;
 const MAX_IMAGE_CHARS = 20_000_000;
 
 /** An observation before plugins have seen it and its large parts have been stored. */
-export type Outcome = Omit<Observation, "images" | "whole" | "value"> & { images?: Image[] };
+export type Outcome = Omit<Observation, "images" | "whole" | "value" | "chars"> & { images?: Image[] };
 
 export const NO_OUTPUT = "(no output)";
 export const NEVER_BEGUN: Outcome = { text: "The run was interrupted, so this call did not run.", error: "skipped" };
@@ -151,7 +151,7 @@ export async function observe(
   if (observation.text !== original) observation.whole = await store(kept(original));
   observation.text = kept(observation.text);
   if (call.parent && observation.text.length > MAX_VALUE_CHARS) {
-    observation.value = await store(observation.text);
+    Object.assign(observation, { value: await store(observation.text), chars: observation.text.length });
     // A slice would keep the whole text alive in memory.
     observation.text = structuredClone(clip(observation.text, MAX_VALUE_CHARS));
   }

@@ -5,6 +5,7 @@ export interface Block {
   code: string;
   /** The reply up to the block's end, with its closing fence. */
   through: string;
+  isClosed: boolean;
 }
 
 /** Models also open a fence at the end of a sentence, and close it at the end of a line of code. */
@@ -25,6 +26,7 @@ export function findBlock(text: string): Block | undefined {
       code: rest.slice(0, closing?.index).trimEnd(),
       // A server leaves out the stop sequence, which is the closing fence.
       through: closing ? text.slice(0, end) : `${text}\n${fence}`,
+      isClosed: closing !== null,
     };
     if (LANGUAGES.test(language)) return block;
     if (!language) unnamed ??= block;

@@ -6,7 +6,16 @@ import type { Json } from "../../core/json.ts";
 export type Reply = { text: string; json?: true } | { thrown: string; name: string };
 
 /** Starts a script, or gives the one that waits its results. */
-export type Order = { code: string; names: string[]; seed: number[]; firstLine: number } | { replies: Reply[] };
+export type Order = Start | { replies: Reply[] };
+
+interface Start {
+  code: string;
+  /** The functions of the tools that the prompt lists, and of those that the model may never have heard of. */
+  listed: string[];
+  unlisted: string[];
+  seed: number[];
+  firstLine: number;
+}
 
 export interface Report {
   /** With none, the script has ended. */
@@ -16,6 +25,9 @@ export interface Report {
 }
 
 interface Running {
+  code: string;
+  /** Evaluates in the script's own scope. Absent if it never began. */
+  evaluate?: (source: string) => unknown;
   calls: Report["calls"];
   waiting: ((reply: Reply) => void)[];
   ending?: Omit<Report, "calls">;
@@ -28,10 +40,20 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
   const { parse, stringify } = JSON;
   const FINISHED = Object.freeze(new Error("finish was called"));
   const NOT_AWAITED = "a promise was used as a value. Put await before the call";
-  let script: Running = { calls: [], waiting: [], hasReturned: false, rejected: new Map() };
-  // Each script is evaluated inside the scope of the one before. So it sees its variables, and may declare them again.
+  const running = (code: string): Running => ({
+    code,
+    calls: [],
+    waiting: [],
+    hasReturned: false,
+    rejected: new Map(),
+  });
+  let script = running("");
   // biome-ignore lint/security/noGlobalEval: this runs in the sandbox
-  let evaluate: (source: string) => unknown = globalThis.eval;
+  const evaluate: (source: string) => unknown = globalThis.eval;
+  /** The scope around every script: the tools, and the variables of earlier scripts. */
+  const kept: Record<string, unknown> = Object.create(null);
+  /** A scope between that and the script's own. A name that is put here stays hidden only if the script declared it. */
+  const probe: Record<string, unknown> = Object.create(null);
 
   /** A copy that the journal can hold. */
   function passable(value: unknown): Json {
@@ -99,26 +121,50 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
       });
     };
 
-  function start({ code, names, seed, firstLine }: Extract<Order, { code: string }>): void {
-    const own: Running = { calls: [], waiting: [], hasReturned: false, rejected: new Map() };
+  /** Each takes the place of an earlier one of its name, whose value is then freed. */
+  function keepVariables({ code, evaluate: inScript, hasReturned }: Running): void {
+    if (!inScript) return;
+    for (const name of new Set(code.match(/[\p{ID_Start}_$][\p{ID_Continue}$]*/gu))) {
+      if (name === "arguments" || name === "eval") continue;
+      probe[name] = probe;
+      try {
+        const [get, set] = inScript(`[() => ${name}, function () { ${name} = arguments[0] }]`) as (() => unknown)[];
+        const value = get?.();
+        // A script that broke off may not have reached a `var`.
+        const isUnset = value === undefined && !hasReturned && name in kept;
+        if (value !== probe && !isUnset) Object.defineProperty(kept, name, { get, set, configurable: true });
+      } catch {
+        // It is a keyword, or the script did not reach its declaration.
+      }
+      delete probe[name];
+    }
+  }
+
+  function start({ code, listed, unlisted, seed, firstLine }: Start): void {
+    keepVariables(script);
+    const own = running(code);
     script = own;
     Math.random = seeded(seed);
-    // The tools are given anew, since an earlier script may have declared a variable of the same name. Blank lines give
-    // each script line numbers of its own.
-    const opening = `(function (${["console", "finish", ...names]}) { return async function () { arguments[0](function () { return eval(arguments[0]); });`;
-    let run: (keep: (next: typeof evaluate) => void) => Promise<unknown>;
+    const give = (name: string, value: unknown) =>
+      Object.defineProperty(kept, name, { value, writable: true, configurable: true });
+    give("console", { log, info: log, warn: log, error: log, debug: log, dir: log, table: log });
+    give("finish", finish);
+    // An earlier script may have declared a tool's name. Where the model could not know the name, its variable stays.
+    for (const name of [...listed, ...unlisted.filter((each) => !(each in kept))]) give(name, toolNamed(name));
+
+    const opening =
+      "(function () { with (arguments[0]) with (arguments[1]) return async function () { arguments[0](function () { return eval(arguments[0]); });";
+    let run: (expose: (inScript: typeof evaluate) => void) => Promise<unknown>;
     try {
-      const given = evaluate(`${"\n".repeat(firstLine - 1)}${opening} ${code}\n} })`) as (
-        ...tools: unknown[]
-      ) => typeof run;
-      const logs = { log, info: log, warn: log, error: log, debug: log, dir: log, table: log };
-      run = given(logs, finish, ...names.map(toolNamed));
+      // Blank lines give each script line numbers of its own.
+      const source = `${"\n".repeat(firstLine - 1)}${opening} ${code}\n} })`;
+      run = (evaluate(source) as (...scopes: object[]) => typeof run)(kept, probe);
     } catch (error) {
       fail(error, true);
       return;
     }
-    run((next) => {
-      evaluate = next;
+    run((inScript) => {
+      own.evaluate = inScript;
     }).then(
       (value) => {
         own.hasReturned = true;

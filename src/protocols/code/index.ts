@@ -2,6 +2,7 @@
 
 import type { Message, Reply } from "../../core/contracts/model.ts";
 import type { Protocol, Reading, Turn } from "../../core/contracts/protocol.ts";
+import type { Prompt } from "../../core/record/events.ts";
 import { codeOf } from "../../core/record/state.ts";
 import { NO_OUTPUT } from "../../core/step/observe.ts";
 import { renderExamples } from "../examples.ts";
@@ -12,7 +13,9 @@ import { functionNames, writeSignatures, writeType } from "./signatures.ts";
 
 /** The name that a script has as a call. It is no tool's. */
 const SCRIPT = "script";
-const STOP = ["\n```\n"];
+const STOP = { atFence: ["\n```\n"], later: ["\nObservation:"] };
+const NOT_CLOSED =
+  "The block has no closing fence, so it may have been cut off, and nothing ran. Send it whole, or a shorter one, and close it with ```.";
 const NO_CODE =
   "The reply has no JavaScript block, so nothing ran. Write one that opens with ```js. To give the answer, call finish with it inside such a block.";
 
@@ -30,23 +33,31 @@ export const codeProtocol: Protocol = {
   render: (turn, prompt) => render(turn, functionNames(prompt.tools)),
 
   // The stop sequence also matches a fence that opens with no language, or one in a string. So it may be the fault.
-  request({ steps }) {
+  request({ steps }, prompt) {
     const last = steps.at(-1);
     const wasUnreadable = last?.actions.length === 0 || last?.actions[0]?.observation?.error === "invalid";
-    return wasUnreadable ? {} : { stop: STOP };
+    return wasUnreadable ? {} : { stop: stopsAtFence(prompt) ? STOP.atFence : STOP.later };
   },
 
   read,
 };
 
-function read(reply: Reply): Reading {
+/**
+ * A server leaves out the stop sequence, and some hosted ones say that a reply ended where they cut it. So the closing
+ * fence is the only proof that a block is whole. A local model says truly why it stopped, and its tokens are slow.
+ */
+const stopsAtFence = ({ info }: Prompt): boolean => info.local === true;
+
+function read(reply: Reply, prompt: Prompt): Reading {
   const { text, reasoning } = partReasoning(withoutEndTokens(reply.text));
   const block = findBlock(text);
   const written = (block?.before ?? text).replace(/^\W{0,4}Thought\W{0,2}:\**|^Code:\s*$/gim, "").trim();
   const thought = written || reply.reasoning?.trim() || reasoning;
-  const said = block?.through ?? text;
+  const isWhole = block?.isClosed || stopsAtFence(prompt);
+  const said = block && isWhole ? block.through : text;
   const spoken = said === reply.text ? { thought } : { thought, said };
   if (!block?.code.trim()) return { ...spoken, fault: NO_CODE };
+  if (!isWhole) return { ...spoken, fault: NOT_CLOSED };
   return { ...spoken, calls: [{ tool: SCRIPT, input: { code: block.code }, script: true }] };
 }
 

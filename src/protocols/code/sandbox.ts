@@ -8,9 +8,9 @@ import type { RunView } from "../../core/contracts/tool.ts";
 import { clip } from "../../core/json.ts";
 import type { Call, EventOf, Prompt } from "../../core/record/events.ts";
 import { type Action, codeOf, type Step } from "../../core/record/state.ts";
-import { SCRIPT_LIMITS } from "../../core/step/limits.ts";
+import { SCRIPT_LIMITS, tooMuchGiven } from "../../core/step/limits.ts";
 import { counted } from "../../text/format.ts";
-import type { Order, Reply, Report } from "./guest.ts";
+import type { Order, Report } from "./guest.ts";
 import { functionNames } from "./signatures.ts";
 import { Thread } from "./thread.ts";
 import { answerIn, callsIn, replyTo } from "./values.ts";
@@ -63,6 +63,8 @@ export class QuickJsSandbox implements Sandbox {
       this.close();
       return { text: LOST, error: "failed", broken: "all" };
     }
+    const excess = tooMuchGiven(run.state);
+    if (excess && this.#script) return { ...overLimit(this.#script, excess), broken: "stretch" };
     const { script, done } = await this.#play(run, steps.at(-1) as Step, prompt as Prompt, now, limits);
     if ("broken" in done) {
       this.close();
@@ -118,14 +120,13 @@ export class QuickJsSandbox implements Sandbox {
         : { step, prompt, lines: code.split("\n"), firstLine, answered: 1, made: 1, sentChars: 0, log: "", ms: 0 };
     let order: Order;
     if (script === last) {
-      const replies = await repliesTo(step.actions.slice(script.answered, script.made), run, limits.scriptMb);
-      if (!replies) return { script, done: { broken: "memory", log: "", ms: 0 } };
+      const answered = step.actions.slice(script.answered, script.made);
+      order = { replies: await Promise.all(answered.map((action) => replyTo(action, run))) };
       script.answered = script.made;
-      order = { replies };
     } else {
       const digest = createHash("sha256").update(`${step.actions[0]?.callId} ${now}`).digest();
       const seed = [0, 4, 8, 12].map((at) => digest.readInt32LE(at));
-      order = { code, names: [...functionNames(prompt.tools).values()], seed, firstLine };
+      order = { code, ...functionsOf(prompt), seed, firstLine };
     }
     this.#script = script;
     this.#thread ??= new Thread(limits.scriptMb);
@@ -144,18 +145,11 @@ export class QuickJsSandbox implements Sandbox {
   }
 }
 
-/** Nothing if they would not fit the engine's memory, where each is copied several times on its way to the script. */
-async function repliesTo(actions: Action[], run: RunView, memoryMb: number): Promise<Reply[] | undefined> {
-  const maxChars = (Math.min(memoryMb, 1024) * 2 ** 20) / 4;
-  const replies: Reply[] = [];
-  let chars = 0;
-  for (const action of actions) {
-    const reply = await replyTo(action, run);
-    chars += "text" in reply ? reply.text.length : 0;
-    if (chars > maxChars) return undefined;
-    replies.push(reply);
-  }
-  return replies;
+function functionsOf({ tools, deferred }: Prompt): { listed: string[]; unlisted: string[] } {
+  const isDeferred = new Set(deferred);
+  const functions = { listed: [] as string[], unlisted: [] as string[] };
+  for (const [tool, name] of functionNames(tools)) functions[isDeferred.has(tool) ? "unlisted" : "listed"].push(name);
+  return functions;
 }
 
 function endOf(script: Script, { answer, error }: Report): Stretch {
@@ -167,8 +161,9 @@ function endOf(script: Script, { answer, error }: Report): Stretch {
   return "fault" in read ? { text: `${log}Error: ${read.fault}`, error: "invalid" } : { text: log.trimEnd(), ...read };
 }
 
-function overLimit({ log, made }: Script, why: string): Stretch {
-  const text = `${log}Error: the script was stopped, since ${why}. It made ${counted(made - 1, "call")}. Do the rest in another script.`;
+function overLimit({ log, step }: Script, why: string): Exclude<Stretch, { calls: unknown }> {
+  const made = step.actions.slice(1).filter(({ observation }) => observation?.error !== "denied");
+  const text = `${log}Error: the script was stopped, since ${why}. It made ${counted(made.length, "call")}. Do the rest in another script.`;
   return { text, error: "failed" };
 }
 
