@@ -1,21 +1,18 @@
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { serve } from "../../src/doors/http/index.ts";
 import { lacks, program } from "../support/needs.ts";
 
-const name = process.env.THOUGHTLOOP_TEST_BROWSER ?? "chromium";
-const executablePath = program(name);
-export const noBrowser = lacks(name, executablePath);
+const executablePath = program("chromium");
+export const noBrowser = lacks("chromium", executablePath);
 
 /** Gives the way to open a page. A test fails if its page throws, breaks its policy, or asks for anything elsewhere. */
 export function withBrowser() {
   let browser;
   beforeAll(async () => {
-    browser = await (name.startsWith("firefox")
-      ? firefox.launch({ executablePath, channel: "moz-firefox" })
-      : chromium.launch({ executablePath }));
+    browser = await chromium.launch({ executablePath });
   });
   afterAll(() => browser?.close());
 

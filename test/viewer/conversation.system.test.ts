@@ -102,7 +102,13 @@ describe.skipIf(noBrowser)("a conversation in the viewer", () => {
     await page
       .getByLabel("Attach")
       .setInputFiles({ name: "note.txt", mimeType: "text/plain", buffer: Buffer.from("Total: 12 €") });
+    await page
+      .getByLabel("Attach")
+      .setInputFiles({ name: "all.zip", mimeType: "application/zip", buffer: Buffer.from("PK\x03\x04\0\0\0\x08\0") });
     await page.getByLabel("Send a follow-up message").fill("And this?");
+    await press(page, "Send");
+    await sees(page, "all.zip", ".refused");
+    await press(page, "Remove all.zip");
     await press(page, "Send");
     await sees(page, "Step 2 of 2");
     await sees(page, "The agent has changed", ".stage");

@@ -1,7 +1,7 @@
 // Changing a run. A refusal often comes of the run's having moved on, which takes the form off the page, so it is shown apart.
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
-import { messageOf } from "../../src/core/errors.ts";
+import { hasCode, messageOf } from "../../src/core/errors.ts";
 import { post, runPath } from "../data/http.ts";
 import { useSubmit } from "../data/use-load.ts";
 import { runHref } from "../route.ts";
@@ -22,7 +22,7 @@ interface Acting {
 
 export function useAct(id: string, refresh: () => Promise<void>): Acting {
   const [refusal, setRefusal] = useState<string>();
-  const [failure, setFailure] = useState<{ message: string; words?: string }>();
+  const [failure, setFailure] = useState<{ error: unknown; words?: string }>();
   const act: Act = async (path, body, words) => {
     setFailure(undefined);
     try {
@@ -32,19 +32,24 @@ export function useAct(id: string, refresh: () => Promise<void>): Acting {
       if (receipt.id !== id) location.assign(runHref(receipt.id));
       return true;
     } catch (error) {
-      setFailure({ message: messageOf(error), words });
+      setFailure({ error, words });
       return false;
     }
   };
   return { act, refusal, notice: failure && <Failure {...failure} onClose={() => setFailure(undefined)} /> };
 }
 
-function Failure({ message, words, onClose }: { message: string; words?: string; onClose(): void }): JSX.Element {
+function Failure({ error, words, onClose }: { error: unknown; words?: string; onClose(): void }): JSX.Element {
   return (
     <div class="notice bad refused" role="alert">
       <Icon name="warn" />
       <div>
-        <strong>That did not go through.</strong> {message}
+        <strong>
+          {hasCode(error, "offline")
+            ? "No reply came. See whether it went through before you try again."
+            : "That did not go through."}
+        </strong>{" "}
+        {messageOf(error)}
         {words && (
           <div class="command">
             <div>

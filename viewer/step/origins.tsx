@@ -1,7 +1,7 @@
 // Where each value in a call's input came from. A link leads to that place, and the value is marked there.
 import { createContext, type JSX } from "preact";
 import { useContext } from "preact/hooks";
-import { isObject, type Json } from "../../src/core/json.ts";
+import { clip, isObject, type Json } from "../../src/core/json.ts";
 import type { Origin } from "../../src/core/record/events.ts";
 import { revealHidden } from "../../src/text/visible.ts";
 import { href } from "../route.ts";
@@ -77,7 +77,7 @@ function OriginTag(props: { run: TracedProps["run"]; tool: string; origin: Origi
     reworded: "reworded from known words",
     nowhere: "from nowhere",
   };
-  const label = `${within && `${revealHidden(within)} `}${words[from] ?? from}`;
+  const label = `${within && `${revealHidden(`${within} ${clip(value, 30)}`)}: `}${words[from] ?? from}`;
   if (from === "nowhere") {
     return (
       <span class="tag warn">

@@ -91,8 +91,8 @@ function FilePicker({ files, onChange }: { files: File[]; onChange(files: File[]
 function attachmentOf(file: File): Promise<NonNullable<Typed["attachments"]>[number]> {
   return new Promise((resolve, reject) => {
     const reader = new FileReader();
-    // Browsers know no type for most source files. The server refuses what turns out not to be text.
-    const mediaType = file.type || "text/plain";
+    // Browsers give source files no type or a wrong one, such as a video's for .ts. The server refuses what is not text.
+    const mediaType = /^(image|text)\/|\/pdf$/.test(file.type) ? file.type : "text/plain";
     reader.onload = () => resolve({ name: file.name, mediaType, data: String(reader.result).replace(/^[^,]*,?/, "") });
     reader.onerror = () => reject(new Error(`${file.name} cannot be read any more. Attach it again.`));
     reader.readAsDataURL(file);
