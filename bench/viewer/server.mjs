@@ -2,7 +2,7 @@
 // Its model is scripted: a task is "STEPS CHARS", for that many steps with observations of that size.
 import { createAgent, tool } from "../../dist/index.js";
 import { sqliteJournal } from "../../dist/journals/sqlite/index.js";
-import { serve } from "../../dist/server/index.js";
+import { serve } from "../../dist/doors/http/index.js";
 
 let open = () => {};
 const model = {
