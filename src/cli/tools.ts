@@ -28,8 +28,6 @@ export async function openTools(choice: ToolChoice, own: Tools = {}): Promise<Op
   if (!choice.tools && !choice.docs && !choice.mcp) return {};
   const documents = choice.docs ? await documentTools(choice.docs) : {};
   const named = choice.tools ? await namedTools(choice.tools, { ...own, ...documents }, choice.allowPrivate) : own;
-  // An agent may have its own way to list or read documents, beside the search that --docs gives it.
-  for (const name of ["list_documents", "read_document"]) if (Object.hasOwn(named, name)) delete documents[name];
   const tools = joined(named, documents);
   return choice.mcp ? withServers(tools, choice.mcp) : { tools };
 }

@@ -31,7 +31,10 @@ export function readTasks(path: string): Task[] {
   const isJson = /^(\s*(\/\/|#).*\n)*\s*(\{|\[\s*([{["\]]|\/[/*]|$))/.test(text.slice(0, 10_000));
   const rows = isJson || /\.(json|jsonl|ndjson)$/i.test(path) ? jsonRows(text, path) : csvRows(text, path);
   if (rows.length === 0) throw badTasks(path, "It has no tasks. Add one, with a question and an answer.");
-  return checkTasks(rows.map(taskOf));
+  const hasConversations = rows.some(isOfConversation);
+  const tasks = checkTasks(rows.map((row) => taskOf(row, hasConversations)));
+  warnOfData(tasks);
+  return tasks;
 }
 
 /** As it is pasted from a chat. The lines keep their numbers. */
@@ -50,7 +53,24 @@ function textOf(path: string): string {
   }
 }
 
-function taskOf({ fields, place }: Row): Task {
+/** "approve" and "follow_ups" are no sign, since a file may well have data by those names. */
+function isOfConversation({ fields }: Row): boolean {
+  const names = Object.keys(fields).map(columnName);
+  const kind = COLUMNS.task.find((name) => names.includes(name));
+  return kind === "turns" || names.includes("mustcall") || names.includes("mustnotcall");
+}
+
+function warnOfData(tasks: readonly Task[]): void {
+  const looksMeant = ([key, value]: [string, Json | undefined]): boolean =>
+    Array.isArray(value)
+      ? ["turns", "followups", "approve"].includes(columnName(key))
+      : typeof value === "boolean" && columnName(key) === "approve";
+  const [key] = tasks.flatMap(({ data = {} }) => Object.entries(data)).find(looksMeant) ?? [];
+  if (key)
+    warn(`"${key}" is only data here. For a conversation, give the user's messages as "turns", in place of a task.`);
+}
+
+function taskOf({ fields, place }: Row, hasConversations: boolean): Task {
   const data = { ...fields };
   const take = (names: readonly string[]): [name?: string, value?: Json] => {
     for (const name of names) {
@@ -75,12 +95,12 @@ function taskOf({ fields, place }: Row): Task {
     throw badTasks(place, `Its ${kind} is empty or not text. Fill it in, or remove the row.`);
   const [, answer] = take(COLUMNS.answer);
   const [, id] = take(COLUMNS.id);
-  const conversation = Object.fromEntries(CONVERSATION_FIELDS.map((name) => [name, take([columnName(name)])[1]]));
+  const conversation = Object.fromEntries(
+    (hasConversations ? CONVERSATION_FIELDS : []).map((name) => [name, take([columnName(name)])[1]]),
+  );
   if (later.length > 0 && conversation.followUps)
     throw badTasks(place, 'It has both "turns" and "follow_ups". Keep one.');
   if (later.length > 0) conversation.followUps = later as string[];
-  const [, unused] = Object.entries(data).find(([key]) => columnName(key) === "turns") ?? [];
-  if (Array.isArray(unused)) warn(`beside a "${kind}", "turns" is only data. Name the further turns "follow_ups".`);
   const task =
     kind === "claim" && isFeverLabel(answer) ? `Claim: ${text}\nAnswer ${FEVER_LABELS.join(", or ")}.` : text;
   return { id: id === undefined ? undefined : asText(id), task, answer, data, place, ...conversation };

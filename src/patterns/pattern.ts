@@ -35,7 +35,7 @@ export function pattern<Answer, Context>(
     ),
   });
   const members = new Map(Object.entries(definition.members).map(([key, member]) => [key, asMember(setupOf(member))]));
-  const own = { instructions: "", tools: new Map(), members };
+  const own = { instructions: "", tools: new Map(), extras: [], members };
   if (repeats) refuseEffects(repeats, base);
   // Tools that a function gives are known only with the context.
   const fromContext = async (context: unknown) => {

@@ -7,12 +7,19 @@ import type { ProtocolName } from "../core/contracts/model.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Example, Wording } from "../core/contracts/protocol.ts";
 import { compileSchema } from "../core/contracts/schema.ts";
-import { type Tool, type ToolLike, tool as toolOf } from "../core/contracts/tool.ts";
+import { EXTRA_TOOLS, type Tool, type ToolLike, tool as toolOf } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError, warn } from "../core/errors.ts";
 import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 import { checkLimits, DEFAULT_STEPS } from "../core/step/limits.ts";
-import { type Approve, MAX_DEPTH, nestsTooDeep, type Setup, type Verify } from "../core/step/setup.ts";
+import {
+  type Approve,
+  MAX_DEPTH,
+  nestsTooDeep,
+  type Setup,
+  type ToolsOfSetup,
+  type Verify,
+} from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { within } from "../core/wait.ts";
 import { availabilityGuard } from "../guards/availability.ts";
@@ -217,20 +224,25 @@ async function fromContext(
       ? { ...tool, description: await given(`${name}.description`, tool.description) }
       : tool;
   }
-  return { ...toolsAndMembers(present, plugins), instructions };
+  return { ...toolsAndMembers({ ...present, [EXTRA_TOOLS]: extrasOf(tools) }, plugins), instructions };
 }
 
 /** An AI SDK tool's description may be a function of the context. */
 const describesItself = (tool: ToolLike): tool is AiSdkTool & { description: OfContext<string, unknown> } =>
   isAiSdkTool(tool) && typeof tool.description === "function";
 
-function toolsAndMembers(own: Record<string, ToolLike>, plugins: readonly Plugin[]): Pick<Setup, "tools" | "members"> {
-  const tools = gatherTools([own, ...plugins.map((plugin) => plugin.tools ?? {})]);
+function toolsAndMembers(own: Record<string, ToolLike>, plugins: readonly Plugin[]): ToolsOfSetup {
+  const sets = [own, ...plugins.map((plugin) => plugin.tools ?? {})];
+  const offered = Object.entries<ToolLike>(Object.assign({}, ...sets.map(extrasOf)));
+  const extras = offered.filter(([name]) => !sets.some((set) => Object.hasOwn(set, name)));
+  const tools = gatherTools([...sets, Object.fromEntries(extras)]);
   const members = [...tools].flatMap(([name, tool]) =>
     MEMBER in tool ? [[name, tool[MEMBER] as Setup] as const] : [],
   );
-  return { tools, members: new Map(members) };
+  return { tools, members: new Map(members), extras: extras.map(([name]) => name) };
 }
+
+const extrasOf = (set: object): unknown => (EXTRA_TOOLS in set ? set[EXTRA_TOOLS] : undefined);
 
 function gatherTools(sets: Record<string, ToolLike>[]): Map<string, Tool> {
   const tools = new Map<string, Tool>();

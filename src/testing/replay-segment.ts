@@ -90,7 +90,8 @@ class Playback {
   }
 
   /** Today's agent, with every way out of the process closed. */
-  standIn(setup: Setup, recordedChecks = setup.plugins.some(holdsResources)): Setup {
+  standIn(today: Setup, recordedChecks = today.plugins.some(holdsResources)): Setup {
+    const setup = this.#after.prompt && !this.#after.agent ? asInFirstRelease(today) : today;
     const { pattern } = setup;
     const checks = this.#all("check").filter(({ by }) => by === "verify");
     const recordedCheck = async (_: unknown, { report }: VerifyContext): Promise<true | string> => {
@@ -231,6 +232,17 @@ class Playback {
       marks.has(`${turn.n}/${key}`) ? (marks.get(`${turn.n}/${key}`) as Data) : this.#missing(`its ${name}`);
     return { ...scope, once };
   }
+}
+
+/** Its prompts have no checksums. The tools that the runtime has since come to add are no change of the user's agent. */
+function asInFirstRelease(setup: Setup): Setup {
+  return {
+    ...setup,
+    tools: new Map([...setup.tools].filter(([name]) => !setup.extras.includes(name))),
+    plugins: setup.plugins.map((plugin) =>
+      plugin.reserve ? Object.assign(Object.create(plugin), { reserve: undefined, brief: undefined }) : plugin,
+    ),
+  };
 }
 
 /** The journal keeps only the ends of a very large output. Its length is put back, since guards report it. */

@@ -114,13 +114,19 @@ test("reads a conversation from a spreadsheet's cells", () => {
   ]);
 });
 
+test("in a file of plain questions, a column that has the name of a conversation's field is data", () => {
+  const [task] = tasksIn("a.csv", "question,answer,approve,follow ups,turns,repeat\nLend?,no,yes,none,3,2");
+  expect(task.data).toEqual({ approve: "yes", "follow ups": "none", turns: "3", repeat: "2" });
+  expect([task.approve, task.followUps]).toEqual([undefined, undefined]);
+});
+
 test.each([
   ['"turns": ["a", ""]', /turns is empty/],
   ['"task": "a", "must_call": [{"tool": "pay", "args": {}}]', /unknown field "args"/],
   ['"task": "a", "must_call": [{"tool": "pay", "turn": 2}]', /from 1 to 1/],
   ['"task": "a", "must_not_call": ["pya"]', /"pya", which no agent has. They have: pay, look/],
-  ['"task": "a", "answer": "b", "approve": "maybe"', /"maybe", which no agent has/],
-  ['"task": "a", "approve": true', /no "answer"/],
+  ['"turns": "a", "answer": "b", "approve": "maybe"', /"maybe", which no agent has/],
+  ['"turns": "a", "approve": true', /no "answer"/],
 ])("refuses %s before any run", async (fields, message) => {
   const { agent, model } = world([]);
   await expect((async () => evaluate(agent, { tasks: tasksIn("a.jsonl", `{${fields}}`) }))()).rejects.toThrow(message);

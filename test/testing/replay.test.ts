@@ -2,12 +2,13 @@ import { spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { floodGuard } from "../../src/guards/index.ts";
+import { floodGuard, toolSearch } from "../../src/guards/index.ts";
 import { createAgent, ModelError, tool } from "../../src/index.ts";
 import { asTool, memory, reflect, treeSearch } from "../../src/patterns/index.ts";
 import { exportRun } from "../../src/runs/archive.ts";
 import { steer } from "../../src/runs/index.ts";
 import { assertReplay, replay, scriptedModel } from "../../src/testing/index.ts";
+import { documents } from "../../src/tools/index.ts";
 import { CLI, tempFolder } from "../support/needs.ts";
 
 const INPUT = { type: "object", properties: { key: { type: "string" } } };
@@ -279,4 +280,23 @@ test("an exported file replays in any test runner, and on the command line with 
   };
   expect(cli("Be kind.")).toEqual([0, expect.stringMatching(/^Same\./)]);
   expect(cli("Be \u001b[31mred.")).toEqual([1, expect.stringMatching(/-Be kind\.\n\+Be \P{Cc}*red\./u)]);
+});
+
+test("a run of the first release replays without the tools that the runtime has since come to add", async () => {
+  const set = documents(tempFolder());
+  const long = tool({ description: "Gives much.", input: INPUT, risk: "read", run: () => "x".repeat(20_000) });
+  const own = Object.fromEntries([..."abcdefg"].map((name) => [name, long]));
+  const { agent } = world([call("a"), "Done."], {
+    tools: { ...own, search: set.search, lookup: set.lookup },
+    plugins: [floodGuard({ pager: false })],
+  });
+  const { id } = await agent.run("Go.");
+  const events = await agent.journal.read(id);
+  const today = agent.with({ tools: { ...own, ...set }, plugins: [toolSearch({ maxTokens: 1 })] });
+  const differenceFrom = async (stored) =>
+    (await replay(today, { journal: { read: async () => stored, blob: (hash) => agent.journal.blob(hash) }, id }))
+      .difference;
+  expect(await differenceFrom(events)).toBeDefined();
+  const released = events.map((event) => (event.type === "prompt" ? { ...event, agent: undefined } : event));
+  expect(await differenceFrom(released)).toBeUndefined();
 });

@@ -1,6 +1,6 @@
 import { basename, join } from "node:path";
 import { describe, expect, it } from "vitest";
-import { createAgent } from "../../src/index.ts";
+import { createAgent, tool } from "../../src/index.ts";
 import { scriptedModel } from "../../src/testing/index.ts";
 import { documents, indexDocuments } from "../../src/tools/index.ts";
 import { docxOf, paragraph, pptxOf, shape, xlsxOf, zipOf } from "./office.ts";
@@ -210,6 +210,15 @@ describe("listing and reading", () => {
         /The last is part 1/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
+  });
+
+  it("gives way to the agent's own tool of a name, wherever the set is spread", async () => {
+    const set = documents(folderWith({ "a.md": "Theirs." }));
+    const read_document = tool({ description: "Mine.", input: { type: "object" }, risk: "read", run: () => "Mine." });
+    for (const tools of [{ read_document, ...set }, { ...set, read_document }, () => ({ read_document, ...set })]) {
+      const found = await observe(tools, read("a"), ["list_documents", {}]);
+      expect(found.map(({ text }) => text)).toEqual(["Mine.", "a.md"]);
+    }
   });
 
   it("gives every sentence once, in parts that a small window shows uncut", async () => {

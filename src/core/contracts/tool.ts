@@ -25,6 +25,12 @@ export interface RunView {
   aside(purpose: string, request: string): Promise<string | undefined>;
 }
 
+/**
+ * In a set of tools, the key of further ones, which an agent takes if it has none by their names. A spread copies it
+ * and overwrites nothing, so a set can grow without taking a name from those who use it.
+ */
+export const EXTRA_TOOLS: unique symbol = Symbol.for("thoughtloop.extra-tools");
+
 export interface ToolContext<Context = unknown> {
   signal: AbortSignal;
   /** Stable across resumes: use it as an idempotency key. */

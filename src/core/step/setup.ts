@@ -50,6 +50,8 @@ export interface Setup {
   loadProtocol(name: ProtocolName): Promise<Protocol>;
   openSandbox(): Promise<Sandbox>;
   tools: ReadonlyMap<string, Tool>;
+  /** Those of them that came unasked, as `EXTRA_TOOLS`. */
+  extras: readonly string[];
   instructions: string;
   examples: readonly Example[];
   checklist: readonly string[];
@@ -66,8 +68,10 @@ export interface Setup {
   members: ReadonlyMap<string, Setup>;
   pattern?: Pattern;
   /** Set while some of these are functions that have yet to be called: see `inContext`. */
-  fromContext?(context: unknown): Promise<Pick<Setup, "instructions" | "tools" | "members">>;
+  fromContext?(context: unknown): Promise<Pick<Setup, "instructions"> & ToolsOfSetup>;
 }
+
+export type ToolsOfSetup = Pick<Setup, "tools" | "extras" | "members">;
 
 export const MAX_DEPTH = 6;
 

@@ -1,4 +1,4 @@
-import { type Tool, type ToolContext, tool } from "../../core/contracts/tool.ts";
+import { EXTRA_TOOLS, type ToolContext, tool } from "../../core/contracts/tool.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { type SearchPair, searchPair } from "../search-pair.ts";
@@ -13,14 +13,15 @@ export interface DocumentsOptions {
   onUnreadable?(file: Unreadable): void;
 }
 
-export type DocumentTools = SearchPair & { list_documents: Tool<unknown>; read_document: Tool<unknown> };
-
 const INDEXING_TIMEOUT_MS = 10 * 60_000;
 const MAX_PART_CHARS = 12_000;
 const PART = { type: "integer", minimum: 1, description: "Default 1." };
 
-/** Tools to search, list and read files and folders. The index is built or updated at each run's first call. */
-export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): DocumentTools {
+/**
+ * `search` and `lookup` over files and folders. An agent that is given the whole set, or a spread of it, also gets
+ * `list_documents` and `read_document`, unless it has its own. The index is built or updated at each run's first call.
+ */
+export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): SearchPair {
   warnOfUnknown("documents()", options, ["results", "onUnreadable"]);
   const roots = resolveRoots(paths);
   const {
@@ -45,8 +46,7 @@ export function documents(paths: string | readonly string[], options: DocumentsO
     sentences: async (page, context) => (await library()).sentences(page, context),
   });
   const reading = { risk: "read", timeoutMs: INDEXING_TIMEOUT_MS } as const;
-  return {
-    ...pair,
+  const whole = {
     list_documents: tool<{ part?: number }>({
       ...reading,
       description: "List the names of the documents.",
@@ -66,6 +66,7 @@ export function documents(paths: string | readonly string[], options: DocumentsO
         (await library()).read({ name, part, partChars: partChars(context) }, context),
     }),
   };
+  return Object.assign({ [EXTRA_TOOLS]: whole }, pair);
 }
 
 /** A little less than what the flood guard lets through uncut. */
