@@ -1,8 +1,9 @@
 // The server under test, in a process of its own, so that its time and memory are not the clients'.
 // Its model is scripted: a task is "STEPS CHARS", for that many steps with observations of that size.
+
+import { serve } from "../../dist/doors/http/index.js";
 import { createAgent, tool } from "../../dist/index.js";
 import { sqliteJournal } from "../../dist/journals/sqlite/index.js";
-import { serve } from "../../dist/doors/http/index.js";
 
 let open = () => {};
 const model = {
