@@ -49,6 +49,16 @@ export async function decide(journal: Journal, id: string, decisions: readonly D
 /** `agent.resume`, done by workers: records the decisions, the message or the limits, and queues the run. */
 export async function requeue(journal: Journal, id: string, options: Reopening = {}): Promise<void> {
   warnOfUnknown("requeue()", options, ["decisions", "message", "attachments", "limits"]);
+  return requeueFor(redact, journal, id, options);
+}
+
+/** Not public: for a caller that has the agent, and so knows its secrets too. */
+export async function requeueFor(
+  redact: (text: string) => string,
+  journal: Journal,
+  id: string,
+  options: Reopening,
+): Promise<void> {
   if (!journal.hasQueue) {
     throw new ThoughtloopError("no-queue", "Only a PostgreSQL journal has workers to leave a run to. Resume it here.");
   }

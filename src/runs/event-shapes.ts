@@ -67,7 +67,7 @@ const SHAPES: Record<RunEvent["type"], Schema> = {
     { pattern: text, parent, group: text, seed: number, meta: object({}), attachments, history },
   ),
   prompt: object({ prompt }),
-  fork: object({ from: text, afterStep: number, effects: list(object(call)) }),
+  fork: object({ from: text, afterStep: number, effects: list(object(call)) }, { note: text }),
   message: object({ text }, { by: text, attachments }),
   step: object(
     { n: number, reply, thought: text, usage, ms: number },

@@ -16,6 +16,9 @@ import { changesIn } from "./deploys.ts";
 import { endAbandonedChildren, meanwhile } from "./family.ts";
 import { runPattern } from "./pattern.ts";
 
+/** A key of an abort's reason, for who cancels. */
+export const CANCELLED_BY = Symbol("cancelled by");
+
 export interface Plan {
   setup: Setup;
   /** What the caller brings to a stored run, such as decisions. */
@@ -49,7 +52,8 @@ export async function drive(host: Host, id: string, opening: Opening): Promise<S
     const run = new Run(setup, { ...host, budgets }, recorder);
     // Of a fork's events, listeners hear only its own.
     if (isNew) run.announce(state.fork ? [state.start, ...state.events.slice(state.fork.seq - 1)] : state.events);
-    const unwatch = host.signal && onAbort(host.signal, () => run.cancel());
+    const { signal } = host;
+    const unwatch = signal && onAbort(signal, () => run.cancel(signal.reason?.[CANCELLED_BY]));
     try {
       const news = isNew ? {} : { ...(await meanwhile(host.journal, state)), ...changesIn(setup, state) };
       const opened = run.inbox.withOlderSteers(events);

@@ -74,26 +74,46 @@ export async function resume(agent: Setup, host: Host, id: string, options: Reop
 }
 
 export async function fork(agent: Setup, host: Host, id: string, options: WithId<ExactForking>): Promise<Result> {
-  const source = await stateOf(host.journal, id);
-  const root = await inContext(agent, host.context);
-  const member = await setupFor(root, host.journal, source);
+  const plan = await forkPlan(await inContext(agent, host.context), host, id, options);
+  checkModels(plan.setup);
+  return resultIn(await drive(host, idOf(options), plan));
+}
+
+async function forkPlan(
+  root: Setup,
+  { journal, signal }: Pick<Host, "journal" | "signal">,
+  id: string,
+  options: ExactForking,
+): Promise<{ setup: Setup; first: FirstEvents }> {
+  const source = await stateOf(journal, id);
+  const member = await setupFor(root, journal, source);
   // A member that now stands alone has no parent to hold it to the user's budgets.
   const setup = { ...member, limits: { ...root.limits, ...member.limits } };
-  const attached = await attachToMessage(options, readerOf(setup, host.signal));
-  const first = await forkEvents(setup, host.journal, source, options, attached);
-  checkModels(setup);
-  await checkPrices(setup, { ...setup.limits, ...options.limits }, host.signal);
-  return resultIn(await drive(host, idOf(options), { setup, first }));
+  const attached = await attachToMessage(options, readerOf(setup, signal));
+  const first = await forkEvents(setup, journal, source, options, attached);
+  await checkPrices(setup, { ...setup.limits, ...options.limits }, signal);
+  return { setup, first };
 }
 
 /** Leaves a new run to workers, and gives its id. */
 export async function detach(setup: Setup, journal: Journal, task: string, options: WithId<Starting>): Promise<string> {
-  if (!journal.hasQueue)
-    throw new ThoughtloopError(
-      "no-queue",
-      "Only a PostgreSQL journal has workers to leave a run to. Use one, or run it here.",
-    );
+  checkQueue(journal);
   return (await queue(journal, idOf(options), await firstEvents(setup, task, options))).id;
+}
+
+export async function detachFork(
+  setup: Setup,
+  journal: Journal,
+  id: string,
+  options: WithId<ExactForking>,
+): Promise<void> {
+  await queue(journal, idOf(options), (await forkPlan(setup, { journal }, id, options)).first);
+}
+
+export function checkQueue({ hasQueue }: Journal): void {
+  if (hasQueue) return;
+  const mend = "Use one, or run it here.";
+  throw new ThoughtloopError("no-queue", `Only a PostgreSQL journal has workers to leave a run to. ${mend}`);
 }
 
 /** A worker's part in a queued run, a root or a child. Gives the status that it leaves. */

@@ -2,9 +2,9 @@
 
 import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
-import { type JsonObject, mapTexts } from "../core/json.ts";
+import { asText, clip, type JsonObject, mapTexts } from "../core/json.ts";
 import { isConclusive } from "../core/record/endings.ts";
-import type { Decision, EventBody, HistoryMessage, Limits, Parent, RunEvent } from "../core/record/events.ts";
+import type { Call, Decision, EventBody, HistoryMessage, Limits, Parent, RunEvent } from "../core/record/events.ts";
 import { spentBy } from "../core/record/result.ts";
 import { type Action, fold, openActions, type State } from "../core/record/state.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
@@ -58,8 +58,10 @@ export interface Forking extends StartOptions {
 
 /** Not public. A chat forks at a user's message, which the number of a step cannot name. */
 export interface ExactForking extends Forking {
-  /** The last event to share. It lies between step `afterStep` and the next. */
+  /** The last event to share. It lies between step `afterStep` and the next. With 0, `message` replaces the task. */
   throughSeq?: number;
+  /** The fork is no experiment, but goes on in the place of its source, so its model must know what was done there. */
+  replaces?: true;
 }
 
 type Redact = (text: string) => string;
@@ -164,6 +166,8 @@ export async function isSettled(setup: Setup, state: State, above: readonly Budg
   return ending.limit === "steps" || ending.limit === "timeMs" || (await budgetSpent(budgets)) !== undefined;
 }
 
+const NOTED_EFFECTS = 20;
+
 /** What belongs to a step itself. Whatever trails after the last of these is about the next step, or the ending. */
 const SHARED: ReadonlySet<RunEvent["type"]> = new Set([
   "start",
@@ -200,10 +204,12 @@ export async function forkEvents(
   const nextStep = source.events.findIndex((event) => event.type === "step" && event.n > afterStep);
   const before = nextStep < 0 ? source.events : source.events.slice(0, nextStep);
   const lastOwn = before.findLastIndex(({ type }) => SHARED.has(type) || (type === "message" && message === undefined));
-  const start = startEvent(setup, source.start.task, { ...options, meta: options.meta ?? source.start.meta }, parent);
-  const { attachments: first, history, at } = source.start;
+  const { history, meta } = source.start;
+  const isAnew = options.throughSeq === 0;
+  const first = isAnew ? { task: message ?? "", attachments, at: Date.now() } : source.start;
+  const start = startEvent(setup, first.task, { ...options, meta: options.meta ?? meta }, parent);
   const copied = [
-    { ...start, attachments: first, history, seq: 1, at },
+    { ...start, attachments: first.attachments, history, seq: 1, at: first.at },
     ...before.slice(1, options.throughSeq ?? lastOwn + 1),
   ];
 
@@ -215,10 +221,10 @@ export async function forkEvents(
   // Where the source is a fork at a later point, what it knew to be done stays done.
   for (const event of source.events.slice(copied.length)) if (event.type === "fork") effects.push(...event.effects);
   const bodies: EventBody[] = [
-    { type: "fork", from: source.id, afterStep, effects },
+    { type: "fork", from: source.id, afterStep, effects, ...(options.replaces && noteOn(effects)) },
     ...open.filter(({ script }) => !script).map((action) => abandon(source, action)),
   ];
-  if (message !== undefined)
+  if (message !== undefined && !isAnew)
     bodies.push({
       type: "message",
       text: userText(message, "message", setup.redact),
@@ -226,4 +232,12 @@ export async function forkEvents(
       attachments,
     });
   return { copied, bodies, blobs };
+}
+
+function noteOn(effects: readonly Call[]): { note?: string } {
+  if (effects.length === 0) return {};
+  const calls = effects.slice(0, NOTED_EFFECTS).map(({ tool, input }) => `- ${tool} ${clip(asText(input), 500)}`);
+  const more = effects.length > NOTED_EFFECTS ? [`- and ${effects.length - NOTED_EFFECTS} more`] : [];
+  const head = "A reply that has since been replaced made these calls, and what they did is not undone:";
+  return { note: [head, ...calls, ...more, "Repeat one only if the user wants it done again."].join("\n") };
 }

@@ -1,10 +1,11 @@
+import { setTimeout } from "node:timers/promises";
 import { validateUIMessages } from "ai";
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { chatHandler } from "../../src/doors/ai-sdk/index.ts";
 import { createAgent, ModelError, memoryJournal } from "../../src/index.ts";
 import { planAndExecute } from "../../src/patterns/index.ts";
 import { decide, readRun } from "../../src/runs/index.ts";
-import { scriptedModel } from "../../src/testing/index.ts";
+import { replay, scriptedModel } from "../../src/testing/index.ts";
 import { askUser } from "../../src/tools/index.ts";
 import { call, finish, following, noting, sent } from "../support/agents.ts";
 import { browser, outline, respond, shown, toolParts, until } from "./chat.ts";
@@ -31,7 +32,7 @@ function byHand() {
   const reply = async (index) => {
     await until(() => replies[index]).toBeDefined();
     const { onDelta, end, fail } = replies[index];
-    return { write: onDelta, fail, end: (text) => end({ text, stop: "end" }) };
+    return { write: onDelta, fail, end: (text, calls?) => end({ text, calls, stop: "end" }) };
   };
   return { model: { spec: "scripted:by-hand", generate }, reply };
 }
@@ -196,6 +197,21 @@ describe("a pause", () => {
     expect([shown(chat).at(-1), page.effects]).toEqual(["text Done.", ["hi"]]);
   });
 
+  it("is asked for again if its tool has changed since it was decided", async () => {
+    const { agent, chat: before } = shop(following([call("send", "hi")]));
+    await before.sendMessage({ text: "Go." });
+    await decide(agent.journal, "chat", [{ callId: "chat-1-1", type: "approve" }]);
+    const send = noting("irreversible", { description: "Sends by post." });
+    const chat = await browser(chatHandler(agent.with({ tools: { send: send.tool } }), { authenticate })).reload();
+    await chat.resumeStream();
+    expect([chat.error, toolParts(chat)[0].approval.requestReason]).toEqual([
+      undefined,
+      expect.stringContaining("its tool has changed"),
+    ]);
+    await respond(chat, { approved: false });
+    expect([shown(chat).at(-1), send.ran]).toEqual(["text Done.", []]);
+  });
+
   it("may be a script's", async () => {
     const page = shop(['Send.\n```js\nawait send({ text: "a" }); finish("Sent.")\n```'], { protocol: "code" });
     await page.chat.sendMessage({ text: "Go." });
@@ -300,6 +316,58 @@ describe("stopping", () => {
     await until(() => statusOf(page.agent)).toBe("stopped");
   });
 
+  it("by stop() cancels once no page has come back, and a late one still gets the turn going", async () => {
+    const page = await midReply({ stopOnDisconnect: 1 });
+    await page.chat.stop();
+    await until(() => statusOf(page.agent)).toBe("stopped");
+    const chat = await page.reload();
+    const resumed = chat.resumeStream();
+    (await page.reply(1)).end("Done.");
+    await resumed;
+    expect(outline(chat.messages)).toEqual([["text Go."], ["text Done."]]);
+  });
+
+  it("by stop() is the default, and holds for a page that is opened later", async () => {
+    const page = await midReply();
+    vi.useFakeTimers();
+    onTestFinished(() => void vi.useRealTimers());
+    await page.chat.stop();
+    await vi.advanceTimersByTimeAsync(2900);
+    expect(await statusOf(page.agent)).toBe("running");
+    await vi.advanceTimersByTimeAsync(60_000);
+    expect([await statusOf(page.agent), (await page.get("chat/stream")).status]).toEqual(["stopped", 204]);
+  });
+
+  it("by stop() leaves the turn to a page that another process serves", async () => {
+    const page = await midReply({ stopOnDisconnect: 1 });
+    const chat = await browser(chatHandler(page.agent, { authenticate })).reload();
+    const resumed = chat.resumeStream();
+    await until(() => chat.status).not.toBe("ready");
+    await page.chat.stop();
+    (await page.reply(1)).end("Done.");
+    await resumed;
+    expect(shown(chat)).toEqual(["text Done."]);
+  });
+
+  it("by stop() waits for another page here, and for an effect under way", async () => {
+    const { model, reply } = byHand();
+    let finishSaving: (result: string) => void;
+    const save = noting("reversible", { run: () => new Promise((resolve) => (finishSaving = resolve)) });
+    const page = shop(model, { tools: { save: save.tool } }, { stopOnDisconnect: 1 });
+    void page.chat.sendMessage({ text: "Go." });
+    const { end } = await reply(0);
+    const other = await page.get("chat/stream");
+    await page.chat.stop();
+    await setTimeout(20);
+    end("", [{ name: "save", arguments: '{"text":"a"}' }]);
+    await until(() => finishSaving).toBeDefined();
+    await other.body.cancel();
+    await setTimeout(20);
+    finishSaving("Saved.");
+    await until(() => statusOf(page.agent)).toBe("stopped");
+    expect(outline(await page.stored())[1]).toEqual(['tool-save {"text":"a"} output-available']);
+  });
+
   it("by stop() alone lets the next message in", async () => {
     const page = await midReply();
     await page.chat.stop();
@@ -390,6 +458,15 @@ describe("taking a turn again", () => {
     await page.chat.regenerate();
     expect(toolParts(page.chat)[0].approval.requestReason).toContain("has already run");
     expect([page.effects, await statusOf(page.agent, "chat:2")]).toEqual([["hi"], "stopped"]);
+    await page.chat.sendMessage({ text: "Go now.", messageId: page.chat.messages[0].id });
+    expect(toolParts(page.chat)[0].approval.requestReason).toContain("has already run");
+    const told = expect.stringContaining('not undone:\n- send {"text":"hi"}\nRepeat');
+    expect(page.model.requests.slice(2).map(({ messages }) => messages.map(({ text }) => text))).toEqual([
+      ["Go.", told],
+      ["Go.", told],
+      ["Go now.", told],
+    ]);
+    expect((await replay(page.agent, { journal: page.agent.journal, id: "chat:4" })).difference).toBeUndefined();
   });
 });
 

@@ -244,8 +244,11 @@ export type EventBody =
    * before it. `agent` has a checksum of each part of the agent that wrote it.
    */
   | { type: "prompt"; prompt: Prompt; rebased?: true; agent?: Record<AgentPart, string> }
-  /** The events before this one were copied from another run. `effects` ran there afterwards, and stay done. */
-  | { type: "fork"; from: string; afterStep: number; effects: Call[] }
+  /**
+   * The events before this one were copied from another run. `effects` ran there afterwards, and stay done. The model
+   * knows of them only from a `note`.
+   */
+  | { type: "fork"; from: string; afterStep: number; effects: Call[]; note?: string }
   /** A user's turn; or with `steer`, a word in the middle of one. */
   | { type: "message"; text: string; redacted?: true; attachments?: StoredAttachment[]; steer?: true; by?: string }
   /** One reply, beside what was read from it: calls, an answer, or a fault for the model to mend. */

@@ -343,6 +343,7 @@ function applyFork(state: State, fork: EventOf<"fork">): void {
     handoff: undefined,
     detached: false,
   });
+  if (fork.note) state.history.push({ type: "note", text: fork.note, afterStep: state.steps.length });
   state.children.clear();
   state.openChildren.clear();
 }

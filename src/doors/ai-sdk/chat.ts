@@ -5,13 +5,14 @@ import type { Decision, Pending } from "../../core/record/events.ts";
 import { type State, stateOf } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
 import { sleep } from "../../core/wait.ts";
-import { type Agent, hostOf, setupOf } from "../../runtime/agent.ts";
-import { fork } from "../../runtime/entries.ts";
+import type { Agent } from "../../runtime/agent.ts";
 import { cancelIfOpen } from "../../runtime/family.ts";
 import type { Reopening } from "../../runtime/opening.ts";
 import { Reader } from "../conversation/reader.ts";
 import { type Message, type Opening, opensTurn, turnId } from "../conversation/turns.ts";
 import { type Begin, Work } from "../conversation/work.ts";
+import { awaitsPage } from "./disconnects.ts";
+import { forking, type Launch, resuming, starting } from "./launch.ts";
 import { approvalId } from "./messages.ts";
 import type { ChatHandlerOptions, ChatUser } from "./options.ts";
 import { type Approval, invalidRequest, type Place, type Wish } from "./request.ts";
@@ -29,6 +30,7 @@ export type User = Partial<ChatUser<unknown>>;
 
 /** At 50 ms each. After them, the journal refuses the run as owned. */
 const STOP_TRIES = 200;
+const WORKER_MS = 1000;
 
 export class Chat {
   /** Of the run that goes on. A chat that has not begun has none. */
@@ -59,8 +61,8 @@ export class Chat {
     this.#owner = owner;
   }
 
-  /** Gives the work once it has begun. */
-  async grant(wish: Wish, signal: AbortSignal): Promise<Work> {
+  /** Gives the work once it has begun, and nothing where it is left to workers. */
+  async grant(wish: Wish, signal: AbortSignal): Promise<Work | undefined> {
     if (wish.type === "decide") return this.#decide(wish.approvals, signal);
     const { reader } = this;
     if (!reader) return this.#start(this.#id, wish.message);
@@ -74,14 +76,24 @@ export class Chat {
   }
 
   /** Gives the work on the chat in this process. A run that nobody works on, and that could go on, is taken up. */
-  async attend(reader: Reader): Promise<Work | undefined> {
-    const { id, ending, handoff } = reader.state;
-    const work = this.#door.working.get(id);
+  async attend(reader: Reader, signal: AbortSignal): Promise<Work | undefined> {
+    const { journal, state } = reader;
+    const work = this.#door.working.get(state.id);
     if (work) return work.begun.then(() => work);
-    if (handoff || (ending && !(ending.status === "paused" && ending.pending.length === 0))) return undefined;
-    const run = await reader.journal.find(id);
-    if (run?.owned || (run?.status !== "running" && run?.status !== "paused")) return undefined;
-    return this.#resume(reader, {}).catch((error) => (hasCode(error, "run-owned") ? undefined : Promise.reject(error)));
+    if (!canGoOn(state)) return undefined;
+    const run = await journal.find(state.id);
+    await reader.refresh(reader.lastOpening);
+    if (!run || run.owned || !canGoOn(state)) return undefined;
+    // Its worker has died. The next one counts such deaths, so it is theirs to take.
+    if (this.#door.detach && state.detached && !state.ending) return sleep(WORKER_MS, signal).then(() => undefined);
+    try {
+      return await this.#resume(reader, {});
+    } catch (error) {
+      // A deploy may have taken an approval back, and the page is then asked again.
+      await reader.refresh(reader.lastOpening);
+      if (hasCode(error, "run-owned") || pendingOf(state).length > 0) return undefined;
+      throw error;
+    }
   }
 
   async stop(): Promise<void> {
@@ -91,18 +103,18 @@ export class Chat {
     await cancelIfOpen(journal, state.id);
   }
 
-  async #start(id: string, { text, attachments }: Message): Promise<Work> {
+  async #start(id: string, { text, attachments }: Message): Promise<Work | undefined> {
     const { agent } = this.#door;
     const history = this.reader?.state.start.history ?? (await this.#door.history?.({ ...this.#user, id: this.#id }));
     const given = { id, attachments, history, meta: { owner: this.#owner } };
-    return this.#begin(id, (options) => agent.run(text, { ...options, ...given }));
+    return this.#begin(id, starting(agent, text, given));
   }
 
-  #resume({ state: { id } }: Reader, given: Reopening): Promise<Work> {
-    return this.#begin(id, (options) => this.#door.agent.resume(id, { ...options, ...given }));
+  #resume({ state: { id } }: Reader, given: Reopening): Promise<Work | undefined> {
+    return this.#begin(id, resuming(this.#door.agent, id, given));
   }
 
-  async #decide(approvals: Approval[], signal: AbortSignal): Promise<Work> {
+  async #decide(approvals: Approval[], signal: AbortSignal): Promise<Work | undefined> {
     const { reader } = this;
     const decisions = (reader ? pendingOf(reader.state) : []).flatMap((pending) => {
       const approval = approvals.find(({ id }) => id === approvalId(pending.callId, pending.asked));
@@ -129,21 +141,29 @@ export class Chat {
   }
 
   /** Takes a turn again in a new run, with the journal's own message unless there is an `edited` one. */
-  async #redo({ journal, state }: Reader, opening: Opening, edited: Message | undefined): Promise<Work> {
+  async #redo({ journal, state }: Reader, opening: Opening, edited: Message | undefined): Promise<Work | undefined> {
     const id = runAfter(state.id);
     const afterStep = state.events.slice(0, opening.seq).filter(({ type }) => type === "step").length;
     const cut = edited
       ? { throughSeq: opening.seq - 1, message: edited.text, attachments: edited.attachments }
       : { throughSeq: lastBeforeReply(state, opening) };
-    const forked: Begin = (options) =>
-      fork(setupOf(this.#door.agent), hostOf(journal, options), state.id, { id, afterStep, ...cut });
-    const work = await (edited && opening.type === "start" ? this.#start(id, edited) : this.#begin(id, forked));
+    // A pattern cannot be forked, but it can begin anew.
+    const work = await (edited && opening.type === "start" && opening.pattern
+      ? this.#start(id, edited)
+      : this.#begin(id, forking(this.#door.agent, state.id, { id, afterStep, ...cut, replaces: true })));
     // Nobody is to approve a call of the reply that was replaced.
     await cancelIfOpen(journal, state.id);
     return work;
   }
 
-  async #begin(id: string, begin: Begin): Promise<Work> {
+  async #begin(id: string, { here, onWorkers }: Launch): Promise<Work | undefined> {
+    const work = await (this.#door.detach ? onWorkers().then(() => undefined) : this.#work(id, here));
+    if (this.reader?.state.id === id) await this.reader.refresh(this.reader.lastOpening);
+    else await this.#read(id);
+    return work;
+  }
+
+  async #work(id: string, begin: Begin): Promise<Work> {
     const { working, waitUntil, onError = console.error } = this.#door;
     const work = new Work(id, begin, this.#user.context);
     await work.begun;
@@ -151,8 +171,6 @@ export class Chat {
     work.result.catch(onError);
     void work.settled.then(() => working.get(id) === work && working.delete(id));
     waitUntil?.(work.settled);
-    if (this.reader?.state.id === id) await this.reader.refresh(this.reader.lastOpening);
-    else await this.#read(id);
     return work;
   }
 
@@ -167,6 +185,12 @@ export class Chat {
     if (!state.ending) await this.stop();
     for (let tries = 0; tries < STOP_TRIES && (await journal.find(state.id))?.owned; tries++) await sleep(50, signal);
   }
+}
+
+function canGoOn(state: State): boolean {
+  const { ending, handoff } = state;
+  if (!ending) return !handoff;
+  return ending.status === "paused" ? ending.pending.length === 0 : awaitsPage(state);
 }
 
 /** A message is followed by the results of the calls that it denied. */

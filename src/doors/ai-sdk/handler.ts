@@ -1,11 +1,13 @@
 import { ThoughtloopError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import { type Agent, setupOf } from "../../runtime/agent.ts";
+import { checkQueue } from "../../runtime/entries.ts";
 import type { Reader } from "../conversation/reader.ts";
 import type { Work } from "../conversation/work.ts";
 import { jsonOf } from "../http/body.ts";
 import { failureOf } from "../http/failure.ts";
 import { Chat, type Door, type User } from "./chat.ts";
+import { awaitsPage, watchFromPage } from "./disconnects.ts";
 import { messagesOf, type Part, partsOf } from "./messages.ts";
 import type { ChatHandlerOptions } from "./options.ts";
 import { chatId, invalidRequest, wishOf } from "./request.ts";
@@ -16,6 +18,7 @@ const OPTIONS = [
   "history",
   "allowEdits",
   "stopOnDisconnect",
+  "detach",
   "maxBodyBytes",
   "waitUntil",
   "onError",
@@ -41,6 +44,7 @@ export function chatHandler<Answer, Context>(
     const mend = `It takes ${OPTIONS.join(", ")}. The owner and the context come from authenticate.`;
     throw new ThoughtloopError("invalid-option", `chatHandler() has no option "${unknown}". ${mend}`);
   }
+  if (options.detach) checkQueue(agent.journal);
   const door = { ...options, agent, working: new Map() } as Door;
   return (request) =>
     route(door, request).catch((error: unknown) => {
@@ -84,8 +88,8 @@ async function reconnect(door: Door, chat: Chat, request: Request): Promise<Resp
   const { reader } = chat;
   const ending = reader?.state.ending;
   const isOver = ending && ending.status !== "paused" && !new URL(request.url).searchParams.has("always");
-  if (!reader || isOver) return new Response(null, { status: 204 });
-  return reply(door, chat, request, await chat.attend(reader));
+  if (!reader || (isOver && !awaitsPage(reader.state))) return new Response(null, { status: 204 });
+  return reply(door, chat, request, await chat.attend(reader, request.signal));
 }
 
 async function send(door: Door, chat: Chat, body: Record<string, unknown>, request: Request): Promise<Response> {
@@ -106,10 +110,10 @@ function reply(door: Door, chat: Chat, request: Request, work: Work | undefined,
       reader,
       work,
       sent,
-      attend: () => chat.attend(reader),
+      attend: () => chat.attend(reader, request.signal),
       // The work's own failure has been reported where it began.
       explain: (error) => failureOf(error, work?.isOver ? () => {} : (door.onError ?? console.error)).message,
-      onDisconnect: () => void (door.stopOnDisconnect && work?.cancel()),
+      onWatch: (watched, dropped) => watchFromPage(watched, dropped, door),
     },
     request,
   );

@@ -17,8 +17,16 @@ export interface ChatHandlerOptions<Context = unknown> {
   history?: (chat: Partial<ChatUser<Context>> & { id: string }) => HistoryMessage[] | Promise<HistoryMessage[]>;
   /** Lets an approval replace a call's input, with `inputs: { [approvalId]: input }` in the request's body. */
   allowEdits?: boolean;
-  /** Cancels a turn when its request is dropped. Then `stop()` alone stops it, and so does a reload. */
-  stopOnDisconnect?: boolean;
+  /**
+   * How many milliseconds a turn goes on with no page connected, as after `stop()` or during a reload. Default 3,000.
+   * With `false` it goes on to its end. With `true` it is cancelled at once, and a reload does not bring it back.
+   */
+  stopOnDisconnect?: boolean | number;
+  /**
+   * Leaves each turn to workers, which get the `context` from their own option. The page then gets whole steps in place
+   * of deltas, and only the stop route or a new message cancels a turn.
+   */
+  detach?: boolean;
   /** Default 64 MiB, since `useChat` sends every earlier attachment again. */
   maxBodyBytes?: number;
   /** Gets each turn's work, for a host that would end it with the response. */

@@ -6,6 +6,7 @@ import { turnId } from "../conversation/turns.ts";
 import { watchTurn } from "../conversation/watch.ts";
 import type { Work } from "../conversation/work.ts";
 import { Chunks } from "./chunks.ts";
+import { awaitsPage } from "./disconnects.ts";
 import { metadataOf, type Part, partsOf } from "./messages.ts";
 
 const HEARTBEAT_MS = 15_000;
@@ -25,15 +26,16 @@ interface Source {
   sent?: Part[][];
   /** What to tell the page of an error. */
   explain(error: unknown): string;
-  onDisconnect(): void;
+  /** Gets each work that the page comes to watch. */
+  onWatch(work: Work, dropped: AbortSignal): void;
 }
 
 export function streamResponse(source: Source, request: Request): Response {
   const dropped = new AbortController();
   const frames = framesOf(source, dropped.signal);
+  if (source.work) source.onWatch(source.work, dropped.signal);
   const encoder = new TextEncoder();
   const drop = (): void => {
-    source.onDisconnect();
     dropped.abort();
     void frames.return(undefined);
   };
@@ -72,8 +74,11 @@ async function* chunksOf(source: Source, signal: AbortSignal): AsyncGenerator<UI
   const chunks = new Chunks(source.sent);
   yield [{ type: "start", messageId: turnId(opening), messageMetadata: metadataOf(reader.state, undefined) }];
   for (let { work } = source; !signal.aborted; work = await source.attend()) {
+    if (work && work !== source.work) source.onWatch(work, signal);
     let ending: Ending | undefined;
     for await (const turn of watchTurn(reader, opening, work, signal)) {
+      // Another process has stopped it, not knowing of this page.
+      if (turn.ending && awaitsPage(reader.state)) break;
       ending = turn.ending;
       yield [...chunks.update(await partsOf(reader, turn))];
     }

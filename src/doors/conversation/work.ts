@@ -1,6 +1,7 @@
 import type { LiveEvent } from "../../core/record/events.ts";
 import type { Result } from "../../core/record/result.ts";
 import type { DriveOptions } from "../../runtime/agent.ts";
+import { CANCELLED_BY } from "../../runtime/driver.ts";
 import type { Draft } from "./turns.ts";
 
 /** Calls `run`, `resume` or `fork` with these options. */
@@ -17,6 +18,7 @@ export class Work {
   draft: Draft | undefined;
   readonly #id: string;
   readonly #controller = new AbortController();
+  readonly #effects = new Set<string>();
   readonly #watchers = new Set<(isStored: boolean) => void>();
 
   constructor(id: string, begin: Begin, context: unknown) {
@@ -30,8 +32,13 @@ export class Work {
     });
   }
 
-  cancel(): Promise<void> {
-    this.#controller.abort();
+  /** Whether a call that does more than read is running, in the run or below it. */
+  get isInEffect(): boolean {
+    return this.#effects.size > 0;
+  }
+
+  cancel(by?: string): Promise<void> {
+    this.#controller.abort({ [CANCELLED_BY]: by });
     return this.settled;
   }
 
@@ -42,6 +49,8 @@ export class Work {
   }
 
   #hear(event: LiveEvent): void {
+    if (event.type === "action") this.#effects.add(event.callId);
+    if (event.type === "observation") this.#effects.delete(event.callId);
     if (event.runId === this.#id && event.type === "model-error") this.draft = undefined;
     if (event.runId === this.#id && event.type === "delta") {
       if (this.draft?.step !== event.step)

@@ -6,8 +6,8 @@ import { isThoughtloopError, ThoughtloopError } from "../../core/errors.ts";
 import type { Decision, LiveEvent } from "../../core/record/events.ts";
 import { stateOf } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
-import { decide, requeue, rootOf } from "../../runs/control.ts";
-import type { Agent, DriveOptions } from "../../runtime/agent.ts";
+import { decide, requeue, requeueFor, rootOf } from "../../runs/control.ts";
+import { type Agent, type DriveOptions, setupOf } from "../../runtime/agent.ts";
 import type { Forking, Reopening, Starting } from "../../runtime/opening.ts";
 import { shellWord } from "../../text/shell-word.ts";
 import type { Settings } from "./options.ts";
@@ -46,12 +46,12 @@ export class Launcher {
   }
 
   async resume(request: Request, id: string, given: Reopening = {}): Promise<Receipt> {
-    const { journal } = this.#settings;
+    const { journal, agent } = this.#settings;
     // A run that was started in a process may need code that no worker has.
     if (!(await this.#letGo(id))?.detached || !journal.hasQueue) {
       return this.#launch(request, (agent, options) => agent.resume(id, { ...given, ...options }));
     }
-    await requeue(journal, id, given);
+    await (agent ? requeueFor(setupOf(agent).redact, journal, id, given) : requeue(journal, id, given));
     return { id };
   }
 
