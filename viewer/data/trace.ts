@@ -73,7 +73,7 @@ export function addDelta(trace: Trace, delta: Extract<LiveEvent, { type: "delta"
   const { draft } = trace;
   if (delta.channel !== "input") draft.text += delta.text;
   else
-    draft.calls.set(delta.callId, { tool: delta.tool, text: (draft.calls.get(delta.callId)?.text ?? "") + delta.text });
+    draft.calls.set(delta.callId, { tool: delta.tool, text: (draft.calls.get(delta.callId)?.text ?? "") + delta.json });
 }
 
 export const clockAt = ({ clock }: Trace, seq: number): number => clock[seq - 1] ?? 0;
