@@ -12,6 +12,8 @@ export interface FloodOptions {
 
 const PAGER = "read_more";
 const DEFAULT_MAX_CHARS = 16_000;
+/** For what a script logs around a result. */
+const LABEL_CHARS = 200;
 const HEAD_SHARE = 0.75;
 
 /** Shows the head and the tail of a long observation. The journal keeps the rest. */
@@ -28,13 +30,25 @@ export function floodGuard(options: FloodOptions = {}): Plugin {
   }
 
   const readMore = pagerTool((run) => limitOf(run, PAGER));
+  // The agent may have a tool of its own by that name. A replay keeps the schema, and swaps the code.
+  const hasPager = ({ tools }: RunView): boolean => tools.get(PAGER)?.input === readMore.input;
+
+  /** A script may log a result that the model would be shown whole, had it made the call itself. */
+  function limitOfLog(run: RunView, script: string): number {
+    const limit = limitOf(run, script);
+    const wholes = (run.state.steps.at(-1)?.actions ?? []).flatMap(({ tool, observation }) => {
+      const { length = 0 } = observation?.text ?? "";
+      return length > limit && (length <= limitOf(run, tool) || (tool === PAGER && hasPager(run))) ? length : [];
+    });
+    return wholes.reduce((most, length) => Math.max(most, length + LABEL_CHARS), limit);
+  }
+
   return {
     name: "flood",
     ...(pager !== false && { [pager ? "tools" : "reserve"]: { [PAGER]: readMore } }),
     afterAction(run, call, { text }) {
-      const limit = limitOf(run, call.tool);
-      // The agent may have a tool of its own by that name. A replay keeps the schema, and swaps the code.
-      const canPage = run.tools.get(PAGER)?.input === readMore.input;
+      const limit = call.script ? limitOfLog(run, call.tool) : limitOf(run, call.tool);
+      const canPage = hasPager(run);
       // A script gets the whole of a result. The model sees only what that logs.
       if (text.length <= limit || call.parent || (canPage && call.tool === PAGER)) return undefined;
       const head = wholeCharacters(text, 0, Math.ceil(limit * HEAD_SHARE));

@@ -133,6 +133,17 @@ describe("a script", () => {
     expect(ran).toEqual(["list"]);
   });
 
+  it.each(["await list().length", "for (const order of list());", "list().filter(Boolean)"])(
+    "is told that %s lacks an await",
+    async (script) => expect((await observed([script]))[0]).toMatch(/^Error at line 1: .*Put await/),
+  );
+
+  it("pages through a log that was cut, and may log a page whole", async () => {
+    const page = (offset) => `console.log("Page:", await read_more({ step: 1, offset: ${offset} }))`;
+    const texts = await observed(['console.log("x".repeat(40_000))', page(12_000), `${page(0)}; ${page(1)}`]);
+    expect(texts.map((text) => text.includes("[truncated"))).toEqual([true, false, true]);
+  });
+
   it("ends at finish, whatever catches it, and waits for the calls that it did not await", async () => {
     const { agent, ran } = shop([
       'async function main() { await refund("O-1", "2"); console.log("in") }\nmain();',
@@ -244,6 +255,11 @@ describe("the sandbox", () => {
   ])("stops a script that fills its memory with %s", async (_, greedy) => {
     const texts = await observed(["const kept = 7", greedy, "console.log(kept)"], { limits: { scriptMb: 8 } });
     expect(texts.slice(1)).toEqual([expect.stringContaining("out of memory, of which it has 8 MB"), "7"]);
+  });
+
+  it("starts afresh when a script has spoiled the built-ins", async () => {
+    const texts = await observed(["Promise = 1", "console.log(1)", "console.log((await list()).length)"]);
+    expect(texts.slice(1)).toEqual([expect.stringContaining("No variable is kept"), "4"]);
   });
 
   it("survives endless recursion, and cuts a flood of logs", async () => {

@@ -184,11 +184,12 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
   }
 
   // Two slips that would otherwise give "[object Promise]" or undefined, and a wrong result with no error.
-  Object.defineProperty(Promise.prototype, Symbol.toPrimitive, {
-    value() {
-      throw new TypeError(NOT_AWAITED);
-    },
-  });
+  const refuseFieldOfPromise = (target: object, key: string | symbol, promise: unknown): unknown => {
+    const isUse = typeof key === "string" ? key !== "toJSON" : key === Symbol.toPrimitive || key === Symbol.iterator;
+    if (isUse && !(key in target)) throw new TypeError(NOT_AWAITED);
+    return Reflect.get(target, key, promise);
+  };
+  Object.setPrototypeOf(Promise.prototype, new Proxy({}, { get: refuseFieldOfPromise }));
   const refuseFieldOfText = (target: object, key: string | symbol, text: unknown): unknown => {
     if (key in target || typeof key !== "string" || typeof text !== "string" || !/^\s*[[{]/.test(text))
       return Reflect.get(target, key, text);

@@ -68,7 +68,7 @@ export class QuickJsSandbox implements Sandbox {
     const { script, done } = await this.#play(run, steps.at(-1) as Step, prompt as Prompt, now, limits);
     if ("broken" in done) {
       this.close();
-      return { ...brokenOff(script, done, limits), broken: "stretch" };
+      return brokenOff(script, done, limits);
     }
     if (script.sentChars > MAX_SENT_CHARS)
       return overLimit(script, `it may pass on only ${MAX_SENT_CHARS} characters in all`);
@@ -176,8 +176,14 @@ function brokenOff(
     time: `it computed for more than its limit of ${scriptMs / 1000} s of time`,
     memory: `it ran out of memory, of which it has ${scriptMb} MB`,
   };
-  const message = `the script was stopped: ${causes[broken] ?? broken}.`;
-  return { text: script.log + errorText(script, { message, stack }), error: broken === "time" ? "timeout" : "failed" };
+  const cause = causes[broken];
+  // Any other cause may lie in an earlier script, such as one that replaced a built-in, and would then come every time.
+  const message = `the script was stopped: ${cause ?? `${broken}. No variable is kept`}.`;
+  return {
+    text: script.log + errorText(script, { message, stack }),
+    error: broken === "time" ? "timeout" : "failed",
+    broken: cause ? "stretch" : "all",
+  };
 }
 
 /** With the innermost line of the stack that is this script's. The line after its last is the wrapper's closing one. */
