@@ -1,6 +1,6 @@
 import { paint, tell } from "./terminal.ts";
 
-const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
+export const SIGNALS = { SIGINT: 130, SIGTERM: 143, SIGHUP: 129 } as const;
 
 /** Runs `work` with a signal that Ctrl-C or SIGTERM aborts. A second one ends the process at once. */
 export async function interruptible<Value>(work: (signal: AbortSignal) => Promise<Value>): Promise<Value> {

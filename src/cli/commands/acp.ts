@@ -9,7 +9,7 @@ import { interruptible } from "../interrupt.ts";
 import { commandLine, journalLocation, withJournal } from "../journal.ts";
 import { defined, wrongCall } from "../options.ts";
 import { type ServedFlags, servedOptions, servedRecipe } from "../served-agent.ts";
-import { reserveStdout } from "../stdio.ts";
+import { type Channel, overStdio } from "../stdio.ts";
 
 interface AcpFlags extends ServedFlags, Pick<WorkspaceOptions, "test" | "sandbox"> {
   agent?: string;
@@ -28,13 +28,12 @@ export function define(command: Command): void {
         "none",
       ]),
     );
-  servedOptions(command).action(acp);
+  servedOptions(command).action((flags: AcpFlags) => overStdio((channel) => acp(flags, channel)));
 }
 
-async function acp(flags: AcpFlags): Promise<void> {
+async function acp(flags: AcpFlags, channel: Channel): Promise<void> {
   if (flags.agent !== undefined && (flags.test ?? flags.sandbox) !== undefined)
     throw wrongCall("--test and --sandbox are for the software-engineer agent. Leave them out, or --agent.");
-  const output = reserveStdout();
   const [{ serveAcp }, { recipeMeta }, { withAgent }] = await Promise.all([
     loadOptional(() => import("../../doors/acp/index.ts"), {
       for: "thoughtloop acp",
@@ -47,7 +46,7 @@ async function acp(flags: AcpFlags): Promise<void> {
   await withJournal(flags, (journal) => {
     const serve = (agentFor: AcpDoor["agentFor"]) =>
       interruptible((signal) =>
-        serveAcp({ journal, agentFor, command, context: flags.context }, { input: process.stdin, output, signal }),
+        serveAcp({ journal, agentFor, command, context: flags.context }, { ...channel, signal }),
       );
     if (flags.agent === undefined) return serve((folder) => engineerIn(folder, flags, journal));
     const recipe = { ...servedRecipe(flags), kind: "run", file: resolve(flags.agent) };

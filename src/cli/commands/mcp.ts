@@ -4,7 +4,7 @@ import { loadOptional } from "../../package/optional.ts";
 import { interruptible } from "../interrupt.ts";
 import { commandLine, journalLocation, withJournal } from "../journal.ts";
 import { type ServedFlags, servedOptions, servedRecipe } from "../served-agent.ts";
-import { reserveStdout } from "../stdio.ts";
+import { type Channel, overStdio } from "../stdio.ts";
 
 interface McpFlags extends ServedFlags {
   agent: string;
@@ -16,11 +16,10 @@ export function define(command: Command): void {
     .description("Offer an agent to an MCP host as one tool, over stdio")
     .requiredOption("--agent <file>", "the module that exports the agent")
     .option("--description <text>", "tells the host's model when to use it (default: its name and tools)");
-  servedOptions(command).action(mcp);
+  servedOptions(command).action((flags: McpFlags) => overStdio((channel) => mcp(flags, channel)));
 }
 
-async function mcp(flags: McpFlags): Promise<void> {
-  const output = reserveStdout();
+async function mcp(flags: McpFlags, channel: Channel): Promise<void> {
   const [{ serveMcp }, { recipeMeta }, { withAgent }] = await Promise.all([
     loadOptional(() => import("../../doors/mcp/index.ts"), {
       for: "thoughtloop mcp",
@@ -35,7 +34,7 @@ async function mcp(flags: McpFlags): Promise<void> {
   await withJournal(flags, (journal) =>
     withAgent(recipe, journal, (agent) => {
       const door = { agent, description: flags.description, context: flags.context, meta: recipeMeta(recipe), command };
-      return interruptible((signal) => serveMcp(door, { input: process.stdin, output, signal }));
+      return interruptible((signal) => serveMcp(door, { ...channel, signal }));
     }),
   );
 }
