@@ -30,7 +30,7 @@ import {
   hashOf,
   type KnownVariant,
   misuse,
-  shapeOf,
+  shapeIn,
   type Variant,
 } from "./variants.ts";
 
@@ -121,7 +121,7 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
       if (environment) return [task, data];
       return followUps || approve !== undefined ? [task, followUps, approve] : task;
     }),
-    variants.map((variant) => [variant.name, shapeOf(variant.setup)]),
+    await Promise.all(variants.map(async ({ name, setup }) => [name, await shapeIn(setup, context)])),
   ]);
   const { id, first } = await findRecord(journal, { ...options, title, fingerprint });
   const work = async (run: Run): Promise<Halt> => {

@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { JsonObject } from "../core/json.ts";
-import { type Setup, toolSpecs } from "../core/step/setup.ts";
+import { inContext, type Setup, toolSpecs } from "../core/step/setup.ts";
 import { type Agent, isAgent, setupOf } from "../runtime/agent.ts";
 
 /** Whatever its answer and context. */
@@ -50,6 +50,10 @@ export function checkForWorkers(variants: readonly Variant<Agent>[]): void {
     }
   }
 }
+
+/** With what its functions give. One that fails here may need the context of a worker, and otherwise fails each run. */
+export const shapeIn = async (setup: Setup, context: unknown): Promise<unknown> =>
+  shapeOf(await inContext(setup, context).catch(() => setup));
 
 /** All that can be seen to shape an agent's runs. The code of its tools cannot. */
 export function shapeOf(setup: Setup): unknown {

@@ -3,7 +3,7 @@
 import { fileURLToPath } from "node:url";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
-import type { RunEvent } from "../core/record/events.ts";
+import type { AgentPart, RunEvent } from "../core/record/events.ts";
 import { findState, fold, stateOf } from "../core/record/state.ts";
 import { inContext, type Setup } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
@@ -49,6 +49,8 @@ export interface Replayed {
   /** The runs and the steps that came out the same, children's included. */
   runs: number;
   steps: number;
+  /** The steps that were not compared, since the record shows that the agent got other tools or settings after them. */
+  skipped?: number;
   /** The first one. Absent if today's agent does just what was recorded. */
   difference?: Difference;
 }
@@ -92,7 +94,7 @@ async function opened(source: ReplaySource): Promise<{ journal: Recording; id: s
 type Job = ReplayOptions & { source: Recording; replayed: Replayed };
 
 async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference | undefined> {
-  const { start, events, fork } = await stateOf(job.source, id);
+  const { start, events, fork, agent: last } = await stateOf(job.source, id);
   if (start.pattern !== setup.pattern?.name) {
     const [recorded = "", today = ""] = [start.pattern, setup.pattern?.name].map(
       (name) => `Pattern: ${name ?? "none"}\n`,
@@ -101,15 +103,27 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   }
   // The steps that a fork took over were another agent's.
   const own = events.slice(fork?.seq ?? 0);
+  const compared: RunEvent[] = [];
   for (const [from, to] of segmentsOf(id, own)) {
-    const before = events.slice(0, events.length - own.length + from);
-    const mismatch = await replaySegment(setup, { id, source: job.source, before, recorded: own.slice(from, to) }, job);
+    const [before, recorded] = [events.slice(0, events.length - own.length + from), own.slice(from, to)];
+    const then = [...before, ...recorded].findLast((event) => event.type === "prompt")?.agent;
+    // Today's agent stands for the last one on record, since no agent could match both sides of a deploy.
+    const wasOther = (part: AgentPart): boolean => Boolean(then && last && then[part] !== last[part]);
+    if (wasOther("tools") || wasOther("settings")) {
+      job.replayed.skipped = (job.replayed.skipped ?? 0) + stepsAmong(recorded);
+      continue;
+    }
+    const ignorePrompt = job.ignorePrompt || wasOther("instructions");
+    const mismatch = await replaySegment(setup, { id, source: job.source, before, recorded }, { ...job, ignorePrompt });
     if (mismatch) return differenceOf(id, mismatch);
+    for (const event of recorded) compared.push(event);
   }
   job.replayed.runs++;
-  job.replayed.steps += own.filter(({ type }) => type === "step").length;
+  job.replayed.steps += stepsAmong(compared);
 
-  const children = new Map(own.flatMap((event) => (event.type === "child" ? [[event.childId, event.member]] : [])));
+  const children = new Map(
+    compared.flatMap((event) => (event.type === "child" ? [[event.childId, event.member]] : [])),
+  );
   for (const [runId, name] of children) {
     // A crash may have come between a child's announcement and its start.
     if (!(await findState(job.source, runId))) continue;
@@ -121,6 +135,8 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
   }
   return undefined;
 }
+
+const stepsAmong = (events: readonly RunEvent[]): number => events.filter(({ type }) => type === "step").length;
 
 function* segmentsOf(id: string, events: readonly RunEvent[]): Generator<[from: number, to: number]> {
   let from = 0;

@@ -9,7 +9,8 @@ import { CLI, tempFolder } from "../support/needs.ts";
 const AGENT = `
   import { tool } from "thoughtloop";
   const run = () => { process.exit(9); };
-  export default { tools: { wipe: tool({ description: "Does stuff.", input: {}, risk: "read", run }) } };
+  const wipe = tool({ description: "Does stuff.", input: {}, risk: "read", run });
+  export default { tools: ({ context }) => (context.admin ? { wipe } : {}) };
 `;
 
 test("doctor reports on an agent file's tools even when the model is out of reach, and exits with 1", async () => {
@@ -18,6 +19,7 @@ test("doctor reports on an agent file's tools even when the model is out of reac
   writeFileSync(join(home, "agent.mjs"), AGENT);
   const doctor = (...flags: string[]) => {
     const args = [CLI, "doctor", "--agent", "agent.mjs", "-m", "openai-compatible:m", "--base-url", baseUrl, ...flags];
+    args.push("--context", '{"admin":true}');
     const env = { THOUGHTLOOP_HOME: home, THOUGHTLOOP_CACHE: home };
     return promisify(execFile)(process.execPath, args, { cwd: home, env }).catch((error) => error);
   };

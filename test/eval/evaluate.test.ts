@@ -76,6 +76,13 @@ test("a pattern whose members were refused is tried anew, and their steps are co
   expect(variant).toMatchObject({ pattern: "vote", counts: { right: 1 }, perTask: { steps: 3, tokens: 45 } });
 });
 
+test("does not take up the results of an agent whose functions gave something else", async () => {
+  const { agent } = world(taskOf, { instructions: ({ context }) => `Be ${context}.` });
+  const idWith = async (context) => (await evaluate(agent, { tasks: echoes(1), context })).id.slice(0, 13);
+  const first = await idWith("brief");
+  expect([(await idWith("brief")) === first, (await idWith("kind")) === first]).toEqual([true, false]);
+});
+
 test("the budget holds over all resumes, within one request for each run in flight", async () => {
   const script = (request) => (stepsIn(request) < 2 ? call("look", `${stepsIn(request)}`) : taskOf(request));
   const { agent, model } = world(script, {}, { price: { input: 1e5, output: 0 } });

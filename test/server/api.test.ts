@@ -1,8 +1,9 @@
 import { Validator } from "@cfworker/json-schema";
 import { describe, expect, test, vi } from "vitest";
-import { tool } from "../../src/index.ts";
+import { ModelError, tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool } from "../../src/patterns/index.ts";
+import { scriptedModel } from "../../src/testing/index.ts";
 import { teller } from "../journals/clerk.ts";
 import { clientOf, gated } from "./client.ts";
 import { call, EMAIL, SHIPPING, shopAgent, shopTools } from "./shop.ts";
@@ -32,6 +33,24 @@ describe("runs", () => {
     expect((await get("/runs/first/steps/2/request")).body).toEqual(
       JSON.parse(JSON.stringify(agent.options.model.requests[1])),
     );
+  });
+
+  test("a run falls back with its attachment, and stays with that model through an edited approval", async () => {
+    const down = scriptedModel(() => new ModelError("quota", "No credit."), { name: "first" });
+    const [next, sent] = [scriptedModel(MAIL, { name: "next" }), []];
+    const agent = shopAgent(memoryJournal(), []).with({ model: [down, next], tools: shopTools(sent) });
+    const { post, get, result } = clientOf({ agent });
+    const attachments = [{ data: btoa("Order 7741"), mediaType: "text/plain" }];
+    const { id } = (await post("/runs", { task: "Tell them.", attachments })).body;
+    const [{ callId }] = (await result(id)).pending;
+    const input = { ...EMAIL, body: "It ships." };
+    await post(`/runs/${id}/decisions`, { callId, type: "approve", input });
+    expect([(await result(id)).answer, sent, down.requests.length]).toEqual(["Told them.", [input], 1]);
+    const { events } = (await get(`/runs/${id}/events`)).body;
+    expect(events.filter(({ type }) => type === "fallback")).toMatchObject([{ to: "scripted:next", code: "quota" }]);
+    const request = (await get(`/runs/${id}/steps/2/request`)).body;
+    expect(request).toEqual(JSON.parse(JSON.stringify(next.requests[1])));
+    expect(JSON.stringify(request)).toMatch(/Order 7741.*The user changed the input/);
   });
 
   test("pages and filters the list", async () => {

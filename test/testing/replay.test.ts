@@ -108,6 +108,22 @@ describe("the same agent does the same", () => {
     expect(await again(fork.id)).toEqual({ id: fork.id, runs: 1, steps: 1 });
   });
 
+  test("through a change of context and a deploy, before which it compares what it can", async () => {
+    const instructions = ({ context }) => `The cart holds ${context}.`;
+    const { agent, tools, again } = world([call("get"), "One.", "Two.", "Three."], { instructions });
+    const { id } = await agent.run("Go.", { context: 1 });
+    await agent.resume(id, { message: "And?", context: 2 });
+    expect(await again(id, agent, { context: 2 })).toEqual({ id, runs: 1, steps: 3 });
+    expect((await again(id, agent, { context: 1 })).difference.summary).toContain("step 2: System prompt");
+    const strict = agent.with({ tools: { ...tools, get: tools.send } });
+    expect((await again(id, strict, { context: 2 })).difference.step).toBe(1);
+
+    const deployed = agent.with({ tools: { send: tools.send } });
+    await deployed.resume(id, { message: "Now?", context: 2 });
+    expect(await again(id, deployed, { context: 2 })).toEqual({ id, runs: 1, steps: 1, skipped: 3 });
+    expect((await again(id, agent, { context: 2 })).difference.summary).toContain("Tool get");
+  });
+
   test("wherever a crash cut the record short", async () => {
     const both = { calls: [call("get").calls[0], call("send").calls[0]] };
     const { agent } = world([both, call("get"), finish("a"), finish("b")], {

@@ -1,17 +1,26 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Progress } from "../../core/contracts/model.ts";
-import { toolSpecs } from "../../core/step/setup.ts";
+import { inContext, toolSpecs } from "../../core/step/setup.ts";
 import type { Finding } from "../../doctor/index.ts";
 import type { Agent } from "../../index.ts";
 import { wrap } from "../layout.ts";
-import { commaList, defined, type ModelFlags, modelOptions, type ProtocolFlags, protocolOptions } from "../options.ts";
+import {
+  commaList,
+  contextOption,
+  defined,
+  type ModelFlags,
+  modelOptions,
+  type ProtocolFlags,
+  protocolOptions,
+} from "../options.ts";
 import { columnsOf, hideCredentials, oneLine, painter, print, printJson } from "../terminal.ts";
 
 interface DoctorFlags extends ModelFlags, ProtocolFlags {
   agent?: string;
   tools?: string[];
   mcp?: string;
+  context?: unknown;
   json?: boolean;
 }
 
@@ -24,7 +33,7 @@ export function define(command: Command): void {
     .option("--agent <file>", "check this agent's model and tools; none of its tools is run")
     .option("--tools <a,b>", "check these built-in tools", commaList)
     .option("--mcp <file>", "check the tools of these MCP servers");
-  protocolOptions(modelOptions(command))
+  protocolOptions(modelOptions(contextOption(command)))
     .option("--json", "print the findings as JSON, and nothing else, on standard output")
     .addHelpText(
       "after",
@@ -33,25 +42,27 @@ export function define(command: Command): void {
     .action(doctor);
 }
 
-async function doctor({ agent: file, json, ...choices }: DoctorFlags): Promise<void> {
+async function doctor({ agent: file, json, context, ...choices }: DoctorFlags): Promise<void> {
   const [{ withAgent }, { memoryJournal }] = await Promise.all([
     import("../with-agent.ts"),
     import("../../journals/memory.ts"),
   ]);
   const recipe = defined({ kind: "run", file: file && resolve(file), ...choices });
-  const findings = await withAgent(recipe, memoryJournal(), (agent) => findingsOn(agent, json ? () => {} : show));
+  const findings = await withAgent(recipe, memoryJournal(), (agent) =>
+    findingsOn(agent, context, json ? () => {} : show),
+  );
   const ok = !findings.some(({ level }) => level === "problem");
   if (json) printJson({ ok, findings });
   process.exitCode = ok ? 0 : 1;
 }
 
-async function findingsOn(agent: Agent, onFinding: (finding: Finding) => void): Promise<Finding[]> {
+async function findingsOn(agent: Agent, context: unknown, onFinding: (finding: Finding) => void): Promise<Finding[]> {
   const [{ examine }, { setupOf }, { openScreen }] = await Promise.all([
     import("../../doctor/index.ts"),
     import("../../runtime/agent.ts"),
     import("../screen.ts"),
   ]);
-  const setup = setupOf(agent);
+  const setup = await inContext(setupOf(agent), context);
   const { model, fallbacks, protocol } = setup;
   const tools = toolSpecs(setup);
   const subject = { model, fallbacks, protocol, tools: tools.length ? tools : undefined };

@@ -65,11 +65,12 @@ async function replayFrom(journal: Pick<Journal, "read" | "blob">, id: string, f
   );
 }
 
-function show({ id, runs, steps, difference }: Replayed): void {
+function show({ id, runs, steps, skipped, difference }: Replayed): void {
   const colour = painter(process.stdout);
   if (!difference) {
     const extent = `${counted(steps, "step")}${runs > 1 ? ` in ${runs} runs` : ""}`;
     print(`${colour("green", "Same.")} Run ${oneLine(id)} replays with no difference: ${extent}.`);
+    if (skipped) print(`Not compared: ${counted(skipped, "step")} from before the agent's tools or settings changed.`);
     return;
   }
   print(colour("bold", oneLine(difference.summary)));
