@@ -66,7 +66,7 @@ export async function requeueFor(
     const { state } = recorder;
     const isBare = options.message === undefined && !options.decisions?.length && !options.attachments?.length;
     if (state.ending?.status === "done" && isBare) return;
-    const attached = await attachToMessage(options, { info: () => state.prompt?.info, redact });
+    const attached = await attachToMessage(options, { info: () => state.prompt?.info, redact, state });
     const events = reopenEvents(state, options, redact, attached);
     await checkEdits(journal, state, events);
     const inbox = new Inbox(recorder, redact, () => {}); // A cancel stays there, for the worker.

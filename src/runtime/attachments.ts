@@ -5,8 +5,9 @@ import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { addBlob } from "../core/hash.ts";
 import { clip } from "../core/json.ts";
 import type { StoredAttachment } from "../core/record/events.ts";
+import type { State } from "../core/record/state.ts";
 import { estimateTokens } from "../core/record/usage.ts";
-import { formOf, PDF } from "../core/step/attachments.ts";
+import { attachmentsIn, formOf, PDF } from "../core/step/attachments.ts";
 import { within } from "../core/wait.ts";
 
 /** A PNG, JPEG, GIF or WebP image, a PDF, or a text file. A message takes up to 20, and 20 MB in all. */
@@ -27,6 +28,8 @@ interface Reader {
   info(): Promise<ModelInfo | undefined> | ModelInfo | undefined;
   redact(text: string): string;
   signal?: AbortSignal;
+  /** The conversation that the files join. */
+  state?: State;
 }
 
 export const MAX_ATTACHED_BYTES = 20e6;
@@ -60,7 +63,11 @@ export async function attach(given: readonly Attachment[] | undefined, reader: R
   const info = (await reader.info()) ?? {};
   const blobs = new Map<string, string>();
   const attachments: StoredAttachment[] = [];
-  let room = info.contextTokens ?? MAX_TEXT_TOKENS;
+  const earlier = (reader.state ? attachmentsIn(reader.state) : []).filter((file) => formOf(file, info) === "text");
+  let room = earlier.reduce(
+    (left, { text }) => left - estimateTokens(text?.chars ?? 0),
+    info.contextTokens ?? MAX_TEXT_TOKENS,
+  );
   for (const [index, file] of files.entries()) {
     try {
       const stored = await store(file, info, reader, blobs);
@@ -68,11 +75,12 @@ export async function attach(given: readonly Attachment[] | undefined, reader: R
       if (!form)
         throw new Error("The model takes no images. Choose one that does, or say in words what this one shows.");
       // Nothing compacts a user's message, so one that is too long would end the conversation for good.
-      if (form === "text") room -= estimateTokens(stored.text?.chars ?? 0);
-      if (room < 0)
-        throw new Error(
-          "Its text does not fit the model's context window. Attach a part, or give the agent a tool to search it.",
-        );
+      if (form === "text") room -= estimateTokens(new TextEncoder().encode(blobs.get(stored.text?.hash ?? "")).length);
+      if (form === "text" && room < 0) {
+        const beside = earlier.length > 0 ? ", beside the files that this conversation has" : "";
+        const mend = "Attach a part, or give the agent a tool to search it.";
+        throw new Error(`Its text does not fit the model's context window${beside}. ${mend}`);
+      }
       attachments.push(stored);
     } catch (error) {
       throw refusal(

@@ -54,12 +54,12 @@ async function firstEvents(setup: Setup, task: string, options: Starting, signal
 export async function resume(agent: Setup, host: Host, id: string, options: Reopening): Promise<Result> {
   const { journal } = host;
   const root = await inContext(agent, host.context);
-  const attached = await attachToMessage(options, readerOf(root, host.signal));
   const left = await drive(host, id, async (state, recorder) => {
     const { parent } = state.start;
     if (parent)
       throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
     const setup = await setupFor(root, journal, state);
+    const attached = await attachToMessage(options, { ...readerOf(setup, host.signal), state });
     if (bringsNothing(state, options) && (await isSettled(setup, state, host.budgets))) return undefined;
     await checkOpenCalls(setup, recorder, options, journal);
     const events = reopenEvents(state, options, setup.redact, attached);

@@ -138,3 +138,13 @@ describe("a history", () => {
       await expect(agent.run("Go.", { history: wrong })).rejects.toMatchObject({ code: "invalid-history" });
   });
 });
+
+it("refuses text that fits alone, but not beside earlier files or at its true size, and the conversation goes on", async () => {
+  const agent = createAgent({ model: scriptedModel(() => "Read.", { contextTokens: 10_000 }) });
+  const holding = (text) => [{ data: Buffer.from(text), mediaType: "text/plain" }];
+  const attachments = holding("word ".repeat(5000));
+  const { id } = await agent.run("Read this.", { attachments });
+  await expect(agent.resume(id, { message: "And this.", attachments })).rejects.toThrow(/beside the files/);
+  expect((await agent.resume(id, { message: "Then this.", attachments: holding("Short.") })).answer).toBe("Read.");
+  await expect(agent.run("Read this.", { attachments: holding("語".repeat(20_000)) })).rejects.toThrow(/does not fit/);
+});
