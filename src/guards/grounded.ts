@@ -1,6 +1,6 @@
 import type { RunView } from "../core/contracts/plugin.ts";
 import { asText, clip, type Json } from "../core/json.ts";
-import type { Step } from "../core/record/state.ts";
+import { codeOf, type Step } from "../core/record/state.ts";
 
 const QUOTE = /"([^"\n]{2,500})"|“([^“”\n]{2,500})”|「([^「」\n]{2,500})」|«([^«»\n]{2,500})»/g;
 const FIGURE = /\d{1,3}(?:[,\u00a0\u202f]\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?/g;
@@ -17,7 +17,11 @@ export function grounded(
 ): true | string {
   // An error often repeats the model's own input, which is no evidence.
   const observed = steps.flatMap(({ actions }) =>
-    actions.flatMap(({ observation }) => (observation && !observation.error ? [observation.text] : [])),
+    actions.flatMap(({ observation, ...call }) =>
+      observation && !observation.error
+        ? [call.script ? computedIn(observation.text, codeOf(call)) : observation.text]
+        : [],
+    ),
   );
   const told = run?.state.history.flatMap((entry) => (entry.type === "user" ? [entry.text] : [])) ?? [];
   const evidence = [task, ...told, ...(run?.state.attachedTexts.values() ?? []), ...observed].join("\n");
@@ -26,6 +30,16 @@ export function grounded(
   if (missing.length === 0) return true;
   const named = [...new Set(missing)].slice(0, MAX_NAMED).join(", ");
   return `No observation has ${named}. Find or calculate each with a tool, or leave it out of the answer.`;
+}
+
+/** A script's log, without the texts and figures that the model itself wrote into the script. */
+function computedIn(log: string, code: string): string {
+  const written = new Set(figuresIn(code));
+  const texts = [...code.matchAll(/(["'`])(.*?)\1/g)].map(([, , text = ""]) => text);
+  return texts
+    .filter((text) => /\p{L}{2}/u.test(text))
+    .reduce((rest, text) => rest.replaceAll(text, " "), log)
+    .replace(FIGURE, (figure) => (written.has(figure) ? " " : figure));
 }
 
 /** The values of a typed answer, without the quotation marks and keys of its JSON. */

@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { z } from "zod";
-import { toolSearch } from "../../src/guards/index.ts";
+import { grounded, toolSearch } from "../../src/guards/index.ts";
 import { createAgent, tool } from "../../src/index.ts";
 import { replay, scriptedModel } from "../../src/testing/index.ts";
 import { following, sent } from "../support/agents.ts";
@@ -195,6 +195,15 @@ describe("a script", () => {
       tools: { next: giving(() => page++) },
     });
     expect(await paging.agent.run("Go.")).toMatchObject({ status: "done" });
+  });
+
+  it("grounds an answer with what it computed, and not with what the model wrote into it", async () => {
+    const scripts = [
+      'const made = 4711; console.log(made, "All is well"); finish(`"All is well" at ` + made)',
+      "const sum = (await list()).reduce((all, { total }) => all + total, 0); console.log(sum); finish(sum)",
+    ];
+    const { answer, steps } = await shop(scripts, { verify: grounded }).agent.run("Go.");
+    expect([steps[0].problem, answer]).toEqual([expect.stringContaining('4711, "All is well"'), "370"]);
   });
 
   it("never gets a secret", async () => {
