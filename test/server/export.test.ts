@@ -1,9 +1,11 @@
 import { describe, expect, test } from "vitest";
 import { exportHtml } from "../../src/doors/http/index.ts";
 import { evaluate } from "../../src/eval/index.ts";
+import { ModelError } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool, reflect, treeSearch } from "../../src/patterns/index.ts";
 import { requestAt } from "../../src/runs/index.ts";
+import { js } from "../code/shop.ts";
 import { call, EMAIL, longRun, SHIPPING, shopAgent, shopTools } from "./shop.ts";
 
 const bundleIn = (html) => JSON.parse(/id="bundle">(.*)<\/script>/.exec(html)[1]);
@@ -14,6 +16,8 @@ describe("without reasoning, no thought is anywhere in the file", () => {
     reasoning: "MUSING two",
     native: { signed: "MUSING three" },
   };
+  const finishing = call("MUSING on it at a length that a quotation would clip", "finish", { answer: "4" });
+  const quoted = ({ state }) => `You said: ${state.steps[0].thought.slice(0, 40)}`;
   const child = (journal) => ({ tools: { helper: asTool(shopAgent(journal, [thinking, { text: "4" }]), "Helps.") } });
   test.each([
     ["tool calls", [thinking, { text: "Done." }]],
@@ -50,12 +54,67 @@ describe("without reasoning, no thought is anywhere in the file", () => {
     ],
     ["a request for a report that failed", [thinking, new Error("It is down.")], () => ({ limits: { steps: 1 } })],
     ["a child", [call("", "helper", { task: "Count." }), { text: "Done." }], child],
+    ["a call to a tool that is not there", [call("", "think", { thought: "MUSING" }), { text: "Done." }]],
+    ["a server's error", [new ModelError("bad-request", 'The server answered 400: {"failed_generation":"MUSING"}')]],
+    [
+      "a guard's reason to stop",
+      [thinking],
+      () => ({ plugins: [{ name: "g", afterAction: (run) => ({ kind: "stop", reason: "loop", text: quoted(run) }) }] }),
+    ],
+    [
+      "an observation that a plugin has reshaped",
+      [thinking, { text: "Done." }],
+      () => ({ plugins: [{ name: "g", afterAction: (run) => ({ kind: "reshape", text: quoted(run) }) }] }),
+    ],
+    [
+      "an approver's reason",
+      [call("MUSING", "send_email", EMAIL), { text: "Done." }],
+      () => ({ approve: ({ thought }) => ({ type: "deny", reason: `Not "${thought}"` }) }),
+    ],
+    ["a check that fails", () => finishing, () => ({ verify: (_, { run }) => quoted(run) })],
+    ["a check that throws", [finishing], () => ({ verify: (_, { run }) => Promise.reject(new Error(quoted(run))) })],
+    [
+      "a check's evidence and warnings",
+      [finishing],
+      () => ({
+        verify(_, { run, report }) {
+          report({ warnings: [quoted(run)], evidence: { read: [quoted(run)] } });
+          return true;
+        },
+      }),
+    ],
+    [
+      "a script's comments",
+      [{ text: js("// MUSING\nnull.count; // MUSING") }, { text: js('finish("4") /* MUSING */') }],
+      () => ({ protocol: "code" }),
+    ],
+    [
+      "a script that logs what a guard said",
+      [{ text: js('await stock({ part: "A-1" }).catch(console.log)', "MUSING") }, { text: js('finish("4")') }],
+      () => ({
+        protocol: "code",
+        plugins: [{ name: "g", beforeAction: (run) => ({ kind: "deny", text: quoted(run) }) }],
+      }),
+    ],
   ])("%s", async (_, replies, options) => {
     const journal = memoryJournal();
     const { id } = await shopAgent(journal, replies, options?.(journal)).run("Count.");
     expect(await exportHtml(journal, id)).toContain("MUSING");
     expect(await exportHtml(journal, id, { reasoning: false })).not.toContain("MUSING");
   });
+});
+
+test("without reasoning, a script's calls and log stay, and so does evidence that quotes no thought", async () => {
+  const journal = memoryJournal();
+  const code = 'console.log("Counted:", await stock({ part: "A-1" })); finish("4")';
+  const verify = (_, { report }) => {
+    report({ warnings: ["Only one warehouse."], evidence: { ledger: 7 } });
+    return true;
+  };
+  const { id } = await shopAgent(journal, [{ text: js(code) }], { protocol: "code", verify }).run("Count.");
+  const kept = JSON.stringify(bundleIn(await exportHtml(journal, id, { reasoning: false })));
+  for (const text of ['{"part":"A-1"}', "Counted:", "Only one warehouse.", '{"ledger":7}'])
+    expect(kept).toContain(text);
 });
 
 test("without reasoning, a critic's brief does not give the thoughts away", async () => {

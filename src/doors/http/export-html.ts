@@ -2,7 +2,7 @@ import type { Journal } from "../../core/contracts/journal.ts";
 import type { Message } from "../../core/contracts/model.ts";
 import { blobsOf, type RunEvent } from "../../core/record/events.ts";
 import { summaryOf } from "../../core/record/result.ts";
-import { apply, fold, stateOf } from "../../core/record/state.ts";
+import { apply, fold, type State, stateOf } from "../../core/record/state.ts";
 import { Transcript } from "../../core/step/transcript.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { asksForStep } from "../../runs/read.ts";
@@ -22,11 +22,10 @@ export async function exportHtml(journal: Journal, id: string, options: ExportOp
   warnOfUnknown("exportHtml()", options, ["reasoning"]);
   const { reasoning = true } = options;
   const bundle: Bundle = { id, reasoning, runs: [], blobs: {} };
-  const ids = new Set([id]);
-  for (const runId of ids) {
-    const state = await stateOf(journal, runId);
-    const { events } = state;
-    const shared = (reasoning ? events : withoutReasoning(events)).map(withoutLocalNotes);
+  const family = await familyOf(journal, id);
+  const plain = reasoning ? undefined : withoutReasoning(family.map(({ events }) => events));
+  for (const [index, { id: runId, events }] of family.entries()) {
+    const shared = (plain?.[index] ?? events).map(withoutLocalNotes);
     bundle.runs.push({
       run: { ...summaryOf(fold(runId, shared)), owned: (await journal.find(runId))?.owned ?? false },
       events: shared,
@@ -35,9 +34,19 @@ export async function exportHtml(journal: Journal, id: string, options: ExportOp
       diff: await workingCopyDiff(journal, runId),
     });
     for (const hash of new Set(shared.flatMap(blobsOf))) bundle.blobs[hash] ??= (await journal.blob(hash)) ?? "";
-    for (const child of state.children.values()) if (await journal.find(child.runId)) ids.add(child.runId);
   }
   return (await pageOf(bundle)).html;
+}
+
+async function familyOf(journal: Journal, id: string): Promise<State[]> {
+  const family: State[] = [];
+  const ids = new Set([id]);
+  for (const runId of ids) {
+    const state = await stateOf(journal, runId);
+    family.push(state);
+    for (const child of state.children.values()) if (await journal.find(child.runId)) ids.add(child.runId);
+  }
+  return family;
 }
 
 /** Every request for a step in one pass. Stored whole, they would grow with the square of the run's length. */
