@@ -5,12 +5,15 @@ import { expect, onTestFinished, test } from "vitest";
 import type { Journal } from "../../src/core/contracts/journal.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
+import { MIGRATIONS } from "../../src/journals/sqlite/schema.ts";
 import { decide, exportRun, importRun, readArchive, readRun, requestAt } from "../../src/runs/index.ts";
 import { ROOT, tempFolder } from "../support/needs.ts";
 import { BILL, clerk, teller } from "./clerk.ts";
 import { DRIVERS } from "./drivers.ts";
 
 const stored = (file: string, format = 1) => join(ROOT, `test/journals/fixtures/format-${format}`, file);
+/** In the header of a SQLite file. */
+const USER_VERSION_AT = 60;
 const IDS = ["paused", "fork", "team"];
 
 async function expectTheRuns(journal: Journal) {
@@ -62,6 +65,16 @@ test.each(["journal.db", "talk.jsonl"])("%s in format 2 opens, and its edited ca
     { role: "assistant" },
     { text: expect.stringContaining('{"amount":15}') },
   ]);
+});
+
+test("every version of the SQLite tables has a stored journal, and the latest is searched as it was written", async () => {
+  const versionOf = (format: number) => readFileSync(stored("journal.db", format)).readUInt32BE(USER_VERSION_AT);
+  expect([1, 2].map(versionOf)).toEqual(MIGRATIONS.map((_, index) => index + 1));
+  const path = join(tempFolder(), "journal.db");
+  copyFileSync(stored("journal.db", 2), path);
+  const journal = sqliteJournal(path);
+  onTestFinished(() => journal.close());
+  expect(await journal.list({ search: "paid now" })).toMatchObject([{ id: "fork" }]);
 });
 
 test("a run stays in format 1 until it holds what the version that wrote that would misread", async () => {
