@@ -62,6 +62,24 @@ describe.skipIf(noBrowser)("a conversation in the viewer", () => {
     );
   });
 
+  test("a field can be added or removed, and edits made before that stay", async () => {
+    const refunds = [];
+    const agent = refunding(memoryJournal(), refunds);
+    await agent.run("Refund order 7741.", { id: "r" });
+    const page = await visit(agent);
+    await press(page, "Edit");
+    await page.getByRole("textbox", { name: "amount" }).fill("12");
+    await press(page, "Add or remove fields");
+    const whole = page.getByRole("textbox", { name: "The whole input" });
+    const { order, amount } = JSON.parse(await whole.inputValue());
+    await whole.fill("");
+    await sees(page, "The input must be JSON");
+    await whole.fill(JSON.stringify({ order, amount, note: "Late." }));
+    await press(page, "Approve as edited");
+    await sees(page, "Refunded.", ".outcome");
+    expect(refunds).toEqual([{ order: "7741", amount: 12, note: "Late." }]);
+  });
+
   test("a question is answered, and several approvals are decided in any order", async () => {
     const sent = [];
     const mails = ["ann", "bob", "cy"].map((to) => ({ name: "send_email", input: { to, body: "Hello." } }));

@@ -48,6 +48,7 @@ function Approval({ trace, pending, act }: { trace: Trace; pending: Pending; act
   const { tool, why, thought, flags = [], runId, callId, asked } = pending;
   const [edits, setEdits] = useKept<Edits | undefined>(`edits ${callId} ${asked}`, undefined);
   const { input, problem } = edited(pending.input, edits);
+  const isEditing = edits !== undefined;
   const changed = JSON.stringify(input) !== JSON.stringify(pending.input);
   const ofChild = runId !== trace.run.id;
   const run = { id: runId, isChild: ofChild || trace.state.start.parent !== undefined };
@@ -72,7 +73,7 @@ function Approval({ trace, pending, act }: { trace: Trace; pending: Pending; act
             <TracedInput run={run} call={{ ...pending, input, proposed: pending.input }} whole warns />
           </div>
         )}
-        {edits && <InputEditor input={pending.input} edits={edits} problem={problem} onChange={setEdits} />}
+        {isEditing && <InputEditor input={pending.input} edits={edits} problem={problem} onChange={setEdits} />}
         {hasHidden(input) && (
           <Note icon="warn" tone="bad" title="The input holds invisible characters, shown here as escapes" />
         )}
@@ -89,8 +90,8 @@ function Approval({ trace, pending, act }: { trace: Trace; pending: Pending; act
       {!bundle && (
         <Choices pending={pending} act={act} input={changed ? input : undefined} blocked={problem !== undefined}>
           {why === "approval" && (
-            <button type="button" onClick={() => setEdits(edits ? undefined : {})}>
-              {edits ? "Undo edits" : "Edit"}
+            <button type="button" onClick={() => setEdits(isEditing ? undefined : {})}>
+              {isEditing ? "Undo edits" : "Edit"}
             </button>
           )}
         </Choices>
