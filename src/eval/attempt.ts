@@ -140,7 +140,12 @@ async function advance(
   const overrules = task.approve !== undefined && variant.setup.approve;
   const agent = overrules ? variant.agent.with({ model: modelsOf(variant.setup), approve: undefined }) : variant.agent;
   const reply = earlier && replyTo(earlier, task);
-  const start = { id, group: evaluation.id, meta: { ...variant.meta, variant: variant.name, taskId: task.id } };
+  // For the viewer, until there is a report.
+  const expected = task.answer !== undefined && {
+    expected: clip(variant.setup.redact(asText(task.answer)), TEXT_CHARS),
+  };
+  const meta = { ...variant.meta, variant: variant.name, taskId: task.id, ...expected };
+  const start = { id, group: evaluation.id, meta };
   try {
     if (earlier && (earlier.detached || evaluation.detach)) {
       const isAtRest = earlier.ending ? earlier.ending.status !== "paused" : !earlier.detached;

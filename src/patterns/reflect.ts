@@ -36,6 +36,13 @@ type Critique = { score: number; lesson: string };
 /** Without a real check, an answer that the critic scores this well is good enough. */
 const GOOD_ENOUGH = 8;
 
+/** An answer that failed the check may still be the best there is. */
+function failing(ending: Ending, verdict: true | string | undefined): Ending {
+  if (ending.status !== "done" || typeof verdict !== "string") return ending;
+  const warnings = [...(ending.warnings ?? []), `This answer failed its check: ${verdict}`];
+  return { ...ending, verified: false, warnings };
+}
+
 export function reflect<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: ReflectOptions<Answer, Context> = {},
@@ -93,9 +100,9 @@ export function reflect<Answer, Context>(
       }));
       // Any answer beats none.
       const score = attempt.status === "done" ? critique.score : -1;
-      if (!best || score > best.score) best = { ending: endingOf(attempt), score };
+      if (!best || score > best.score) best = { ending: failing(endingOf(attempt), verdict), score };
       if (round < rounds && (check || score < GOOD_ENOUGH)) lessons.push(`- ${critique.lesson}`);
-      else return check && best.ending.status === "done" ? { ...best.ending, verified: false } : best.ending;
+      else return best.ending;
     }
   }
 

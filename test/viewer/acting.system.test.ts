@@ -32,6 +32,8 @@ describe.skipIf(noBrowser)("acting on runs", () => {
     await Promise.all([page.waitForResponse(/\/stream$/), page.keyboard.press("Enter")]);
     speak("text", "Let me se");
     await sees(page, "Let me se", ".draft");
+    for (const piece of ['{"part":', '"A-1']) speak("input", piece, { index: 0, name: "stock" });
+    await sees(page, 'stock {"part":"A-1', ".draft");
 
     await page.getByLabel("Steer the next step").fill("North only.");
     await press(page, "Steer");

@@ -5,6 +5,7 @@ import { ModelError, tool } from "../../src/index.ts";
 import { memoryJournal } from "../../src/journals/memory.ts";
 import { asTool, planAndExecute } from "../../src/patterns/index.ts";
 import { cancel } from "../../src/runs/index.ts";
+import { giving, shop } from "../code/shop.ts";
 import { call, EMAIL, SHIPPING, shopAgent } from "../server/shop.ts";
 import { gate, goTo, noBrowser, sees, served, texts, withBrowser } from "./browser.ts";
 import { busy, reflected, replanned, searched } from "./patterns.ts";
@@ -30,16 +31,39 @@ describe.skipIf(noBrowser)("the truth about a run", () => {
     await run("failed", { last: new ModelError("authentication", "No key.") });
     await run("limited", { limits: { steps: 1 } });
     await run("attached", { attachments: [{ data: Buffer.from("A note."), mediaType: "text/plain" }] });
+    await run("cited", { result: { text: "Shelf", sources: [{ url: "north.md" }] } });
+    await run("miscited", { result: { text: "Shelf", sources: [{ url: "south.md" }] } });
+    for (const id of ["long", "longer"])
+      await shop(["await read({}); finish('Read.')"], {
+        journal,
+        tools: { read: giving(() => "a".repeat(70_000) + id) },
+      }).agent.run("Read.", { id });
+    for (const [id, warnings] of [
+      ["sure", []],
+      ["warned", ["One test was skipped."]],
+    ]) {
+      const verify = (_, { report }) => report({ warnings }) ?? true;
+      await shopAgent(journal, [call("", "finish", { answer: "4" })], { verify }).run("Count.", { id });
+    }
+    const later = gate();
+    const slow = [run("slow", { result: later.promise }), run("astray", { result: later.promise, input: { a: 9 } })];
     const page = await visit(journal);
     for (const [pair, verdict] of [
       ["plain/reordered", "They never part"],
       ["red/blue", "They part at step 1"],
       ["failed/limited", "They differ at the end"],
       ["plain/attached", "given different tasks or files"],
+      ["cited/miscited", "They part at step 1"],
+      ["sure/warned", "They differ at the end"],
+      ["long/longer", "They part at step 1"],
+      ["plain/slow", "They are the same so far"],
+      ["astray/plain", "They part at step 1"],
     ]) {
       await goTo(page, `compare/${pair}`);
       await sees(page, verdict, ".parting");
     }
+    later.resolve("Late.");
+    await Promise.all(slow);
   });
 
   test("the charts add up to the run's total, and mark the peak", async () => {
@@ -60,6 +84,20 @@ describe.skipIf(noBrowser)("the truth about a run", () => {
     expect(total("Cost:")).toBeCloseTo(usage.usd, 3);
     // Times of a second or more are shown to a tenth.
     expect(Math.abs(total("Time:") - ms)).toBeLessThanOrEqual(ms < 1000 ? 0 : 150);
+  });
+
+  test("a pattern's charts add up to its total, with a bar for each of its runs", async () => {
+    const journal = memoryJournal();
+    const { usage } = await replanned(journal);
+    const page = await visit(journal);
+    await goTo(page, "runs/replanned/charts");
+    await page.getByText("The same figures as a table").click();
+    await page.locator("tbody").waitFor();
+    expect(await texts(page, ".chart h2")).toEqual(["Tokens", "Tokens written", "Cost"]);
+    const tokens = await texts(page, "td:is(:nth-child(2), :nth-child(3))");
+    expect(tokens.reduce((sum, cell) => sum + Number(cell), 0)).toBe(usage.inputTokens + usage.outputTokens);
+    await page.getByRole("link", { name: "task-2-1" }).click();
+    await sees(page, "Book a courier.", ".run-head");
   });
 
   test("a task that called for a new plan is not counted as done", async () => {
@@ -130,6 +168,8 @@ describe.skipIf(noBrowser)("the truth about a run", () => {
       [true, true],
       [false, true],
     ]);
+    await goTo(page, "");
+    await sees(page, "Warnings", "td.status");
   });
 
   test("a tree search is drawn with its scores, what was pruned, and the winning path", async () => {
@@ -168,6 +208,11 @@ describe.skipIf(noBrowser)("the truth about a run", () => {
     const resumed = evaluate(agent, options);
     await sees(page, "It is under way. The scores below are from before it was resumed");
     expect(await page.locator(".command").count()).toBe(0);
+    await expect.poll(() => journal.find("e:1:3")).toBeDefined();
+    await goTo(page, "runs/e:1:3");
+    await sees(page, "No score on record", ".marking");
+    expect(await texts(page, ".marking dd")).toEqual(["Say c.", "c"]);
+    await goTo(page, "runs/e");
     later.resolve({ text: "d" });
     await resumed;
     await sees(page, /^2 of 4$/, ".misses");

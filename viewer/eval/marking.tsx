@@ -1,5 +1,6 @@
 // How an evaluation marked one of its runs, for that run's own page.
 import type { JSX } from "preact";
+import { clip } from "../../src/core/json.ts";
 import { type Attempt, type Report, reportIn } from "../../src/eval/report.ts";
 import { bundle, source } from "../data/source.ts";
 import type { Trace } from "../data/trace.ts";
@@ -22,9 +23,10 @@ interface Marking {
   attempt: Attempt;
 }
 
-export function useMarking({ state: { id, start, ending } }: Trace): Marking | undefined {
-  async function load(): Promise<Marking | undefined> {
-    if (bundle || !start.group || start.meta?.taskId === undefined) return undefined;
+/** It gives `null` once it is known that no report has the run. */
+export function useMarking({ state: { id, start, ending } }: Trace): Marking | null | undefined {
+  async function load(): Promise<Marking | null> {
+    if (bundle || !start.group || start.meta?.taskId === undefined) return null;
     const report = reportIn((await source.run(start.group, 0)).events);
     for (const [column, { attempts }] of report?.variants.entries() ?? []) {
       const own = attempts.map((each) => (each.tries ?? [each]).find(({ runId }) => runId === id));
@@ -32,7 +34,7 @@ export function useMarking({ state: { id, start, ending } }: Trace): Marking | u
       const attempt = own[row];
       if (report && attempt) return { report, variant: column + 1, task: report.tasks[row], attempt };
     }
-    return undefined;
+    return null;
   }
   return useLoad(load, [ending?.status]).value;
 }
@@ -52,6 +54,21 @@ export function Expected({ report, variant, task, attempt }: Marking): JSX.Eleme
         <OutcomeTag attempt={attempt} />
       </div>
       <Terms terms={{ Question: task?.task, Expected: task?.expected, Answered: attempt.answer, Why: attempt.why }} />
+    </section>
+  );
+}
+
+/** Scores come with the report, but a run knows from its start what is expected of it. */
+export function NotMarked({ trace }: { trace: Trace }): JSX.Element | null {
+  const { group, meta, task } = trace.state.start;
+  if (!group || typeof meta?.expected !== "string") return null;
+  return (
+    <section class="card panel marking">
+      <div class="miss-head">
+        <a href={runHref(group)}>Its evaluation</a>
+        <span class="tag">No score on record</span>
+      </div>
+      <Terms terms={{ Question: clip(task, 300), Expected: meta.expected }} />
     </section>
   );
 }

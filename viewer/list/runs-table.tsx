@@ -6,7 +6,7 @@ import { listedStatus } from "../data/trace.ts";
 import { compact, dateTime, shortModel } from "../format.ts";
 import { runHref } from "../route.ts";
 import { Icon } from "../ui/icon.tsx";
-import { StatusPill } from "../ui/status.tsx";
+import { Pill, StatusPill } from "../ui/status.tsx";
 
 interface Picking {
   picked: string[];
@@ -81,7 +81,7 @@ function Row({ run, picked, onPick }: Picking & { run: ListedRun }): JSX.Element
         <span class="about narrow-only">{brief.join(" · ")}</span>
       </td>
       <td class="status">
-        <StatusPill status={listedStatus(run)} />
+        {run.warned ? <Pill icon="warn" tone="warn" label="Warnings" /> : <StatusPill status={listedStatus(run)} />}
       </td>
       <td class="number wide-only">{run.model ? formatNumber(run.steps) : "–"}</td>
       <td class="number wide-only">{tokensOf(usage) ? compact(tokensOf(usage)) : "–"}</td>

@@ -4,9 +4,8 @@ import type { Usage } from "../../src/core/record/events.ts";
 import { spentBy } from "../../src/core/record/result.ts";
 import { tokensOf } from "../../src/core/record/usage.ts";
 import { formatDuration, formatNumber, formatPercent, formatUsd } from "../../src/text/format.ts";
-import { gist, type Trace } from "../data/trace.ts";
+import type { Trace } from "../data/trace.ts";
 import { compact } from "../format.ts";
-import { runHref } from "../route.ts";
 import { Fold } from "../ui/controls.tsx";
 import { Axis, roundUp } from "./axis.tsx";
 import { type Column, columnsOf } from "./columns.ts";
@@ -22,6 +21,8 @@ interface ChartSpec {
   headline: string;
   format(value: number): string;
   series: Series[];
+  /** It says nothing of a pattern's children. */
+  ofSteps?: true;
 }
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
@@ -39,13 +40,14 @@ const beside = (of: (usage: Usage) => number): Series[] => [
 function specsOf({ state }: Trace, columns: Column[]): ChartSpec[] {
   const spent = spentBy(state);
   const peak = highest(columns, ({ own }) => own.inputTokens);
-  const entry = state.history.find((entry) => entry.type === "step" && entry.step === peak.page.step);
+  const entry = state.history.find((entry) => entry.type === "step" && entry.step.n === peak.n);
   const window = entry?.type === "step" && entry.prompt?.info.contextTokens;
   const cost = (part: "input" | "cached" | "thought" | "output") => (column: Column) => column.own.cost?.[part] ?? 0;
   const known = sum(columns.map(({ own, asides, children }) => sum([own, asides, children].map(({ usd = 0 }) => usd))));
   const specs: ChartSpec[] = [
     {
       title: "Context size",
+      ofSteps: true,
       headline: `${compact(peak.own.inputTokens)} tokens at most${window ? `, ${formatPercent(peak.own.inputTokens / window)} of the window` : ""}`,
       format: compact,
       series: [
@@ -75,12 +77,13 @@ function specsOf({ state }: Trace, columns: Column[]): ChartSpec[] {
     },
     {
       title: "Time",
+      ofSteps: true,
       headline: `${formatDuration(state.ms)} in all, without waits for a person`,
       format: formatDuration,
       series: [
-        { name: "Model", color: "violet", of: ({ modelMs }) => modelMs },
-        { name: "Tools and child runs", color: "teal", of: ({ page }) => page.toolMs },
-        { name: "Other, such as retries and checks", color: "amber", of: ({ otherMs }) => otherMs },
+        { name: "Model", color: "violet", of: ({ ms }) => ms?.model ?? 0 },
+        { name: "Tools and child runs", color: "teal", of: ({ ms }) => ms?.tools ?? 0 },
+        { name: "Other, such as retries and checks", color: "amber", of: ({ ms }) => ms?.other ?? 0 },
       ],
     },
     {
@@ -101,36 +104,41 @@ function specsOf({ state }: Trace, columns: Column[]): ChartSpec[] {
       ],
     },
   ];
-  return specs.map((spec) => ({ ...spec, series: spec.series.filter(({ of }) => columns.some(of)) }));
+  return specs
+    .filter(({ ofSteps }) => !(ofSteps && state.start.pattern))
+    .map((spec) => ({ ...spec, series: spec.series.filter(({ of }) => columns.some(of)) }));
 }
 
 interface Plotted {
-  id: string;
+  /** What a column stands for. */
+  unit: "Step" | "Run";
   columns: Column[];
 }
 
 export function Charts({ trace }: { trace: Trace }): JSX.Element {
-  const { id, fork } = trace.state;
+  const { start, fork } = trace.state;
+  const unit = start.pattern ? "Run" : "Step";
   const columns = columnsOf(trace);
   const specs = specsOf(trace, columns);
   const [at, setAt] = useState<number>();
-  const hovered = at === undefined ? undefined : columns[at]?.page.step;
+  const hovered = at === undefined ? undefined : columns[at];
   return (
     <div class="panels">
       {fork && <p class="hint">Like its totals, the charts begin where it was forked, after step {fork.afterStep}.</p>}
+      {start.pattern && <p class="hint">Each bar is one of its runs. The Timeline has their times.</p>}
       <div class="charts">
         {specs.map((spec) => (
           <section key={spec.title} class="card panel chart">
             <h2>{spec.title}</h2>
             <p class="hint">
-              {hovered && spec.series.length ? `Step ${hovered.n} · ${gist(hovered).title}` : spec.headline}
+              {hovered && spec.series.length ? `${unit} ${hovered.n} · ${hovered.title}` : spec.headline}
             </p>
-            {spec.series.length > 0 && <Bars id={id} columns={columns} spec={spec} at={at} onHover={setAt} />}
+            {spec.series.length > 0 && <Bars unit={unit} columns={columns} spec={spec} at={at} onHover={setAt} />}
           </section>
         ))}
       </div>
       <Fold summary="The same figures as a table">
-        <Figures id={id} columns={columns} specs={specs} />
+        <Figures unit={unit} columns={columns} specs={specs} />
       </Fold>
     </div>
   );
@@ -138,7 +146,7 @@ export function Charts({ trace }: { trace: Trace }): JSX.Element {
 
 /** `at` is the index of the column under the pointer. */
 function Bars(props: Plotted & { spec: ChartSpec; at: number | undefined; onHover(at?: number): void }): JSX.Element {
-  const { id, columns, spec, at } = props;
+  const { unit, columns, spec, at } = props;
   const stacked = (column: Column, through?: number) => sum(spec.series.slice(0, through).map(({ of }) => of(column)));
   const peak = highest(columns, stacked);
   const top = roundUp(stacked(peak));
@@ -153,8 +161,8 @@ function Bars(props: Plotted & { spec: ChartSpec; at: number | undefined; onHove
   const middleOf = (column: Column) => (columns.indexOf(column) + 0.5) / columns.length;
   const every = [1, 2, 5, 10, 20, 50, 100, 200, 500].find((gap) => columns.length / gap <= 8) ?? 1000;
   const ticks = columns
-    .filter(({ page }) => page.step.n % every === 0)
-    .map((column) => ({ at: middleOf(column), label: String(column.page.step.n) }));
+    .filter(({ n }) => n % every === 0)
+    .map((column) => ({ at: middleOf(column), label: String(column.n) }));
   const hovered = at === undefined ? undefined : columns[at];
   const left = `${100 * middleOf(peak)}%`;
   return (
@@ -163,12 +171,12 @@ function Bars(props: Plotted & { spec: ChartSpec; at: number | undefined; onHove
         {/* biome-ignore lint/a11y/useKeyWithClickEvents: the table below links to the same steps */}
         <svg
           role="img"
-          aria-label={`${spec.title} by step: ${spec.headline}`}
+          aria-label={`${spec.title} by ${unit.toLowerCase()}: ${spec.headline}`}
           viewBox={`0 0 ${columns.length} 1`}
           preserveAspectRatio="none"
           onPointerMove={(event) => props.onHover(indexAt(event))}
           onPointerLeave={() => props.onHover()}
-          onClick={(event) => location.assign(runHref(id, "steps", columns[indexAt(event)]?.page.step.n ?? 1))}
+          onClick={(event) => location.assign((columns[indexAt(event)] ?? peak).href)}
         >
           {hovered && <rect class="hovered" x={at} width="1" height="1" />}
           {spec.series.map(({ name, color }, layer) => (
@@ -177,7 +185,7 @@ function Bars(props: Plotted & { spec: ChartSpec; at: number | undefined; onHove
         </svg>
         <span class="peak" style={{ left, bottom: `${(100 * stacked(peak)) / top}%` }}>
           <span style={{ translate: `-${left}` }}>
-            Peak: {spec.format(stacked(peak))}, step {peak.page.step.n}
+            Peak: {spec.format(stacked(peak))}, {unit.toLowerCase()} {peak.n}
           </span>
         </span>
       </Axis>
@@ -193,14 +201,14 @@ function Bars(props: Plotted & { spec: ChartSpec; at: number | undefined; onHove
   );
 }
 
-function Figures({ id, columns, specs }: Plotted & { specs: ChartSpec[] }): JSX.Element {
+function Figures({ unit, columns, specs }: Plotted & { specs: ChartSpec[] }): JSX.Element {
   const figures = specs.flatMap((spec) => spec.series.map((series) => ({ ...series, spec })));
   return (
     <div class="card scrolls">
       <table>
         <thead>
           <tr>
-            <th>Step</th>
+            <th>{unit}</th>
             {figures.map(({ spec, name }) => (
               <th key={spec.title + name} class="number">
                 {spec.title}: {name.toLowerCase()}
@@ -210,9 +218,9 @@ function Figures({ id, columns, specs }: Plotted & { specs: ChartSpec[] }): JSX.
         </thead>
         <tbody>
           {columns.map((column) => (
-            <tr key={column.page.step.n}>
+            <tr key={column.n}>
               <td>
-                <a href={runHref(id, "steps", column.page.step.n)}>{column.page.step.n}</a>
+                <a href={column.href}>{unit === "Run" ? `${column.n}. ${column.title}` : column.n}</a>
               </td>
               {figures.map(({ spec, name, of }) => (
                 <td key={spec.title + name} class="number">

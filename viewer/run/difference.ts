@@ -2,6 +2,7 @@
 import { isObject } from "../../src/core/json.ts";
 import type { Ending, Observation, RunEvent } from "../../src/core/record/events.ts";
 import { actionsOf } from "../../src/core/record/result.ts";
+import { openActions } from "../../src/core/record/state.ts";
 import { parseExactJson } from "../../src/text/digits.ts";
 import type { Page, Trace } from "../data/trace.ts";
 
@@ -24,7 +25,10 @@ function readable(text: string): unknown {
   }
 }
 
-const seen = ({ text, error, whole, images }: Observation) => [readable(text), error, whole, images];
+/** A long result is known by its blob, since `text` is only a part of it. */
+function seen({ text, error, whole, value, images, sources }: Observation): unknown {
+  return [readable(text), error, whole, value, images, sources];
+}
 
 function said(events: readonly RunEvent[]): unknown[] {
   return events.flatMap((event) => {
@@ -43,9 +47,26 @@ function substance({ step, before }: Page): unknown {
   return [said(before), actions, step.answer, step.problem];
 }
 
+/** Whether a run that is still at work on its last step has so far done what the other did there. */
+function isCatchingUp({ state, pages }: Trace, other: Page | undefined): boolean {
+  const page = pages.at(-1);
+  if (state.ending || !page || !other || !(openActions(state).length > 0 || state.turn.proposed)) return false;
+  const { actions, answer } = page.step;
+  const asFar = other.step.actions
+    .slice(0, actions[0]?.script ? actions.length : undefined)
+    .map((action, n) => (actions[n]?.observation ? action : { ...action, observation: undefined }));
+  const step = {
+    ...other.step,
+    actions: asFar,
+    problem: undefined,
+    answer: actions.length ? answer : other.step.answer,
+  };
+  return same(substance(page), substance({ ...other, step }));
+}
+
 /** Without reports and messages, which hold the model's words, times and addresses. */
 function outcome(ending: Ending): unknown {
-  if (ending.status === "done") return [ending.answer, ending.verified];
+  if (ending.status === "done") return [ending.answer, ending.verified, ending.warnings];
   if (ending.status === "paused") return { waits: ending.pending.map(({ why, tool, input }) => [why, tool, input]) };
   return ending.status === "failed" ? ending.error.code : { reason: ending.reason, limit: ending.limit };
 }
@@ -62,7 +83,11 @@ export function difference([left, right]: Pair): { shared: number; parted: boole
   });
   const [a, b] = [left.state.ending, right.state.ending];
   // One that is still at work may yet take the steps that it lacks.
-  const lags = [left, right].some(({ pages, state }) => pages.length === shared && !state.ending);
+  const lagsBehind = (one: Trace, other: Trace): boolean =>
+    one.pages.length === shared
+      ? !one.state.ending
+      : one.pages.length === shared + 1 && isCatchingUp(one, other.pages[shared]);
+  const lags = lagsBehind(left, right) || lagsBehind(right, left);
   if (!lags && shared < Math.max(left.pages.length, right.pages.length)) return parted(`part at step ${shared + 1}`);
   if (a && b && !same([said(left.ahead), outcome(a)], [said(right.ahead), outcome(b)]))
     return parted("differ at the end");

@@ -4,7 +4,7 @@ import type { Ending, EventOf, RunLimit, StopReason } from "../../src/core/recor
 import { Info } from "../data/info.ts";
 import { bundle } from "../data/source.ts";
 import { statusOf, type Trace } from "../data/trace.ts";
-import { Expected, useMarking } from "../eval/marking.tsx";
+import { Expected, NotMarked, useMarking } from "../eval/marking.tsx";
 import { pretty } from "../format.ts";
 import { chosenAttempt } from "../patterns/reflection.ts";
 import { FailedRequest } from "../step/exchange.tsx";
@@ -37,6 +37,7 @@ export function Outcome(props: ResumeProps): JSX.Element {
         <NoAnswer {...props} />
       )}
       {marking && <Expected {...marking} />}
+      {marking === null && <NotMarked trace={props.trace} />}
     </>
   );
 }
@@ -57,7 +58,10 @@ function Answer(props: { trace: Trace; ending: Extract<Ending, { status: "done" 
       aside={ending.verified ? <span class="tag good">Verified</span> : <span class="hint">{unverified}</span>}
     >
       <Text text={pretty(ending.answer)} mono={typeof ending.answer === "object"} />
-      {failure !== undefined && <Note icon="failed" tone="bad" title="Check failed" text={failure} />}
+      {/* A run of an earlier version has no warning that says so. */}
+      {failure !== undefined && !ending.warnings && (
+        <Note icon="failed" tone="bad" title="Check failed" text={failure} />
+      )}
       <Warnings warnings={ending.warnings} />
       <Sources sources={[...sources.values()].slice(0, 12)} />
     </Banner>

@@ -37,7 +37,8 @@ const TABS: Tab[] = [
   {
     name: "charts",
     label: "Charts",
-    shown: ({ pages, state }) => pages.length > (state.fork?.afterStep ?? 0),
+    shown: ({ pages, state }) =>
+      state.start.pattern ? state.children.size > 0 : pages.length > (state.fork?.afterStep ?? 0),
     View: Charts,
   },
   { name: "changes", label: "Changes", shown: hasWorkingCopy, View: Changes },

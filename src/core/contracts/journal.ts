@@ -71,6 +71,8 @@ export interface RunSummary {
   /** The protocol, or the pattern. */
   method?: string;
   status: RunStatus;
+  /** It is done, but its answer comes with warnings. */
+  warned?: true;
   steps: number;
   usage: Usage;
   startedAt: number;

@@ -64,7 +64,7 @@ export function statusOf({ ending, handoff }: State): RunStatus {
 }
 
 export function summaryOf(state: State, usage: Usage = spentBy(state)): RunSummary {
-  const { id, start, prompt, fork } = state;
+  const { id, start, prompt, fork, ending } = state;
   return {
     id,
     task: clip(start.task, 300),
@@ -72,6 +72,7 @@ export function summaryOf(state: State, usage: Usage = spentBy(state)): RunSumma
     model: prompt?.model,
     method: start.pattern ?? prompt?.protocol,
     status: statusOf(state),
+    ...(ending?.status === "done" && ending.warnings && { warned: true }),
     steps: state.steps.length,
     usage,
     startedAt: (fork ?? start).at,

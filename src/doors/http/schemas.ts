@@ -78,7 +78,14 @@ export const NAMED = {
       updatedAt: integer(),
       ms: { type: "number", description: "Working time, without pauses." },
     },
-    { model: text(), method: text("The protocol, or the pattern."), parentId: text(), forkOf: text(), group: text() },
+    {
+      warned: { type: "boolean", description: "It is done, but its answer comes with warnings." },
+      model: text(),
+      method: text("The protocol, or the pattern."),
+      parentId: text(),
+      forkOf: text(),
+      group: text(),
+    },
   ),
   Result: object(
     {
