@@ -1,3 +1,5 @@
+// The readers are our own, on a ZIP and an XML library. mammoth gives no list numbers, headers or footers, and
+// read-excel-file no number formats, so 61% would read as 0.6125 and a postcode would lose its zeros.
 import { isThoughtloopError, messageOf } from "../../../core/errors.ts";
 import type { Part } from "../document.ts";
 import { Archive, targetOf, unreadable } from "./archive.ts";
