@@ -60,7 +60,7 @@ export function Stepper({ trace, asked }: { trace: Trace; asked: number | undefi
           <StepFacts page={page} />
           <div class="buttons">
             {!bundle && !isOver(statusOf(trace)) && (
-              <button type="button" class="quiet" aria-pressed={following} onClick={toggleFollowing}>
+              <button type="button" class="quiet follow" aria-pressed={following} onClick={toggleFollowing}>
                 <Icon name="eye" /> Follow
               </button>
             )}
