@@ -68,7 +68,7 @@ describe("writing a reply", () => {
     let streamed = "";
     const inputs = {};
     const begins = [];
-    const write = async (_grammar, begun, { onDelta }) => {
+    const write = async ({ begun }, { onDelta }) => {
       const text = texts[begins.push(begun) - 1];
       for (const character of text) onDelta("text", character);
       return { text, stop: "end", usage: { inputTokens: 9, outputTokens: 2 } };
@@ -87,6 +87,21 @@ describe("writing a reply", () => {
     expect(inputs).toEqual({ stock: '{"part": "A-113"}' });
     expect([streamed, reply.text]).toEqual(["As 1 <t 2.\n", "As 1 <t 2.\n"]);
     expect(reply.calls).toEqual([{ name: "stock", arguments: '{"part": "A-113"}' }]);
+  });
+
+  test("a call that is begun without its markup is cut and asked for again, unless it could be an answer", async () => {
+    async function reply(offer) {
+      const write = async ({ begun, stop = [] }) => {
+        const text = begun ? CALL : 'I look.\n```json\n{"name": "stock"}\n```\nAnswer: none';
+        return { text: stop.reduce((kept, mark) => kept.split(mark)[0], text), stop: "end" };
+      };
+      return writeReply({ constraint: offer }, HERMES, write, {});
+    }
+    expect(await reply({ ...constraint, answer: undefined })).toMatchObject({
+      text: "I look.\n",
+      calls: [{ name: "stock" }],
+    });
+    expect((await reply(constraint)).text).toContain('{"name": "stock"}');
   });
 
   test("a model that stops after its thought is asked for the rest", async () => {

@@ -10,7 +10,10 @@ const OPENING_CHARS = 10;
 const openingOf = ({ open }: CallFormat): string => open.slice(0, OPENING_CHARS);
 
 /** Has the model go on from `begun` under `grammar`, and gives only what it adds. */
-export type Write = (grammar: string, begun: string, call: ModelCall) => Promise<Reply>;
+export type Write = (part: { grammar: string; begun: string; stop?: string[] }, call: ModelCall) => Promise<Reply>;
+
+/** A model that begins a call without its markup is stopped, and asked for the real one. */
+const BARE_CALLS = ['```json\n{"name"', '\n\n{"name"'];
 
 type Offer = Pick<ModelRequest, "tools" | "constraint">;
 
@@ -20,14 +23,16 @@ type Offer = Pick<ModelRequest, "tools" | "constraint">;
 export async function writeReply(offer: Offer, format: CallFormat, write: Write, call: ModelCall): Promise<Reply> {
   const { constraint } = offer;
   const quiet = withCallDeltas(call, format);
-  const first = withCallRead(await write(replyGrammar(offer, format), "", quiet), format);
+  // An answer may hold such JSON.
+  const stop = constraint && constraint.answer === undefined ? BARE_CALLS : undefined;
+  const first = withCallRead(await write({ grammar: replyGrammar(offer, format), begun: "", stop }, quiet), format);
   const hasAnswered = constraint?.answer !== undefined && first.text.includes(constraint.answer);
   if (!constraint || first.calls || first.stop !== "end" || hasAnswered) return first;
 
   const gap = first.text.endsWith("\n") ? "" : "\n";
   quiet.onDelta?.("text", gap);
   const noThought = { constraint: { ...constraint, thought: { min: 0, max: 0 } } };
-  const rest = await write(replyGrammar(noThought, format), first.text + gap, quiet);
+  const rest = await write({ grammar: replyGrammar(noThought, format), begun: first.text + gap }, quiet);
   const usage = first.usage && {
     ...first.usage,
     outputTokens: first.usage.outputTokens + (rest.usage?.outputTokens ?? 0),

@@ -34,14 +34,14 @@ export async function connectLlamaServer(
   const generate: Model["generate"] = (request, call) => {
     if (!request.tools?.length || (format.rendersCalls && !request.constraint)) return plain.generate(request, call);
     const { system, messages, tools } = withCallsAsText(request, format);
-    const write: Write = (grammar, begun, call) => {
+    const write: Write = ({ grammar, begun, stop = request.stop }, call) => {
       const client = new Client(endpoint, {
         ...wire,
         fields: (sent) => ({ ...wire.fields(sent), ...CALLS_AS_TEXT, grammar }),
       });
       // The server goes on from an assistant's turn that stands last.
       const opened = begun ? [...messages, { role: "assistant" as const, text: begun }] : messages;
-      return client.generate({ ...request, system, messages: opened, tools }, call);
+      return client.generate({ ...request, system, messages: opened, tools, stop }, call);
     };
     return writeReply(request, format, write, call);
   };

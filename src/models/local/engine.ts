@@ -4,7 +4,7 @@ import { stat } from "node:fs/promises";
 import type { ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
 import { cacheFolder } from "../../package/paths.ts";
-import { writeReply } from "../calls/reply.ts";
+import { type Write, writeReply } from "../calls/reply.ts";
 import { toGrammar } from "../calls/schema-grammar.ts";
 import { type ModelOptions, setsSampling } from "../options.ts";
 import { Chat, templateSource } from "./chat.ts";
@@ -91,7 +91,9 @@ export class Engine {
       const message = "This model's own way to write a call cannot be used here. Use the structured or text protocol.";
       throw new ModelError("tools-unsupported", message);
     }
-    return writeReply(request, format, (...rest) => this.#write(request, ...rest), call);
+    const write: Write = ({ grammar, begun, stop = request.stop }, call) =>
+      this.#write({ ...request, stop }, grammar, begun, call);
+    return writeReply(request, format, write, call);
   }
 
   async #write(
