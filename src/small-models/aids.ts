@@ -14,6 +14,8 @@ const tinyStructured = (brief: Brief): boolean => brief.protocol === "structured
 /** These aids teach and enforce one call a step, which `parallel` declines. */
 const smallNative = (brief: Brief): boolean => brief.protocol === "native" && !brief.parallel && isSmall(brief);
 
+const smallActing = (brief: Brief): boolean => smallNative(brief) || (brief.protocol === "code" && isSmall(brief));
+
 /** Each aid, and whom it is for. */
 export const AIDS = {
   examples: tinyStructured,
@@ -21,9 +23,9 @@ export const AIDS = {
   "act-first": (brief: Brief) => tinyStructured(brief) || smallNative(brief),
   "plain-wording": (brief: Brief) => brief.protocol !== "native" && isLocalOrSmall(brief),
   advice: smallNative,
-  "worked-example": smallNative,
+  "worked-example": smallActing,
   "think-first": smallNative,
-  "task-reminder": smallNative,
+  "task-reminder": smallActing,
   "look-first": smallNative,
   fractions: smallNative,
   "no-retry": isLocalOrSmall,
@@ -46,6 +48,11 @@ export function aidsFor(brief: Brief): Aid[] {
 
 export const uses = (prompt: Pick<Prompt, "aids"> | undefined, aid: Aid): boolean =>
   prompt?.aids?.includes(aid) === true;
+
+/** A plugin's mark that the task is known not to be done, as when tests fail. The next step must then be a call. */
+export const UNFINISHED = "unfinished";
+/** The data of that mark. It may name the tool to call, and fix some fields of its input. */
+export type DueCall = { tool?: string; fixed?: Record<string, string> };
 
 /** A tool that needs only an `expression`, as the built-in one does. */
 export const isCalculator = ({ input }: ToolSpec): boolean => String(input.required) === "expression";

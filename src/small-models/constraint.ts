@@ -9,7 +9,7 @@ import { actionsOfTurn, hasSucceeded, isSentBack } from "../guards/actions.ts";
 import { inventedAmong } from "../guards/origins/index.ts";
 import { toolboxOf } from "../protocols/reading/toolbox.ts";
 import { throughRelay } from "../protocols/tool-calls/relay.ts";
-import { isCalculator, uses } from "./aids.ts";
+import { type DueCall, isCalculator, UNFINISHED, uses } from "./aids.ts";
 import { CHECK_IT, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
 import { ANSWER_LABEL } from "./wording.ts";
 
@@ -28,6 +28,7 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   if (!thinksFirst && (failures.length === 0 || prompt.parallel)) return undefined;
 
   const mustRead = mustReadNext(state, prompt);
+  const due = uses(prompt, "act-first") ? dueCall(state) : undefined;
   const toolbox = toolboxOf(prompt);
   const found = knownTools(state, prompt).filter(({ name }) => toolbox.isRelayed(name));
   const offered = [...listed.filter(({ name }) => !toolbox.isRelay(name)), ...found];
@@ -37,6 +38,7 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   const narrowed = offered.flatMap(({ name, input }) => {
     const tool = specs.get(name);
     if (!tool) return mustRead ? [] : [{ name, input }];
+    if (due?.tool) return due.tool === tool.name ? [{ name, input: withFixed(input, due) }] : [];
     if (tool.risk !== "read") return mustRead || mustWait(tool, state, prompt) ? [] : [{ name, input }];
     const other = readInput(tool, input, failures);
     return other ? [{ name, input: other }] : [];
@@ -44,12 +46,28 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   // Where no tool would be left, the guards have the last word.
   const hasTool = narrowed.some(({ name }) => specs.has(name));
   const tools = hasTool ? narrowed : offered.map(({ name, input }) => ({ name, input }));
-  const answer = prompt.mustFinish || (mustRead && hasTool) ? {} : { answer: thinksFirst ? ANSWER_LABEL : "" };
+  const mustAct = (mustRead && hasTool) || due !== undefined;
+  const answer = prompt.mustFinish || mustAct ? {} : { answer: thinksFirst ? ANSWER_LABEL : "" };
   return {
     thought: thinksFirst ? { ...THOUGHT, opening: openingFor(state, prompt, mustRead) } : ANY_THOUGHT,
     tools: tools.map((tool) => (toolbox.isRelayed(tool.name) ? throughRelay(tool) : tool)),
     ...answer,
   };
+}
+
+/** A small model would write the mended code in its thought, and take the file for changed. */
+function dueCall({ events }: State): DueCall | undefined {
+  for (const event of events.slice(events.findLastIndex(({ type }) => type === "step" || type === "message") + 1)) {
+    if (event.type === "check" && event.by === "verify" && event.problem !== undefined) return {};
+    if (event.type === "verdict" && event.verdict.kind === "mark" && event.verdict.name === UNFINISHED)
+      return event.verdict.data as DueCall;
+  }
+  return undefined;
+}
+
+function withFixed(input: JsonSchema, { fixed = {} }: DueCall): JsonSchema {
+  const constants = Object.entries(fixed).map(([name, value]) => [name, { const: value }]);
+  return { ...input, properties: { ...input.properties, ...Object.fromEntries(constants) } };
 }
 
 const onlyLooksUp = ({ tools }: Prompt): boolean =>

@@ -132,7 +132,7 @@ function statementAt(file: string[], at: number): string[] {
   return lines;
 }
 
-function linesOf(copy: WorkingCopy, path: string): string[] {
+export function linesOf(copy: WorkingCopy, path: string): string[] {
   try {
     return readText(copy, copy.resolve(path)).text.split(LINE_END);
   } catch {

@@ -1,8 +1,8 @@
 // The test runs that nobody asks for: one before the first step, and one after each edit where they are quick.
 import type { RunView } from "../core/contracts/plugin.ts";
-import type { Verdict } from "../core/record/events.ts";
-import { isSmall } from "../small-models/aids.ts";
-import { briefing, essence, ROOM, type Room, SMALL_ROOM } from "./briefing.ts";
+import type { Call, RunEvent, Verdict } from "../core/record/events.ts";
+import { type DueCall, isSmall, UNFINISHED } from "../small-models/aids.ts";
+import { briefing, essence, linesOf, ROOM, type Room, SMALL_ROOM } from "./briefing.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { stepsOnThisCopy } from "./take-up.ts";
 import type { Judge } from "./verify/judge.ts";
@@ -13,13 +13,19 @@ interface Site {
   judge: Judge | undefined;
 }
 
+type Mark = Extract<Verdict, { kind: "mark" }>;
+
 const BRIEFED = "briefed";
 const QUICK_MS = 5000;
 /** An edit may have made an endless loop. */
 const PATIENCE_MS = 4 * QUICK_MS;
 
+const AS_BEFORE = "The tests fail as before.";
+const REWRITE = "Write the whole file anew with write_file, and keep to what its comments and tests ask for.";
+
 const isAided = ({ state: { prompt } }: RunView): boolean => prompt?.aids !== undefined && isSmall(prompt);
 const roomOf = (run: RunView): Room => (isAided(run) ? SMALL_ROOM : ROOM);
+const unfinished = (data: DueCall = {}): Mark => ({ kind: "mark", name: UNFINISHED, data });
 
 function briefedMark({ state }: RunView): { quick: boolean } | undefined {
   for (const event of state.events) {
@@ -38,11 +44,39 @@ export async function openingNote(
   const tests = await judge?.judge(run.signal);
   const quick = tests !== undefined && performance.now() - started < QUICK_MS;
   const text = briefing(copy, run.state.turn.task, tests, roomOf(run));
-  return [{ kind: "mark", name: BRIEFED, data: { quick } }, ...(text ? [{ kind: "note" as const, text }] : [])];
+  const marks = tests?.passed === false && isAided(run) ? [unfinished()] : [];
+  return [
+    { kind: "mark", name: BRIEFED, data: { quick } },
+    ...marks,
+    ...(text ? [{ kind: "note" as const, text }] : []),
+  ];
+}
+
+/**
+ * What to add to the result of an edit. A small model whose edit has missed would repeat it, or patch its own patch. So it
+ * must write a small file whole.
+ */
+export async function afterEdit(
+  run: RunView,
+  site: Site,
+  { call, hasChanged }: { call: Call; hasChanged: boolean },
+): Promise<{ text?: string; mark?: Mark }> {
+  const tests = hasChanged ? await testsAfterEdit(run, site) : undefined;
+  if (!isAided(run) || (hasChanged && tests?.passed !== false)) return { text: tests?.text };
+  const { path } = call.input as { path: string };
+  const { length } = linesOf(site.copy, path).join("\n");
+  const hasMissed = call.tool === "edit_file" && (!hasChanged || tests?.text === AS_BEFORE);
+  if (!hasMissed || length === 0 || length > SMALL_ROOM.files)
+    return { text: tests?.text, mark: tests && unfinished() };
+  const text = [tests?.text, REWRITE].filter(Boolean).join("\n");
+  return { text, mark: unfinished({ tool: "write_file", fixed: { path } }) };
 }
 
 /** How the tests stand after the last edit of a step, if that is cheap to say. */
-export async function testsAfterEdit(run: RunView, { copy, judge }: Site): Promise<string | undefined> {
+async function testsAfterEdit(
+  run: RunView,
+  { copy, judge }: Site,
+): Promise<{ passed: boolean; text: string } | undefined> {
   const steps = stepsOnThisCopy(run.state);
   const isLast = steps.at(-1)?.actions.filter(({ observation }) => !observation).length === 1;
   // A test run clears away what commands have built.
@@ -53,15 +87,23 @@ export async function testsAfterEdit(run: RunView, { copy, judge }: Site): Promi
   const timer = setTimeout(() => late.abort(), PATIENCE_MS);
   try {
     const { passed, text } = await judge.judge(AbortSignal.any([run.signal, late.signal]));
-    return passed ? "The tests pass now." : essence(copy, text, roomOf(run));
+    return { passed, text: passed ? "The tests pass now." : failureFor(run, copy, text) };
   } catch (error) {
     if (run.signal.aborted || !late.signal.aborted) throw error;
     copy.restore(changes);
-    return `The tests, which were quick before, were stopped after ${PATIENCE_MS / 1000} s.`;
+    const text = `The tests, which were quick before, were stopped after ${PATIENCE_MS / 1000} s.`;
+    return { passed: false, text };
   } finally {
     clearTimeout(timer);
   }
 }
 
-/** Why an answer is sent back, at the length that the model can take. */
-export const failureFor = (run: RunView, copy: WorkingCopy, text: string): string => essence(copy, text, roomOf(run));
+/** How the tests fail, at the length that the model can take. A small one is not made to read the same output again. */
+export function failureFor(run: RunView, copy: WorkingCopy, text: string): string {
+  const failure = essence(copy, text, roomOf(run));
+  const output = failure.split("\n").slice(1).join("\n");
+  const wasShown = (event: RunEvent): boolean =>
+    (event.type === "observation" && event.observation.text.includes(output)) ||
+    (event.type === "verdict" && event.verdict.kind === "note" && event.verdict.text.includes(output));
+  return isAided(run) && output && run.state.events.some(wasShown) ? AS_BEFORE : failure;
+}

@@ -9,7 +9,7 @@ import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
 import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
-import { failureFor, openingNote, testsAfterEdit } from "./feedback.ts";
+import { afterEdit, failureFor, openingNote } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
 import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
@@ -79,10 +79,13 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     async afterAction(run, call, observation) {
       if (!CHANGING.includes(call.tool)) return undefined;
       const { verdicts, told } = snapshot(run, call, openedFor(run), tests?.allowTestEdits ?? false);
-      const isEdited = EDITING.includes(call.tool) && verdicts.some(({ kind }) => kind === "mark");
-      const standing = isEdited && (await testsAfterEdit(run, unasked(run)));
-      const text = [told, observation.text, standing].filter(Boolean).join(" ");
-      return told || standing ? [...verdicts, { kind: "reshape", text }] : verdicts;
+      const hasChanged = verdicts.some(({ kind }) => kind === "mark");
+      const { text: added, mark } = EDITING.includes(call.tool)
+        ? await afterEdit(run, unasked(run), { call, hasChanged })
+        : {};
+      if (told || added)
+        verdicts.push({ kind: "reshape", text: [told, observation.text, added].filter(Boolean).join(" ") });
+      return mark ? [...verdicts, mark] : verdicts;
     },
   };
   if (readOnly || !tests) return { plugin };

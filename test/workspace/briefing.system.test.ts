@@ -48,6 +48,26 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     expect(result).toMatchObject({ status: "done", verified: true, steps: { length: 2 } });
   });
 
+  it.each([
+    ["leaves the tests as they were", edit("3", "76"), /The tests fail as before\.\nWrite the whole file/],
+    ["finds nothing to replace", edit("4", "77"), /not in src\/limit\.js.*Write the whole file/s],
+  ])("has a small model write a small file whole after an edit that %s", async (_name, missed, told) => {
+    const input = { path: "src/limit.js", content: "exports.limit = () => 77;\n" };
+    const replies = [
+      missed,
+      { text: "Anew.", calls: [{ name: "write_file", input }] },
+      "So it works.\nAnswer: It was 3.",
+    ];
+    const { requests, result, agent } = await fix(replies, { local: true, parameters: 3e9 });
+    expect(result.steps[0].actions[0].observation.text).toMatch(told);
+    expect(requests[1].constraint.tools).toMatchObject([
+      { name: "write_file", input: { properties: { path: { const: "src/limit.js" } } } },
+    ]);
+    expect(requests.map(({ constraint }) => constraint.answer)).toEqual([undefined, undefined, "Answer:"]);
+    expect(result).toMatchObject({ status: "done", verified: true });
+    await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
   it("runs no test unasked without a sandbox", async () => {
     const { requests, result } = await fix([edit("3", "77"), "Done.", "Done.", "Done."], {}, { sandbox: "none" });
     expect(requests[0].messages).toHaveLength(1);
