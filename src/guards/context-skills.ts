@@ -1,7 +1,11 @@
 // A skill's instructions hold for the rest of the task, so compaction leaves them in view.
 import { isObject } from "../core/json.ts";
+import type { Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
 import { tokensIn } from "./context-size.ts";
+
+const CROWDED =
+  "The loaded skills leave no room to work, so not all of them stay in view. Shorten them, or use a model with a larger window.";
 
 /** Each skill that was loaded through that step, newest first, as far as they fit in `roomTokens`. */
 export function loadedSkills(state: State, throughStep: number, roomTokens: number): { n: number; text: string }[] {
@@ -18,4 +22,17 @@ export function loadedSkills(state: State, throughStep: number, roomTokens: numb
     }
   }
   return [...found].map(([text, n]) => ({ n, text }));
+}
+
+/** A warning, once a run, that not all of them fit. */
+export function skillsWarning(
+  state: State,
+  throughStep: number,
+  roomTokens: number,
+): Extract<Verdict, { kind: "flag" }>[] {
+  const count = (room: number) => loadedSkills(state, throughStep, room).length;
+  const isSaid = state.events.some(
+    (event) => event.type === "verdict" && event.verdict.kind === "flag" && event.verdict.text === CROWDED,
+  );
+  return isSaid || count(roomTokens) === count(Number.POSITIVE_INFINITY) ? [] : [{ kind: "flag", text: CROWDED }];
 }

@@ -2,7 +2,7 @@ import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Verdict } from "../core/record/events.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type ContextSize, contextSize, cutWarning, windowIn } from "./context-size.ts";
-import { loadedSkills } from "./context-skills.ts";
+import { loadedSkills, skillsWarning } from "./context-skills.ts";
 import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";
 
@@ -13,7 +13,8 @@ export interface ContextOptions {
   batchTokens?: number;
 }
 
-type Compaction = Extract<Verdict, { kind: "mask" | "summary" }>;
+/** A mask or a summary, and any warning about it. */
+type Compaction = Extract<Verdict, { kind: "mask" | "summary" | "flag" }>[];
 
 const MASK = "[masked to save space]";
 const BATCH = { share: 0.5, tokens: 8000, steps: 8 };
@@ -37,7 +38,7 @@ export function contextGuard(options: ContextOptions = {}): Plugin {
     beforeRequest(run) {
       const warning = cutWarning(run.state);
       const compaction = compact(run, keepSteps, batchTokens);
-      return warning ? Promise.resolve(compaction).then((made) => (made ? [warning, made] : warning)) : compaction;
+      return warning ? Promise.resolve(compaction).then((made) => (made ? [warning, ...made] : warning)) : compaction;
     },
 
     onDone: ({ state }) => cutWarning(state),
@@ -96,7 +97,10 @@ function makeRoom(
 
 function mask({ state }: RunView, throughStep: number, window: number): Compaction {
   const exceptSteps = [...new Set(loadedSkills(state, throughStep, window * SKILLS).map(({ n }) => n))];
-  return { kind: "mask", throughStep, text: MASK, ...(exceptSteps.length > 0 && { exceptSteps }) };
+  return [
+    { kind: "mask", throughStep, text: MASK, ...(exceptSteps.length > 0 && { exceptSteps }) },
+    ...skillsWarning(state, throughStep, window * SKILLS),
+  ];
 }
 
 async function summary(run: RunView, throughStep: number, window: number): Promise<Compaction> {
@@ -104,5 +108,5 @@ async function summary(run: RunView, throughStep: number, window: number): Promi
     ({ text }) => `A skill that you loaded:\n${text}`,
   );
   const text = [await summaryOf(run, throughStep, window * 0.4), ...skills].join("\n\n");
-  return { kind: "summary", throughStep, text };
+  return [{ kind: "summary", throughStep, text }, ...skillsWarning(run.state, throughStep, window * SKILLS)];
 }

@@ -48,6 +48,18 @@ test("a skill that takes a third of the window outlasts every mask", async () =>
   expect(Math.max(...later.map(bytesOf))).toBeLessThan(4 * 8000);
 });
 
+test("of skills that leave no room to work the oldest gives way, which is flagged once", async () => {
+  const load_skill = {
+    ...reader(({ name }) => `Skill ${name}. ${"Round to whole crowns. ".repeat(510)}`),
+    maxChars: 30_000,
+  };
+  const options = { tools: { ...giving(1500), load_skill }, info: { contextTokens: 8000 } };
+  const loading = ["a", "b"].map((name) => call("load_skill", { name }));
+  const { model, result, kinds } = await runOn([...loading, ...steps(30)], options);
+  expect(JSON.stringify(model.requests.at(-1).messages).match(/Skill \w\./g)).toEqual(["Skill b."]);
+  expect([result.status, kinds.filter((kind) => kind === "flag").length]).toEqual(["done", 1]);
+});
+
 test("masks nothing in a vast window", async () => {
   const { result, kinds } = await runOn(steps(1000), { tools: giving(1024), info: { contextTokens: 10_000_000 } });
   expect([result.steps.length, kinds]).toEqual([1001, []]);
