@@ -1,4 +1,4 @@
-// A package of an npm, Yarn or pnpm workspace needs what is around it: its siblings, and the root's configuration.
+// A package of a workspace needs what is around it: its siblings, and the root's configuration.
 import * as fs from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, relative, sep } from "node:path";
@@ -19,17 +19,32 @@ export function monorepoOf(project: string): string | undefined {
   return found;
 }
 
+/** The patterns for a workspace's packages, by the file that has them. */
+const MEMBERS: Record<string, (text: string) => string[] | { packages: string[] }> = {
+  "package.json": (text) => JSON.parse(text).workspaces,
+  "lerna.json": (text) => JSON.parse(text),
+  "pnpm-workspace.yaml": (text) => (ownRequire()("yaml") as typeof import("yaml")).parse(text),
+  "Cargo.toml": (text) => tomlMembers(text, "[workspace]"),
+  "pyproject.toml": (text) => tomlMembers(text, "[tool.uv.workspace]"),
+  "go.work": (text) => text.match(/(?<=^\s*(?:use\s+)?"?)[\w.][\w./-]*(?="?\s*(?:\/\/.*)?$)/gm) ?? [],
+};
+
+function tomlMembers(text: string, table: string): string[] {
+  const section = text.split(/^(?=\[)/m).find((one) => one.startsWith(table)) ?? "";
+  const [, list = ""] = /^\s*members\s*=\s*\[([^\]]*)/m.exec(section.replace(/#.*/g, "")) ?? [];
+  return (list.match(/"[^"]*"|'[^']*'/g) ?? []).map((quoted) => quoted.slice(1, -1));
+}
+
 function lists(root: string, path: string): boolean {
-  const read = (name: string) => decodeText(fs.readFileSync(join(root, name)));
-  try {
-    const listed = fs.existsSync(join(root, "pnpm-workspace.yaml"))
-      ? (ownRequire()("yaml") as typeof import("yaml")).parse(read("pnpm-workspace.yaml"))
-      : JSON.parse(read("package.json")).workspaces;
-    const patterns: string[] = listed.packages ?? listed;
-    return globMatcher(patterns.map((pattern) => pattern.replace(/^(!?)(?:\.\/)?/, "$1/")))(`${path}/`);
-  } catch {
-    return false;
-  }
+  return Object.entries(MEMBERS).some(([name, membersIn]) => {
+    try {
+      const listed = membersIn(decodeText(fs.readFileSync(join(root, name))));
+      const patterns = Array.isArray(listed) ? listed : listed.packages;
+      return globMatcher(patterns.map((pattern) => pattern.replace(/^(!?)(?:\.\/)?/, "$1/")))(`${path}/`);
+    } catch {
+      return false;
+    }
+  });
 }
 
 /** What a copy of the root would leave out, and so commands must not see around the project either. */

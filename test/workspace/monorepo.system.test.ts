@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import * as fs from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
@@ -68,5 +69,54 @@ describe.for([
       sandbox,
     });
     expect(seen[0]).not.toContain("shared settings");
+  });
+});
+
+describe.skipIf(noBubblewrap)("a package is tested with its sibling in", () => {
+  async function mend(root, test, path, old, now) {
+    const fix = ["edit_file", { path, old, new: now }];
+    const { result } = await attempt(join(root, "packages/clock"), [shell(":"), fix], { test, sandbox: "bubblewrap" });
+    expect([result.verified, result.warnings]).toEqual([true, undefined]);
+  }
+
+  it.skipIf(lacks("cargo", program("cargo")))("a Cargo workspace", async () => {
+    const crate = (name) => `[package]\nname = "${name}"\nversion.workspace = true\nedition = "2021"\n`;
+    const root = project({
+      "Cargo.toml": '[workspace]\nmembers = [\n  "packages/*", # all\n]\n[workspace.package]\nversion = "0.1.0"\n',
+      "packages/digits/Cargo.toml": crate("digits"),
+      "packages/digits/src/lib.rs": "pub const BASE: i32 = 10;\n",
+      "packages/clock/Cargo.toml": `${crate("clock")}[dependencies]\ndigits = { path = "../digits" }\n`,
+      "packages/clock/src/lib.rs": "pub const HOUR: i32 = 5 * digits::BASE;\n",
+      "packages/clock/tests/hour.rs": "#[test]\nfn hour() { assert_eq!(clock::HOUR, 60) }\n",
+    });
+    execFileSync("cargo", ["generate-lockfile", "--offline", "--quiet"], { cwd: root });
+    await mend(root, "cargo test", "src/lib.rs", "5", "6");
+  });
+
+  it.skipIf(lacks("go", program("go")))("a Go workspace", async () => {
+    const root = project({
+      "go.work": "go 1.19\n\nuse (\n\t./packages/clock\n\t./packages/digits\n)\n",
+      "packages/digits/go.mod": "module digits\ngo 1.19\n",
+      "packages/digits/digits.go": "package digits\nconst Base = 10\n",
+      "packages/clock/go.mod": "module clock\ngo 1.19\n",
+      "packages/clock/clock.go": 'package clock\nimport "digits"\nconst Hour = 5 * digits.Base\n',
+    });
+    // Not go test, which would first compile the standard library.
+    const { result } = await attempt(join(root, "packages/clock"), [], { test: "go build", sandbox: "bubblewrap" });
+    expect(result.verified).toBe(true);
+  });
+
+  it.skipIf(lacks("python3", program("python3")))("a uv workspace, whose environment is at the root", async () => {
+    const root = project({
+      "pyproject.toml": '[tool.uv.workspace]\nmembers = ["packages/*"]\n',
+      "packages/digits/digits.py": "BASE = 10\n",
+      "packages/clock/clock.py": "import digits\nHOUR = 5 * digits.BASE\n",
+      "packages/clock/test_clock.py":
+        "import clock, unittest\nclass T(unittest.TestCase):\n    def test_hour(self): assert clock.HOUR == 60\n",
+    });
+    execFileSync("python3", ["-m", "venv", "--without-pip", ".venv"], { cwd: root });
+    const [python] = fs.readdirSync(join(root, ".venv/lib"));
+    project({ [`.venv/lib/${python}/site-packages/digits.pth`]: join(root, "packages/digits") }, root);
+    await mend(root, "python -m unittest", "clock.py", "5", "6");
   });
 });

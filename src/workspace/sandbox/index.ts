@@ -46,6 +46,8 @@ export async function openSandbox(project: string, wanted?: SandboxName): Promis
       const envAt = (home: string) => ({
         ...toolchains.env,
         GOCACHE: join(cacheOf({ home }), "go-build"),
+        // Cargo would build in the workspace's root, which commands cannot change.
+        ...(toolchains.monorepo && { CARGO_TARGET_DIR: join(cacheOf({ home }), "target") }),
         ...support?.env(home, toolchains.env),
       });
       return runProcess(backend(command, site, envAt), bounds);

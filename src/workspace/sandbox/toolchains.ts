@@ -51,10 +51,10 @@ const PASSED_VARIABLES =
 export function findToolchains(project: string): Toolchains {
   const home = homedir();
   const { PATH = "", CARGO_HOME, RUSTUP_HOME, GOPATH, GOMODCACHE } = process.env;
-  const venv = [".venv", "venv", "env"]
-    .map((name) => join(project, name))
-    .find((path) => fs.existsSync(join(path, "pyvenv.cfg")));
   const monorepo = monorepoOf(project);
+  const venv = [project, monorepo ?? project]
+    .flatMap((folder) => [".venv", "venv", "env"].map((name) => join(folder, name)))
+    .find((path) => fs.existsSync(join(path, "pyvenv.cfg")));
   const ownBins = [
     ...(venv ? [join(venv, "bin")] : []),
     ...[project, monorepo ?? project].map((folder) => join(folder, "node_modules/.bin")),
