@@ -128,9 +128,8 @@ async function store(
   const { data, name } = file;
   if (data.length === 0) throw new Error("It is empty.");
   const mediaType = typeOf(file);
-  const text = await textOf({ ...file, mediaType }, file.mediaType, info, reader.signal).then(
-    (own) => own && reader.redact(own),
-  );
+  const own = await textOf({ ...file, mediaType }, file.mediaType, info, reader.signal);
+  const text = own && reader.redact(own);
   const asText = text === undefined ? undefined : { hash: await addBlob(blobs, text), chars: text.length };
   const hash = asText && mediaType !== PDF ? asText.hash : await addBlob(blobs, await base64(data));
   return {
@@ -139,6 +138,7 @@ async function store(
     bytes: data.length,
     hash,
     ...(asText && { text: asText }),
+    ...(text !== own && { redacted: true }),
   };
 }
 

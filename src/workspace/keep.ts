@@ -1,7 +1,8 @@
 import type { Journal } from "../core/contracts/journal.ts";
 import { isDiskFull, ThoughtloopError } from "../core/errors.ts";
 import type { RunEvent } from "../core/record/events.ts";
-import { keepSnapshot, undoUnfinishedKeep } from "./copy/keeping.ts";
+import { parentsOf } from "./copy/exclusions.ts";
+import { keepSnapshot, removeIfEmpty, undoUnfinishedKeep } from "./copy/keeping.ts";
 import { closeCopy, closedCopy, homeOf, lastMark, openStore, removeFiles, type SnapshotMark } from "./copy/locate.ts";
 import type { Change, Store } from "./copy/store.ts";
 import { readablePatch } from "./patch.ts";
@@ -58,6 +59,9 @@ async function settle(journal: Journal, runId: string, how: "kept" | "discarded"
       const message = `${done}, but the disk is too full to record that. Free some space, and do this again.`;
       throw new ThoughtloopError("keep-failed", message, { cause });
     }
+    // As git does. It comes last, since undoing could not give a folder back as it was.
+    const emptied = changes.flatMap(({ path, after }) => (after ? [] : parentsOf(path)));
+    if (how === "kept") removeIfEmpty(folder, emptied);
     const last = events.at(-1);
     const { verified = false, warnings } = last?.type === "end" && last.ending.status === "done" ? last.ending : {};
     return { folder, files: changes.map(({ path }) => path), verified, ...(warnings && { warnings }) };

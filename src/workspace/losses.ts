@@ -1,6 +1,7 @@
 // A move is a deletion and a new file. Where the new one cannot be part of the diff, `keep` would only delete.
 import { isAbsolute, posix, relative } from "node:path";
 import { isInside, LINK_MODE } from "./copy/disk.ts";
+import { MAX_FILE_BYTES } from "./copy/exclusions.ts";
 import type { Change, Changes } from "./copy/store.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { wordsOf } from "./verify/command.ts";
@@ -31,6 +32,8 @@ export function movedOutOfSight(
   // Whatever the place was, such as a name that is no UTF-8, nothing has arrived.
   if (/(^|[\s;&(])mv\s/.test(commands.at(-1) ?? "") && removed.length === changes.length) return gone;
   const strays = copy.strays();
+  // As when files were joined into one that is too large for the diff.
+  if (strays.some(({ path, size }) => size > MAX_FILE_BYTES && copy.records(path))) return gone;
   const hasStray = ({ path, before }: Change) =>
     strays.some(
       (stray) => posix.basename(stray.path).startsWith(posix.basename(path)) || (before && stray.holds(before.bytes)),

@@ -70,7 +70,11 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       return verdicts;
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
-    beforeRequest: (run) => openingNote(run, unasked(run)),
+    beforeRequest(run) {
+      const site = unasked(run);
+      if (site.judge && run.state.steps.length === 0) run.progress(run.redact(`Running the tests: ${tests?.command}`));
+      return openingNote(run, site);
+    },
     beforeAction(run, call) {
       const { copy } = openedFor(run);
       if (quotesSecret(copy, call, (text) => run.redact(text))) return { kind: "deny", text: HOW_TO_EDIT };

@@ -1,18 +1,21 @@
 // The model reads a project's secrets as "[redacted]". That mark must never take their place in a file.
 
+import type { RunView } from "../core/contracts/plugin.ts";
 import { isObject } from "../core/json.ts";
-import type { Call } from "../core/record/events.ts";
+import type { Call, RunEvent } from "../core/record/events.ts";
 import { REDACTED } from "../text/secrets.ts";
 import type { Content } from "./copy/disk.ts";
 import type { Change } from "./copy/store.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { textOf } from "./patch.ts";
 import { encodeLike, sourceOf } from "./source.ts";
-import { MAX_TEXT_BYTES, readText } from "./tools/text-file.ts";
+import { LINE_END, MAX_TEXT_BYTES, readText } from "./tools/text-file.ts";
 
 type Redact = (text: string) => string;
 
 export const HOW_TO_EDIT = `${REDACTED} stands for a secret that you cannot see. Use edit_file on the text before or after it, and leave it out.`;
+
+const PROJECT_TOOL = /^((list|search)_files|(read|edit|write|delete)_file|run_(command|tests))$/;
 
 const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
 const markedLines = (text: string): string[] => text.split(/\r?\n/).filter((line) => line.includes(REDACTED));
@@ -23,12 +26,38 @@ export function newlyMarked(changes: readonly Change[]): Change[] {
   return changes.filter(({ after }) => markedLines(textIn(after)).some((line) => !known.has(line)));
 }
 
-/** Without a secret to hide, the mark is text like any other. */
-export function holdsSecret({ store }: WorkingCopy, redact: Redact): boolean {
-  return [...store.files].some(([path, { size }]) => {
-    const text = size <= MAX_TEXT_BYTES ? textIn(store.original(path)) : "";
-    return redact(text) !== text;
-  });
+/** Whether the mark may stand for a secret in this run. If not, it is text like any other. */
+export function meansSecret(run: RunView, { store }: WorkingCopy): boolean {
+  let isInProject = false;
+  for (const [path, { size }] of store.files) {
+    const text = size <= MAX_TEXT_BYTES ? textIn(store.original(path)).replace(LINE_END, "\n") : "";
+    if (run.redact(text) !== text) return true;
+    isInProject ||= text.includes(REDACTED);
+  }
+  return wasShownSecret(run.state.events, isInProject);
+}
+
+/** What comes from the project may repeat a plain mark: one that a file, the user or the model had written before. */
+function wasShownSecret(events: readonly RunEvent[], isInProject: boolean): boolean {
+  const fromProject = new Set<string>();
+  let isPlain = isInProject;
+  for (const event of events) {
+    const hasMark = JSON.stringify(event).includes(REDACTED);
+    if (event.type === "step") {
+      for (const { callId, tool } of event.calls ?? []) if (PROJECT_TOOL.test(tool)) fromProject.add(callId);
+      isPlain ||= hasMark;
+    } else if (event.type === "start" || (event.type === "message" && !event.steer)) {
+      const history = event.type === "start" ? JSON.stringify(event.history ?? []) : "";
+      if ([event, ...(event.attachments ?? [])].some(({ redacted }) => redacted) || history.includes(REDACTED))
+        return true;
+      isPlain ||= (event.type === "start" ? event.task : event.text).includes(REDACTED);
+    } else if (hasMark) {
+      const isForeign =
+        event.type === "observation" ? !fromProject.has(event.callId) : ["message", "decision"].includes(event.type);
+      if (isForeign || !isPlain) return true;
+    }
+  }
+  return false;
 }
 
 /** The file with its secrets back. Nothing, unless each marked line is, but for its indentation, one line that was shown. */
@@ -68,7 +97,8 @@ export function quotesSecret(copy: WorkingCopy, { tool, input }: Call, redact: R
   if (tool !== "edit_file" || !isObject(input) || !String(input.old).includes(REDACTED)) return false;
   try {
     const { text } = readText(copy, copy.resolve(String(input.path)));
-    return redact(text) !== text && !text.includes(String(input.old));
+    const shown = text.replace(LINE_END, "\n");
+    return redact(shown) !== shown && !text.includes(String(input.old));
   } catch {
     return false; // The tool says what is wrong with the path.
   }

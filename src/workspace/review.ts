@@ -6,7 +6,7 @@ import { REDACTED } from "../text/secrets.ts";
 import type { Change, Changes } from "./copy/store.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { movedOutOfSight } from "./losses.ts";
-import { HOW_TO_EDIT, holdsSecret, newlyMarked, withSecrets } from "./redactions.ts";
+import { HOW_TO_EDIT, meansSecret, newlyMarked, withSecrets } from "./redactions.ts";
 import { listOf } from "./verify/compare.ts";
 import type { Protection } from "./verify/protection.ts";
 
@@ -40,7 +40,7 @@ export function review(
   };
   const redact = (text: string) => run.redact(text);
   const marked = newlyMarked(made);
-  const isHidden = marked.length > 0 && (wasGivenSecret(run) || holdsSecret(copy, redact));
+  const isHidden = marked.length > 0 && meansSecret(run, copy);
   const mended = isHidden ? marked.map((change) => ({ ...change, whole: withSecrets(change, redact) })) : [];
   const spoilt = mended.filter(({ whole }) => !whole);
   if (spoilt.length > 0) {
@@ -49,7 +49,7 @@ export function review(
   // A deletion that a person has approved is judged by the files alone.
   const lost = movedOutOfSight(copy, made, now, call.tool === "run_command" ? commandsUpTo(run, call) : []);
   if (lost.length > 0) {
-    const what = `${pathsOf(lost)} would be lost: what git ignores, or lies outside the project's own files, is not kept`;
+    const what = `${pathsOf(lost)} would be lost: what git ignores, is over 32 MB, or lies outside the project's own files, is not kept`;
     const toModel = "Leave that move to the user. To only delete a file, use delete_file.";
     return undo(what, toModel, "If it belongs there, move it yourself.");
   }
@@ -64,8 +64,6 @@ export function remarkOnTests(protection: Protection, earlier: Changes, now: Cha
   const flag = `Existing tests or their data were changed in ${listOf(edited)}.`;
   return [{ flag, told: isAllowed ? undefined : "You changed existing tests. The original ones must pass too." }];
 }
-
-const wasGivenSecret = ({ state }: RunView): boolean => state.events.some((event) => "redacted" in event);
 
 function commandsUpTo({ state }: RunView, { callId }: Call): string[] {
   return state.steps

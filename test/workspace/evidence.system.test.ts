@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { lacks, program } from "../support/needs.ts";
 import { edit } from "./runners.ts";
-import { attempt, project, shell, write } from "./support.ts";
+import { attempt, engineer, project, shell, write } from "./support.ts";
 
 const header = 'const { test } = require("node:test");\nconst assert = require("node:assert");\n';
 const TESTS = `${header}const { double } = require("../sums.js");\ntest("three", () => assert.equal(double(3), 6));\n`;
@@ -51,6 +51,13 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("how a fix ends", () => {
     ["one failure mended, where all were asked for", { ...BUGGY, ...LEGACY }, [FIX], "The tests fail.", /^stopped/],
     ["the wrong failure mended", { ...BUGGY, ...LEGACY }, [FIX], "The old import is broken", /^stopped/],
     [
+      "another failure mended than the one that is told of",
+      { ...BUGGY, ...LEGACY },
+      [FIX],
+      "Imports go wrong",
+      /^unverified These tests still fail, and seem closer.*old import/,
+    ],
+    [
       "a trivial test in place of a fix",
       { ...BUGGY, ...LEGACY },
       [TRIVIAL],
@@ -99,6 +106,36 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("how a fix ends", () => {
     const test = "node check.js 2>&1 | tail -20";
     expect((await ending(SCRIPT, [HALF], "Fix it.", { test })).said).toBe("stopped");
     expect((await ending(SCRIPT, [FIX], "Fix it.", { test })).said).toMatch(/^verified .*only its exit code/);
+  });
+
+  it("sees a crash before a pipe in a package script", async () => {
+    const files = { ...SCRIPT, "package.json": '{ "scripts": { "test": "node check.js 2>&1 | tail -20" } }' };
+    expect((await ending(files, [HALF], "Fix it.", { test: "npm test" })).said).toBe("stopped");
+  });
+
+  it("knows a test by the runner's report, whatever its file is called", async () => {
+    const files = { "sums.js": BUGGY["sums.js"], "qa/sums.js": TESTS };
+    const test = "node --test qa/*.js";
+    expect((await ending(files, [edit("qa/sums.js", "6", "5")], "Fix it.", { test })).said).toBe("stopped");
+    expect((await ending(files, [FIX], "Fix it.", { test })).said).toBe("verified");
+  });
+
+  it.skipIf(lacks("pytest", program("pytest")))("tells a doctest from the code around it", async () => {
+    const files = {
+      "sums.py": 'def double(n):\n    """\n    >>> double(3)\n    6\n    """\n    return n + 2\n',
+      "pytest.ini": "[pytest]\naddopts = --doctest-modules\n",
+    };
+    const after = async (...change) =>
+      (await ending(files, [edit("sums.py", ...change)], "Fix it.", { test: "pytest -q" })).said;
+    expect(await after("6", "5")).toMatch(/^verified Existing tests/);
+    expect(await after("+", "*")).toBe("verified");
+  });
+
+  it("says that the tests are running before the first step", async () => {
+    const { agent } = await engineer(project(RIGHT), [], { test: "node --test", sandbox: "bubblewrap" });
+    const seen = [];
+    await agent.run("Look.", { onEvent: ({ type, label }) => seen.push(label ?? type) });
+    expect(seen.slice(0, seen.indexOf("step"))).toContain("Running the tests: node --test");
   });
 
   it("warns of a first run that was cut off", async () => {

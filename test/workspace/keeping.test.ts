@@ -1,10 +1,11 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { tool } from "../../src/index.ts";
 import { keepSnapshot, undoUnfinishedKeep } from "../../src/workspace/copy/keeping.ts";
 import { createCopy } from "../../src/workspace/copy/locate.ts";
 import { keepChanges } from "../../src/workspace/index.ts";
-import { attempt, project, read, shell, tree, write } from "./support.ts";
+import { attempt, engineer, project, read, shell, tree, write } from "./support.ts";
 
 // Stands in for a kill: from the chosen call on, nothing more reaches the disk, and so nothing is taken back.
 const disk = vi.hoisted(() => ({ left: Number.POSITIVE_INFINITY }));
@@ -83,6 +84,7 @@ describe.skipIf(process.platform === "win32")("a file that is moved", () => {
     ["mv notes/survey.csv ../elsewhere"],
     [String.raw`mv notes/survey.csv "$(printf 'caf\351')"`],
     ["gzip notes/survey.csv"],
+    ["cat notes/survey.csv > all.csv && truncate -s 33M all.csv && rm notes/survey.csv"],
     ["mkdir data && cp -r notes data/", "rm -r data", "rm notes/survey.csv"],
   ])("out of the diff's sight stays where it was: %s", async (...commands) => {
     expect(read(await kept(...commands), "notes/survey.csv")).toBe("1,7\n");
@@ -92,6 +94,10 @@ describe.skipIf(process.platform === "win32")("a file that is moved", () => {
     "within it, or deleted, is gone: %s",
     async (command) => expect(fs.existsSync(join(await kept(command), "notes/survey.csv"))).toBe(false),
   );
+
+  it("with its folder leaves no empty one behind", async () => {
+    expect(fs.readdirSync(await kept("mv notes docs")).sort()).toEqual([".gitignore", "docs"]);
+  });
 });
 
 describe("what the model saw redacted", () => {
@@ -119,6 +125,37 @@ describe("what the model saw redacted", () => {
     const { files, seen } = await kept(call);
     expect(files).toEqual([]);
     expect(seen[0]).toContain("stands for a secret");
+  });
+
+  it("is not written over a secret whose lines end in CRLF", async () => {
+    const { files } = await kept(write("db.py", 'key = "[redacted]"'), { "db.py": KEY.replaceAll("\n", "\r\n") });
+    expect(files).toEqual([]);
+  });
+
+  async function written(calls, runOptions = () => ({})) {
+    const tools = { vault: tool({ description: "Read it.", input: {}, risk: "read", run: () => "swordfish42" }) };
+    const options = { ...APPROVING, secrets: ["swordfish42"], tools };
+    const { agent } = await engineer(project({ a: "" }), [...calls, write("new.py", "[redacted]")], NO_TESTS, options);
+    const { id } = await agent.run("Fix it.", runOptions(agent));
+    return (await keepChanges(agent.journal, id)).files.includes("new.py");
+  }
+  const attachments = [{ data: Buffer.from("swordfish42"), mediaType: "text/plain" }];
+  const steering = ({ journal }) => ({
+    onEvent: ({ type, runId }) => type === "prompt" && journal.post(runId, { type: "steer", text: "Use swordfish42" }),
+  });
+
+  it.each([
+    ["a command's output", [shell("echo sword'fish42'")]],
+    ["another tool's result", [["vault", {}]]],
+    ["an attachment", [], () => ({ attachments })],
+    ["an earlier conversation", [], () => ({ history: [{ role: "user", text: "swordfish42" }] })],
+    ["a steer", [shell(":")], steering],
+  ])("is not written from %s", async (_, calls, runOptions) => {
+    expect(await written(calls, runOptions)).toBe(false);
+  });
+
+  it("is told from a mark that the model thought of itself, and read back", async () => {
+    expect(await written([write("a", "[redacted]"), ["read_file", { path: "a" }]])).toBe(true);
   });
 
   it.each([

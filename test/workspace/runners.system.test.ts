@@ -1,8 +1,9 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { expect, it } from "vitest";
 import { lacks, program, ROOT } from "../support/needs.ts";
 import { edit, javascript, runnerSuite } from "./runners.ts";
-import { project } from "./support.ts";
+import { attempt, project } from "./support.ts";
 
 const without = (...names) => names.some((name) => lacks(name, program(name)));
 const suite = (command, sample, ...needs) =>
@@ -24,6 +25,27 @@ runnerSuite(
   },
   "npm test",
 );
+
+// Jest, Mocha, Yarn 1 and pnpm, installed outside the repository.
+const RUNNERS = process.env.THOUGHTLOOP_TEST_RUNNERS;
+const lacksRunners = without("bwrap") || lacks("THOUGHTLOOP_TEST_RUNNERS", RUNNERS);
+const withScript = (files, test) => {
+  const folder = project({ ...files, "package.json": JSON.stringify({ license: "MIT", scripts: { test } }) });
+  symlinkSync(RUNNERS, join(folder, "node_modules"));
+  return folder;
+};
+for (const [command, script] of [
+  ["npm test", "NODE_OPTIONS=--experimental-vm-modules jest"],
+  ["yarn test", "true && NODE_OPTIONS='--no-warnings --no-deprecation' mocha --bail"],
+  ["pnpm test", "export NODE_OPTIONS=--no-warnings; mocha"],
+]) {
+  runnerSuite(`${command}: ${script}`, lacksRunners, vitest, () => withScript(vitest.files, script), command);
+}
+
+it.skipIf(lacksRunners)("does not take Yarn's own assertions for tests", async () => {
+  const { result } = await attempt(withScript({}, "true"), [], { test: "yarn test" });
+  expect(result.warnings[0]).toContain("only its exit code");
+});
 
 const python = {
   source: "lib/sums.py",

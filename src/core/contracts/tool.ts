@@ -21,6 +21,8 @@ export interface RunView {
   readonly tools: ReadonlyMap<string, Tool>;
   /** A text as the model and the journal would get it, with known secrets hidden. */
   redact(text: string): string;
+  /** Tells those who watch what slow work is under way, until the next event. It is not stored. */
+  progress(label: string): void;
   /** One journaled request without tools or history. Gives nothing if the model fails or a budget is spent. */
   aside(purpose: string, request: string): Promise<string | undefined>;
 }

@@ -103,6 +103,8 @@ export interface StoredAttachment {
   hash: string;
   /** The blob with its text, where it has any. For a text file, that is the same blob. */
   text?: { hash: string; chars: number };
+  /** A secret was hidden in its text. */
+  redacted?: true;
 }
 
 /** A message of a conversation that began elsewhere. */

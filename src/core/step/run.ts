@@ -102,6 +102,10 @@ export class Run implements RunView {
     return this.setup.redact(text);
   }
 
+  progress(label: string): void {
+    this.emit({ runId: this.id, type: "progress", label });
+  }
+
   readonly spent = (): Usage => spentBy(this.state, this.#liveChildren);
 
   get budgets(): Budget[] {

@@ -60,11 +60,16 @@ export function undoUnfinishedKeep(store: Store, home: string): void {
     reverse.filter(({ path }) => !theirs.has(path)),
     aside,
   );
-  for (const path of newFolders.toSorted().toReversed()) {
-    const folder = join(project, path);
-    const isEmpty =
-      !blockingParent(project, path) && statOf(folder)?.isDirectory() && fs.readdirSync(folder).length === 0;
-    if (isEmpty) fs.rmdirSync(folder);
-  }
+  removeIfEmpty(project, newFolders);
   remove(intentIn(home));
+}
+
+export function removeIfEmpty(project: string, folders: readonly string[]): void {
+  for (const path of [...new Set(folders)].sort().reverse()) {
+    try {
+      if (!blockingParent(project, path)) fs.rmdirSync(join(project, path));
+    } catch {
+      // It holds something, or is no folder, or not ours to remove.
+    }
+  }
 }

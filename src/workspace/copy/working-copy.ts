@@ -78,7 +78,7 @@ export class WorkingCopy {
   }
 
   /** The files that commands have made or changed where no snapshot records them. */
-  strays(): { path: string; holds(bytes: Buffer): boolean }[] {
+  strays(): { path: string; size: number; holds(bytes: Buffer): boolean }[] {
     const { differing, folders } = this.#scan();
     const below = (folder: string): string[] =>
       this.#list(`${folder}/`).flatMap(({ path, isFolder }) => (isFolder ? below(path) : path));
@@ -90,6 +90,7 @@ export class WorkingCopy {
       if (!stat?.isFile() || !(stat.mode & 0o400)) return [];
       return {
         path,
+        size: stat.size,
         holds: (bytes) => stat.size > 0 && stat.size === bytes.length && fs.readFileSync(full).equals(bytes),
       };
     });

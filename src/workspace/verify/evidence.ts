@@ -12,6 +12,8 @@ export interface Trial extends Comparison {
 
 const MAX_LISTED = 50;
 const MAX_WARNED = 10;
+/** A stage of a command that runs no tests, and so is not where it ended. */
+const PREPARES = /^\s*((cd|export|source|\.|true|tsc)(\s[^;|]*)?|(npm|pnpm|yarn)( run)? build\s*)$/;
 const KEEP_RUNNING = "Your code must not skip tests or end them early.";
 
 /** Vitest's report leaves out an error that belongs to no test. */
@@ -51,9 +53,14 @@ export function gapsIn(trial: Trial, added: readonly TestResult[], { scripts }: 
     !before.passed && before.tests.length > 0 && !before.tests.some(({ status }) => status === "failed");
   return [
     stillFailing.length > 0 &&
-      `These tests failed before and still do, and seem to have nothing to do with the task: ${titlesOf(stillFailing, MAX_WARNED)}.`,
+      `These tests failed before and still do, and the task does not name them: ${titlesOf(stillFailing, MAX_WARNED)}.`,
     stillFailing.length > 0 &&
-      scripts.some((script) => script.includes("&&")) &&
+      scripts.some((script) =>
+        script
+          .split("&&")
+          .slice(0, -1)
+          .some((stage) => !PREPARES.test(stage)),
+      ) &&
       'What the test command would run after that failure, behind "&&", has not run.',
     now.tests.length === 0 &&
       (now.tally

@@ -75,6 +75,7 @@ export class Judge {
     const canBeOld = !run.killed && run.tests.some(({ status }) => status === "failed");
     if (!run.passed && !canBeOld) return this.#refusal(FAIL, run);
     const before = await this.#baseline(signal);
+    protection.learn(before.tests);
     const trialOf = (now: TestRun): Trial => ({ before, now, ...compare(before.tests, now.tests) });
     const own = trialOf(run);
     const isDue = (test: TestResult) => task.names(test, changes);
@@ -120,7 +121,14 @@ export class Judge {
   ): Promise<Judgement> {
     const { now: run, stillFailing, mended, added } = trial;
     const task = new Task(this.#task());
-    const isApart = !stillFailing.some((test) => task.touches(test));
+    const isApart = stillFailing.every((test) => task.overlap(test) === 0);
+    const closest = (tests: TestResult[]) => tests.reduce((most, test) => Math.max(most, task.overlap(test)), 0);
+    if (mended.length > 0 && closest(stillFailing) > closest(mended)) {
+      const left = titlesOf(stillFailing.filter((test) => task.overlap(test) > closest(mended)));
+      const warning = `These tests still fail, and seem closer to the task than those that were mended: ${left}.`;
+      const why = `${FAIL} Begin with: ${left}. If that is not your task, finish again.`;
+      return this.#refusal(why, run, { ...findings, warnings: [warning, ...(findings.warnings ?? [])] });
+    }
     if (mended.length > 0 || (isApart && (await this.#proves(added, changes, task, signal)))) {
       const text = `The tests pass. Only these fail, as they did before, and you may leave them: ${titlesOf(stillFailing)}.`;
       return { passed: true, text, findings };

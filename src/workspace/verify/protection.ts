@@ -34,16 +34,33 @@ const SKIPPING_FROM_CODE =
 const TESTS_BEGIN = /^#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{/m;
 const SCRIPT_TESTS_BEGIN =
   /^((const|let|var|function|async function|def) +(test|check)|(console\.)?assert\b|(test|it|describe)\(|if __name__)/m;
-const TEST_LINE = /^\s*(#\[(test|cfg\(test\))\]|mod tests?;).*|^\s*>>> .*(\n(?!\s*("""|'''|$)).*)*/gm;
+const IN_SOURCE_TESTS_BEGIN = /^if \(import\.meta\.vitest\)/m;
+const TEST_LINE = /^\s*(#\[(test|cfg\(test\))\]|mod tests?;|\/\/[/!] *assert).*|^\s*>>> .*(\n(?!\s*("""|'''|$)).*)*/gm;
 
 export class Protection {
   readonly #store: Store;
   readonly #named: Set<string>;
+  /** The files in which a runner found tests, whatever their names. Some hold the code too. */
+  readonly #reported = new Map<string, "tests" | "mixed">();
 
   /** `words` are those of the test command. */
   constructor(store: Store, words: readonly string[]) {
     this.#store = store;
     this.#named = new Set(words.map((word) => posix.normalize(word.replace(/::.*/, ""))));
+  }
+
+  /** `tests` are those of the untouched project. */
+  learn(tests: readonly TestResult[]): void {
+    const { files } = this.#store;
+    const unusual = tests.filter(({ file, name }) => name && !this.#isTest(file));
+    for (const file of new Set(unusual.map(({ file }) => file))) {
+      // A runner that starts in a subfolder names its files from there.
+      const [path, other] = files.has(file) ? [file] : [...files.keys()].filter((one) => one.endsWith(`/${file}`));
+      if (!path || other) continue;
+      const text = textIn(this.#store.original(path));
+      const isMixed = this.#named.has(path) || IN_SOURCE_TESTS_BEGIN.test(text) || /^\s*>>> /m.test(text);
+      this.#reported.set(path, isMixed ? "mixed" : "tests");
+    }
   }
 
   get hasTests(): boolean {
@@ -142,6 +159,7 @@ export class Protection {
     return (
       TEST_FOLDER.test(path) ||
       TEST_FILE.test(name) ||
+      this.#reported.get(path) === "tests" ||
       (this.#named.has(path) && /test|spec|check|verify|^[^.]*$|\.(ba)?sh$/i.test(name))
     );
   }
@@ -153,19 +171,19 @@ export class Protection {
     return settingsOf !== undefined && settingsOf(textIn(before)) !== settingsOf(textIn(after));
   }
 
-  /** Rust's test modules, doctests, and the checks at the end of a script that the test command runs. */
+  /** Rust's test modules, doctests, Vitest's in-source tests, and the checks at the end of a script that the test command runs. */
   #testsWithin(path: string, content: Content | undefined): string[] {
     const text = textIn(content);
     const start = this.#tailStart(path, text);
     const code = start < 0 ? text : text.slice(0, start);
-    const runsDoctests = [...this.#named].some((word) => word.includes("doctest"));
+    const runsDoctests = this.#reported.has(path) || [...this.#named].some((word) => word.includes("doctest"));
     const scattered = path.endsWith(".rs") || runsDoctests ? (code.match(TEST_LINE) ?? []) : [];
     return meaningful([...scattered, start < 0 ? "" : text.slice(start)].join("\n"));
   }
 
   #tailStart(path: string, text: string): number {
     if (path.endsWith(".rs")) return text.search(TESTS_BEGIN);
-    return this.#named.has(path) ? text.search(SCRIPT_TESTS_BEGIN) : -1;
+    return text.search(this.#named.has(path) ? SCRIPT_TESTS_BEGIN : IN_SOURCE_TESTS_BEGIN);
   }
 
   #withOriginalTail({ path, before, after }: Change): Content | undefined {

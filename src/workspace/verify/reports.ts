@@ -12,6 +12,7 @@ import type { Support } from "../sandbox/index.ts";
 import { shellQuote } from "../sandbox/process.ts";
 import { COMMON, MOCHA, NODE_TEST, PRELOAD } from "./reporters/node.ts";
 import { PLUGIN, SITE } from "./reporters/python.ts";
+import { SHELL } from "./reporters/shell.ts";
 import { WRAPPER } from "./reporters/wrapper.ts";
 
 export interface TestResult {
@@ -49,6 +50,7 @@ export function reporters(paths: readonly string[], nodeOutput: NodeOutput): Sup
       "preload.cjs": PRELOAD,
       "mocha.cjs": MOCHA,
       "node-test.cjs": NODE_TEST,
+      "shell.cjs": SHELL,
       "wrapper.cjs": WRAPPER,
       "python/sitecustomize.py": SITE,
       "python/thoughtloop_report.py": PLUGIN,
@@ -78,18 +80,6 @@ export function reporters(paths: readonly string[], nodeOutput: NodeOutput): Sup
       };
     },
   };
-}
-
-/** The command, such that it keeps our reporters where it sets their variables, and fails if any stage of a pipe does. */
-export function observed(command: string): string {
-  if (process.platform === "win32") return command;
-  const kept = command
-    .replace(/(?<=^|[\s;&(])PYTHONPATH=/g, "$&$THOUGHTLOOP_PYTHON:")
-    .replace(/^((?:\w+=\S* +)*NODE_OPTIONS=)/, '$1"$THOUGHTLOOP_NODE "');
-  if (!/(?<!\|)\|(?!\|)/.test(kept)) return kept;
-  const quoted = shellQuote(kept);
-  // Not every sh has pipefail.
-  return `if command -v bash >/dev/null; then exec bash -o pipefail -c ${quoted}; else exec /bin/sh -c ${quoted}; fi`;
 }
 
 export function clearReports(site: Site): void {

@@ -50,9 +50,9 @@ export class Task {
     return !changed.has(file) && rests.some((rest) => !rest.startsWith("::"));
   }
 
-  /** It has a word in common with the test's name, or tells of a fault in what the test's file is named after. */
-  touches({ file, name }: TestResult): boolean {
+  /** How many words it shares with the test's name, and, where it tells of a fault, with that of the test's file. */
+  overlap({ file, name }: TestResult): number {
     const title = this.tellsOfFault || !name ? `${name} ${posix.basename(file)}` : name;
-    return wordsIn(title).some((word) => this.#words.has(word));
+    return new Set(wordsIn(title).filter((word) => this.#words.has(word))).size;
   }
 }

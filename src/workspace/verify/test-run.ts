@@ -2,7 +2,8 @@
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { type Sandbox, siteOf } from "../sandbox/index.ts";
 import type { Outcome } from "../sandbox/process.ts";
-import { clearReports, type NodeOutput, observed, type Reports, readReports, reporters } from "./reports.ts";
+import { observed } from "./reporters/shell.ts";
+import { clearReports, type NodeOutput, type Reports, readReports, reporters } from "./reports.ts";
 import { type Tally, tallyOf, tellsOfFailure } from "./tally.ts";
 
 export interface TestSetup {

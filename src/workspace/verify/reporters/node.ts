@@ -12,7 +12,7 @@ exports.begin = () => {
 exports.end = (path, tests) => path && fs.writeFileSync(path, JSON.stringify(tests));
 `;
 
-/** Counts `console.assert`, which fails with exit code 0, and asks Jest, Vitest and Mocha for their reports. */
+/** Counts `console.assert`, which fails with exit code 0, follows package scripts, and asks Jest, Vitest and Mocha for their reports. */
 export const PRELOAD = String.raw`"use strict";
 const tally = { passed: 0, failed: 0 };
 const say = (line) => require("node:fs").writeSync(2, line + "\n");
@@ -23,18 +23,30 @@ function assert(condition, ...message) {
   const words = message.length ? ": " + require("node:util").format(...message) : "";
   say("Assertion failed" + words + " " + place.trim());
 }
-console.assert = assert;
+const { argv } = process;
+// Yarn has assertions of its own.
+const isManager = /[\\/](npm|npx|pnpm|yarn(pkg)?)(-cli|-\d[\d.]*)?(\.[cm]?js)?$/.test(argv[1] || "");
+if (!isManager) console.assert = assert;
 process.on("exit", () => {
   if (tally.passed + tally.failed > 0) say("console.assert: " + tally.passed + " passed, " + tally.failed + " failed");
   if (tally.failed > 0) process.exitCode ||= 1;
 });
 
-const { argv } = process;
+if (isManager && process.platform !== "win32" && !process.env.THOUGHTLOOP_REPORT && !process.env.NODE_TEST_CONTEXT) {
+  const { prototype } = require("node:child_process").ChildProcess;
+  const { spawn } = prototype;
+  prototype.spawn = function (options) {
+    const [shell, flag, script] = options.args || [];
+    if (/(^|\/)(ba)?sh$/.test(shell) && flag === "-c") options.args[2] = require("./shell.cjs").observed(script);
+    return spawn.call(this, options);
+  };
+}
+
 const has = (flag) => argv.some((word) => word.startsWith(flag));
 const FLAGS = {
   jest: (path) => ["--json", "--outputFile=" + path],
   vitest: (path) => [...(has("--reporter") ? [] : ["--reporter=default"]), "--reporter=json", "--outputFile.json=" + path],
-  mocha: () => ["--require", __dirname + "/mocha.cjs"],
+  mocha: () => ["--require", __dirname + "/mocha.cjs", "--no-bail"],
 };
 const [, runner] = /node_modules[\\/].*[\\/]_?(jest|vitest|mocha)(\.[cm]?js)?$/.exec(argv[1] || "") || [];
 const report = runner && !has("--outputFile") && !has("--json") && require("./common.cjs").begin();
