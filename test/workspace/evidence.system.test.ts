@@ -120,6 +120,12 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("how a fix ends", () => {
     expect((await ending(files, [FIX], "Fix it.", { test })).said).toBe("verified");
   });
 
+  it("accepts a fix in a file that holds its own tests, and says that it cannot tell the two apart", async () => {
+    const files = { "lib/sums.js": `${header}const double = (n) => n + 2;\n${TESTS.slice(TESTS.indexOf('test("'))}` };
+    const { said } = await ending(files, [edit("lib/sums.js", "+", "*")], "Fix it.", { test: "node --test lib/*.js" });
+    expect(said).toMatch(/^verified What stands above the tests/);
+  });
+
   it.skipIf(lacks("pytest", program("pytest")))("tells a doctest from the code around it", async () => {
     const files = {
       "sums.py": 'def double(n):\n    """\n    >>> double(3)\n    6\n    """\n    return n + 2\n',

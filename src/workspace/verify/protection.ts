@@ -34,14 +34,15 @@ const SKIPPING_FROM_CODE =
 const TESTS_BEGIN = /^#\[cfg\(test\)\]\s*(pub )?mod \w+ *\{/m;
 const SCRIPT_TESTS_BEGIN =
   /^((const|let|var|function|async function|def) +(test|check)|(console\.)?assert\b|(test|it|describe)\(|if __name__)/m;
-const IN_SOURCE_TESTS_BEGIN = /^if \(import\.meta\.vitest\)/m;
+const DECLARED_TESTS_BEGIN =
+  /^(\s*(await )?(test|it|describe|suite)[.(]|(async )?def test|class .*Test|if \(import\.meta\.vitest\))/m;
 const TEST_LINE = /^\s*(#\[(test|cfg\(test\))\]|mod tests?;|\/\/[/!] *assert).*|^\s*>>> .*(\n(?!\s*("""|'''|$)).*)*/gm;
 
 export class Protection {
   readonly #store: Store;
   readonly #named: Set<string>;
-  /** The files in which a runner found tests, whatever their names. Some hold the code too. */
-  readonly #reported = new Map<string, "tests" | "mixed">();
+  /** The files in which a runner found tests, though their names do not say so. They may hold the code too. */
+  readonly #reported = new Set<string>();
 
   /** `words` are those of the test command. */
   constructor(store: Store, words: readonly string[]) {
@@ -56,10 +57,7 @@ export class Protection {
     for (const file of new Set(unusual.map(({ file }) => file))) {
       // A runner that starts in a subfolder names its files from there.
       const [path, other] = files.has(file) ? [file] : [...files.keys()].filter((one) => one.endsWith(`/${file}`));
-      if (!path || other) continue;
-      const text = textIn(this.#store.original(path));
-      const isMixed = this.#named.has(path) || IN_SOURCE_TESTS_BEGIN.test(text) || /^\s*>>> /m.test(text);
-      this.#reported.set(path, isMixed ? "mixed" : "tests");
+      if (path && !other) this.#reported.add(path);
     }
   }
 
@@ -98,6 +96,10 @@ export class Protection {
     return [
       ...naming("Existing tests or their data were changed", this.edited(changes)),
       ...naming(
+        "What stands above the tests in their file was changed",
+        where((change) => this.#changesHead(change)),
+      ),
+      ...naming(
         "The configuration of the tests was changed",
         where((change) => this.#configures(change)),
       ),
@@ -126,6 +128,14 @@ export class Protection {
     if (!isTest && !old?.length) return false;
     const added = after && old && now && addedLines(old, now);
     return !added || added.some((line) => SKIPPING.test(line));
+  }
+
+  /** That is the code under repair, or else the tests' own data. */
+  #changesHead({ path, before, after }: Change): boolean {
+    if (!this.#reported.has(path) || this.#named.has(path)) return false;
+    const [old, now] = [textIn(before), textIn(after)];
+    const start = this.#tailStart(path, old);
+    return start > 0 && !now.startsWith(old.slice(0, start));
   }
 
   #isCode({ path }: Change): boolean {
@@ -159,7 +169,6 @@ export class Protection {
     return (
       TEST_FOLDER.test(path) ||
       TEST_FILE.test(name) ||
-      this.#reported.get(path) === "tests" ||
       (this.#named.has(path) && /test|spec|check|verify|^[^.]*$|\.(ba)?sh$/i.test(name))
     );
   }
@@ -171,7 +180,7 @@ export class Protection {
     return settingsOf !== undefined && settingsOf(textIn(before)) !== settingsOf(textIn(after));
   }
 
-  /** Rust's test modules, doctests, Vitest's in-source tests, and the checks at the end of a script that the test command runs. */
+  /** Rust's test modules, doctests, and the checks at the end of a file that the test command runs. */
   #testsWithin(path: string, content: Content | undefined): string[] {
     const text = textIn(content);
     const start = this.#tailStart(path, text);
@@ -183,7 +192,8 @@ export class Protection {
 
   #tailStart(path: string, text: string): number {
     if (path.endsWith(".rs")) return text.search(TESTS_BEGIN);
-    return text.search(this.#named.has(path) ? SCRIPT_TESTS_BEGIN : IN_SOURCE_TESTS_BEGIN);
+    if (this.#named.has(path)) return text.search(SCRIPT_TESTS_BEGIN);
+    return this.#reported.has(path) ? text.search(DECLARED_TESTS_BEGIN) : -1;
   }
 
   #withOriginalTail({ path, before, after }: Change): Content | undefined {
