@@ -368,6 +368,10 @@ describe("stopping", () => {
     expect(outline(await page.stored())[1]).toEqual(['tool-save {"text":"a"} output-available']);
   });
 
+  it("by stop() takes no setting that it would misread", () => {
+    expect(() => shop([], {}, { stopOnDisconnect: "false" })).toThrow(/true, false or a number/);
+  });
+
   it("by stop() alone lets the next message in", async () => {
     const page = await midReply();
     await page.chat.stop();

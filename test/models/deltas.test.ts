@@ -11,6 +11,7 @@ async function inputsOf(model, tools: object = { tide }) {
   const events: LiveEvent[] = [];
   const result = await createAgent({ model, tools }).run("When?", { onEvent: (event) => events.push(event) });
   const inputs = events.filter((event) => event.type === "delta" && event.channel === "input");
+  expect(inputs.map(({ text }) => text).join("")).toBe("");
   return { result, inputs: inputs.map(({ callId, tool, json }) => [callId.slice(result.id.length), tool, json]) };
 }
 

@@ -317,7 +317,8 @@ export type LiveEvent = { runId: string } & (
       attempt: number;
       channel: "input";
       json: string;
-      text: string;
+      /** Empty, so that a listener which prints every delta prints only words. */
+      text: "";
       callId: string;
       tool: string;
     }

@@ -58,6 +58,7 @@ export async function askModel(
           run.emit({
             ...delta,
             channel,
+            text: "",
             json: text,
             callId: callIdOf(run.id, step, index),
             tool: toolNamed?.(name) ?? name,

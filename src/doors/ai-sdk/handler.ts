@@ -44,6 +44,9 @@ export function chatHandler<Answer, Context>(
     const mend = `It takes ${OPTIONS.join(", ")}. The owner and the context come from authenticate.`;
     throw new ThoughtloopError("invalid-option", `chatHandler() has no option "${unknown}". ${mend}`);
   }
+  const { stopOnDisconnect = true } = options;
+  if (typeof stopOnDisconnect !== "boolean" && !(typeof stopOnDisconnect === "number" && stopOnDisconnect >= 0))
+    throw new ThoughtloopError("invalid-option", "stopOnDisconnect must be true, false or a number of milliseconds.");
   if (options.detach) checkQueue(agent.journal);
   const door = { ...options, agent, working: new Map() } as Door;
   return (request) =>
