@@ -9,6 +9,7 @@ interface Place {
 }
 
 const topOf = (element: Element | null | undefined): number => (element ?? document.body).getBoundingClientRect().top;
+const stepAt = (y: number) => document.elementFromPoint(innerWidth / 2, y)?.closest<HTMLElement>("[data-place]");
 
 export function keepPlaces(): void {
   const places = new Map<number, Place>();
@@ -19,7 +20,8 @@ export function keepPlaces(): void {
 
   function note(): void {
     if (wanted) return;
-    const step = document.elementFromPoint(innerWidth / 2, 20)?.closest<HTMLElement>("[data-place]");
+    // The first point may lie in the gap between two steps.
+    const step = stepAt(20) ?? stepAt(60);
     places.set(entry, { step: step?.dataset.place, offset: topOf(step) });
   }
   function restore(): void {
