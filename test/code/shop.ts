@@ -1,5 +1,6 @@
 import { createAgent, tool } from "../../src/index.ts";
-import { following } from "../support/agents.ts";
+import { scriptedModel } from "../../src/testing/index.ts";
+import { stepsIn } from "../support/agents.ts";
 
 export const js = (code: string, thought = "I will run this.") => `${thought}\n\`\`\`js\n${code}\n\`\`\``;
 
@@ -9,10 +10,10 @@ const object = (properties, required = Object.keys(properties)) => ({ type: "obj
 export function shop(scripts: string[], { risk = "reversible", tools = {}, info = {}, ...options } = {}) {
   const ran: string[] = [];
   const orders = [1, 2, 3, 4].map((n) => ({ id: `O-${1000 + n}`, total: 37 * n, late: n !== 3 }));
-  const model = following(
-    scripts.map((code) => js(code)),
-    info,
-  );
+  const model = scriptedModel(({ messages, examples }) => {
+    const code = scripts[stepsIn({ messages: messages.slice(examples) })];
+    return code === undefined ? "Done." : js(code);
+  }, info);
   const list = tool({
     description: "List the orders.",
     input: object({}),
