@@ -98,6 +98,12 @@ describe("a script", () => {
     expect(texts[6]).toContain("nothing will settle");
   });
 
+  it("is told which tools there are when it awaits one that is made up", async () => {
+    const [madeUp, misspelt] = await observed(["await list_all({})", "console.log(totl)"]);
+    expect(madeUp).toMatch(/There is no such tool\. Use one of these: .*list/);
+    expect(misspelt).not.toContain("no such tool");
+  });
+
   it("can catch a failure, a bad input, a time-out and a guard's denial", async () => {
     const tools = { slow: giving(() => new Promise(() => {}), { timeoutMs: 5 }) };
     const plugins = [

@@ -155,7 +155,7 @@ function functionsOf({ tools, deferred }: Prompt): { listed: string[]; unlisted:
 function endOf(script: Script, { answer, error }: Report): Stretch {
   const { log } = script;
   if (error?.isSyntax) return { text: `${errorText(script, error)}\nNothing ran.`, error: "invalid" };
-  if (error) return { text: `${log}${errorText(script, error)}${samplesOf(script)}`, error: "failed" };
+  if (error) return { text: `${log}${errorText(script, error)}${toolsHint(script, error.message)}${samplesOf(script)}`, error: "failed" };
   if (answer === undefined) return { text: log.trimEnd() || `The script logged nothing.${samplesOf(script)}` };
   const read = answerIn(answer, script.prompt);
   return "fault" in read ? { text: `${log}Error: ${read.fault}`, error: "invalid" } : { text: log.trimEnd(), ...read };
@@ -194,6 +194,13 @@ function errorText({ lines, firstLine }: Script, { message, stack }: NonNullable
   if (found === undefined) return `Error: ${said}`;
   const line = Math.min(found, lines.length);
   return `Error at line ${line}: ${said}\n${line} | ${clip(lines[line - 1]?.trim() ?? "", 200)}`;
+}
+
+/** A model that has made up a tool would otherwise try to write it. */
+function toolsHint({ lines, prompt }: Script, message: string): string {
+  const name = /^ReferenceError: (\S+) is not defined/.exec(message)?.[1];
+  if (!name || !lines.some((line) => line.includes(`await ${name}(`))) return "";
+  return `\nThere is no such tool. Use one of these: ${clip(functionsOf(prompt).listed.join(", "), MAX_ERROR_CHARS)}.`;
 }
 
 /** A tool declares no type for its result, so a script most often fails by guessing one. */
