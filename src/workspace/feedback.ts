@@ -1,8 +1,9 @@
-// The test runs that nobody asks for: one before the first step, and one after each edit where they are quick.
+// The test runs that nobody asks for: one before the first step on a copy, and one after each edit where they are quick.
 import type { RunView } from "../core/contracts/plugin.ts";
 import type { Call, RunEvent, Verdict } from "../core/record/events.ts";
 import { type DueCall, isSmall, UNFINISHED } from "../small-models/aids.ts";
 import { briefing, essence, linesOf, ROOM, type Room, SMALL_ROOM } from "./briefing.ts";
+import { lastMark, markIn } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { stepsOnThisCopy } from "./take-up.ts";
 import type { Judge } from "./verify/judge.ts";
@@ -27,26 +28,32 @@ const isAided = ({ state: { prompt } }: RunView): boolean => prompt?.aids !== un
 const roomOf = (run: RunView): Room => (isAided(run) ? SMALL_ROOM : ROOM);
 const unfinished = (data: DueCall = {}): Mark => ({ kind: "mark", name: UNFINISHED, data });
 
-function briefedMark({ state }: RunView): { quick: boolean } | undefined {
-  for (const event of state.events) {
+/** How the first test run on a working copy went. */
+type FirstRun = { quick: boolean; passed: boolean };
+
+/** After `keep` or `discard` the run has a new copy, with a first test run of its own. */
+function firstRunOf({ state: { events } }: RunView): FirstRun | undefined {
+  const baseline = lastMark(events)?.baseline;
+  for (const event of events.slice(events.findIndex((one) => markIn(one)?.baseline === baseline))) {
     if (event.type === "verdict" && event.verdict.kind === "mark" && event.verdict.name === BRIEFED)
-      return event.verdict.data as { quick: boolean };
+      return event.verdict.data as FirstRun;
   }
   return undefined;
 }
+
+export const needsBriefing = (run: RunView): boolean => stepsOnThisCopy(run.state).length === 0 && !firstRunOf(run);
 
 export async function openingNote(
   run: RunView,
   { copy, judge }: Site,
 ): Promise<Extract<Verdict, { kind: "note" | "mark" }>[]> {
-  if (run.state.steps.length > 0 || briefedMark(run)) return [];
   const started = performance.now();
   const tests = await judge?.judge(run.signal);
   const quick = tests !== undefined && performance.now() - started < QUICK_MS;
   const text = briefing(copy, run.state.turn.task, tests, roomOf(run));
   const marks = tests?.passed === false && isAided(run) ? [unfinished()] : [];
   return [
-    { kind: "mark", name: BRIEFED, data: { quick } },
+    { kind: "mark", name: BRIEFED, data: { quick, passed: tests?.passed === true } },
     ...marks,
     ...(text ? [{ kind: "note" as const, text }] : []),
   ];
@@ -81,13 +88,15 @@ async function testsAfterEdit(
   const isLast = steps.at(-1)?.actions.filter(({ observation }) => !observation).length === 1;
   // A test run clears away what commands have built.
   const hasBuilt = steps.some(({ actions }) => actions.some(({ tool }) => tool === "run_command"));
-  if (!judge || !isLast || hasBuilt || !briefedMark(run)?.quick) return undefined;
+  const first = firstRunOf(run);
+  if (!judge || !isLast || hasBuilt || !first?.quick) return undefined;
   const changes = copy.changes();
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), PATIENCE_MS);
   try {
     const { passed, text } = await judge.judge(AbortSignal.any([run.signal, late.signal]));
-    return { passed, text: passed ? "The tests pass now." : failureFor(run, copy, text) };
+    if (!passed) return { passed, text: failureFor(run, copy, text) };
+    return { passed, text: first.passed ? "The tests pass, as they did at the start." : "The tests pass now." };
   } catch (error) {
     if (run.signal.aborted || !late.signal.aborted) throw error;
     copy.restore(changes);

@@ -9,7 +9,7 @@ import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
 import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
-import { afterEdit, failureFor, openingNote } from "./feedback.ts";
+import { afterEdit, failureFor, needsBriefing, openingNote } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
 import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
@@ -71,8 +71,9 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
     beforeRequest(run) {
+      if (!needsBriefing(run)) return undefined;
       const site = unasked(run);
-      if (site.judge && run.state.steps.length === 0) run.progress(run.redact(`Running the tests: ${tests?.command}`));
+      if (site.judge) run.progress(run.redact(`Running the tests: ${tests?.command}`));
       return openingNote(run, site);
     },
     beforeAction(run, call) {

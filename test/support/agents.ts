@@ -19,7 +19,8 @@ export const call = (name, text) => ({ text: `I will use ${name}.`, calls: [{ na
 export const finish = (answer) => ({ calls: [{ name: "finish", input: { answer } }] });
 
 export const taskOf = (request) => request.messages.find((message) => message.role === "user").text;
-export const stepsIn = (request) => request.messages.filter((message) => message.role === "assistant").length;
+export const stepsIn = ({ messages, examples }) =>
+  messages.slice(examples).filter(({ role }) => role === "assistant").length;
 export const sent = (request) => JSON.stringify([request.system, request.messages]);
 
 /** A scripted model that goes by the history alone, so that a request can be repeated. */

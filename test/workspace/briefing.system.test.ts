@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { assertReplay, scriptedModel } from "../../src/testing/index.ts";
-import { softwareEngineer, workspace } from "../../src/workspace/index.ts";
+import { keepChanges, softwareEngineer, workspace } from "../../src/workspace/index.ts";
 import { lacks, program } from "../support/needs.ts";
 import { project } from "./support.ts";
 
@@ -66,6 +66,15 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     expect(requests.map(({ constraint }) => constraint.answer)).toEqual([undefined, undefined, "Answer:"]);
     expect(result).toMatchObject({ status: "done", verified: true });
     await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
+  it("begins again with the tests on the fresh copy after keep", async () => {
+    const replies = [edit("3", "77"), "Done.", edit("77", "7 * 11"), "Done."];
+    const { agent, requests, result } = await fix(replies);
+    await keepChanges(agent.journal, result.id);
+    const { steps } = await agent.resume(result.id, { message: "Write it as a product." });
+    expect(JSON.stringify(requests[2].messages.slice(-3))).toContain("The tests pass so far.");
+    expect(steps[2].actions[0].observation.text).toMatch(/The tests pass, as they did at the start\.$/);
   });
 
   it("runs no test unasked without a sandbox", async () => {
