@@ -1,16 +1,15 @@
 // Which help a model gets. docs/small-models.md says what each aid does, and what it was measured to give.
 
+import { isTiny } from "../core/contracts/model.ts";
 import type { Brief } from "../core/contracts/protocol.ts";
 import type { Prompt, ToolSpec } from "../core/record/events.ts";
 
-const TINY_PARAMETERS = 1e9;
 const SMALL_PARAMETERS = 15e9;
 
-const isTiny = ({ info }: Brief): boolean => (info.parameters ?? Infinity) < TINY_PARAMETERS;
 export const isSmall = ({ info }: Pick<Brief, "info">): boolean =>
   info.parameters ? info.parameters < SMALL_PARAMETERS : info.local === true;
 const isLocalOrSmall = (brief: Brief): boolean => brief.info.local === true || isSmall(brief);
-const tinyStructured = (brief: Brief): boolean => brief.protocol === "structured" && isTiny(brief);
+const tinyStructured = (brief: Brief): boolean => brief.protocol === "structured" && isTiny(brief.info.parameters);
 /** These aids teach and enforce one call a step, which `parallel` declines. */
 const smallNative = (brief: Brief): boolean => brief.protocol === "native" && !brief.parallel && isSmall(brief);
 

@@ -49,6 +49,9 @@ export interface ModelInfo {
   notice?: string;
 }
 
+/** Such a model copies well, and follows little that it is told. */
+export const isTiny = (parameters = Infinity): boolean => parameters < 1e9;
+
 /** US dollars for a million tokens. */
 export interface Price {
   input: number;

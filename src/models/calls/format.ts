@@ -1,6 +1,6 @@
 // How a model writes a call, learned by having its chat template render a made-up one.
 
-import type { ModelTool } from "../../core/contracts/model.ts";
+import { isTiny, type ModelTool } from "../../core/contracts/model.ts";
 
 /** A call is `open`, the tool's name, `between`, the arguments as JSON, and `close`. */
 export interface CallFormat {
@@ -37,8 +37,8 @@ export const HERMES: CallFormat = {
 };
 
 /** A tiny model, or one whose template knows nothing of tools, does better when its whole reply is one JSON object. */
-export const makesCalls = (format: CallFormat | undefined, parameters = Infinity): format is CallFormat =>
-  parameters >= 1e9 && format !== undefined && (format.listsTools || format.rendersCalls);
+export const makesCalls = (format: CallFormat | undefined, parameters?: number): format is CallFormat =>
+  !isTiny(parameters) && format !== undefined && (format.listsTools || format.rendersCalls);
 
 const NAME = "probe_tool";
 const ID = "probe0000";

@@ -1,7 +1,7 @@
 // One loaded model. It answers one request at a time, and keeps what it has read for the next.
 
 import { stat } from "node:fs/promises";
-import type { ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
+import { isTiny, type ModelCall, type ModelRequest, type Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
 import { cacheFolder } from "../../package/paths.ts";
 import { type Write, writeReply } from "../calls/reply.ts";
@@ -109,7 +109,7 @@ export class Engine {
       const message = `The request has ${prompt.length} tokens, and the model's context holds ${this.contextTokens} with its reply. Shorten the task, or raise contextTokens.`;
       throw new ModelError("context-overflow", message);
     }
-    const limit = Math.min(room, this.parameters < 1e9 ? TINY_REPLY_TOKENS : REPLY_TOKENS);
+    const limit = Math.min(room, isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS);
     const cachedTokens = await this.#restore(request, prompt, signal);
     const usage = { inputTokens: prompt.length, cachedTokens, outputTokens: 0 };
     const grammar = source === undefined ? undefined : await GrammarState.create(this.#runtime, this.model, source);

@@ -155,7 +155,11 @@ function functionsOf({ tools, deferred }: Prompt): { listed: string[]; unlisted:
 function endOf(script: Script, { answer, error }: Report): Stretch {
   const { log } = script;
   if (error?.isSyntax) return { text: `${errorText(script, error)}\nNothing ran.`, error: "invalid" };
-  if (error) return { text: `${log}${errorText(script, error)}${toolsHint(script, error.message)}${samplesOf(script)}`, error: "failed" };
+  if (error)
+    return {
+      text: `${log}${errorText(script, error)}${toolsHint(script, error.message)}${samplesOf(script)}`,
+      error: "failed",
+    };
   if (answer === undefined) return { text: log.trimEnd() || `The script logged nothing.${samplesOf(script)}` };
   const read = answerIn(answer, script.prompt);
   return "fault" in read ? { text: `${log}Error: ${read.fault}`, error: "invalid" } : { text: log.trimEnd(), ...read };

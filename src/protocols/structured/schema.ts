@@ -1,6 +1,6 @@
 // The schema of one step: a thought, then one of the tools with its input.
 
-import type { ModelInfo } from "../../core/contracts/model.ts";
+import { isTiny, type ModelInfo } from "../../core/contracts/model.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import { followRef } from "../../schemas/json-schema.ts";
 import { FINISH, finishInput } from "../reading/toolbox.ts";
@@ -22,7 +22,7 @@ const TIGHT: Bounds = { thought: 240, string: 300, list: 12 };
 /** A string may be a whole file, and one that was closed early would run cut off. So only the reply's limit ends it. */
 const LOOSE: Bounds = { thought: 400, list: 500 };
 
-export const boundsFor = ({ parameters = Infinity }: ModelInfo): Bounds => (parameters < 1e9 ? TIGHT : LOOSE);
+export const boundsFor = ({ parameters }: ModelInfo): Bounds => (isTiny(parameters) ? TIGHT : LOOSE);
 
 const ONE_SCHEMA = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
 const LIST_OF_SCHEMAS = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
