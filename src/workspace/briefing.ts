@@ -39,21 +39,23 @@ export function briefing(
   task: string,
   tests: { passed: boolean; text: string } | undefined,
   room: Room,
-): string | undefined {
+): { text: string; shown: string[] } {
   const failure = tests && !tests.passed ? tests.text : "";
   const named = [task, failure].flatMap((text) => placesIn(copy, text).map(({ path }) => path));
   const failing = named.filter((path) => TEST_FILE.test(path));
   const sources = [...named, ...failing.flatMap((path) => importsOf(copy, path))].filter((one) => !TEST_FILE.test(one));
   const parts = failure ? [essence(copy, failure, room)] : tests ? ["The tests pass so far."] : [];
+  const shown: string[] = [];
   let left = room.files;
   for (const path of new Set(sources)) {
     const text = linesOf(copy, path).join("\n").trimEnd();
     if (!text || text.length > left) continue;
     left -= text.length;
+    shown.push(path);
     const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
     parts.push(`${path}:\n${fence}\n${text}\n${fence}`);
   }
-  return parts.join("\n\n") || undefined;
+  return { text: parts.join("\n\n"), shown };
 }
 
 /** A test run's output without its decoration, passes and foreign stack frames, and with the checks that it points at. */
@@ -132,7 +134,7 @@ function statementAt(file: string[], at: number): string[] {
   return lines;
 }
 
-export function linesOf(copy: WorkingCopy, path: string): string[] {
+function linesOf(copy: WorkingCopy, path: string): string[] {
   try {
     return readText(copy, copy.resolve(path)).text.split(LINE_END);
   } catch {

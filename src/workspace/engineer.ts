@@ -18,8 +18,18 @@ const SMALL_WORDING = {
     'In each reply, first think: say which line is wrong, and why. Then make one tool call. When the task is done, write "Answer:" and one sentence instead.',
 };
 const NOT_FOR_SMALL = ["run_command", "delete_file", "git_push"];
-/** They guard records and facts. Code is full of new names and numbers, and it is the tests that check a claim. */
-const EXCEPT_AIDS: Aid[] = ["worked-example", "look-first", "hold-invented", "check-facts", "check-claims"];
+/**
+ * Most guard records and facts, while code is full of new names and numbers, and it is the tests that check a claim. A task
+ * that is repeated after a good edit is done again.
+ */
+const EXCEPT_AIDS: Aid[] = [
+  "worked-example",
+  "look-first",
+  "hold-invented",
+  "check-facts",
+  "check-claims",
+  "task-reminder",
+];
 const PROJECT_SKILLS = [".agents/skills", ".claude/skills", ".github/skills", "skills"];
 const USER_SKILLS = ".agents/skills";
 

@@ -1,8 +1,8 @@
 // The test runs that nobody asks for: one before the first step on a copy, and one after each edit where they are quick.
 import type { RunView } from "../core/contracts/plugin.ts";
-import type { Call, RunEvent, Verdict } from "../core/record/events.ts";
+import type { Call, Observation, RunEvent, Verdict } from "../core/record/events.ts";
 import { type DueCall, isSmall, UNFINISHED } from "../small-models/aids.ts";
-import { briefing, essence, linesOf, ROOM, type Room, SMALL_ROOM } from "./briefing.ts";
+import { briefing, essence, ROOM, type Room, SMALL_ROOM } from "./briefing.ts";
 import { lastMark, markIn } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { stepsOnThisCopy } from "./take-up.ts";
@@ -22,14 +22,15 @@ const QUICK_MS = 5000;
 const PATIENCE_MS = 4 * QUICK_MS;
 
 const AS_BEFORE = "The tests fail as before.";
-const REWRITE = "Write the whole file anew with write_file, and keep to what its comments and tests ask for.";
+const REWRITE = "Write the whole file anew with write_file: all of its code, with the bug mended.";
+const ANSWER_NOW = "If nothing else was asked, give the answer.";
 
 const isAided = ({ state: { prompt } }: RunView): boolean => prompt?.aids !== undefined && isSmall(prompt);
 const roomOf = (run: RunView): Room => (isAided(run) ? SMALL_ROOM : ROOM);
 const unfinished = (data: DueCall = {}): Mark => ({ kind: "mark", name: UNFINISHED, data });
 
-/** How the first test run on a working copy went. */
-type FirstRun = { quick: boolean; passed: boolean };
+/** How the first test run on a working copy went, and the files that the model was then shown. */
+type FirstRun = { quick: boolean; passed: boolean; shown: string[] };
 
 /** After `keep` or `discard` the run has a new copy, with a first test run of its own. */
 function firstRunOf({ state: { events } }: RunView): FirstRun | undefined {
@@ -50,33 +51,40 @@ export async function openingNote(
   const started = performance.now();
   const tests = await judge?.judge(run.signal);
   const quick = tests !== undefined && performance.now() - started < QUICK_MS;
-  const text = briefing(copy, run.state.turn.task, tests, roomOf(run));
+  const { text, shown } = briefing(copy, run.state.turn.task, tests, roomOf(run));
   const marks = tests?.passed === false && isAided(run) ? [unfinished()] : [];
   return [
-    { kind: "mark", name: BRIEFED, data: { quick, passed: tests?.passed === true } },
+    { kind: "mark", name: BRIEFED, data: { quick, passed: tests?.passed === true, shown } },
     ...marks,
     ...(text ? [{ kind: "note" as const, text }] : []),
   ];
 }
 
 /**
- * What to add to the result of an edit. A small model whose edit has missed would repeat it, or patch its own patch. So it
- * must write a small file whole.
+ * What to add to the result of an edit. A small model whose edit has missed would repeat it, or patch its own patch, so it
+ * must write the file whole. One whose edit has worked would go on editing.
  */
 export async function afterEdit(
   run: RunView,
   site: Site,
-  { call, hasChanged }: { call: Call; hasChanged: boolean },
+  { call, observation, hasChanged }: { call: Call; observation: Observation; hasChanged: boolean },
 ): Promise<{ text?: string; mark?: Mark }> {
   const tests = hasChanged ? await testsAfterEdit(run, site) : undefined;
-  if (!isAided(run) || (hasChanged && tests?.passed !== false)) return { text: tests?.text };
+  if (!isAided(run)) return { text: tests?.text };
+  if (tests?.passed) return { text: `${tests.text} ${ANSWER_NOW}` };
   const { path } = call.input as { path: string };
-  const { length } = linesOf(site.copy, path).join("\n");
-  const hasMissed = call.tool === "edit_file" && (!hasChanged || tests?.text === AS_BEFORE);
-  if (!hasMissed || length === 0 || length > SMALL_ROOM.files)
-    return { text: tests?.text, mark: tests && unfinished() };
+  const hasMissed = call.tool === "edit_file" && (observation.error === "failed" || tests?.text === AS_BEFORE);
+  if (!hasMissed || !mayRewrite(run, path)) return { text: tests?.text, mark: tests && unfinished() };
   const text = [tests?.text, REWRITE].filter(Boolean).join("\n");
   return { text, mark: unfinished({ tool: "write_file", fixed: { path } }) };
+}
+
+/** Only a file that the model was shown whole, and only while the tests are known to fail. */
+function mayRewrite(run: RunView, path: string): boolean {
+  const first = firstRunOf(run);
+  const actions = stepsOnThisCopy(run.state).flatMap((step) => step.actions);
+  const havePassed = actions.some(({ observation }) => observation?.text.includes(ANSWER_NOW));
+  return first?.quick === true && !first.passed && !havePassed && first.shown.includes(path);
 }
 
 /** How the tests stand after the last edit of a step, if that is cheap to say. */

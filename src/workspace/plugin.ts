@@ -86,7 +86,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       const { verdicts, told } = snapshot(run, call, openedFor(run), tests?.allowTestEdits ?? false);
       const hasChanged = verdicts.some(({ kind }) => kind === "mark");
       const { text: added, mark } = EDITING.includes(call.tool)
-        ? await afterEdit(run, unasked(run), { call, hasChanged })
+        ? await afterEdit(run, unasked(run), { call, observation, hasChanged })
         : {};
       if (told || added)
         verdicts.push({ kind: "reshape", text: [told, observation.text, added].filter(Boolean).join(" ") });

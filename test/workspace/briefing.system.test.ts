@@ -9,9 +9,9 @@ const FILES = {
   "src/other.js": "exports.other = 1;\n",
   "test/limit.js": 'const { limit } = require("../src/limit");\nconsole.assert(\n  limit() === 7 * 11,\n);\n',
 };
-const edit = (old, now) => ({
+const edit = (old, now, path = "src/limit.js") => ({
   text: "The limit is 4711, so it is wrong.",
-  calls: [{ name: "edit_file", input: { path: "src/limit.js", old, new: now } }],
+  calls: [{ name: "edit_file", input: { path, old, new: now } }],
 });
 
 async function fix(replies, info = {}, options = {}) {
@@ -66,6 +66,19 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     expect(requests.map(({ constraint }) => constraint.answer)).toEqual([undefined, undefined, "Answer:"]);
     expect(result).toMatchObject({ status: "done", verified: true });
     await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
+  it.each([
+    ["a repeat of an edit that worked", [edit("3", "77"), edit("3", "77")]],
+    ["a miss once the tests pass", [edit("3", "77"), edit("4", "5")]],
+    ["a miss in a file that it has not seen", [edit("4", "5", "src/other.js")]],
+  ])("leaves a small model its choice after %s", async (_name, edits) => {
+    const { requests } = await fix([...edits, ...Array(3).fill("So it works.\nAnswer: Done.")], {
+      local: true,
+      parameters: 3e9,
+    });
+    const { tools, answer } = requests[edits.length].constraint;
+    expect([tools.map(({ name }) => name), answer]).toEqual([expect.arrayContaining(["read_file"]), "Answer:"]);
   });
 
   it("begins again with the tests on the fresh copy after keep", async () => {
