@@ -18,7 +18,8 @@ async function live(folder: string, moments: number, delay: number) {
   child.stdout.on("data", (text) => {
     const wasDue = out.length >= moments;
     out += text;
-    if (!wasDue && out.length >= moments) setTimeout(() => child.kill("SIGKILL"), delay);
+    // The result is no moment. Killing at it would kill each resume of the finished run.
+    if (!wasDue && out.length >= moments && !out.includes("{")) setTimeout(() => child.kill("SIGKILL"), delay);
   });
   const [code, signal] = await once(child, "close");
   if (signal) return undefined;
