@@ -1,33 +1,16 @@
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
+import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, it } from "vitest";
 import { inertProgram } from "../support/commands.ts";
 import { CLI, ROOT } from "../support/needs.ts";
-
-const names = [
-  "README.md",
-  ...readdirSync(join(ROOT, "docs"))
-    .filter((name) => name.endsWith(".md"))
-    .map((name) => `docs/${name}`),
-];
-const pages = names.map((name) => ({ name, text: readFileSync(join(ROOT, name), "utf8") }));
-const blocksOf = (text, language) =>
-  [...text.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
-const shellLines = (text) => blocksOf(text, "sh").flatMap((block) => block.replaceAll("\\\n", " ").split("\n"));
-
-/** Inside the checkout, so that "thoughtloop" resolves to the build as it does for a user. */
-function scratch() {
-  const folder = mkdtempSync(join(ROOT, ".scratch-"));
-  onTestFinished(() => rmSync(folder, { recursive: true }));
-  return folder;
-}
+import { blocksOf, pages, scratch, shellLines } from "./pages.ts";
 
 it("every TypeScript example type-checks against the built package", () => {
   const folder = scratch();
   for (const { name, text } of pages) {
     for (const [index, code] of blocksOf(text, "ts").entries())
-      writeFileSync(join(folder, `${basename(name, ".md")}-${index + 1}.ts`), `${code}\nexport {};`);
+      writeFileSync(join(folder, `${name.replaceAll("/", "-")}-${index + 1}.ts`), `${code}\nexport {};`);
   }
   const compilerOptions = {
     strict: true,
@@ -91,7 +74,12 @@ it("every link between pages leads to a file and a heading, and the README lists
     ),
   );
   expect(broken).toEqual([]);
-  expect(names.slice(1).filter((name) => !pages[0].text.includes(`(${name})`))).toEqual([]);
+  expect(
+    pages
+      .slice(1)
+      .map(({ name }) => name)
+      .filter((name) => !pages[0].text.includes(`(${name})`)),
+  ).toEqual([]);
 });
 
 it("the architecture names every folder of the source", () => {
