@@ -14,7 +14,7 @@ import { importSource } from "./source.mjs";
 const { RECOMMENDED } = await importSource("models/local/catalog.ts");
 const { createAgent, createModel, tool } = await importSource("index.ts");
 
-const ROUNDS = 1;
+const ROUNDS = 2;
 const WRITTEN_TOKENS = 64;
 const call = { signal: new AbortController().signal };
 
