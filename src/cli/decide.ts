@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import type { Journal, ListedRun } from "../core/contracts/journal.ts";
 import { isThoughtloopError, ThoughtloopError } from "../core/errors.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
-import { stateOf } from "../core/record/state.ts";
+import { stateOf } from "../core/record/fold.ts";
 import type { Approval } from "../core/step/setup.ts";
 import { revealHidden } from "../text/visible.ts";
 import { whoAmI } from "./approval.ts";

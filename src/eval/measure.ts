@@ -1,6 +1,7 @@
 // What one run came to, read from the journal: so a run of today, of an earlier try or of a worker all count alike.
 import type { Journal } from "../core/contracts/journal.ts";
-import { findState, type State } from "../core/record/state.ts";
+import { findState } from "../core/record/fold.ts";
+import type { State } from "../core/record/state.ts";
 
 export interface Counts {
   steps: number;

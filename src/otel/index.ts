@@ -1,7 +1,8 @@
 import type { Tracer } from "@opentelemetry/api";
 import type { Journal } from "../core/contracts/journal.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
-import { type State, stateOf } from "../core/record/state.ts";
+import { stateOf } from "../core/record/fold.ts";
+import type { State } from "../core/record/state.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { defaultTracer, RunSpans } from "./run-spans.ts";
 

@@ -5,8 +5,8 @@ import type { Journal, Write } from "../core/contracts/journal.ts";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { blobsOf, FORMAT, type RunEvent } from "../core/record/events.ts";
+import { apply, fold } from "../core/record/fold.ts";
 import { summaryOf } from "../core/record/result.ts";
-import { apply, fold } from "../core/record/state.ts";
 import { journalDamaged, runExists, runNotFound } from "../journals/errors.ts";
 import { faultOfEvent } from "./event-shapes.ts";
 

@@ -4,7 +4,7 @@ import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { isConclusive } from "../core/record/endings.ts";
 import type { Decision, Pending } from "../core/record/events.ts";
-import { stateOf } from "../core/record/state.ts";
+import { stateOf } from "../core/record/fold.ts";
 import { decisionEvents, pendingOf } from "../core/step/approval.ts";
 import { Inbox } from "../core/step/inbox.ts";
 import { Recorder } from "../core/step/recorder.ts";
@@ -12,7 +12,7 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { attachToMessage } from "../runtime/attachments.ts";
 import { checkEdits } from "../runtime/edits.ts";
 import { cancelIfOpen } from "../runtime/family.ts";
-import { type Reopening, reopenEvents, TO_WORKER, userText } from "../runtime/opening.ts";
+import { type Reopening, reopenEvents, TO_WORKER, userText } from "../runtime/run-events.ts";
 import { environmentSecrets, redactor } from "../text/secrets.ts";
 
 const redact = (text: string): string => redactor(environmentSecrets())(text);

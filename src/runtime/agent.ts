@@ -11,8 +11,9 @@ import type { ModelLike } from "../models/index.ts";
 import { checkCallOptions, type Method } from "./call-options.ts";
 import { runChild } from "./children.ts";
 import { detach, fork, resume, run } from "./entries.ts";
-import type { Forking, Reopening, Starting } from "./opening.ts";
+import type { Forking } from "./fork-events.ts";
 import { type AgentOptions, setUp } from "./options.ts";
+import type { Reopening, Starting } from "./run-events.ts";
 import { type RunStream, streamOf } from "./stream.ts";
 
 export interface DriveOptions<Context = unknown> {

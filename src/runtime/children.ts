@@ -2,8 +2,9 @@
 
 import { stopped } from "../core/record/endings.ts";
 import type { Decision, Ending, EventBody, Failure, Limits } from "../core/record/events.ts";
+import { stateOf } from "../core/record/fold.ts";
 import { type Result, resultOf, spentBy } from "../core/record/result.ts";
-import { askingKey, type State, stateOf } from "../core/record/state.ts";
+import { askingKey, type State } from "../core/record/state.ts";
 import { pendingOf } from "../core/step/approval.ts";
 import { attachmentsIn } from "../core/step/attachments.ts";
 import { steerEvent } from "../core/step/inbox.ts";
@@ -14,7 +15,8 @@ import { memberNamed, type Setup } from "../core/step/setup.ts";
 import type { Attached } from "./attachments.ts";
 import { drive } from "./driver.ts";
 import { hasChild } from "./family.ts";
-import { forkEvents, isSettled, queue, reopenEvents, startEvent, TO_WORKER } from "./opening.ts";
+import { forkEvents } from "./fork-events.ts";
+import { isSettled, queue, reopenEvents, startEvent, TO_WORKER } from "./run-events.ts";
 
 /** An order with its agent and its run's id. `exists`: an earlier try got as far as storing that run. */
 interface ChildRun extends ChildOrder {

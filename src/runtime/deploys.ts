@@ -9,7 +9,7 @@ import { pendingFor, pendingOf } from "../core/step/approval.ts";
 import type { Recorder } from "../core/step/recorder.ts";
 import { checksumsOf, memberNamed, reserveOf, type Setup, toolSpecs } from "../core/step/setup.ts";
 import { type Family, familyOf } from "./family.ts";
-import type { Reopening } from "./opening.ts";
+import type { Reopening } from "./run-events.ts";
 
 /** For a `resume` event. Of a prompt without checksums nothing can be told, so it is written again. */
 export function changesIn(setup: Setup, { prompt, needsPrompt, agent }: State): Pick<EventOf<"resume">, "changed"> {

@@ -11,10 +11,10 @@ import { type FirstEvents, Recorder } from "../core/step/recorder.ts";
 import { type Host, Run } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { onAbort } from "../core/wait.ts";
-import { takeState } from "./conversations.ts";
 import { changesIn } from "./deploys.ts";
 import { endAbandonedChildren, meanwhile } from "./family.ts";
 import { runPattern } from "./pattern.ts";
+import { takeState } from "./state-cache.ts";
 
 /** A key of an abort's reason, for who cancels. */
 export const CANCELLED_BY = Symbol("cancelled by");

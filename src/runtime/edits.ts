@@ -2,7 +2,8 @@ import type { Journal } from "../core/contracts/journal.ts";
 import { compileSchema } from "../core/contracts/schema.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { EventBody } from "../core/record/events.ts";
-import { openActions, type State, stateOf } from "../core/record/state.ts";
+import { stateOf } from "../core/record/fold.ts";
+import { openActions, type State } from "../core/record/state.ts";
 
 /**
  * Refuses an approval whose input does not fit the tool's schema on record, so that a slip costs nobody their call.

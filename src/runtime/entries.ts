@@ -4,8 +4,9 @@ import type { Journal, RunStatus } from "../core/contracts/journal.ts";
 import type { Model, ModelInfo } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Ending, Limits } from "../core/record/events.ts";
+import { findState, stateOf } from "../core/record/fold.ts";
 import { type Result, resultOf, statusOf } from "../core/record/result.ts";
-import { findState, type State, stateOf } from "../core/record/state.ts";
+import type { State } from "../core/record/state.ts";
 import { addUsage } from "../core/record/usage.ts";
 import { type Budget, checkLimits, priceUnknown } from "../core/step/limits.ts";
 import type { FirstEvents } from "../core/step/recorder.ts";
@@ -13,21 +14,12 @@ import type { Host } from "../core/step/run.ts";
 import { checkModels, inContext, memberAt, modelsOf, type Setup, withMembers } from "../core/step/setup.ts";
 import { within } from "../core/wait.ts";
 import { attach, attachToMessage } from "./attachments.ts";
-import { keepState } from "./conversations.ts";
 import { checkOpenCalls } from "./deploys.ts";
 import { drive } from "./driver.ts";
 import { checkEdits } from "./edits.ts";
-import {
-  type ExactForking,
-  forkEvents,
-  historyOf,
-  isSettled,
-  queue,
-  type Reopening,
-  reopenEvents,
-  type Starting,
-  startEvent,
-} from "./opening.ts";
+import { type ExactForking, forkEvents } from "./fork-events.ts";
+import { historyOf, isSettled, queue, type Reopening, reopenEvents, type Starting, startEvent } from "./run-events.ts";
+import { keepState } from "./state-cache.ts";
 
 type WithId<Options> = Options & { id?: string };
 

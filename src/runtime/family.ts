@@ -4,8 +4,9 @@ import type { Journal } from "../core/contracts/journal.ts";
 import { hasCode, ThoughtloopError } from "../core/errors.ts";
 import { cancelled } from "../core/record/endings.ts";
 import type { Call, EventOf, Usage } from "../core/record/events.ts";
+import { stateOf } from "../core/record/fold.ts";
 import { spentBy } from "../core/record/result.ts";
-import { type Action, openActions, type State, stateOf } from "../core/record/state.ts";
+import { type Action, openActions, type State } from "../core/record/state.ts";
 import { Recorder } from "../core/step/recorder.ts";
 import type { Run } from "../core/step/run.ts";
 

@@ -9,8 +9,9 @@ import type { Tool } from "../core/contracts/tool.ts";
 import { ModelError } from "../core/errors.ts";
 import type { Json } from "../core/json.ts";
 import type { EventOf, RunEvent } from "../core/record/events.ts";
+import { fold, stateOf } from "../core/record/fold.ts";
 import { resultOf } from "../core/record/result.ts";
-import { fold, type State, stateOf } from "../core/record/state.ts";
+import type { State } from "../core/record/state.ts";
 import type { AsideCall } from "../core/step/ask-model.ts";
 import { MAX_KEPT_CHARS } from "../core/step/observe.ts";
 import type { Host } from "../core/step/run.ts";
@@ -209,8 +210,8 @@ class Playback {
   }
 
   readonly clock: Host["clock"] = (callId, made) => {
-    const stretches = this.#all("script").filter((event) => event.callId === callId);
-    return (stretches.find(({ calls }) => calls?.[0]?.callId === `${callId}.${made + 1}`) ?? stretches.at(-1))?.now;
+    const slices = this.#all("script").filter((event) => event.callId === callId);
+    return (slices.find(({ calls }) => calls?.[0]?.callId === `${callId}.${made + 1}`) ?? slices.at(-1))?.now;
   };
 
   /** A pattern's child answers from the record, and is replayed on its own. */

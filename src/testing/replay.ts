@@ -4,7 +4,7 @@ import { fileURLToPath } from "node:url";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
 import type { AgentPart, RunEvent } from "../core/record/events.ts";
-import { findState, fold, stateOf } from "../core/record/state.ts";
+import { findState, fold, stateOf } from "../core/record/fold.ts";
 import { inContext, type Setup } from "../core/step/setup.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { readArchive } from "../runs/archive.ts";

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { stateOf } from "../../src/core/record/state.ts";
+import { stateOf } from "../../src/core/record/fold.ts";
 import { sqliteJournal } from "../../src/journals/sqlite/index.ts";
 
 const KILLS_PER_TEST = 50;

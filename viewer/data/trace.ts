@@ -3,7 +3,8 @@
 import type { ListedRun, RunStatus } from "../../src/core/contracts/journal.ts";
 import { asText, clip, isObject, type Json } from "../../src/core/json.ts";
 import type { EventOf, LiveEvent, RunEvent } from "../../src/core/record/events.ts";
-import { apply, codeOf, fold, type State, type Step } from "../../src/core/record/state.ts";
+import { apply, fold } from "../../src/core/record/fold.ts";
+import { codeOf, type State, type Step } from "../../src/core/record/state.ts";
 import type { RunRecord } from "../../src/doors/http/shapes.ts";
 import { counted } from "../../src/text/format.ts";
 

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
-import type { Starting } from "../../runtime/opening.ts";
+import type { Starting } from "../../runtime/run-events.ts";
 import { checkInteractive } from "../ask.ts";
 import { readAttachments, readHistory } from "../attachments.ts";
 import { printQueued, withJournal } from "../journal.ts";

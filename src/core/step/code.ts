@@ -1,7 +1,7 @@
-// A `code` action goes in stretches: the script runs until it waits, and the calls that it has made are recorded. The
+// A `code` action goes in slices: the script runs until it waits, and the calls that it has made are recorded. The
 // loop then acts on those as on any others, and comes back here when all have their results.
 
-import type { Stretch } from "../contracts/sandbox.ts";
+import type { ScriptProgress } from "../contracts/sandbox.ts";
 import { asText, clip, type Json } from "../json.ts";
 import type { Call, EventBody } from "../record/events.ts";
 import type { Action, Step } from "../record/state.ts";
@@ -22,22 +22,22 @@ export async function advanceScript(run: Run, script: Action): Promise<undefined
   if (state.turn.steps === 0) return end({ text: "This script was interrupted before its end.", error: "unknown" });
 
   const now = run.host.clock?.(callId, step.actions.length - 1) ?? Date.now();
-  let stretch: Stretch;
+  let progress: ScriptProgress;
   try {
-    stretch = await (await run.sandbox()).advance(run, now);
+    progress = await (await run.sandbox()).advance(run, now);
   } catch (error) {
     if (!run.interruption) run.fail(error, "sandbox-error", "The sandbox for scripts failed");
     return undefined;
   }
-  if ("calls" in stretch) {
-    const calls = stretch.calls.map(
+  if ("calls" in progress) {
+    const calls = progress.calls.map(
       (call, index): Call => ({ callId: `${callId}.${step.actions.length + index}`, ...call, parent: callId }),
     );
     await run.findOrigins(calls);
     await run.record([{ type: "script", callId, now, calls }]);
     return undefined;
   }
-  const { answer, broken, ...outcome } = stretch;
+  const { answer, broken, ...outcome } = progress;
   if (broken) return end(outcome, broken === "all" ? [{ type: "script", callId, now, reset: true }] : []);
   if (answer === undefined) return end(outcome, [{ type: "script", callId, now }]);
   if (step.actions.some(({ proposed }) => proposed !== undefined))

@@ -4,7 +4,7 @@ import { riskOf, type Tool } from "../contracts/tool.ts";
 import type { Pending, Prompt, Risk } from "../record/events.ts";
 import { knownTools } from "../record/offer.ts";
 import type { Action, State } from "../record/state.ts";
-import { tooMuchGiven } from "./limits.ts";
+import { resultsOverLimit } from "./limits.ts";
 import type { Outcome } from "./observe.ts";
 import type { Run, VerdictEvent } from "./run.ts";
 
@@ -23,7 +23,7 @@ export async function judge(run: Run, action: Action, prompt: Prompt): Promise<J
   if (action.fault) return invalid(action.fault);
   const tool = prompt.tools.some(({ name }) => name === action.tool) ? run.tools.get(action.tool) : undefined;
   if (started && !decision && !tool?.idempotent) return { waitsFor: "outcome-unknown", verdicts: [] };
-  const excess = action.parent && !started && !run.state.children.has(action.callId) && tooMuchGiven(run.state);
+  const excess = action.parent && !started && !run.state.children.has(action.callId) && resultsOverLimit(run.state);
   if (excess) return { refusal: { text: `The script was stopped, since ${excess}.`, error: "denied" }, verdicts: [] };
   if (!tool) {
     const names = knownTools(run.state, prompt)

@@ -29,7 +29,7 @@ export function turnLimitReached({ limits, turn }: State): Reached | undefined {
 }
 
 /** Why the latest script may make no more calls, if its results have filled their share of its memory. */
-export function tooMuchGiven({ limits, steps }: State): string | undefined {
+export function resultsOverLimit({ limits, steps }: State): string | undefined {
   // A result is copied several times on its way, and the journal keeps it even if the script does not.
   const most = Math.min(limits.scriptMb ?? SCRIPT_LIMITS.scriptMb, 1024) * 250_000;
   let chars = 0;

@@ -1,9 +1,10 @@
 import type { Journal, Lease, Write } from "../contracts/journal.ts";
 import { ThoughtloopError } from "../errors.ts";
 import type { EventBody, RunEvent, Usage } from "../record/events.ts";
+import { apply, fold, stateOf } from "../record/fold.ts";
 import { formatOf } from "../record/format.ts";
 import { summaryOf } from "../record/result.ts";
-import { apply, fold, type State, stateOf } from "../record/state.ts";
+import type { State } from "../record/state.ts";
 
 export type WriteOptions = Pick<Write, "blobs" | "letterIds" | "sync"> & { spent?: () => Usage };
 

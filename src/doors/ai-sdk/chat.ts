@@ -2,12 +2,13 @@
 import { hasCode, ThoughtloopError } from "../../core/errors.ts";
 import { sha256 } from "../../core/hash.ts";
 import type { Decision, Pending } from "../../core/record/events.ts";
-import { type State, stateOf } from "../../core/record/state.ts";
+import { stateOf } from "../../core/record/fold.ts";
+import type { State } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
 import { sleep } from "../../core/wait.ts";
 import type { Agent } from "../../runtime/agent.ts";
 import { cancelIfOpen } from "../../runtime/family.ts";
-import type { Reopening } from "../../runtime/opening.ts";
+import type { Reopening } from "../../runtime/run-events.ts";
 import { Reader } from "../conversation/reader.ts";
 import { type Message, type Opening, opensTurn, turnId } from "../conversation/turns.ts";
 import { type Begin, Work } from "../conversation/work.ts";

@@ -2,7 +2,8 @@
 import { requeueFor } from "../../runs/control.ts";
 import { type Agent, hostOf, setupOf } from "../../runtime/agent.ts";
 import { detachFork, fork } from "../../runtime/entries.ts";
-import type { ExactForking, Reopening, Starting } from "../../runtime/opening.ts";
+import type { ExactForking } from "../../runtime/fork-events.ts";
+import type { Reopening, Starting } from "../../runtime/run-events.ts";
 import type { Begin } from "../conversation/work.ts";
 
 export interface Launch {

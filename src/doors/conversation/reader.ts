@@ -1,5 +1,6 @@
 import type { Journal } from "../../core/contracts/journal.ts";
-import { apply, findState, type State } from "../../core/record/state.ts";
+import { apply, findState } from "../../core/record/fold.ts";
+import type { State } from "../../core/record/state.ts";
 import { type Draft, type Opening, opensTurn, type Turn, turnOf } from "./turns.ts";
 
 /** Keeps up with a run and its children in the journal, and gives its turns. */

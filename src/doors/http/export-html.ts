@@ -1,8 +1,9 @@
 import type { Journal } from "../../core/contracts/journal.ts";
 import type { Message } from "../../core/contracts/model.ts";
 import { blobsOf, type RunEvent } from "../../core/record/events.ts";
+import { apply, fold, stateOf } from "../../core/record/fold.ts";
 import { summaryOf } from "../../core/record/result.ts";
-import { apply, fold, type State, stateOf } from "../../core/record/state.ts";
+import type { State } from "../../core/record/state.ts";
 import { Transcript } from "../../core/step/transcript.ts";
 import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { asksForStep } from "../../runs/read.ts";

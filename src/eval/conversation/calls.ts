@@ -2,7 +2,8 @@
 import type { Journal } from "../../core/contracts/journal.ts";
 import { asText, isObject, type Json } from "../../core/json.ts";
 import type { RunEvent } from "../../core/record/events.ts";
-import { type Action, findState, type State } from "../../core/record/state.ts";
+import { findState } from "../../core/record/fold.ts";
+import type { Action, State } from "../../core/record/state.ts";
 import { type Setup, withMembers } from "../../core/step/setup.ts";
 import { badTasks } from "../rows/row.ts";
 import type { KnownTask } from "../tasks.ts";

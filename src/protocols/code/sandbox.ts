@@ -1,14 +1,14 @@
-// The engine's state follows from the journal: it is what comes of running every recorded stretch again, with its
+// The engine's state follows from the journal: it is what comes of running every recorded slice again, with its
 // clock and with the results of its calls. That is how a script goes on in another process, and how values are kept.
 
 import { createHash } from "node:crypto";
 import { derived } from "../../core/contracts/plugin.ts";
-import type { Sandbox, Stretch } from "../../core/contracts/sandbox.ts";
+import type { Sandbox, ScriptProgress } from "../../core/contracts/sandbox.ts";
 import type { RunView } from "../../core/contracts/tool.ts";
 import { clip } from "../../core/json.ts";
 import type { Call, EventOf, Prompt } from "../../core/record/events.ts";
 import { type Action, codeOf, type Step } from "../../core/record/state.ts";
-import { SCRIPT_LIMITS, tooMuchGiven } from "../../core/step/limits.ts";
+import { resultsOverLimit, SCRIPT_LIMITS } from "../../core/step/limits.ts";
 import { counted } from "../../text/format.ts";
 import type { Order, Report } from "./guest.ts";
 import { functionNames } from "./signatures.ts";
@@ -39,32 +39,32 @@ interface Script {
   ms: number;
 }
 
-/** The stretches since the last reset, each with the number of its step and the prompt that it ran under. */
+/** The slices since the last reset, each with the number of its step and the prompt that it ran under. */
 const recordOf = derived(
-  () => ({ n: 0, prompt: undefined as Prompt | undefined, stretches: [] as [EventOf<"script">, number, Prompt][] }),
+  () => ({ n: 0, prompt: undefined as Prompt | undefined, slices: [] as [EventOf<"script">, number, Prompt][] }),
   (record, event) => {
     if (event.type === "prompt") record.prompt = event.prompt;
     else if (event.type === "step") record.n = event.n;
-    else if (event.type === "script" && event.reset) record.stretches = [];
-    else if (event.type === "script") record.stretches.push([event, record.n, record.prompt as Prompt]);
+    else if (event.type === "script" && event.reset) record.slices = [];
+    else if (event.type === "script") record.slices.push([event, record.n, record.prompt as Prompt]);
   },
 );
 
 export class QuickJsSandbox implements Sandbox {
   #thread: Thread | undefined;
   #script: Script | undefined;
-  /** How many stretches the engine has run. */
+  /** How many slices the engine has run. */
   #played = 0;
 
-  async advance(run: RunView, now: number): Promise<Stretch> {
+  async advance(run: RunView, now: number): Promise<ScriptProgress> {
     const { steps, prompt } = run.state;
     const limits = { ...SCRIPT_LIMITS, ...run.state.limits };
     if (!(await this.#catchUp(run, limits))) {
       this.close();
       return { text: LOST, error: "failed", broken: "all" };
     }
-    const excess = tooMuchGiven(run.state);
-    if (excess && this.#script) return { ...overLimit(this.#script, excess), broken: "stretch" };
+    const excess = resultsOverLimit(run.state);
+    if (excess && this.#script) return { ...overLimit(this.#script, excess), broken: "slice" };
     const { script, done } = await this.#play(run, steps.at(-1) as Step, prompt as Prompt, now, limits);
     if ("broken" in done) {
       this.close();
@@ -87,16 +87,16 @@ export class QuickJsSandbox implements Sandbox {
     this.#played = 0;
   }
 
-  /** Whether each stretch did again just what it did then. Otherwise results would go to the wrong calls. */
+  /** Whether each slice did again just what it did then. Otherwise results would go to the wrong calls. */
   async #catchUp(run: RunView, limits: typeof SCRIPT_LIMITS): Promise<boolean> {
     const written = (calls: Omit<Call, "callId">[]) => JSON.stringify(calls.map(({ tool, input }) => [tool, input]));
-    for (const [{ now, calls = [] }, n, prompt] of recordOf(run.state).stretches.slice(this.#played)) {
+    for (const [{ now, calls = [] }, n, prompt] of recordOf(run.state).slices.slice(this.#played)) {
       // What was done within the limits once must not be lost to a slower machine, or to a lower limit.
       const scriptMs = Math.max(limits.scriptMs, SCRIPT_LIMITS.scriptMs) * 4;
       const generous = { ...limits, scriptMs, scriptCalls: Math.max(limits.scriptCalls, calls.length) };
       const { script, done } = await this.#play(run, run.state.steps[n - 1] as Step, prompt, now, generous);
       if ("broken" in done) return false;
-      // A last stretch may have asked for calls beyond its limit, which were not made.
+      // A last slice may have asked for calls beyond its limit, which were not made.
       const asked = calls.length > 0 ? callsIn(JSON.parse(done.report), script.prompt) : [];
       if (written(asked) !== written(calls)) return false;
       script.made += calls.length;
@@ -152,7 +152,7 @@ function functionsOf({ tools, deferred }: Prompt): { listed: string[]; unlisted:
   return functions;
 }
 
-function endOf(script: Script, { answer, error }: Report): Stretch {
+function endOf(script: Script, { answer, error }: Report): ScriptProgress {
   const { log } = script;
   if (error?.isSyntax) return { text: `${errorText(script, error)}\nNothing ran.`, error: "invalid" };
   if (error)
@@ -165,7 +165,7 @@ function endOf(script: Script, { answer, error }: Report): Stretch {
   return "fault" in read ? { text: `${log}Error: ${read.fault}`, error: "invalid" } : { text: log.trimEnd(), ...read };
 }
 
-function overLimit({ log, step }: Script, why: string): Exclude<Stretch, { calls: unknown }> {
+function overLimit({ log, step }: Script, why: string): Exclude<ScriptProgress, { calls: unknown }> {
   const made = step.actions.slice(1).filter(({ observation }) => observation?.error !== "denied");
   const text = `${log}Error: the script was stopped, since ${why}. It made ${counted(made.length, "call")}. Do the rest in another script.`;
   return { text, error: "failed" };
@@ -175,7 +175,7 @@ function brokenOff(
   script: Script,
   { broken, stack = "" }: Extract<Done, { broken: string }>,
   { scriptMs, scriptMb }: typeof SCRIPT_LIMITS,
-): Exclude<Stretch, { calls: unknown }> {
+): Exclude<ScriptProgress, { calls: unknown }> {
   const causes: Record<string, string> = {
     time: `it computed for more than its limit of ${scriptMs / 1000} s of time`,
     memory: `it ran out of memory, of which it has ${scriptMb} MB`,
@@ -186,7 +186,7 @@ function brokenOff(
   return {
     text: script.log + errorText(script, { message, stack }),
     error: broken === "time" ? "timeout" : "failed",
-    broken: cause ? "stretch" : "all",
+    broken: cause ? "slice" : "all",
   };
 }
 

@@ -1,7 +1,8 @@
 // To fold a whole conversation again for each message would cost the square of its length, so its state is kept
 // between turns. The journal is still the truth: it is asked whether anything has happened since.
 import type { Journal } from "../core/contracts/journal.ts";
-import { apply, type State, stateOf } from "../core/record/state.ts";
+import { apply, stateOf } from "../core/record/fold.ts";
+import type { State } from "../core/record/state.ts";
 
 const MAX_KEPT = 256;
 /** Held weakly, so that they cost no memory that something else needs. */
