@@ -54,6 +54,8 @@ const isHeader = ([name, value]: [string, unknown]): boolean =>
 const isTaken = ([kind, value]: [string, unknown]): boolean =>
   /^(images|pdf)$/.test(kind) && typeof value === "boolean";
 
+export const idleOf = ({ idleMs, stream }: ModelOptions): number => idleMs ?? (stream === false ? 600_000 : 300_000);
+
 export const setsSampling = ({ temperature, topP }: ModelOptions): boolean => (temperature ?? topP) !== undefined;
 
 export const PRICE_SHAPE = '{ "input": 3, "output": 15 }, in US dollars for a million tokens';

@@ -2,7 +2,7 @@ import { finished } from "node:stream/promises";
 import { onAbort } from "../core/wait.ts";
 import { type Headers, type HttpRequest, type HttpResponse, open, silence } from "./request.ts";
 
-export { isLoopback, proxyFor } from "./proxy.ts";
+export { isLoopback } from "./proxy.ts";
 export { type Headers, type HttpResponse, open } from "./request.ts";
 
 /** Plain callbacks, since a promise for each chunk costs more than reading it. Whatever they throw ends the request. */

@@ -1,9 +1,11 @@
 // What one session tells the editor, and asks of its user.
+
 import type { AgentContext, SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk";
 import type { Decision, Pending } from "../../core/record/events.ts";
 import { within } from "../../core/wait.ts";
+import { fenced } from "../../text/fence.ts";
 import { exactCall, warningsOf } from "../conversation/asking.ts";
-import { announced, fenced, textContent } from "./tool-calls.ts";
+import { announced, textContent } from "./tool-calls.ts";
 
 export class Editor {
   readonly #client: AgentContext;

@@ -1,8 +1,10 @@
 // A call as an editor draws it.
+
 import { resolve } from "node:path";
 import type { ToolCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { clip, isObject } from "../../core/json.ts";
 import type { Call } from "../../core/record/events.ts";
+import { fenced } from "../../text/fence.ts";
 import { revealHidden } from "../../text/visible.ts";
 import { shortCall } from "../conversation/asking.ts";
 import type { Reader } from "../conversation/reader.ts";
@@ -23,13 +25,6 @@ const KINDS = new Map<string, ToolKind>([
 ]);
 
 export const textContent = (text: string): ToolCallContent => ({ type: "content", content: { type: "text", text } });
-
-/** Editors read text as Markdown. */
-export function fenced(text: string): string {
-  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}\n${text}\n${fence}`;
-}
 
 /** The call before it has run, with the change that its input asks for. */
 export function announced({ callId, tool, input }: Call, folder: string): ToolCall & { content: ToolCallContent[] } {

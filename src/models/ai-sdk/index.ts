@@ -3,9 +3,8 @@ import type { Model, ModelCall, ModelInfo, ModelRequest, Reply } from "../../cor
 import { isModelError, ModelError, messageOf } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import { TICKS_PER_IDLE } from "../../net/index.ts";
-import type { AiSdkModel, ModelOptions } from "../options.ts";
+import { type AiSdkModel, idleOf, type ModelOptions } from "../options.ts";
 import { listedInfo } from "../prices.ts";
-import { idleOf } from "../wire/client.ts";
 import { Draft } from "../wire/draft.ts";
 import { complaintOf, connectionError, lostReply, refusalError, rejectedCall } from "../wire/errors.ts";
 import { type Server, ServerFault } from "../wire/fault.ts";

@@ -3,7 +3,8 @@ import type { Model, ModelInfo } from "../../core/contracts/model.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { setsSampling } from "../options.ts";
 import { listedInfo } from "../prices.ts";
-import { Client, probe } from "../wire/client.ts";
+import { Client } from "../wire/client.ts";
+import { probe } from "../wire/probe.ts";
 import { AnthropicReader } from "./reply.ts";
 import { type Abilities, anthropicFields, anthropicMessages } from "./request.ts";
 

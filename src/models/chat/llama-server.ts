@@ -6,8 +6,9 @@ import { withCallsAsText } from "../calls/conversation.ts";
 import { type CallFormat, declarationOf, learnFormat, makesCalls } from "../calls/format.ts";
 import { type Write, writeReply } from "../calls/reply.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { Client, probe } from "../wire/client.ts";
+import { Client } from "../wire/client.ts";
 import type { WireFormat } from "../wire/format.ts";
+import { probe } from "../wire/probe.ts";
 import { describeLlamaCpp } from "./probes.ts";
 
 /** What is known of a server, and how it is best spoken to. */

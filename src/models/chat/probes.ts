@@ -1,7 +1,8 @@
 import type { ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { sleep } from "../../core/wait.ts";
 import type { Endpoint } from "../endpoint.ts";
-import { idleOf, probe } from "../wire/client.ts";
+import { idleOf } from "../options.ts";
+import { probe } from "../wire/probe.ts";
 
 interface ModelList {
   data?: { id?: string; max_model_len?: number; meta?: { n_params?: number } }[];

@@ -1,9 +1,11 @@
 // A copy of a schema in a server's dialect. Only the model sees it: input is validated against the user's own.
+
 import type { ModelTool } from "../../core/contracts/model.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
+import { mapInner } from "../../schemas/json-schema.ts";
 import type { Dialect } from "./dialects.ts";
 import { asSchema, both, either, flattened, listOf, requiredOf, valuesOf } from "./merge.ts";
-import { losesRef, mapInner, withoutRefs } from "./refs.ts";
+import { losesRef, withoutRefs } from "./refs.ts";
 
 /** Worth a few words where a dialect has no place for them. */
 const TOLD = new Set(

@@ -1,26 +1,10 @@
-import { isObject, type JsonSchema } from "../../core/json.ts";
-import { followRef } from "../../schemas/json-schema.ts";
+import type { JsonSchema } from "../../core/json.ts";
+import { followRef, mapInner } from "../../schemas/json-schema.ts";
 import { asSchema, both } from "./merge.ts";
 
 /** Definitions that each use the next one twice double at every level. */
 const MAX_COPIED_SCHEMAS = 1000;
 const MAX_DEPTH = 16;
-
-const ONE_OR_LIST = new Set(
-  "items prefixItems additionalItems contains additionalProperties anyOf oneOf allOf not if then else".split(" "),
-);
-const BY_NAME = new Set(["properties", "patternProperties", "dependentSchemas", "$defs", "definitions"]);
-
-/** A copy with `change` applied to each schema directly inside. A field's name, or a default, is never a keyword. */
-export function mapInner(schema: JsonSchema, change: (inner: JsonSchema) => JsonSchema): JsonSchema {
-  const one = (inner: unknown) => (isObject(inner) ? change(inner) : inner);
-  const entries = Object.entries(schema).map(([keyword, value]) => {
-    if (ONE_OR_LIST.has(keyword)) return [keyword, Array.isArray(value) ? value.map(one) : one(value)];
-    if (!BY_NAME.has(keyword) || !isObject(value)) return [keyword, value];
-    return [keyword, Object.fromEntries(Object.entries(value).map(([name, inner]) => [name, one(inner)]))];
-  });
-  return Object.fromEntries(entries);
-}
 
 /** Each `$ref` written out, as deep as the limit allows. Where it leads back to itself, only its type is left. */
 export function withoutRefs(root: JsonSchema, maxDepth = MAX_DEPTH): JsonSchema {

@@ -1,8 +1,8 @@
 import type { Message, Model, ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import { isModelError } from "../../core/errors.ts";
-import { probeJson, send } from "../../net/index.ts";
+import { send } from "../../net/index.ts";
 import { addressOf, type Endpoint, urlOf } from "../endpoint.ts";
-import type { ModelOptions } from "../options.ts";
+import { idleOf } from "../options.ts";
 import type { Quirk } from "../providers.ts";
 import { DIALECTS } from "../schemas/dialects.ts";
 import { Body } from "./body.ts";
@@ -11,10 +11,6 @@ import { type Server, ServerFault } from "./fault.ts";
 import { fitting } from "./fitting.ts";
 import type { WireFormat } from "./format.ts";
 import { deadlines, Receiver } from "./receiver.ts";
-
-const PROBE_MS = 5000;
-
-export const idleOf = ({ idleMs, stream }: ModelOptions): number => idleMs ?? (stream === false ? 600_000 : 300_000);
 
 /** Speaks one wire format to one endpoint, and remembers what the server refused. */
 export class Client implements Pick<Model, "generate"> {
@@ -103,27 +99,4 @@ export class Client implements Pick<Model, "generate"> {
     const { name, id, provider, secrets } = this.#endpoint;
     return { name, id, address: addressOf(this.#endpoint), keyVariable: provider.keyVariables[0], secrets };
   }
-}
-
-interface ProbeOptions {
-  body?: object;
-  query?: Record<string, string>;
-  patienceMs?: number;
-  onStatus?(status: number): void;
-}
-
-/** Asks a server about itself. Whatever goes wrong gives undefined: the first real request will say what it was. */
-export function probe<Answer>(
-  endpoint: Endpoint,
-  path: string,
-  { signal }: ModelCall,
-  { body, query = {}, patienceMs = PROBE_MS, onStatus }: ProbeOptions = {},
-): Promise<Answer | undefined> {
-  const idleMs = Math.min(patienceMs, idleOf(endpoint.options));
-  const url = urlOf(endpoint, path);
-  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
-  const request = { url, headers: endpoint.headers, signal, idleMs };
-  return probeJson({ ...request, body: body && [Buffer.from(JSON.stringify(body))] }, onStatus) as Promise<
-    Answer | undefined
-  >;
 }

@@ -34,10 +34,3 @@ export function findBlock(text: string): Block | undefined {
   }
   return unnamed;
 }
-
-/** In a fence that the text cannot close. */
-export function fenced(text: string, language: string): string {
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `${fence}${language}\n${text}\n${fence}`;
-}

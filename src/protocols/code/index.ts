@@ -5,10 +5,12 @@ import type { Protocol, Reading, Turn } from "../../core/contracts/protocol.ts";
 import type { Prompt } from "../../core/record/events.ts";
 import { codeOf } from "../../core/record/state.ts";
 import { NO_OUTPUT } from "../../core/step/observe.ts";
+import { fenced } from "../../text/fence.ts";
 import { renderExamples } from "../examples.ts";
+import { assistantMessage } from "../messages.ts";
 import { partReasoning, withoutControlTokens, withoutEndTokens } from "../reading/reasoning.ts";
-import { NO_REPLY, systemPrompt } from "../wording.ts";
-import { fenced, findBlock } from "./block.ts";
+import { systemPrompt } from "../wording.ts";
+import { findBlock } from "./block.ts";
 import { functionNames, writeSignatures, writeType } from "./signatures.ts";
 
 /** The name that a script has as a call. It is no tool's. */
@@ -67,11 +69,7 @@ function render({ step, results, problem, own }: Turn, names: ReadonlyMap<string
   );
   if (lines.length === 0 && step.answer !== undefined) lines.push(`finish(${JSON.stringify(step.answer)});`);
   const text = own?.said ?? [step.thought, lines.length > 0 ? fenced(lines.join("\n"), "js") : ""].join("\n").trim();
-  const native = own?.said === own?.reply.text ? own?.reply.native : undefined;
-  const reply: Message =
-    native === undefined
-      ? { role: "assistant", text: text.trim() ? text : NO_REPLY }
-      : { role: "assistant", text, native, ...(own?.rebased && { rebased: true }) };
+  const reply = assistantMessage(text, own);
 
   // After an answer that was taken, the next word is the user's.
   if (problem === undefined && (results.length === 0 || step.answer !== undefined)) return [reply];

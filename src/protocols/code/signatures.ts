@@ -2,6 +2,7 @@
 
 import { isObject, type JsonSchema } from "../../core/json.ts";
 import type { ToolSpec } from "../../core/record/events.ts";
+import { refTarget } from "../../schemas/json-schema.ts";
 
 const IDENTIFIER = /^[\p{ID_Start}_$][\p{ID_Continue}$]*$/u;
 const RESERVED = `arguments await break case catch class console const continue debugger default delete do else enum eval
@@ -50,11 +51,7 @@ export function writeType(root: JsonSchema): string {
     const each = (schemas: readonly unknown[]) => schemas.map((inner) => typeOf(inner, within));
     if (typeof $ref === "string") {
       if (within.includes($ref) || ++references > MAX_REFERENCES) return "object";
-      const path = $ref.split("/").slice(1);
-      return typeOf(
-        path.reduce<unknown>((node, key) => Object(node)[key], root),
-        [...within, $ref],
-      );
+      return typeOf(refTarget($ref, root), [...within, $ref]);
     }
     const values = "const" in schema ? [schema.const] : schema.enum;
     if (values) return values.map((value) => JSON.stringify(value)).join(" | ");

@@ -1,12 +1,13 @@
 // Each model family has markup of its own, and a server that does not know it leaves it in the text. No list of them
 // stays complete, so markup is told from an answer by its shape. Every repeat here is bounded.
+import { FENCE_SOURCE, fenceAfter } from "../../text/fence.ts";
 import type { Signature, Toolbox } from "./toolbox.ts";
 
 /** Markup opens or ends a reply, so of a longer one only this much of each end is looked at. */
 const END_CHARS = 20_000;
 const NEAR_CHARS = 200;
 const MAX_NAMES = 100;
-const FENCE = /^[ \t]{0,16}(`{3,99}|~{3,99})([^`\n]{0,80})$/gm;
+const FENCE = new RegExp(FENCE_SOURCE, "gm");
 const CALL_FENCE = /^\s?(?:tool|function)/i;
 const INLINE_CODE = /(`{1,2})[^`\n]{1,400}\1/g;
 
@@ -56,11 +57,10 @@ function withoutFences(text: string): string {
   let kept = "";
   let from = 0;
   let open = "";
-  for (const { 0: line, 1: fence = "", 2: info = "", index } of text.matchAll(FENCE)) {
-    if (!open) {
-      kept += `${text.slice(from, index)}${CALL_FENCE.test(info) ? "```tool" : "Code."}`;
-      open = fence;
-    } else if (fence.startsWith(open) && !info.trim()) [open, from] = ["", index + line.length];
+  for (const { 0: line, groups = {}, index } of text.matchAll(FENCE)) {
+    if (!open) kept += `${text.slice(from, index)}${CALL_FENCE.test(groups.info ?? "") ? "```tool" : "Code."}`;
+    open = fenceAfter(open, groups);
+    if (!open) from = index + line.length;
   }
   return open ? kept : kept + text.slice(from);
 }

@@ -1,5 +1,7 @@
 // Gives values the types that their schema asks for, where nothing is lost. The rest is left for validation to refuse.
+
 import { clip, isObject, type Json, type JsonSchema } from "../../core/json.ts";
+import { refTarget } from "../../schemas/json-schema.ts";
 import { losesDigits } from "../../text/digits.ts";
 import { Unreadable } from "./cursor.ts";
 import { parseLiteral } from "./literal.ts";
@@ -62,13 +64,8 @@ export class Shape {
 function branchesOf(schema: unknown, root: JsonSchema, depth: number): JsonSchema[] {
   if (!isObject(schema) || depth > MAX_SCHEMA_DEPTH) return [];
   const { $ref, anyOf, oneOf, allOf } = schema;
-  const inner = [typeof $ref === "string" ? target($ref, root) : [], anyOf, oneOf, allOf].flat();
+  const inner = [typeof $ref === "string" ? refTarget($ref, root) : [], anyOf, oneOf, allOf].flat();
   return [schema, ...inner.flatMap((branch) => branchesOf(branch, root, depth + 1))];
-}
-
-function target(ref: string, root: JsonSchema): unknown {
-  const path = ref.startsWith("#") ? ref.split("/").slice(1) : [""];
-  return path.reduce<unknown>((node, key) => (isObject(node) ? node[key] : undefined), root);
 }
 
 function declaredTypes(schema: JsonSchema): string[] {

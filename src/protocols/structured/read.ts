@@ -2,10 +2,10 @@ import type { Reply } from "../../core/contracts/model.ts";
 import type { Reading } from "../../core/contracts/protocol.ts";
 import { isObject, type Json } from "../../core/json.ts";
 import type { Prompt } from "../../core/record/events.ts";
-import { attempt, Unreadable } from "../reading/cursor.ts";
+import { Unreadable } from "../reading/cursor.ts";
 import { parseLiteral } from "../reading/literal.ts";
 import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
-import { FINISH, inputOf, toolboxOf } from "../reading/toolbox.ts";
+import { callOf, FINISH, inputOf, toolboxOf } from "../reading/toolbox.ts";
 
 const NOT_A_STEP =
   'Reply with one JSON object and nothing else: {"thought": "…", "action": {"tool": "…", "input": {…}}}. Nothing ran.';
@@ -22,14 +22,7 @@ export function readStep(reply: Reply, prompt: Prompt): Reading {
   const action = isObject(fields.action) ? fields.action : fields;
   if (typeof action.tool !== "string") return { ...spoken, fault: NOT_A_STEP };
   const toolbox = toolboxOf(prompt);
-  const { name: tool, shape } = toolbox.find(action.tool);
-  const input = attempt(() => inputOf(JSON.stringify(action.input ?? {}), shape));
-  if (input instanceof Unreadable) {
-    return tool === FINISH
-      ? { ...spoken, fault: input.fault }
-      : { ...spoken, calls: [{ tool, input: {}, fault: input.fault }] };
-  }
-  return tool === FINISH
-    ? { ...spoken, ...toolbox.answerIn({ tool: FINISH, input }) }
-    : { ...spoken, calls: [{ tool, input }] };
+  const tool = toolbox.find(action.tool);
+  const call = callOf(tool, () => inputOf(JSON.stringify(action.input ?? {}), tool.shape));
+  return { ...spoken, ...(call.tool === FINISH ? toolbox.answerIn(call) : { calls: [call] }) };
 }

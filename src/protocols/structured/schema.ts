@@ -2,7 +2,7 @@
 
 import { isTiny, type ModelInfo } from "../../core/contracts/model.ts";
 import { isObject, type JsonSchema } from "../../core/json.ts";
-import { followRef } from "../../schemas/json-schema.ts";
+import { followRef, mapInner } from "../../schemas/json-schema.ts";
 import { FINISH, finishInput } from "../reading/toolbox.ts";
 
 interface Choice {
@@ -23,10 +23,6 @@ const TIGHT: Bounds = { thought: 240, string: 300, list: 12 };
 const LOOSE: Bounds = { thought: 400, list: 500 };
 
 export const boundsFor = ({ parameters }: ModelInfo): Bounds => (isTiny(parameters) ? TIGHT : LOOSE);
-
-const ONE_SCHEMA = ["items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames"];
-const LIST_OF_SCHEMAS = ["anyOf", "oneOf", "allOf", "prefixItems", "items"];
-const MAP_OF_SCHEMAS = ["properties", "patternProperties"];
 
 const record = (properties: Record<string, JsonSchema>): JsonSchema => ({
   type: "object",
@@ -59,22 +55,17 @@ function embed(root: JsonSchema, bounds: Bounds, $defs: Record<string, unknown>)
       const name = `d${Object.keys($defs).length}`;
       moved.set($ref, `#/$defs/${name}`);
       $defs[name] = {};
-      $defs[name] = copy(followRef({ $ref }, root));
+      const target = followRef({ $ref }, root);
+      $defs[name] = isObject(target) ? copy(target) : target;
     }
     return moved.get($ref) as string;
   };
-  const copy = (schema: unknown): unknown => {
-    if (!isObject(schema)) return schema;
+  const copy = (schema: JsonSchema): JsonSchema => {
     const { $defs: _moved, definitions: _alsoMoved, $id: _base, ...rest } = schema;
-    const entries = Object.entries(rest).map(([keyword, value]) => {
-      if (keyword === "$ref") return [keyword, move(String(value))];
-      if (Array.isArray(value)) return [keyword, LIST_OF_SCHEMAS.includes(keyword) ? value.map(copy) : value];
-      if (!MAP_OF_SCHEMAS.includes(keyword)) return [keyword, ONE_SCHEMA.includes(keyword) ? copy(value) : value];
-      return [keyword, Object.fromEntries(Object.entries(value ?? {}).map(([name, field]) => [name, copy(field)]))];
-    });
-    return { ...Object.fromEntries(entries), ...limitsFor(schema, bounds) };
+    const reference = typeof rest.$ref === "string" && { $ref: move(rest.$ref) };
+    return { ...mapInner(rest, copy), ...reference, ...limitsFor(schema, bounds) };
   };
-  return copy(root) as JsonSchema;
+  return copy(root);
 }
 
 function limitsFor(schema: JsonSchema, { string, list }: Bounds): JsonSchema {

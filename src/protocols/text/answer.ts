@@ -1,5 +1,6 @@
+import { FENCE_SOURCE, fenceAfter } from "../../text/fence.ts";
 import { CUT, type Cursor } from "../reading/cursor.ts";
-import { FENCE_SOURCE, fenceAfter, LABEL_SOURCE, type Label, labelOf, MAX_MARKS } from "./labels.ts";
+import { LABEL_SOURCE, type Label, labelOf, MAX_MARKS } from "./labels.ts";
 
 /** A call or reasoning on a line of its own, or the next turn from a server that wrote on. */
 const TEMPLATE_SOURCE = "(?<template>^(?:<tool_call>(?=\\s{0,8}[{<])|<think>)|<\\|\\w{1,30}\\|>(?=\\n?<\\|))";

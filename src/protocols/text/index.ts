@@ -4,11 +4,12 @@ import type { Message, Reply } from "../../core/contracts/model.ts";
 import type { Protocol, Reading, Turn } from "../../core/contracts/protocol.ts";
 import type { Prompt } from "../../core/record/events.ts";
 import { renderExamples } from "../examples.ts";
+import { assistantMessage } from "../messages.ts";
 import { CUT } from "../reading/cursor.ts";
 import { leadInOf } from "../reading/lead-in.ts";
 import { holdsMarkup } from "../reading/markup.ts";
 import { FINISH, toolboxOf } from "../reading/toolbox.ts";
-import { NO_REPLY, systemPrompt } from "../wording.ts";
+import { systemPrompt } from "../wording.ts";
 import { findLabel } from "./labels.ts";
 import { type Found, scanReply, thoughtOf } from "./scan.ts";
 import { writeAnswer, writeCall, writeObservation, writeThought, writeTool } from "./write.ts";
@@ -76,11 +77,7 @@ function isShown({ start, end, form, fenced }: Found, text: string): boolean {
 
 function render({ step, results, problem, own }: Turn): Message[] {
   const thought = writeThought(step.thought);
-  const assistant = (text: string): Message => {
-    const native = own?.said === own?.reply.text ? own?.reply.native : undefined;
-    if (native === undefined) return { role: "assistant", text: text.trim() ? text : NO_REPLY };
-    return { role: "assistant", text, native, ...(own?.rebased && { rebased: true }) };
-  };
+  const assistant = (text: string) => assistantMessage(text, own);
 
   if (results.length === 0) {
     const reply = assistant(

@@ -20,7 +20,6 @@ const NAMED = `(?:${KINDS.map((kind) => `(?<${kind}>${WORDS[kind]})`).join("|")}
 const LEAD = `(?<lead>${GAP}{0,16}(?:#{1,6}${GAP}?|(?:[-*+•]|\\d{1,3}[.)])${GAP}{1,4})?)`;
 const COLON = `(?<shut>\\k<bold>)?${GAP}{0,3}(?:(?<colon>[:：])(?<shutLate>\\k<bold>)?|$)`;
 export const LABEL_SOURCE = `^${LEAD}(?<bold>[*_]{1,3}|\`)?${NAMED}${COLON}`;
-export const FENCE_SOURCE = "^[ \\t]{0,16}(?<fence>`{3,99}|~{3,99})(?<info>[^`\\n]{0,80})$";
 
 const LABEL_HERE = new RegExp(LABEL_SOURCE, "imy");
 const LABEL_AHEAD = new RegExp(LABEL_SOURCE, "gim");
@@ -70,9 +69,3 @@ export function findLabel(text: string, from: number, kind?: LabelKind): Label |
 
 /** How many labels, fences and tags are looked at. No reply that holds a step comes near it. */
 export const MAX_MARKS = 2000;
-
-/** The code fence that is open after a line that `FENCE_SOURCE` matched, or "". */
-export function fenceAfter(open: string, { fence = "", info = "" }: Record<string, string | undefined>): string {
-  if (!open) return fence;
-  return fence.startsWith(open) && info.trim() === "" ? "" : open;
-}

@@ -5,14 +5,16 @@
 //    in the middle of a thought, and a call with no label that ends a line, count only if the reply has no other step.
 //    A fence under `Observation:` never counts.
 // 4. Whatever was opened must be closed. Nothing is completed, and no name is guessed.
+
 import { isObject, type Json } from "../../core/json.ts";
+import { FENCE_SOURCE, fenceAfter } from "../../text/fence.ts";
 import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
 import { readLiteral } from "../reading/literal.ts";
 import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
 import type { ReadCall, Toolbox } from "../reading/toolbox.ts";
 import { readAction, readKnownName } from "./action.ts";
 import { readAnswer } from "./answer.ts";
-import { FENCE_SOURCE, fenceAfter, findLabel, LABEL_SOURCE, type Label, labelOf, MAX_MARKS } from "./labels.ts";
+import { findLabel, LABEL_SOURCE, type Label, labelOf, MAX_MARKS } from "./labels.ts";
 import { callsIn, OBJECT_SOURCE, readTagged, TAG_SOURCE } from "./tagged.ts";
 
 const MARK = new RegExp(

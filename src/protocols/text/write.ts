@@ -2,6 +2,7 @@
 
 import { asText, isObject, type Json, type JsonSchema } from "../../core/json.ts";
 import type { ToolSpec } from "../../core/record/events.ts";
+import { fenced } from "../../text/fence.ts";
 import { holdsMarkup } from "../reading/markup.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH } from "../reading/toolbox.ts";
@@ -30,9 +31,7 @@ export function writeAnswer(answer: Json): string {
 export function writeObservation(output: string): string {
   const text = withoutControlTokens(output);
   if (!findLabel(text, 0) && !/<tool_call>|<function=|"action_input"/.test(text)) return `Observation: ${text}`;
-  const longest = (text.match(/`{3,}/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = "`".repeat(longest + 1);
-  return `Observation:\n${fence}\n${text}\n${fence}`;
+  return `Observation:\n${fenced(text)}`;
 }
 
 /** A signature, with a line for each field that has more to say than its type. */
