@@ -1,7 +1,9 @@
 // What a server does to a request without saying so shows in the prompt tokens that it counts.
+
 import { randomInt } from "node:crypto";
 import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName, Reply } from "../core/contracts/model.ts";
 import { isModelError, ModelError } from "../core/errors.ts";
+import { usesToolCalls } from "../core/record/offer.ts";
 import { formatNumber } from "../text/format.ts";
 import type { Finding } from "./finding.ts";
 
@@ -50,7 +52,7 @@ export async function* checkToolsArrive(
   // An open refusal shows when the protocols are tried.
   if (isModelError(reply) || !reply.usage || !greeting.usage) return;
   if (reply.usage.inputTokens > greeting.usage.inputTokens) return;
-  const needed = chosen !== "text" && chosen !== "structured";
+  const needed = usesToolCalls({ protocol: chosen });
   const mend = needed ? "Use --protocol structured or text." : `The ${chosen} protocol does not need them.`;
   const message = `The server drops tool definitions in silence: a prompt is no longer with one than without. ${mend}`;
   yield { topic: "model", level: needed ? "warning" : "ok", message };

@@ -52,6 +52,13 @@ test.each<[Habits, ModelOptions, RegExp]>([
   expect(await findingsFor(scripted(habits), options)).toMatch(finding);
 });
 
+test("dropped tool definitions are no fault under the code protocol, which sends none", async () => {
+  const model = (await serve([scripted({ dropsTools: true })])).model();
+  const findings: Finding[] = [];
+  for await (const finding of examine({ model, protocol: "code" }, live())) findings.push(finding);
+  expect(findings.find(({ message }) => message.includes("drops tool"))?.level).toBe("ok");
+});
+
 test("a model that cannot be used is one problem", async () => {
   expect(await findingsFor(refusal(401, "No."))).toMatch(/^problem model: [^\n]*API_KEY[^\n]*$/);
 });

@@ -112,8 +112,9 @@ describe("writing a reply", () => {
 });
 
 describe("a mock of llama-server that hands calls back as text", () => {
-  async function ask({ hasControlToken = false, ...options } = {}) {
+  async function ask({ hasControlToken = false, refusesField = false, ...options } = {}) {
     const chats = [];
+    const refused = [];
     const routes = {
       "/props": () => ({ chat_template_caps: { supports_tools: true, supports_tool_calls: false } }),
       "/v1/models": () => ({ data: [{ meta: { n_params: 3e9 } }] }),
@@ -125,7 +126,12 @@ describe("a mock of llama-server that hands calls back as text", () => {
       },
     };
     const server = createServer(async (request, response) => {
-      const body = await routes[request.url](request.method === "POST" ? await json(request) : undefined);
+      const sent = request.method === "POST" ? await json(request) : undefined;
+      if (refusesField && sent?.parallel_tool_calls !== undefined) {
+        refused.push(sent);
+        return response.writeHead(400).end("Unsupported field: parallel_tool_calls");
+      }
+      const body = await routes[request.url](sent);
       response.setHeader("content-type", "application/json").end(JSON.stringify(body));
     });
     await once(server.listen(0, "127.0.0.1"), "listening");
@@ -135,7 +141,11 @@ describe("a mock of llama-server that hands calls back as text", () => {
       stream: false,
     });
     const stock = tool({ description: "Counts.", input: z.object({ part: z.string() }), risk: "read", run: () => 52 });
-    return { chats, result: await createAgent({ model, tools: { stock }, ...options }).run("How many A-113?") };
+    return {
+      chats,
+      refused,
+      result: await createAgent({ model, tools: { stock }, ...options }).run("How many A-113?"),
+    };
   }
 
   test.each([true, false])("gets our grammar, and its calls run (aids: %s)", async (aids) => {
@@ -143,6 +153,11 @@ describe("a mock of llama-server that hands calls back as text", () => {
     expect(result.steps[0]).toMatchObject({ thought: "I look.", actions: [{ observation: { text: "52" } }] });
     expect(chats[1]).toMatchObject({ tool_choice: "none", grammar: expect.stringContaining("stock") });
     expect(chats[1].messages.at(-2)).toEqual({ role: "assistant", content: `I look.\n${CALL}` });
+  });
+
+  test("is sent a field that it refuses only once", async () => {
+    const { refused, result } = await ask({ refusesField: true });
+    expect([result.status, refused.length]).toEqual(["done", 1]);
   });
 
   test("is left to itself where the markup has a control token", async () => {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { createAgent, tool } from "../../src/index.ts";
+import { writeType } from "../../src/protocols/code/signatures.ts";
 import { toolCallProtocol } from "../../src/protocols/tool-calls/index.ts";
 import { fields, promptOf, runnable, TOOLS } from "./prompts.ts";
 
@@ -212,4 +213,11 @@ test("signed reasoning goes back with its calls, and examples become calls with 
     { role: "assistant", text: "y" },
   ]);
   expect(history[5].native).toEqual(["signed"]);
+});
+
+test("a field is typed through a reference whose path is escaped", () => {
+  const input = { ...fields({ n: { $ref: "#/$defs/units~1count" } }), $defs: { "units/count": { type: "integer" } } };
+  const prompt = promptOf({ take: input }, { protocol: "native" });
+  expect(read({ calls: [raw("take", '{"n": "2"}')] }, prompt).calls).toEqual([{ tool: "take", input: { n: 2 } }]);
+  expect(writeType(input)).toBe("{ n: number }");
 });

@@ -7,7 +7,7 @@ import { type CallFormat, declarationOf, learnFormat, makesCalls } from "../call
 import { type Write, writeReply } from "../calls/reply.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { Client } from "../wire/client.ts";
-import type { WireFormat } from "../wire/format.ts";
+import type { WireFormat, WireRequest } from "../wire/format.ts";
 import { probe } from "../wire/probe.ts";
 import { describeLlamaCpp } from "./probes.ts";
 
@@ -32,17 +32,18 @@ export async function connectLlamaServer(
   const format = await formatOf(endpoint, call);
   if (!makesCalls(format, info.parameters)) return { info, client: plain };
 
+  const constrained = new Client(endpoint, {
+    ...wire,
+    fields: (request) => ({ ...wire.fields(request), ...CALLS_AS_TEXT, grammar: request.grammar }),
+  });
   const generate: Model["generate"] = (request, call) => {
     if (!request.tools?.length || (format.rendersCalls && !request.constraint)) return plain.generate(request, call);
     const { system, messages, tools } = withCallsAsText(request, format);
     const write: Write = ({ grammar, begun, stop = request.stop }, call) => {
-      const client = new Client(endpoint, {
-        ...wire,
-        fields: (sent) => ({ ...wire.fields(sent), ...CALLS_AS_TEXT, grammar }),
-      });
       // The server goes on from an assistant's turn that stands last.
       const opened = begun ? [...messages, { role: "assistant" as const, text: begun }] : messages;
-      return client.generate({ ...request, system, messages: opened, tools, stop }, call);
+      const sent: WireRequest = { ...request, system, messages: opened, tools, stop, grammar };
+      return constrained.generate(sent, call);
     };
     return writeReply(request, format, write, call);
   };

@@ -1,5 +1,4 @@
-import type { ModelRequest } from "../../core/contracts/model.ts";
-import type { WireFormat } from "./format.ts";
+import type { WireFormat, WireRequest } from "./format.ts";
 
 /** The bytes of one conversation's requests. Each message is serialised once, so a step costs the same at any length. */
 export class Body {
@@ -9,7 +8,7 @@ export class Body {
   #length = 0;
   #messages = 0;
   #entries = 0;
-  #tail: { of: ModelRequest; bytes: Buffer } | undefined;
+  #tail: { of: WireRequest; bytes: Buffer } | undefined;
 
   constructor(format: WireFormat, system: string) {
     this.system = system;
@@ -18,7 +17,7 @@ export class Body {
   }
 
   /** The conversation comes first, so that the other fields can change without moving it. */
-  pieces(request: ModelRequest, fieldsOf: (request: ModelRequest) => object): Buffer[] {
+  pieces(request: WireRequest, fieldsOf: (request: WireRequest) => object): Buffer[] {
     const { messages } = request;
     if (messages.length > this.#messages) {
       for (const entry of this.#format.entries(messages, this.#messages, this.system)) {
@@ -50,13 +49,14 @@ function stringify(value: object): string {
   return json.includes("\\ud") ? json.replace(/\\(?:\\|ud[89a-f]..)/g, (it) => (it.length > 2 ? "\ufffd" : it)) : json;
 }
 
-function sameFields(a: ModelRequest, b: ModelRequest): boolean {
+function sameFields(a: WireRequest, b: WireRequest): boolean {
   return (
     a.tools === b.tools &&
     a.parallel === b.parallel &&
     a.reasoning === b.reasoning &&
     a.schema === b.schema &&
     a.stop === b.stop &&
-    a.seed === b.seed
+    a.seed === b.seed &&
+    a.grammar === b.grammar
   );
 }

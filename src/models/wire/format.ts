@@ -2,6 +2,9 @@ import type { FilePart, Image, Message, ModelRequest } from "../../core/contract
 import type { Json } from "../../core/json.ts";
 import type { Draft } from "./draft.ts";
 
+/** `grammar` is for llama-server, in its GBNF. */
+export type WireRequest = ModelRequest & { grammar?: string };
+
 /** All that differs between one provider's API and another's. */
 export interface WireFormat {
   /** Under the base address. */
@@ -11,7 +14,7 @@ export interface WireFormat {
   /** The entries for `messages[from]` and later. They must not depend on where earlier calls stopped. */
   entries(messages: readonly Message[], from: number, system: string): object[];
   /** The rest of the body. */
-  fields(request: Omit<ModelRequest, "messages">): Record<string, unknown>;
+  fields(request: Omit<WireRequest, "messages">): Record<string, unknown>;
   headers?(request: ModelRequest): Record<string, string>;
   /** Fields that can be left out for a server that refuses them by name. */
   optional: readonly string[];
