@@ -26,8 +26,8 @@ export async function* checkProtocols(
     yield { topic: "protocol", level: "ok", message: `Runs use ${chosen}.` };
     return;
   }
-  const mend = working[0] ? `Use --protocol ${working[0]}.` : "No other worked either: try a larger model.";
-  yield { topic: "protocol", level: "problem", message: `Runs use ${chosen}, which did not work. ${mend}` };
+  const fix = working[0] ? `Use --protocol ${working[0]}.` : "No other worked either: try a larger model.";
+  yield { topic: "protocol", level: "problem", message: `Runs use ${chosen}, which did not work. ${fix}` };
 }
 
 async function tryProtocol(
@@ -51,8 +51,8 @@ async function tryProtocol(
   signal.throwIfAborted();
   const fault = faultOf(result, called, units);
   if (fault) return { works: false, outcome: `did not work: ${fault}` };
-  const mended = result.steps.filter(({ problem }) => problem !== undefined).length;
-  const effort = `${result.steps.length} steps${mended ? `, ${mended} of them malformed` : ""}`;
+  const malformed = result.steps.filter(({ problem }) => problem !== undefined).length;
+  const effort = `${result.steps.length} steps${malformed ? `, ${malformed} of them malformed` : ""}`;
   return { works: true, outcome: `works (${effort}, ${formatDuration(result.ms)}).` };
 }
 

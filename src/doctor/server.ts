@@ -1,4 +1,4 @@
-// What a server does to a request without saying so shows in the prompt tokens that it counts.
+// A server that silently drops tools or truncates a prompt is found out by the prompt tokens that it reports.
 
 import { randomInt } from "node:crypto";
 import type { Model, ModelCall, ModelInfo, ModelTool, ProtocolName, Reply } from "../core/contracts/model.ts";
@@ -53,8 +53,8 @@ export async function* checkToolsArrive(
   if (isModelError(reply) || !reply.usage || !greeting.usage) return;
   if (reply.usage.inputTokens > greeting.usage.inputTokens) return;
   const needed = usesToolCalls({ protocol: chosen });
-  const mend = needed ? "Use --protocol structured or text." : `The ${chosen} protocol does not need them.`;
-  const message = `The server drops tool definitions in silence: a prompt is no longer with one than without. ${mend}`;
+  const fix = needed ? "Use --protocol structured or text." : `The ${chosen} protocol does not need them.`;
+  const message = `The server drops tool definitions in silence: a prompt is no longer with one than without. ${fix}`;
   yield { topic: "model", level: needed ? "warning" : "ok", message };
 }
 

@@ -79,12 +79,12 @@ function crowding(tools: readonly ModelTool[], { parameters, contextTokens }: Mo
   const isSmall = parameters !== undefined && parameters < SMALL_MODEL_PARAMETERS;
   const most = isSmall ? MANY_TOOLS_FOR_SMALL_MODELS : MANY_TOOLS;
   const tokens = estimateTokens(JSON.stringify(tools).length);
-  const mend = "Drop some, or split them among a team of agents.";
+  const fix = "Drop some, or split them among a team of agents.";
   if (tools.length > most) {
     return [
-      `${tools.length} tools are too many: ${isSmall ? "a model this small" : "a model"} chooses best among ${most} or fewer. ${mend}`,
+      `${tools.length} tools are too many: ${isSmall ? "a model this small" : "a model"} chooses best among ${most} or fewer. ${fix}`,
     ];
   }
   if (!contextTokens || tokens <= contextTokens * CONTEXT_SHARE) return [];
-  return [`The tools' definitions take about ${tokens} of the context's ${contextTokens} tokens. ${mend}`];
+  return [`The tools' definitions take about ${tokens} of the context's ${contextTokens} tokens. ${fix}`];
 }

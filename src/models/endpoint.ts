@@ -2,7 +2,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import { invalidOption, type ModelOptions } from "./options.ts";
 import type { Provider } from "./providers.ts";
 
-/** Where a model is served, and how to be let in. */
+/** Where a model is served, and the credentials for it. */
 export interface Endpoint {
   /** The provider's name, as in the spec. */
   name: string;
@@ -52,8 +52,8 @@ function baseOf(name: string, { baseUrl, urlVariable }: Provider, given: string 
   const variable = given || !urlVariable ? undefined : process.env[urlVariable]?.trim();
   const text = given || (variable && completed(name, variable)) || baseUrl;
   if (!text) {
-    const mend = `Give --base-url or the baseUrl option, such as http://localhost:8000/v1, or set ${urlVariable}.`;
-    throw new ThoughtloopError("missing-base-url", `${name}: needs the server's address. ${mend}`);
+    const fix = `Give --base-url or the baseUrl option, such as http://localhost:8000/v1, or set ${urlVariable}.`;
+    throw new ThoughtloopError("missing-base-url", `${name}: needs the server's address. ${fix}`);
   }
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
@@ -80,8 +80,8 @@ export function keyInEnvironment({ keyVariables }: Provider): string | undefined
 
 export function checkKey({ name, provider, apiKey }: Endpoint): void {
   if (apiKey || !provider.hosted) return;
-  const mend = `Set ${provider.keyVariables[0]}, or pass apiKey to createModel().`;
-  throw new ThoughtloopError("missing-api-key", `${name}: needs an API key. ${mend}`);
+  const fix = `Set ${provider.keyVariables[0]}, or pass apiKey to createModel().`;
+  throw new ThoughtloopError("missing-api-key", `${name}: needs an API key. ${fix}`);
 }
 
 function keyOf(name: string, provider: Provider, given: string | undefined): string | undefined {

@@ -10,8 +10,9 @@ export type { ModelOptions };
 export type ModelLike = string | Model | AiSdkModel;
 
 /**
- * A model from its spec, `provider:id`, or an AI SDK model with our options. Mistakes throw here, but a missing key
- * only when a run starts, since a replay needs none. Nothing is loaded or contacted before the first use.
+ * Creates a model from a spec, `provider:id`, or adds options to an AI SDK model. A wrong spec or option throws here,
+ * as `invalid-model`, `invalid-option` or `missing-base-url`. A missing key is reported only when a run starts, as
+ * `missing-api-key`, since a replay needs none. Nothing is loaded or contacted before the first use.
  */
 export function createModel(spec: string | AiSdkModel, options: ModelOptions = {}): Model {
   checkOptions(options);

@@ -3,33 +3,54 @@ import { ThoughtloopError } from "../core/errors.ts";
 import { isObject, type JsonObject } from "../core/json.ts";
 
 export interface ModelOptions {
-  /** The server's address, with its `/v1`. */
+  /**
+   * The server's address, with its `/v1`. A query string is kept, and `user:password@` becomes basic authentication.
+   * Default: the provider's address.
+   */
   baseUrl?: string | undefined;
-  /** Default: the provider's usual environment variable. */
+  /** Sent as a bearer token, and never journaled. Default: the provider's variable, such as `ANTHROPIC_API_KEY`. */
   apiKey?: string | undefined;
-  /** Default true. */
+  /** Whether replies are streamed. Default true. */
   stream?: boolean | undefined;
-  /** The context window, where we cannot know it. */
+  /** The context window in tokens. Default: what the server or the price list says, if either knows. */
   contextTokens?: number | undefined;
-  /** The longest silence before an attempt is given up. Default 5 minutes, or 10 without streaming. */
+  /**
+   * How many milliseconds the server may be silent before the attempt fails as `timeout`. Keep-alives extend the wait
+   * to three times this. Default 5 minutes, or 10 without streaming.
+   */
   idleMs?: number | undefined;
-  /** Attempts after the first. Default 3. */
+  /** How often a request that failed with a temporary error is retried. Default 3. */
   retries?: number | undefined;
-  /** Overrides the price list. */
+  /** US dollars for a million tokens. Overrides the price list, `THOUGHTLOOP_PRICES` and the cost that OpenRouter reports. */
   price?: Price | undefined;
-  /** The most tokens in one reply, reasoning included. */
+  /** The most tokens in one reply, reasoning included. Default: the server's limit, or 32,000 for `anthropic:`. */
   maxOutputTokens?: number | undefined;
-  /** How hard a reasoning model thinks. Each model takes some of these. */
+  /**
+   * How hard a reasoning model thinks. Each model accepts only some of these levels. Default: the server's, except that
+   * GPT-5.1 to 5.4 get `medium` under the `thinking` protocol. A Claude model that cannot stop thinking gets `low` in
+   * place of `none`. An embedded model thinks only when this is set.
+   */
   effort?: "none" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max" | undefined;
-  /** Sent only when given, since many reasoning models refuse it. At 0, an embedded model decodes greedily. */
+  /**
+   * Sent only when given, since many reasoning models refuse it. Claude and GPT-5.1 to 5.4 refuse it while they think,
+   * so the `auto` protocol then picks `native` for them. At 0, an embedded model decodes greedily.
+   */
   temperature?: number | undefined;
-  /** From 0 to 1. Sent only when given. */
+  /** From 0 to 1. Sent only when given, with the same effect on `auto` as `temperature`. */
   topP?: number | undefined;
-  /** Whether images and PDFs can be sent to it as they are, where we cannot know or have it wrong. */
+  /**
+   * Whether the model accepts images and PDFs, as in `{ images: true, pdf: false }`. A model without `pdf` is sent the
+   * file's text, and attaching an image for one without `images` is an error. By default, PDFs go to `anthropic:`,
+   * `openai:`, `openrouter:` and the AI SDK's providers for those, Google, Azure, Bedrock and Mistral. Images go to
+   * every model that is not known to be text-only.
+   */
   takes?: ModelInfo["takes"];
-  /** Added to every request, over ours. */
+  /** Added to every request. They override our own headers. */
   headers?: Readonly<Record<string, string>> | undefined;
-  /** Added to every request's body, over ours: `{ top_k: 40 }`, for example. */
+  /**
+   * Fields added to every request's body, such as `{ top_k: 40 }`. They override our own fields. For an AI SDK model,
+   * this is its `providerOptions`.
+   */
   extraBody?: JsonObject | undefined;
 }
 

@@ -50,6 +50,6 @@ export async function priceInFile(path: string, spec: string): Promise<Price | u
 }
 
 function invalidFile(path: string, problem: string): ThoughtloopError {
-  const mend = `It should map each model's spec to a price like ${PRICE_SHAPE}.`;
-  return new ThoughtloopError("invalid-prices", `THOUGHTLOOP_PRICES names ${path}, which ${problem}. ${mend}`);
+  const fix = `It should map each model's spec to a price like ${PRICE_SHAPE}.`;
+  return new ThoughtloopError("invalid-prices", `THOUGHTLOOP_PRICES names ${path}, which ${problem}. ${fix}`);
 }

@@ -28,29 +28,29 @@ export function send(request: HttpRequest, receiver: HttpReceiver): Promise<void
       reject(Object(error).code === "UND_ERR_BODY_TIMEOUT" ? silence(idleMs) : error);
       controller.abort(error);
     };
-    const tell = (news: () => void): void => {
+    const notify = (callback: () => void): void => {
       try {
-        if (!isSettled) news();
+        if (!isSettled) callback();
       } catch (error) {
         fail(error);
       }
     };
     // The rest of a response has until the next tick to drain, which frees its connection for another request.
-    const tick = () => (isSettled ? controller.abort() : tell(() => receiver.tick?.()));
+    const tick = () => (isSettled ? controller.abort() : notify(() => receiver.tick?.()));
     const timer = setInterval(tick, idleMs / TICKS_PER_IDLE);
     // In workerd with an older compatibility date, a timer is a number.
     timer.unref?.();
     const unwatch = signal && onAbort(signal, () => fail(signal.reason));
 
     const read = ({ status, headers, body }: HttpResponse): Promise<void> => {
-      tell(() => receiver.head(status, headers));
+      notify(() => receiver.head(status, headers));
       const take = (chunk: Buffer): void => {
         if (!receiver.data(chunk)) return;
         isSettled = true;
         body.socket?.unref();
         resolve();
       };
-      return finished(body.on("data", (chunk: Buffer) => tell(() => take(chunk))));
+      return finished(body.on("data", (chunk: Buffer) => notify(() => take(chunk))));
     };
     open({ ...request, signal: controller.signal })
       .then(read)

@@ -19,7 +19,7 @@ export interface HttpRequest {
   signal?: AbortSignal | undefined;
   /** The longest silence, from the start of connecting to the last byte. Beyond it the error's code is `ETIMEDOUT`. */
   idleMs: number;
-  /** Decides where the connection goes. So no proxy is used, and no connection that is open already. */
+  /** Resolves the host. With it, no proxy is used and no open connection is reused. */
   lookup?: LookupFunction | undefined;
 }
 
@@ -30,7 +30,7 @@ export interface HttpResponse {
   body: Readable & Partial<Pick<IncomingMessage, "socket">>;
 }
 
-/** Many servers close a resting connection after five seconds, without saying so. */
+/** Many servers close an idle connection after five seconds, without announcing that timeout. */
 const REUSE_MS = 4000;
 const isWorkerd = Reflect.get(globalThis, "navigator")?.userAgent === "Cloudflare-Workers";
 const pools: { http?: Agent; https?: Agent } = {};
@@ -84,9 +84,9 @@ function openDirectly({ url, method, headers, body = [], signal, idleMs, lookup 
     outgoing.on("error", reject).on("timeout", () => fail(silence(idleMs)));
     outgoing.on("socket", (socket) => {
       if (outgoing.reusedSocket) return;
-      // The probes keep a router from forgetting a connection on which a model thinks in silence.
+      // TCP keep-alives stop a router from dropping the connection while a model thinks.
       socket.setKeepAlive(true, 30_000);
-      // Until it is destroyed, the pool would lend a connection that the server has ended.
+      // Until it is destroyed, the pool would reuse a connection that the server has ended.
       socket.on("end", () => socket.destroy());
     });
     outgoing.on("response", (response) => {

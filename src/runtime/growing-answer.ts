@@ -3,7 +3,7 @@
 import { Allow, parse } from "partial-json";
 import { isObject, type Json } from "../core/json.ts";
 import type { LiveEvent, Prompt } from "../core/record/events.ts";
-import { partReasoning } from "../protocols/reading/reasoning.ts";
+import { splitReasoning } from "../protocols/reading/reasoning.ts";
 import { FINISH } from "../protocols/reading/toolbox.ts";
 import { findLabel } from "../protocols/text/labels.ts";
 
@@ -47,7 +47,7 @@ export class GrowingAnswer {
     if (draft.text.length < draft.read * (1 + GROWTH)) return undefined;
     draft.read = draft.text.length;
     if (delta.channel === "input") return field(jsonSoFar(draft.text), "answer");
-    const { text } = partReasoning(draft.text);
+    const { text } = splitReasoning(draft.text);
     return prompt.protocol === "text" ? labelledAnswer(text, prompt) : structuredAnswer(text);
   }
 }

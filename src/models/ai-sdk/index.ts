@@ -6,7 +6,7 @@ import { TICKS_PER_IDLE } from "../../net/index.ts";
 import { type AiSdkModel, idleOf, type ModelOptions } from "../options.ts";
 import { listedInfo } from "../prices.ts";
 import { Draft } from "../wire/draft.ts";
-import { complaintOf, connectionError, lostReply, refusalError, rejectedCall } from "../wire/errors.ts";
+import { connectionError, errorDetailsOf, lostReply, rejectedCall, rejectionError } from "../wire/errors.ts";
 import { type Server, ServerFault } from "../wire/fault.ts";
 import { fitting } from "../wire/fitting.ts";
 import type { Reader } from "../wire/format.ts";
@@ -33,9 +33,9 @@ export function aiSdkModel(model: AiSdkModel, options: ModelOptions): Pick<Model
 function unusedOptions({ specificationVersion: version }: AiSdkModel, options: ModelOptions): ModelInfo {
   const unused = ["baseUrl", "apiKey", ...(version === "v4" ? [] : ["effort"])];
   const given = unused.filter((name) => options[name as keyof ModelOptions] !== undefined);
-  const mend =
+  const fix =
     "Give an address or a key to the provider's package, and an effort in extraBody, under the provider's name.";
-  return given.length > 0 ? { notice: `An AI SDK ${version} model ignores ${given.join(" and ")}. ${mend}` } : {};
+  return given.length > 0 ? { notice: `An AI SDK ${version} model ignores ${given.join(" and ")}. ${fix}` } : {};
 }
 
 async function generate(
@@ -117,18 +117,18 @@ function watchSilence(draft: Draft, idleMs: number, outer: AbortSignal): Watch {
   };
 }
 
-/** Throws what the loop can act on, unless the error is a reply after all. */
+/** Throws a `ModelError`, except for a malformed tool call, which is returned as the model's reply. */
 function recover(thrown: unknown, server: Server): Reply {
   if (isModelError(thrown)) throw thrown;
   const { statusCode = 200, responseBody, responseHeaders = {}, data, name } = (thrown ?? {}) as Partial<APICallError>;
   if (thrown instanceof ServerFault || statusCode !== 200) {
     const body = thrown instanceof ServerFault ? thrown.body : (data ?? responseBody ?? messageOf(thrown));
-    const complaint = complaintOf(statusCode, body);
-    const reply = rejectedCall(complaint, server);
+    const details = errorDetailsOf(statusCode, body);
+    const reply = rejectedCall(details, server);
     if (reply) return reply;
     // The SDK calls every 429 retryable, also one for lack of credit, so only its "no" is taken.
     const isFinal = Object(thrown instanceof ServerFault ? body : thrown).isRetryable === false;
-    throw refusalError(complaint, { ...responseHeaders, ...(isFinal && { "x-should-retry": "false" }) }, server);
+    throw rejectionError(details, { ...responseHeaders, ...(isFinal && { "x-should-retry": "false" }) }, server);
   }
   let root = thrown;
   for (let depth = 0; depth < 5 && isObject(root) && root.cause; depth++) root = root.cause;

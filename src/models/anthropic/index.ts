@@ -36,7 +36,7 @@ export function anthropicModel(given: Endpoint): Pick<Model, "describe" | "gener
         abilities.unbinding && "thinking-binding-controls-2026-08-01",
       ]),
     optional: ["stop_sequences"],
-    learn: (complaint) => learn(complaint, abilities),
+    learn: (errorText) => learn(errorText, abilities),
     reader: (draft) => new AnthropicReader(draft),
   });
   let known: ModelInfo | undefined;
@@ -75,17 +75,17 @@ function withBetas(headers: Record<string, string>, betas: (string | false | und
 }
 
 /** Mostly for gateways, which have no Models API to ask. */
-function learn(complaint: string, abilities: Abilities): boolean {
-  const cap = Number(/max_tokens: \d+ > (\d+)/.exec(complaint)?.[1]);
+function learn(errorText: string, abilities: Abilities): boolean {
+  const cap = Number(/max_tokens: \d+ > (\d+)/.exec(errorText)?.[1]);
   if (cap < abilities.maxTokens) abilities.maxTokens = cap;
-  else if (!abilities.unbinding && /bound to a different conversation/.test(complaint)) abilities.unbinding = true;
-  else if (abilities.schemas && /output.(config.)?format|structured output|compiled grammar/i.test(complaint))
+  else if (!abilities.unbinding && /bound to a different conversation/.test(errorText)) abilities.unbinding = true;
+  else if (abilities.schemas && /output.(config.)?format|structured output|compiled grammar/i.test(errorText))
     abilities.schemas = false;
-  else if (abilities.caching && /cache_control/.test(complaint)) abilities.caching = false;
-  else if (abilities.off === "disabled" && /thinking.type.disabled/.test(complaint)) abilities.off = "between_tools";
-  else if (abilities.off === "between_tools" && /between_tools/.test(complaint)) abilities.off = undefined;
-  else if (abilities.thinking === "adaptive" && /adaptive/i.test(complaint)) abilities.thinking = "enabled";
-  else if (abilities.thinking && /not support (extended )?thinking/i.test(complaint)) abilities.thinking = undefined;
+  else if (abilities.caching && /cache_control/.test(errorText)) abilities.caching = false;
+  else if (abilities.off === "disabled" && /thinking.type.disabled/.test(errorText)) abilities.off = "between_tools";
+  else if (abilities.off === "between_tools" && /between_tools/.test(errorText)) abilities.off = undefined;
+  else if (abilities.thinking === "adaptive" && /adaptive/i.test(errorText)) abilities.thinking = "enabled";
+  else if (abilities.thinking && /not support (extended )?thinking/i.test(errorText)) abilities.thinking = undefined;
   else return false;
   return true;
 }

@@ -8,8 +8,8 @@ import type { Connection } from "./llama-server.ts";
 import { ChatReader } from "./reply.ts";
 import { chatFields, chatMessages } from "./request.ts";
 
-/** What a server's complaint says about it. The first rule that matches, and is not known yet, applies. */
-const LESSONS: [RegExp, Quirk][] = [
+/** The quirk that a server's error message reveals. Only the first pattern that matches applies. */
+const QUIRK_PATTERNS: [RegExp, Quirk][] = [
   [/max_completion_tokens/, "completion-tokens"],
   [/reasoning_content.{0,80}(passed back|missing|required)|missing.{0,20}reasoning_content/is, "reasoning-required"],
   [/reasoning_(content|details)|(property|messages\W[^ ]*\W|field) ?\W?reasoning\b/i, "reasoning-refused"],
@@ -28,9 +28,9 @@ export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generat
     entries: (messages, from, system) => chatMessages(messages, from, system, quirks),
     fields: (request) => chatFields(request, endpoint, quirks),
     optional: ["stop", "stream_options", "parallel_tool_calls", "seed", "response_format", "cache_control"],
-    learn(complaint) {
-      const lesson = LESSONS.find(([clue]) => clue.test(complaint))?.[1];
-      return lesson !== undefined && !quirks.has(lesson) && Boolean(quirks.add(lesson));
+    learn(errorText) {
+      const quirk = QUIRK_PATTERNS.find(([pattern]) => pattern.test(errorText))?.[1];
+      return quirk !== undefined && !quirks.has(quirk) && Boolean(quirks.add(quirk));
     },
     reader: (draft) => new ChatReader(draft, endpoint.name === "openrouter" && !endpoint.options.price),
   };
@@ -44,8 +44,8 @@ export function chatModel(endpoint: Endpoint): Pick<Model, "describe" | "generat
   };
   return {
     async generate(request, call) {
-      // A run that another process resumes has its prompt already, and does not ask for a description.
-      // Only a prompt that was written for a local model has its examples counted.
+      // A run that another process resumes never calls `describe`, so the server is probed here.
+      // `examples` is set only for a prompt that was written for a local model, which needs the grammar.
       if (request.examples !== undefined && endpoint.name === "llamacpp") known ??= await connect(call);
       return (known?.client ?? client).generate(request, call);
     },

@@ -1,4 +1,4 @@
-// llama-server parses the calls of only some models, and cannot narrow them. So where that matters, a request
+// llama-server parses the calls of only some models, and cannot restrict them. So where that matters, a request
 // carries our own grammar for the model's call format, and the call is read from the text.
 
 import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
@@ -11,7 +11,7 @@ import type { WireFormat, WireRequest } from "../wire/format.ts";
 import { probe } from "../wire/probe.ts";
 import { describeLlamaCpp } from "./probes.ts";
 
-/** What is known of a server, and how it is best spoken to. */
+/** What is known of a server, and the client that suits it. */
 export interface Connection {
   info: ModelInfo;
   client: Pick<Model, "generate">;
@@ -20,7 +20,7 @@ export interface Connection {
 /** The tools are listed by the template, and the server's own grammar and parser stay out of the way. */
 const CALLS_AS_TEXT = { tool_choice: "none", chat_template_kwargs: { enable_thinking: false } };
 
-/** Gives nothing if the server does not answer. `plain` speaks `wire` as to any other server. */
+/** Undefined if the server does not answer. `plain` is the ordinary client, which sends no grammar. */
 export async function connectLlamaServer(
   endpoint: Endpoint,
   wire: WireFormat,
@@ -40,7 +40,7 @@ export async function connectLlamaServer(
     if (!request.tools?.length || (format.rendersCalls && !request.constraint)) return plain.generate(request, call);
     const { system, messages, tools } = withCallsAsText(request, format);
     const write: Write = ({ grammar, begun, stop = request.stop }, call) => {
-      // The server goes on from an assistant's turn that stands last.
+      // The server continues an assistant message that ends the conversation.
       const opened = begun ? [...messages, { role: "assistant" as const, text: begun }] : messages;
       const sent: WireRequest = { ...request, system, messages: opened, tools, stop, grammar };
       return constrained.generate(sent, call);

@@ -46,7 +46,7 @@ async function propsOnceLoaded(endpoint: Endpoint, call: ModelCall): Promise<Lla
   }
 }
 
-/** A router speaks of a model only when it is named, and loads it first, as the first step would have to. */
+/** In router mode, the server describes a model only when it is named, and loads it first, as the first step would have to. */
 function routedProps(endpoint: Endpoint, call: ModelCall): Promise<LlamaCppProps | undefined> | undefined {
   if (!endpoint.id) return undefined;
   call.onProgress?.({ label: `Loading ${endpoint.id}` });
@@ -69,7 +69,7 @@ export async function describeLmStudio(endpoint: Endpoint, call: ModelCall): Pro
   let window = endpoint.options.contextTokens ?? (await lmStudioWindow(endpoint, call));
   if (window === "not-loaded") {
     call.onProgress?.({ label: `Loading ${endpoint.id}` });
-    // Its route for loading would keep the model in memory for good, where a request lets it go when idle.
+    // Its route for loading would keep the model in memory for good, whereas after a request it is unloaded when idle.
     const body = { model: endpoint.id, messages: [{ role: "user", content: "Hi" }], max_tokens: 1 };
     await probe(endpoint, "chat/completions", call, { body, patienceMs: Infinity });
     window = await lmStudioWindow(endpoint, call);
@@ -115,8 +115,8 @@ export async function describeOllama(endpoint: Endpoint, call: ModelCall): Promi
   if (!shown.remote_host) info.local = true;
   if (window && window > OLLAMA_DEFAULT_CONTEXT) return info;
   const size = window ? `gives ${id} only ${window}` : `may give ${id} as few as ${OLLAMA_DEFAULT_CONTEXT}`;
-  const mend = "For longer runs, start it with OLLAMA_CONTEXT_LENGTH=32768.";
-  return { ...info, notice: `Ollama ${size} tokens of context, and cuts longer prompts in silence. ${mend}` };
+  const fix = "For longer runs, start it with OLLAMA_CONTEXT_LENGTH=32768.";
+  return { ...info, notice: `Ollama ${size} tokens of context, and cuts longer prompts in silence. ${fix}` };
 }
 
 async function loadedWindow(endpoint: Endpoint, call: ModelCall): Promise<number | undefined> {

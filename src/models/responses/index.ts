@@ -6,7 +6,7 @@ import { Client } from "../wire/client.ts";
 import { ResponsesReader } from "./reply.ts";
 import { type Abilities, REASONS_ON_REQUEST, responsesFields, responsesInput } from "./request.ts";
 
-// There is no API to ask, but these lists are of the past and so cannot go stale.
+// There is no API to ask, but these lists name only older models and so cannot go stale.
 const WITHOUT_REASONING = /^(ft:)?(gpt-[34]|chatgpt)|-chat\b/;
 const WITHOUT_VISION = /^(ft:)?(gpt-3|gpt-4(-0\d{3}|-32k|$|:)|o[13]-mini|gpt-oss)/;
 
@@ -20,11 +20,11 @@ export function responsesModel(endpoint: Endpoint): Pick<Model, "describe" | "ge
     entries: responsesInput,
     fields: (request) => responsesFields(request, endpoint, abilities),
     optional: ["parallel_tool_calls", "prompt_cache_key"],
-    learn(complaint) {
+    learn(errorText) {
       // Summaries are refused to organisations that OpenAI has not verified.
-      if (abilities.summaries && /reasoning.summar|parameter: .reasoning\W /i.test(complaint))
+      if (abilities.summaries && /reasoning.summar|parameter: .reasoning\W /i.test(errorText))
         abilities.summaries = false;
-      else if (abilities.encrypts && /encrypted.content is not supported|\binclude$/i.test(complaint.trim()))
+      else if (abilities.encrypts && /encrypted.content is not supported|\binclude$/i.test(errorText.trim()))
         abilities.encrypts = false;
       else return false;
       return true;

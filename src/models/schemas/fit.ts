@@ -7,8 +7,8 @@ import type { Dialect } from "./dialects.ts";
 import { asSchema, both, either, flattened, listOf, requiredOf, valuesOf } from "./merge.ts";
 import { losesRef, withoutRefs } from "./refs.ts";
 
-/** Worth a few words where a dialect has no place for them. */
-const TOLD = new Set(
+/** Keywords that move into the description when a dialect lacks them. */
+const DESCRIBED = new Set(
   "enum format default pattern nullable minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems additionalProperties".split(
     " ",
   ),
@@ -89,10 +89,10 @@ function trimmedFields(schema: JsonSchema, dialect: Dialect): JsonSchema {
 function keeping(schema: JsonSchema, isKept: (keyword: string) => boolean): JsonSchema {
   const entries = Object.entries(schema).filter(([, value]) => value !== undefined);
   const kept = Object.fromEntries(entries.filter(([keyword]) => isKept(keyword)));
-  const told = entries
-    .filter(([keyword, value]) => !isKept(keyword) && TOLD.has(keyword) && saysSomething(keyword, value))
+  const described = entries
+    .filter(([keyword, value]) => !isKept(keyword) && DESCRIBED.has(keyword) && saysSomething(keyword, value))
     .map(([keyword, value]) => `${keyword}: ${JSON.stringify(value)}`);
-  return told.length > 0 ? both(kept, { description: `(${told.join(", ")})` }) : kept;
+  return described.length > 0 ? both(kept, { description: `(${described.join(", ")})` }) : kept;
 }
 
 /** zod bounds every integer by the safe range, and closes or opens every object. */

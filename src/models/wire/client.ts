@@ -53,13 +53,14 @@ export class Client implements Pick<Model, "generate"> {
     const errors = await import("./errors.ts");
     if (fault === undefined) throw errors.lostReply(this.#server());
     if (!(fault instanceof ServerFault)) throw errors.connectionError(fault, this.#server());
-    const complaint = errors.complaintOf(receiver.status, fault.body);
-    const reply = errors.rejectedCall(complaint, this.#server());
+    const details = errors.errorDetailsOf(receiver.status, fault.body);
+    const reply = errors.rejectedCall(details, this.#server());
     if (reply) return reply;
-    const error = errors.refusalError(complaint, receiver.headers, this.#server());
-    // Another run may have learned the lesson while this request was under way.
-    const mendable = (error.code === "bad-request" || error.code === "not-found") && draft.size === 0;
-    if (mendable && (bodies !== this.#bodies || this.#learn(complaint.clues, request))) return this.#ask(request, call);
+    const error = errors.rejectionError(details, receiver.headers, this.#server());
+    // Another run may have learned the server's quirk while this request was under way.
+    const isFixable = (error.code === "bad-request" || error.code === "not-found") && draft.size === 0;
+    if (isFixable && (bodies !== this.#bodies || this.#learn(details.fullText, request)))
+      return this.#ask(request, call);
     throw error;
   }
 
@@ -78,15 +79,15 @@ export class Client implements Pick<Model, "generate"> {
     return { ...fields, ...this.#endpoint.options.extraBody };
   };
 
-  /** Whether the complaint showed how to send a request that this server accepts. */
-  #learn(complaint: string, request: ModelRequest): boolean {
-    if (!this.#format.learn?.(complaint)) {
+  /** Whether the error showed how to send a request that this server accepts. */
+  #learn(errorText: string, request: ModelRequest): boolean {
+    if (!this.#format.learn?.(errorText)) {
       const sent = this.#fieldsOf(request);
       const named = this.#format.optional.filter(
         (name) =>
           sent[name] !== undefined &&
           !this.#refused.has(name) &&
-          new RegExp(`\\b${name.replaceAll("_", "[_ ]")}\\b`, "i").test(complaint),
+          new RegExp(`\\b${name.replaceAll("_", "[_ ]")}\\b`, "i").test(errorText),
       );
       if (named.length === 0) return false;
       for (const name of named) this.#refused.add(name);

@@ -104,8 +104,8 @@ export class Draft {
 }
 
 export function endless(limit: string): ModelError {
-  const mend = "Set maxOutputTokens, or check the server.";
-  return new ModelError("reply-too-long", `The model's reply was cut off at the limit of ${limit}. ${mend}`);
+  const fix = "Set maxOutputTokens, or check the server.";
+  return new ModelError("reply-too-long", `The model's reply was cut off at the limit of ${limit}. ${fix}`);
 }
 
 type Slot = { kind: Part["kind"]; chars?: number; extra?: JsonObject };

@@ -1,6 +1,6 @@
 import { ModelError } from "../../core/errors.ts";
 
-/** Who was asked, for the wording of an error. */
+/** What an error message needs to know of the server. */
 export interface Server {
   /** The provider's name, as in the spec. */
   name: string;
@@ -11,13 +11,13 @@ export interface Server {
 }
 
 /** A server's error, from any of the shapes in which they come. */
-export interface Complaint {
+export interface ErrorDetails {
   /** For an error inside a 200, the status that it stands for. */
   status: number;
   /** Its message. */
   said: string;
   /** The message with every code, type and parameter name, to match against. */
-  clues: string;
+  fullText: string;
   error: Record<string, unknown>;
 }
 
@@ -31,13 +31,13 @@ export class ServerFault extends Error {
   }
 }
 
-/** A part of a request that can be left out or made plainer. */
-export type Culprit = "images" | "files" | "schemas";
+/** A part of a request that can be left out or simplified. */
+export type RequestPart = "images" | "files" | "schemas";
 
-/** A server's error once it has been sorted. */
-export class Refusal extends ModelError {
+/** A server's error after it has been classified. */
+export class RejectedRequest extends ModelError {
   /** The server's own words, without secrets. */
   said = "";
-  /** What in the request may be to blame. */
-  culprits: Culprit[] = [];
+  /** The parts of the request that may have caused it. */
+  suspectParts: RequestPart[] = [];
 }

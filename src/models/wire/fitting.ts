@@ -2,12 +2,12 @@
 import type { Message, Model, ModelRequest, ModelTool } from "../../core/contracts/model.ts";
 import { DIALECTS, type Dialect } from "../schemas/dialects.ts";
 import { fitReply, fitTool } from "../schemas/fit.ts";
-import { Refusal } from "./fault.ts";
+import { RejectedRequest } from "./fault.ts";
 import { hasFiles, hasImages, withFilesAsText, withoutImages, withTrueLabels } from "./media.ts";
 
 /**
- * Schemas are fitted to `dialect`. If the server blames them, a PDF or an image, the request goes again with plainer
- * schemas, with the PDF's text or without the image. That is remembered only if it helped.
+ * Schemas are fitted to `dialect`. If the server rejects them, a PDF or an image, the request is retried with simpler
+ * schemas, with the PDF's text or without the image. The change is remembered only if the retry succeeds.
  */
 export function fitting(generate: Model["generate"], dialect: Dialect = DIALECTS.full): Model["generate"] {
   const plainest = fitterFor(DIALECTS.minimal);
@@ -28,15 +28,15 @@ export function fitting(generate: Model["generate"], dialect: Dialect = DIALECTS
         conversations.set(request.messages, messages);
         return { ...reply, notice: [...notices.values()].join(" ") };
       } catch (error) {
-        if (!(error instanceof Refusal)) throw error;
-        const { culprits, said } = error;
-        if (culprits.includes("schemas") && request.tools?.length && fit !== plainest) {
+        if (!(error instanceof RejectedRequest)) throw error;
+        const { suspectParts, said } = error;
+        if (suspectParts.includes("schemas") && request.tools?.length && fit !== plainest) {
           fit = plainest;
           notices.set("schemas", `The tools' schemas were made plainer, since the server said: ${said}`);
-        } else if (culprits.includes("files") && messages.some(hasFiles)) {
+        } else if (suspectParts.includes("files") && messages.some(hasFiles)) {
           messages = withFilesAsText(messages);
           notices.set("files", `The model got no more than the text of a PDF, since the server said: ${said}`);
-        } else if (culprits.includes("images") && messages.some(hasImages)) {
+        } else if (suspectParts.includes("images") && messages.some(hasImages)) {
           // The latest first: the earlier ones may have passed before, and the server's cache holds them.
           messages = withoutImages(messages, notices.has("images") ? 0 : messages.findLastIndex(hasImages));
           notices.set("images", `The model did not see an image, since the server said: ${said}`);

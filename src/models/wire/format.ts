@@ -18,8 +18,8 @@ export interface WireFormat {
   headers?(request: ModelRequest): Record<string, string>;
   /** Fields that can be left out for a server that refuses them by name. */
   optional: readonly string[];
-  /** Changes what is sent, if the server's complaint says how. Must return true only a few times in all. */
-  learn?(complaint: string): boolean;
+  /** Changes what is sent, if the server's error says how. Must return true only a few times in all. */
+  learn?(errorText: string): boolean;
   reader(draft: Draft): Reader;
 }
 

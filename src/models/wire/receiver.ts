@@ -13,7 +13,7 @@ const MAX_STREAM_BYTES = 128_000_000;
 const MAX_BODY_CHARS = 16_000_000;
 const MAX_ERROR_CHARS = 200_000;
 const MAX_REPLY_MS = 2 * 3_600_000;
-/** Keep-alives without any of the reply stretch the wait to this many times `idleMs`. */
+/** Keep-alives without any of the reply extend the wait to this many times `idleMs`. */
 const KEEP_ALIVE_PATIENCE = 3;
 
 /** Ends a reply that stalls behind keep-alives, or trickles on for ever. Returns what to call at each tick. */
@@ -102,7 +102,7 @@ export class Receiver implements HttpReceiver {
     });
   }
 
-  /** What may merely be cut short is passed over, which leaves the draft without its ending. */
+  /** Text that may only be truncated is skipped, which leaves the draft without its ending. */
   #read(text: string, mayBeCut: boolean, take: (data: unknown) => void): void {
     const data = parse(text);
     if (data !== undefined) take(data);

@@ -1,4 +1,4 @@
-// What runs inside QuickJS around the scripts. It gets there as the text of `guest`, so that uses nothing outside itself.
+// What runs inside QuickJS around the scripts. `guest` is sent there as source text, so it must use nothing outside itself.
 
 import type { Json } from "../../core/json.ts";
 
@@ -6,7 +6,7 @@ import type { Json } from "../../core/json.ts";
 export type Reply = { text: string; json?: true } | { thrown: string; name: string };
 
 /** Starts a script, or gives the one that waits its results. */
-export type Order = Start | { replies: Reply[] };
+export type Command = Start | { replies: Reply[] };
 
 interface Start {
   code: string;
@@ -35,7 +35,7 @@ interface Running {
   rejected: Map<unknown, unknown>;
 }
 
-/** `take` sets the script going, and `report` says where it has got to once no job is left. Both speak JSON. */
+/** `take` starts or resumes the script, and `report` gives its state once no job is pending. Both use JSON text. */
 export function guest(write: (line: string) => void, maxCalls: () => number) {
   const { parse, stringify } = JSON;
   const FINISHED = Object.freeze(new Error("finish was called"));
@@ -60,7 +60,7 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
     const depths = new Map<unknown, number>();
     return parse(
       stringify(value, function (this: unknown, _key, given) {
-        // JSON would turn these into null or {} without a word.
+        // JSON would turn these into null or {} silently.
         if (given instanceof Promise) throw new TypeError(NOT_AWAITED);
         if (typeof given === "number" && !Number.isFinite(given)) throw new TypeError(`${given} cannot be passed on`);
         const inner = readable("", given);
@@ -183,7 +183,7 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
     };
   }
 
-  // Two slips that would otherwise give "[object Promise]" or undefined, and a wrong result with no error.
+  // Two mistakes that would otherwise give "[object Promise]" or undefined, and a wrong result with no error.
   const refuseFieldOfPromise = (target: object, key: string | symbol, promise: unknown): unknown => {
     const isUse = typeof key === "string" ? key !== "toJSON" : key === Symbol.toPrimitive || key === Symbol.iterator;
     if (isUse && !(key in target)) throw new TypeError(NOT_AWAITED);
@@ -206,9 +206,9 @@ export function guest(write: (line: string) => void, maxCalls: () => number) {
 
   return {
     take(json: string): void {
-      const order: Order = parse(json);
-      if ("code" in order) start(order);
-      else for (const [index, settle] of script.waiting.splice(0).entries()) settle(order.replies[index] as Reply);
+      const command: Command = parse(json);
+      if ("code" in command) start(command);
+      else for (const [index, settle] of script.waiting.splice(0).entries()) settle(command.replies[index] as Reply);
     },
 
     onRejection(promise: unknown, reason: unknown, isHandled: boolean): void {

@@ -8,7 +8,7 @@ import { NO_OUTPUT } from "../../core/step/observe.ts";
 import { fenced } from "../../text/fence.ts";
 import { renderExamples } from "../examples.ts";
 import { assistantMessage } from "../messages.ts";
-import { partReasoning, withoutControlTokens, withoutEndTokens } from "../reading/reasoning.ts";
+import { splitReasoning, withoutControlTokens, withoutEndTokens } from "../reading/reasoning.ts";
 import { systemPrompt } from "../wording.ts";
 import { findBlock } from "./block.ts";
 import { functionNames, writeSignatures, writeType } from "./signatures.ts";
@@ -34,7 +34,8 @@ export const codeProtocol: Protocol = {
 
   render: (turn, prompt) => render(turn, functionNames(prompt.tools)),
 
-  // The stop sequence also matches a fence that opens with no language, or one in a string. So it may be the fault.
+  // The stop sequence also matches a fence that opens with no language, or one in a string. It may thus have
+  // caused an unreadable reply, and is left out of the next request.
   request({ steps }, prompt) {
     const last = steps.at(-1);
     const wasUnreadable = last?.actions.length === 0 || last?.actions[0]?.observation?.error === "invalid";
@@ -46,12 +47,12 @@ export const codeProtocol: Protocol = {
 
 /**
  * A server leaves out the stop sequence, and some hosted ones say that a reply ended where they cut it. So the closing
- * fence is the only proof that a block is whole. A local model says truly why it stopped, and its tokens are slow.
+ * fence is the only proof that a block is whole. A local model reports truncation reliably, and stopping it early saves time.
  */
 const stopsAtFence = ({ info }: Prompt): boolean => info.local === true;
 
 function read(reply: Reply, prompt: Prompt): Reading {
-  const { text, reasoning } = partReasoning(withoutEndTokens(reply.text));
+  const { text, reasoning } = splitReasoning(withoutEndTokens(reply.text));
   const block = findBlock(text);
   const written = (block?.before ?? text).replace(/^\W{0,4}Thought\W{0,2}:\**|^Code:\s*$/gim, "").trim();
   const thought = written || reply.reasoning?.trim() || reasoning;
@@ -71,7 +72,7 @@ function render({ step, results, problem, own }: Turn, names: ReadonlyMap<string
   const text = own?.said ?? [step.thought, lines.length > 0 ? fenced(lines.join("\n"), "js") : ""].join("\n").trim();
   const reply = assistantMessage(text, own);
 
-  // After an answer that was taken, the next word is the user's.
+  // An accepted answer gets no observation: the user speaks next.
   if (problem === undefined && (results.length === 0 || step.answer !== undefined)) return [reply];
   const told = [
     ...results.map((result) => result.text).filter((shown) => !problem || shown !== NO_OUTPUT),

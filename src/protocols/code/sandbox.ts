@@ -10,7 +10,7 @@ import type { Call, EventOf, Prompt } from "../../core/record/events.ts";
 import { type Action, codeOf, type Step } from "../../core/record/state.ts";
 import { resultsOverLimit, SCRIPT_LIMITS } from "../../core/step/limits.ts";
 import { counted } from "../../text/format.ts";
-import type { Order, Report } from "./guest.ts";
+import type { Command, Report } from "./guest.ts";
 import { functionNames } from "./signatures.ts";
 import { Thread } from "./thread.ts";
 import { answerIn, callsIn, replyTo } from "./values.ts";
@@ -118,15 +118,15 @@ export class QuickJsSandbox implements Sandbox {
       last?.step === step
         ? last
         : { step, prompt, lines: code.split("\n"), firstLine, answered: 1, made: 1, sentChars: 0, log: "", ms: 0 };
-    let order: Order;
+    let command: Command;
     if (script === last) {
       const answered = step.actions.slice(script.answered, script.made);
-      order = { replies: await Promise.all(answered.map((action) => replyTo(action, run))) };
+      command = { replies: await Promise.all(answered.map((action) => replyTo(action, run))) };
       script.answered = script.made;
     } else {
       const digest = createHash("sha256").update(`${step.actions[0]?.callId} ${now}`).digest();
       const seed = [0, 4, 8, 12].map((at) => digest.readInt32LE(at));
-      order = { code, ...functionsOf(prompt), seed, firstLine };
+      command = { code, ...functionsOf(prompt), seed, firstLine };
     }
     this.#script = script;
     this.#thread ??= new Thread(limits.scriptMb);
@@ -135,7 +135,7 @@ export class QuickJsSandbox implements Sandbox {
       calls: limits.scriptCalls,
       logChars: MAX_LOG_CHARS - script.log.length,
     };
-    const done = await this.#thread.run({ order: JSON.stringify(order), now, ...left }, run.signal);
+    const done = await this.#thread.run({ command: JSON.stringify(command), now, ...left }, run.signal);
     this.#played++;
     script.ms += done.ms;
     script.sentChars += "report" in done ? done.report.length : 0;

@@ -4,7 +4,7 @@ import { Worker } from "node:worker_threads";
 import { messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { Timeout, within } from "../../core/wait.ts";
 import { ownFile } from "../../package/own-package.ts";
-import type { Done, Job, Opening } from "./worker.ts";
+import type { Done, Job, OpenMessage } from "./worker.ts";
 
 /** The engine watches the time itself, but not inside every built-in function. This much later, its thread is ended. */
 const GRACE_MS = 1000;
@@ -53,7 +53,7 @@ export class Thread {
     else idle = { worker, timer: setTimeout(end, IDLE_MS).unref() };
   }
 
-  async #ask(message: Opening | Job): Promise<unknown> {
+  async #ask(message: OpenMessage | Job): Promise<unknown> {
     this.#isBusy = true;
     this.#worker.postMessage(message);
     const [reply] = await once(this.#worker, "message");
@@ -67,7 +67,7 @@ function workerFile(): string {
     const file = ownFile("dist/protocols/code/worker.js");
     if (existsSync(file)) return file;
   } catch {
-    // An app has bundled this package, and left it behind.
+    // An app has bundled this package without its files.
   }
   throw new ThoughtloopError(
     "missing-package",

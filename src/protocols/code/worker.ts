@@ -7,29 +7,29 @@ import { Intrinsics, type JSValueHandle, QuickJS } from "quickjs-wasi";
 import { guest } from "./guest.ts";
 
 /** Opens a new engine, in place of the one before. */
-export interface Opening {
+export interface OpenMessage {
   memoryBytes: number;
 }
 
 export interface Job {
-  /** An `Order`, as JSON. */
-  order: string;
+  /** A `Command`, as JSON. */
+  command: string;
   now: number;
-  /** What is left to the script. */
+  /** What remains of the script's limits. */
   ms: number;
   calls: number;
   logChars: number;
 }
 
-/** `report` is a `Report`, as JSON. Without it the engine was broken off, and is not to be used again. */
+/** `report` is a `Report`, as JSON. Without it the engine was interrupted, and must not be used again. */
 type Outcome = { report: string } | { broken: string; stack?: string };
 export type Done = Outcome & { log: string; ms: number };
 
 declare const WebAssembly: { Module: new (bytes: Uint8Array) => object };
 const wasm = new WebAssembly.Module(readFileSync(createRequire(import.meta.url).resolve("quickjs-wasi/quickjs.wasm")));
 
-async function open({ memoryBytes }: Opening): Promise<(job: Job) => Done> {
-  let job: Job = { order: "", now: 0, ms: 0, calls: 0, logChars: 0 };
+async function open({ memoryBytes }: OpenMessage): Promise<(job: Job) => Done> {
+  let job: Job = { command: "", now: 0, ms: 0, calls: 0, logChars: 0 };
   let deadline = Number.POSITIVE_INFINITY;
   let log = "";
   const vm = await QuickJS.create({
@@ -62,7 +62,7 @@ async function open({ memoryBytes }: Opening): Promise<(job: Job) => Done> {
 
   function work(): Outcome {
     try {
-      vm.newString(job.order).consume((order) => call("take", order).dispose());
+      vm.newString(job.command).consume((command) => call("take", command).dispose());
       vm.executePendingJobs();
       return { report: call("report").consume((report) => report.toString()) };
     } catch (error) {
@@ -80,8 +80,8 @@ async function open({ memoryBytes }: Opening): Promise<(job: Job) => Done> {
 }
 
 let run: ((job: Job) => Done) | undefined;
-parentPort?.on("message", async (message: Opening | Job) => {
-  if ("order" in message) return parentPort?.postMessage(run?.(message));
+parentPort?.on("message", async (message: OpenMessage | Job) => {
+  if ("command" in message) return parentPort?.postMessage(run?.(message));
   run = await open(message);
   parentPort?.postMessage("open");
 });

@@ -30,10 +30,10 @@ export function leadInOf(text: string, start: number, end: number): LeadIn {
   const lead = before.replace(WRAPPERS, "").trim().split(SENTENCE_END).at(-1) ?? "";
   const [sequel = ""] = after.trim().split(SENTENCE_END);
   const leadsIn = /[:：]\**$/.test(lead) || /[\p{L},] ?$/u.test(line);
-  // A thought weighs examples freely, and presents one only where its sentence leads into it.
-  const isMusing = !leadsIn && /thought\W{0,2}[:：]/i.test(before);
+  // A thought may mention examples. That makes the call an example only if the sentence leads into it.
+  const isOnlyMentioned = !leadsIn && /thought\W{0,2}[:：]/i.test(before);
   const isQuoted = QUOTING.test(line) || line.replaceAll("```", "").split("`").length % 2 === 0;
-  const isExample = (EXAMPLE.test(lead) && !isMusing) || (leadsIn && SUPPOSING.test(lead));
+  const isExample = (EXAMPLE.test(lead) && !isOnlyMentioned) || (leadsIn && SUPPOSING.test(lead));
   return {
     shows: isQuoted || isExample || (!/^\W*(?:Observation|tool_|Thought)/.test(sequel) && EXAMPLE.test(sequel)),
     announces: INTENT.test(lead),

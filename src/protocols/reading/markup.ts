@@ -44,12 +44,12 @@ const ARGUMENTS =
 const FIELD = /([\p{L}\p{N}_-]{1,64})["']?(?:[:=><]| \w{1,20}=)/gu;
 
 /** Whether a reply holds a template's markup outside code, or anything in the shape of a call of `toolbox`. */
-export function holdsMarkup(reply: string, toolbox?: Toolbox): boolean {
+export function containsMarkup(reply: string, toolbox?: Toolbox): boolean {
   const prose = withoutFences(reply);
   const ends = prose.length > 2 * END_CHARS ? `${prose.slice(0, END_CHARS)} ${prose.slice(-END_CHARS)}` : prose;
   const text = ends.replace(INLINE_CODE, "code").trim();
   if (TEMPLATE.test(text) || CALL.test(text)) return true;
-  return toolbox !== undefined && holdsNamedCall(text.replace(ADDRESS, "link"), toolbox);
+  return toolbox !== undefined && containsNamedCall(text.replace(ADDRESS, "link"), toolbox);
 }
 
 /** A fence quotes what is in it, unless it is one that models call tools in. */
@@ -66,7 +66,7 @@ function withoutFences(text: string): string {
 }
 
 /** Any markup at all: the name of a tool, then its arguments, with no sentence around or between them. */
-function holdsNamedCall(text: string, toolbox: Toolbox): boolean {
+function containsNamedCall(text: string, toolbox: Toolbox): boolean {
   const endsInProse = /[.!?。]$/.test(text);
   const firstBreak = text.search(/[.!?。]\s|\n\n|$/);
   let names = 0;

@@ -28,7 +28,7 @@ const LONE_CLOSING = /<\/(?:\w{1,10}:)?think>|<channel\|>|<\|end\|>(?=<\|start\|
 const ANSWER_OPENING =
   /^(?:(?:<\|start\|>assistant)?<\|channel\|>final(?: ?<\|constrain\|>\w{1,20})?<\|message\|>|assistantfinal|<\|(?:begin_of_solution|START_RESPONSE)\|>)/;
 
-export interface Parted {
+export interface SplitReply {
   reasoning: string;
   text: string;
   /** Where the text began in the reply, if only a closing tag marked the reasoning. */
@@ -46,7 +46,7 @@ export function withoutEndTokens(reply: string): string {
 }
 
 /** Reasoning that was never closed takes the whole reply, and leaves no text. */
-export function partReasoning(reply: string): Parted {
+export function splitReasoning(reply: string): SplitReply {
   const thoughts: string[] = [];
   let text = reply.trimStart();
   while (thoughts.length < MAX_CHANNELS) {
@@ -55,12 +55,12 @@ export function partReasoning(reply: string): Parted {
     thoughts.push(channel.reasoning);
     text = channel.text;
   }
-  const parted = thoughts.length > 0 ? { reasoning: thoughts.join("\n\n").trim(), text } : beforeLoneClosing(reply);
-  const opening = ANSWER_OPENING.exec(parted.text)?.[0];
-  return opening ? { ...parted, text: parted.text.slice(opening.length).trim() } : parted;
+  const split = thoughts.length > 0 ? { reasoning: thoughts.join("\n\n").trim(), text } : beforeLoneClosing(reply);
+  const opening = ANSWER_OPENING.exec(split.text)?.[0];
+  return opening ? { ...split, text: split.text.slice(opening.length).trim() } : split;
 }
 
-function leadingChannel(text: string): Parted | undefined {
+function leadingChannel(text: string): SplitReply | undefined {
   for (const [opening, closingOf] of CHANNELS) {
     const [opener, name = ""] = opening.exec(text) ?? [];
     if (opener === undefined) continue;
@@ -73,7 +73,7 @@ function leadingChannel(text: string): Parted | undefined {
 }
 
 /** A tag in the middle of a sentence, or in a code fence, is only talked about. */
-function beforeLoneClosing(reply: string): Parted {
+function beforeLoneClosing(reply: string): SplitReply {
   const closer = LONE_CLOSING.exec(reply);
   const before = reply.slice(0, closer?.index);
   if (!closer || /think>|<\|channel\|?>/.test(before)) return { reasoning: "", text: reply };

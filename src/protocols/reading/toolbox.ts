@@ -44,8 +44,8 @@ export class Toolbox {
   readonly #relayed: ReadonlySet<string>;
   readonly #output: JsonSchema | undefined;
   readonly #exact = new Map<string, Signature>();
-  /** Holds nothing for a spelling that two tools share. */
-  readonly #folded = new Map<string, Signature | undefined>();
+  /** Undefined for a spelling that two tools share. */
+  readonly #lowerCase = new Map<string, Signature | undefined>();
   readonly #aliases = new Map<string, string>();
 
   constructor(tools: readonly ToolSpec[], output: JsonSchema | undefined, relayed: readonly string[] = []) {
@@ -63,30 +63,33 @@ export class Toolbox {
     this.#exact.set(FINISH, this.finish);
     for (const [spelling, signature] of this.#exact) {
       const key = spelling.toLowerCase();
-      this.#folded.set(key, this.#folded.has(key) && this.#folded.get(key) !== signature ? undefined : signature);
+      this.#lowerCase.set(
+        key,
+        this.#lowerCase.has(key) && this.#lowerCase.get(key) !== signature ? undefined : signature,
+      );
     }
     for (const key of ["final answer", "final_answer", "最终答案"]) {
-      if (!this.#folded.has(key)) this.#folded.set(key, this.finish);
+      if (!this.#lowerCase.has(key)) this.#lowerCase.set(key, this.finish);
     }
-    this.spellings = [...this.#folded.keys()].sort((a, b) => b.length - a.length);
+    this.spellings = [...this.#lowerCase.keys()].sort((a, b) => b.length - a.length);
   }
 
   /** Case and Markdown do not count, nor does a control token that a server left on the name. Nothing else is forgiven. */
   find(written: string): Signature {
     const name = clip(written, MAX_NAME_CHARS).split("<|")[0]?.trim() ?? "";
     const plain = name.replace(/^[*`"'“]+|[*`"'”]+$|\\(?=_)/g, "");
-    const folded = (spelling: string) => this.#folded.get(spelling.toLowerCase());
+    const ignoringCase = (spelling: string) => this.#lowerCase.get(spelling.toLowerCase());
     const found =
       this.#exact.get(written) ??
       this.#exact.get(plain) ??
-      folded(plain) ??
-      folded(plain.replace(/^(_+)(.+)\1$/, "$2"));
+      ignoringCase(plain) ??
+      ignoringCase(plain.replace(/^(_+)(.+)\1$/, "$2"));
     return found ?? { name: plain, shape: new Shape({}), known: false };
   }
 
   /** The tool that has this name or alias, in any case. */
   named(spelling: string): Signature | undefined {
-    return this.#exact.get(spelling) ?? this.#folded.get(spelling.toLowerCase());
+    return this.#exact.get(spelling) ?? this.#lowerCase.get(spelling.toLowerCase());
   }
 
   /** A name that every provider accepts, also for a tool that the model made up. */
@@ -134,7 +137,7 @@ export function toolboxOf(prompt: Prompt): Toolbox {
 export function callOf(tool: Signature, readInput: () => Json): ReadCall {
   const input = attempt(readInput);
   if (!(input instanceof Unreadable)) return { tool: tool.name, input };
-  // That there is no such tool is the first thing to mend, and the loop says so.
+  // An unknown tool matters more than its arguments, and the loop reports it.
   return tool.known || input === CUT
     ? { tool: tool.name, input: {}, fault: input.fault }
     : { tool: tool.name, input: {} };

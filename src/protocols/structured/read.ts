@@ -4,7 +4,7 @@ import { isObject, type Json } from "../../core/json.ts";
 import type { Prompt } from "../../core/record/events.ts";
 import { Unreadable } from "../reading/cursor.ts";
 import { parseLiteral } from "../reading/literal.ts";
-import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
+import { splitReasoning, withoutEndTokens } from "../reading/reasoning.ts";
 import { callOf, FINISH, inputOf, toolboxOf } from "../reading/toolbox.ts";
 
 const NOT_A_STEP =
@@ -12,7 +12,7 @@ const NOT_A_STEP =
 
 /** A server may ignore the schema, so nothing here relies on it. */
 export function readStep(reply: Reply, prompt: Prompt): Reading {
-  const said = partReasoning(withoutEndTokens(reply.text)).text.replace(/^```(?:json)?\s*\n([\s\S]*)\n```$/, "$1");
+  const said = splitReasoning(withoutEndTokens(reply.text)).text.replace(/^```(?:json)?\s*\n([\s\S]*)\n```$/, "$1");
   const step = parseLiteral(said);
   const fields: Record<string, Json | undefined> = isObject(step) && !(step instanceof Unreadable) ? step : {};
   const spoken = {

@@ -31,7 +31,7 @@ const record = (properties: Record<string, JsonSchema>): JsonSchema => ({
   additionalProperties: false,
 });
 
-/** Left free to, a model may close the answer's string at once. */
+/** Without `minLength`, a model may give an empty answer. */
 export const finishChoice = (output: JsonSchema = { type: "string", minLength: 1 }): Choice => ({
   name: FINISH,
   input: finishInput(output),
@@ -47,7 +47,7 @@ export function stepSchema(choices: readonly Choice[], bounds: Bounds): JsonSche
   return Object.keys($defs).length > 0 ? { ...step, $defs } : step;
 }
 
-/** A bounded copy of `root` that can stand inside another schema: what it refers to moves to `$defs`. */
+/** A bounded copy of `root` that can be nested in another schema: what it refers to moves to `$defs`. */
 function embed(root: JsonSchema, bounds: Bounds, $defs: Record<string, unknown>): JsonSchema {
   const moved = new Map<string, string>();
   const move = ($ref: string): string => {

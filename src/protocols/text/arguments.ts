@@ -42,7 +42,7 @@ class ArgumentList {
   readonly #names: string[];
   readonly #found: Argument[] = [];
   readonly #budget = newBudget();
-  /** The answer as text, in which little is syntax. */
+  /** Set for the text of an answer, in which most punctuation is content. */
   readonly #isAnswer: boolean;
   #limitAt = -1;
 
@@ -175,13 +175,13 @@ class ArgumentList {
     const endsLine = this.#enclosure === "open" && cursor.peek(LINE_END) !== null;
     const after = cursor.skipSpace();
     const isList =
-      after === "," && (!isProse || this.#enclosure === "parentheses" || this.#commaParts(cursor.at, true));
+      after === "," && (!isProse || this.#enclosure === "parentheses" || this.#commaSeparates(cursor.at, true));
     cursor.at = end;
     return endsLine || isList || this.#closes(after);
   }
 
-  /** A comma parts two values only if a name follows, or there is room for another value and it looks like one. */
-  #commaParts(at: number, isPositional: boolean): boolean {
+  /** A comma separates two values only if a name follows, or there is room for another value and it looks like one. */
+  #commaSeparates(at: number, isPositional: boolean): boolean {
     const { text } = this.#cursor;
     if (this.#keywordAt(at + 1) || (!isPositional && /^ ?["']/.test(text.slice(at + 1, at + 3)))) return true;
     const slot = isPositional ? this.#names[this.#found.length + 1] : undefined;
@@ -204,7 +204,7 @@ class ArgumentList {
       else if (closers.includes(char) && depth > 0) depth--;
       else if (depth > 0) continue;
       else if (this.#closes(char)) break;
-      else if ((char === "," || char === "，") && parts-- > 0 && this.#commaParts(at, isPositional)) break;
+      else if ((char === "," || char === "，") && parts-- > 0 && this.#commaSeparates(at, isPositional)) break;
       else if (char === "\n" && !isPositional && parts-- > 0 && this.#keywordAt(at)) break;
     }
     if (at >= limit && this.#enclosure !== "open") throw CUT;

@@ -7,7 +7,7 @@ import { renderExamples } from "../examples.ts";
 import { assistantMessage } from "../messages.ts";
 import { CUT } from "../reading/cursor.ts";
 import { leadInOf } from "../reading/lead-in.ts";
-import { holdsMarkup } from "../reading/markup.ts";
+import { containsMarkup } from "../reading/markup.ts";
 import { FINISH, toolboxOf } from "../reading/toolbox.ts";
 import { systemPrompt } from "../wording.ts";
 import { findLabel } from "./labels.ts";
@@ -45,9 +45,9 @@ export const textProtocol: Protocol = {
 
 function read(reply: Reply, prompt: Prompt): Reading {
   const toolbox = toolboxOf(prompt);
-  // Some servers lift a tagged call out of the text, although they were offered no tools.
-  const [lifted] = reply.calls ?? [];
-  const written = lifted ? `${reply.text}\nAction: ${lifted.name}(${lifted.arguments})` : reply.text;
+  // Some servers extract a tagged call from the text, although they were offered no tools.
+  const [extracted] = reply.calls ?? [];
+  const written = extracted ? `${reply.text}\nAction: ${extracted.name}(${extracted.arguments})` : reply.text;
   const scanned = scanReply(written, toolbox);
   const { text, step } = scanned;
   const [call] = step && "calls" in step ? step.calls : [];
@@ -59,10 +59,10 @@ function read(reply: Reply, prompt: Prompt): Reading {
   const spoken = said === reply.text ? { thought } : { thought, said };
 
   if (step && "answer" in step) {
-    const isMarkup = !prompt.output && holdsMarkup(step.answer);
+    const isMarkup = !prompt.output && containsMarkup(step.answer);
     return { ...spoken, ...(isMarkup ? { fault: MARKUP } : toolbox.typedAnswer(step.answer)) };
   }
-  if (step && call && !lifted && isShown(step, text)) return { ...spoken, fault: SHOWN };
+  if (step && call && !extracted && isShown(step, text)) return { ...spoken, fault: SHOWN };
   if (!call) return { ...spoken, fault: step && "fault" in step ? step.fault : NO_STEP };
   if (call.tool !== FINISH) return { ...spoken, calls: [call] };
   return { ...spoken, ...toolbox.answerIn(call) };

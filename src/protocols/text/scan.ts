@@ -10,7 +10,7 @@ import { isObject, type Json } from "../../core/json.ts";
 import { FENCE_SOURCE, fenceAfter } from "../../text/fence.ts";
 import { attempt, CUT, Cursor, Unreadable } from "../reading/cursor.ts";
 import { readLiteral } from "../reading/literal.ts";
-import { partReasoning, withoutEndTokens } from "../reading/reasoning.ts";
+import { splitReasoning, withoutEndTokens } from "../reading/reasoning.ts";
 import type { ReadCall, Toolbox } from "../reading/toolbox.ts";
 import { readAction, readKnownName } from "./action.ts";
 import { readAnswer } from "./answer.ts";
@@ -54,7 +54,7 @@ export interface Scanned {
 
 export function scanReply(reply: string, toolbox: Toolbox): Scanned {
   const whole = withoutEndTokens(reply.includes("\r") ? reply.split("\r\n").join("\n").split("\r").join("\n") : reply);
-  const { text, reasoning, lone } = partReasoning(whole);
+  const { text, reasoning, lone } = splitReasoning(whole);
   if (lone !== undefined) {
     // The tag may be part of an argument, also of one that was cut short.
     const step = scan(whole, toolbox);
@@ -72,7 +72,7 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
   let thoughtEnd = -1;
   let mentioned: Found | undefined;
   /** The first step that falls under rule 3, and where its text ends. */
-  let reserve: { at: number; label?: Label; end?: number } | undefined;
+  let fallback: { at: number; label?: Label; end?: number } | undefined;
 
   for (let marks = 0; marks < MAX_MARKS; marks++) {
     const match = cursor.take(MARK);
@@ -84,27 +84,27 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
     if (groups.fence) {
       const open = fenceAfter(fence.open, groups);
       // An answer may have fences of its own inside the one around it.
-      if (fence.open && !open && reserve?.label && reserve.at > fence.start)
-        reserve.end ??= reserve.label.kind === "answer" ? text.lastIndexOf(fence.open) : start;
+      if (fence.open && !open && fallback?.label && fallback.at > fence.start)
+        fallback.end ??= fallback.label.kind === "answer" ? text.lastIndexOf(fence.open) : start;
       if (open !== fence.open) fence = { open, start };
     } else if (isQuoted) cursor.at++;
     else if (groups.think) cursor.at = endOf(text, "</think>", start);
     else if (groups.response) cursor.at = endOf(text, "</tool_response>", start);
     else if (label?.kind === "thought") thoughtEnd = endOf(text, "\n", start);
     else if (label?.kind === "observation" && !fence.open) {
-      if (reserve || mentioned) break;
+      if (fallback || mentioned) break;
       observationBody = label.end + 1;
     } else if (label?.kind === "action" || label?.kind === "answer") {
-      if (fence.open) reserve ??= { at: start, label };
+      if (fence.open) fallback ??= { at: start, label };
       else found = readLabelled(cursor, label, toolbox);
     } else if (groups.tag && mentioned && start < thoughtEnd) cursor.at = thoughtEnd;
     else if (groups.tag) found = readTags(new Cursor(text, start), toolbox);
     else if (groups.object) found = readObject(cursor, toolbox);
     else if (groups.runOn) {
       const kind = /^[a行]/i.test(groups.runOn) ? "action" : "answer";
-      reserve ??= { at: start, label: { kind, start, end: cursor.at, style: "", unclosed: "" } };
+      fallback ??= { at: start, label: { kind, start, end: cursor.at, style: "", unclosed: "" } };
     } else if (groups.bare || groups.inline) {
-      if (groups.inline || readKnownName(new Cursor(text, start), toolbox)) reserve ??= { at: start };
+      if (groups.inline || readKnownName(new Cursor(text, start), toolbox)) fallback ??= { at: start };
       cursor.at++;
     }
     if (found?.form === "tag" && found.end < thoughtEnd && /^[ ,]+\p{L}/u.test(text.slice(found.end, found.end + 8))) {
@@ -113,7 +113,8 @@ function scan(text: string, toolbox: Toolbox): Found | undefined {
     } else if (found) return { ...found, start: fence.open ? fence.start : start, fenced: fence.open !== "" };
   }
   return (
-    mentioned ?? (reserve && readReserve(new Cursor(text.slice(0, reserve.end), reserve.at), reserve.label, toolbox))
+    mentioned ??
+    (fallback && readFallback(new Cursor(text.slice(0, fallback.end), fallback.at), fallback.label, toolbox))
   );
 }
 
@@ -122,7 +123,7 @@ function endOf(text: string, closer: string, from: number): number {
   return at < 0 ? text.length : at + closer.length;
 }
 
-function readReserve(cursor: Cursor, label: Label | undefined, toolbox: Toolbox): Found | undefined {
+function readFallback(cursor: Cursor, label: Label | undefined, toolbox: Toolbox): Found | undefined {
   if (label) {
     const found = readLabelled(cursor, label, toolbox);
     return found && { ...found, fenced: true };
@@ -154,7 +155,7 @@ function readTags(cursor: Cursor, toolbox: Toolbox): Found | undefined {
   });
 }
 
-/** JSON that is no call is passed over, so nothing in its strings can be taken for a step. */
+/** JSON that is no call is skipped, so nothing in its strings can be taken for a step. */
 function readObject(cursor: Cursor, toolbox: Toolbox): Found | undefined {
   const start = cursor.at;
   const value = attempt((): Json => readLiteral(cursor));

@@ -3,7 +3,7 @@
 import { asText, isObject, type Json, type JsonSchema } from "../../core/json.ts";
 import type { ToolSpec } from "../../core/record/events.ts";
 import { fenced } from "../../text/fence.ts";
-import { holdsMarkup } from "../reading/markup.ts";
+import { containsMarkup } from "../reading/markup.ts";
 import { withoutControlTokens } from "../reading/reasoning.ts";
 import { FINISH } from "../reading/toolbox.ts";
 import { findLabel } from "./labels.ts";
@@ -23,7 +23,7 @@ export function writeCall(tool: string, input: Json): string {
 
 export function writeAnswer(answer: Json): string {
   const text = asText(answer);
-  const readsBack = text === text.trim() && !/[<\r]/.test(text) && !findLabel(text, 0) && !holdsMarkup(text);
+  const readsBack = text === text.trim() && !/[<\r]/.test(text) && !findLabel(text, 0) && !containsMarkup(text);
   return readsBack ? `Final Answer: ${text}` : `Action: ${writeCall(FINISH, { answer })}`;
 }
 

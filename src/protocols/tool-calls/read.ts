@@ -2,8 +2,8 @@ import type { Reply } from "../../core/contracts/model.ts";
 import type { Reading } from "../../core/contracts/protocol.ts";
 import type { Prompt } from "../../core/record/events.ts";
 import { leadInOf } from "../reading/lead-in.ts";
-import { holdsMarkup } from "../reading/markup.ts";
-import { partReasoning, withoutControlTokens, withoutEndTokens } from "../reading/reasoning.ts";
+import { containsMarkup } from "../reading/markup.ts";
+import { splitReasoning, withoutControlTokens, withoutEndTokens } from "../reading/reasoning.ts";
 import { callOf, FINISH, inputOf, type ReadCall, type Toolbox, toolboxOf } from "../reading/toolbox.ts";
 import { findLabel } from "../text/labels.ts";
 import { type Found, type Scanned, scanReply, thoughtOf } from "../text/scan.ts";
@@ -18,8 +18,8 @@ const TOO_EARLY =
 
 export function readReply(reply: Reply, prompt: Prompt): Reading {
   const toolbox = toolboxOf(prompt);
-  const parted = partReasoning(withoutEndTokens(reply.text));
-  const reasoning = reply.reasoning?.trim() || parted.reasoning;
+  const split = splitReasoning(withoutEndTokens(reply.text));
+  const reasoning = reply.reasoning?.trim() || split.reasoning;
   const spoken = (words: string, said: string) => ({
     thought: prompt.protocol === "thinking" ? reasoning || words : words || reasoning,
     ...(said !== reply.text.trim() && { said }),
@@ -30,14 +30,14 @@ export function readReply(reply: Reply, prompt: Prompt): Reading {
       const tool = toolbox.find(name);
       return callOf(tool, () => inputOf(json, tool.shape));
     });
-    return { ...spoken(parted.text.replace(/^Thought: */, ""), parted.text), ...outcomeOf(calls, toolbox) };
+    return { ...spoken(split.text.replace(/^Thought: */, ""), split.text), ...outcomeOf(calls, toolbox) };
   }
 
   const scanned = scanReply(reply.text, toolbox);
   const { step } = scanned;
   const meaning = step && meaningOf(step, scanned, prompt);
   // Some templates refuse a history that holds their own tokens.
-  const asText = () => ({ ...spoken("", withoutControlTokens(parted.text)), fault: AS_TEXT });
+  const asText = () => ({ ...spoken("", withoutControlTokens(split.text)), fault: AS_TEXT });
   if (meaning === "unsure") return asText();
   if (step && meaning === "step") {
     const thought = thoughtOf(scanned);
@@ -45,16 +45,16 @@ export function readReply(reply: Reply, prompt: Prompt): Reading {
       const outcome = outcomeOf(step.calls, toolbox);
       return { ...spoken(thought, "calls" in outcome ? thought : scanned.text.slice(0, step.end)), ...outcome };
     }
-    if ("fault" in step) return { ...spoken(thought, withoutControlTokens(parted.text)), fault: step.fault };
-    if (prompt.mustFinish) return { ...spoken(thought, parted.text), fault: MUST_FINISH };
-    if (holdsMarkup(step.answer)) return asText();
+    if ("fault" in step) return { ...spoken(thought, withoutControlTokens(split.text)), fault: step.fault };
+    if (prompt.mustFinish) return { ...spoken(thought, split.text), fault: MUST_FINISH };
+    if (containsMarkup(step.answer)) return asText();
     return { ...spoken(thought, scanned.text.slice(0, step.end)), answer: step.answer };
   }
-  if (!/[^\s\p{Cf}]/u.test(parted.text)) return { ...spoken("", ""), fault: NO_TEXT };
-  if (holdsMarkup(parted.text, prompt.tools.length > 0 ? toolbox : undefined)) return asText();
-  const isThought = prompt.tools.length > 0 && /^Thought:[^\n]*$/.test(parted.text);
+  if (!/[^\s\p{Cf}]/u.test(split.text)) return { ...spoken("", ""), fault: NO_TEXT };
+  if (containsMarkup(split.text, prompt.tools.length > 0 ? toolbox : undefined)) return asText();
+  const isThought = prompt.tools.length > 0 && /^Thought:[^\n]*$/.test(split.text);
   const fault = isThought ? NO_TEXT : prompt.mustFinish && MUST_FINISH;
-  return { ...spoken("", parted.text), ...(fault ? { fault } : { answer: parted.text }) };
+  return { ...spoken("", split.text), ...(fault ? { fault } : { answer: split.text }) };
 }
 
 /** An answer may show a call, or have a line that starts "Action:". What is `unsure` neither runs nor is the answer. */
@@ -67,7 +67,7 @@ function meaningOf(step: Found, { text }: Scanned, prompt: Prompt): "step" | "pr
   const name = "calls" in step ? step.calls[0]?.tool : step.tool;
   const isKnown = name !== undefined && toolboxOf(prompt).find(name).known;
   const { shows, announces, runsOn } = leadInOf(text, step.start, step.end);
-  const isPlaced = standsAsStep(step, text, isKnown, opensAsStep);
+  const isPlaced = isPlacedAsStep(step, text, isKnown, opensAsStep);
   if (!isPlaced)
     return isKnown && (announces || (step.form === "bare" && step.end === text.length)) ? "unsure" : "prose";
   if (shows) return announces || !runsOn || (step.form === "label" && !step.fenced) ? "unsure" : "prose";
@@ -76,7 +76,7 @@ function meaningOf(step: Found, { text }: Scanned, prompt: Prompt): "step" | "pr
 }
 
 /** Whether a call has the form and the place that one would have if it was meant. */
-function standsAsStep(step: Found, text: string, isKnown: boolean, opensAsStep: boolean): boolean {
+function isPlacedAsStep(step: Found, text: string, isKnown: boolean, opensAsStep: boolean): boolean {
   if (step.form === "tag" && !step.fenced) return true;
   if (step.form === "label") return opensAsStep || (isKnown && !step.fenced);
   const standsFirst = step.start === 0;

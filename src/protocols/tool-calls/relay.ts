@@ -1,4 +1,4 @@
-// A provider lets a model call only the tools on its list, and a longer list would void the cache. So the list has one
+// A provider lets a model call only the tools on its list, and changing the list would invalidate the prompt cache. So the list has one
 // tool through which every deferred one is called. The journal, the guards and whoever approves see the real call.
 
 import type { ModelTool } from "../../core/contracts/model.ts";
@@ -19,7 +19,7 @@ export function unwrapped(call: ReadCall, toolbox: Toolbox): ReadCall {
     : callOf(tool, () => inputOf(JSON.stringify(input), tool.shape));
 }
 
-/** For a grammar: the relay, held to this one tool and its input. */
+/** For a grammar: the relay, restricted to this one tool and its input. */
 export function throughRelay({ name, input }: Pick<ModelTool, "name" | "input">): Pick<ModelTool, "name" | "input"> {
   const { properties, ...rest } = nestedAs("input", { type: "object", properties: {}, ...input });
   return {
