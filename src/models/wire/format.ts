@@ -13,7 +13,7 @@ export interface WireFormat {
   listName: string;
   /** The entries for `messages[from]` and later. They must not depend on where earlier calls stopped. */
   entries(messages: readonly Message[], from: number, system: string): object[];
-  /** The rest of the body. */
+  /** The rest of the body. It never forces a tool choice, since current models refuse that. */
   fields(request: Omit<WireRequest, "messages">): Record<string, unknown>;
   headers?(request: ModelRequest): Record<string, string>;
   /** Fields that can be left out for a server that refuses them by name. */
