@@ -4,8 +4,8 @@ import { closedCopy, findStore, lastMark } from "./copy/locate.ts";
 import { readablePatch } from "./patch.ts";
 
 /**
- * A run's changes as a unified diff: empty if it made none, and nothing if it has no working copy on this machine.
- * It is read from the last journaled snapshot, so it is safe while the run is at work, and it outlasts `keep`.
+ * A run's changes as a unified diff: empty if it made none, and `undefined` if it has no working copy on this machine.
+ * It is read from the last journaled snapshot, so it is safe while the run is active, and it still works after `keepChanges`.
  */
 export async function workingCopyDiff(journal: Journal, runId: string): Promise<string | undefined> {
   const mark = lastMark(await journal.read(runId));

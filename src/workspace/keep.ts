@@ -10,19 +10,23 @@ import { readablePatch } from "./patch.ts";
 export interface Settled {
   /** The user's folder. */
   folder: string;
+  /** The changed files, relative to `folder`. */
   files: string[];
   /** Whether the run ended with the tests passing on these changes. */
   verified: boolean;
-  /** Those of the run's result. */
+  /** The `warnings` of the run's result: what the tests could not show. */
   warnings?: string[];
 }
 
-/** Applies a run's changes to the user's folder, all or none, and removes the working copy. */
+/**
+ * Applies a run's changes to the user's folder, all or none, and removes the working copy. Rejects with `keep-conflict`
+ * if the user has changed one of the same files since the copy was made.
+ */
 export function keepChanges(journal: Journal, runId: string): Promise<Settled> {
   return settle(journal, runId, "kept");
 }
 
-/** Removes a run's working copy. The user's folder is as it was, also after a `keep` that was killed. */
+/** Removes a run's working copy. It also rolls back a `keepChanges` that was killed halfway. */
 export function discardChanges(journal: Journal, runId: string): Promise<Settled> {
   return settle(journal, runId, "discarded");
 }

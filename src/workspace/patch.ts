@@ -1,14 +1,12 @@
 import { structuredPatch } from "diff";
 import { type Content, LINK_MODE } from "./copy/disk.ts";
 import type { Change } from "./copy/store.ts";
-import { sourceOf } from "./source.ts";
+import { textOf } from "./source.ts";
 
 /** Gives nothing for binary data. */
 type Decode = (bytes: Buffer) => string | undefined;
 
 const DIFF_TIMEOUT_MS = 2000;
-
-export const textOf: Decode = (bytes) => sourceOf(bytes)?.text;
 
 /** A unified diff to read, whatever the files' encodings. */
 export function readablePatch(changes: readonly Change[]): string {
@@ -82,7 +80,7 @@ function wholeFileHunk(before: string, after: string) {
   return { oldStart: 1, oldLines: linesOf(before).length, newStart: 1, newLines: linesOf(after).length, lines };
 }
 
-/** As git quotes names, so that no file name can pass for a line of the diff. */
+/** As git quotes names, so that no file name can be mistaken for a line of the diff. */
 function quoted(name: string): string {
   const escaped = name.replace(
     /["\\]|[^ -~\u0080-\uffff]/g,

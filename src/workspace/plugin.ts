@@ -1,4 +1,4 @@
-// Ties a working copy to a run: it is made or restored when the run is taken up, and each change is journaled.
+// Ties a working copy to a run: it is made or restored when the run starts or resumes, and each change is journaled.
 
 import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Tool } from "../core/contracts/tool.ts";
@@ -15,12 +15,12 @@ import { workspaceInstructions } from "./instructions.ts";
 import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
 import { remarkOnTests, review } from "./review.ts";
 import type { Sandbox } from "./sandbox/index.ts";
-import { takeUpCopy } from "./take-up.ts";
+import { openCopy } from "./take-up.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
 import { pushTool } from "./tools/push.ts";
 import { readingTools } from "./tools/read.ts";
 import { writingTools } from "./tools/write.ts";
-import { letsThrough, taskOf } from "./verify/finish.ts";
+import { acceptsAnswer, taskOf } from "./verify/finish.ts";
 import { Judge, type TestSetup } from "./verify/judge.ts";
 
 interface Settings {
@@ -32,7 +32,7 @@ interface Settings {
   tests: TestSetup | undefined;
 }
 
-/** Only means to an end: all of it is made again from the journal's last mark. */
+/** A cache: all of it can be rebuilt from the last snapshot in the journal. */
 interface OpenCopy {
   copy: WorkingCopy;
   mark: SnapshotMark;
@@ -56,7 +56,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     );
   };
   const judgeOf = (run: RunView): Judge => openedFor(run).judge as Judge;
-  const unasked = (run: RunView) => ({
+  const feedbackSite = (run: RunView) => ({
     copy: openedFor(run).copy,
     judge: readOnly || settings.sandbox.name === "none" ? undefined : openedFor(run).judge,
   });
@@ -65,14 +65,14 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     [WORKING_COPY]: true,
     tools: toolsFor(settings, (run) => openedFor(run).copy, judgeOf),
     open(run) {
-      const { copy, mark, verdicts } = takeUpCopy(run, settings.folder);
+      const { copy, mark, verdicts } = openCopy(run, settings.folder);
       copies.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests, () => taskOf(run)) });
       return verdicts;
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
     beforeRequest(run) {
       if (!needsBriefing(run)) return undefined;
-      const site = unasked(run);
+      const site = feedbackSite(run);
       if (site.judge) run.progress(run.redact(`Running the tests: ${tests?.command}`));
       return openingNote(run, site);
     },
@@ -86,7 +86,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       const { verdicts, told } = snapshot(run, call, openedFor(run), tests?.allowTestEdits ?? false);
       const hasChanged = verdicts.some(({ kind }) => kind === "mark");
       const { text: added, mark } = EDITING.includes(call.tool)
-        ? await afterEdit(run, unasked(run), { call, observation, hasChanged })
+        ? await afterEdit(run, feedbackSite(run), { call, observation, hasChanged })
         : {};
       if (told || added)
         verdicts.push({ kind: "reshape", text: [told, observation.text, added].filter(Boolean).join(" ") });
@@ -98,10 +98,10 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     plugin,
     async verify(_, context) {
       const { run, signal } = context;
-      // Without a sandbox, the runtime may not run the agent's code unasked. An approved test run of these files stands in.
+      // Without a sandbox, the runtime may not run the agent's code without approval, so it uses the last approved test run.
       const judgement = settings.sandbox.name === "none" ? judgeOf(run).latest() : await judgeOf(run).judge(signal);
       if (!judgement) return "The tests have not run since your last change. Use run_tests, and finish when they pass.";
-      return letsThrough(judgement, context) || failureFor(run, openedFor(run).copy, judgement.text);
+      return acceptsAnswer(judgement, context) || failureFor(run, openedFor(run).copy, judgement.text);
     },
   };
 }

@@ -7,8 +7,7 @@ import { REDACTED } from "../text/secrets.ts";
 import type { Content } from "./copy/disk.ts";
 import type { Change } from "./copy/store.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
-import { textOf } from "./patch.ts";
-import { encodeLike, sourceOf } from "./source.ts";
+import { encodeLike, sourceOf, textIn } from "./source.ts";
 import { LINE_END, MAX_TEXT_BYTES, readText } from "./tools/text-file.ts";
 
 type Redact = (text: string) => string;
@@ -17,7 +16,6 @@ export const HOW_TO_EDIT = `${REDACTED} stands for a secret that you cannot see.
 
 const PROJECT_TOOL = /^((list|search)_files|(read|edit|write|delete)_file|run_(command|tests))$/;
 
-const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
 const markedLines = (text: string): string[] => text.split(/\r?\n/).filter((line) => line.includes(REDACTED));
 
 /** The files among one action's `changes` that have the mark in a line which none of them had before. */

@@ -1,4 +1,4 @@
-// After an action: puts back what must not be lost, and says what a person should know before keeping the rest.
+// After each action: undoes it if it would lose a file or a secret, and flags changes to existing tests.
 import type { RunView } from "../core/contracts/plugin.ts";
 import { isObject } from "../core/json.ts";
 import type { Call } from "../core/record/events.ts";
@@ -10,7 +10,7 @@ import { HOW_TO_EDIT, meansSecret, newlyMarked, withSecrets } from "./redactions
 import { listOf } from "./verify/compare.ts";
 import type { Protection } from "./verify/protection.ts";
 
-export interface Remark {
+interface Remark {
   /** For the model. */
   told?: string;
   /** For people. */
@@ -28,11 +28,8 @@ export function review(
   copy: WorkingCopy,
   earlier: Changes,
 ): { changes: Changes; remarks: Remark[] } {
-  const { store } = copy;
   const now = copy.changes();
-  const made = [...new Set([...earlier.keys(), ...now.keys()])]
-    .filter((path) => JSON.stringify(earlier.get(path)) !== JSON.stringify(now.get(path)))
-    .map((path) => ({ path, before: store.content(path, earlier), after: store.content(path, now) }));
+  const made = copy.store.difference(earlier, now);
   const undo = (what: string, toModel: string, toUser: string) => {
     copy.restore(earlier);
     const told = `${UNDONE}, because ${what}. ${toModel} It had said:`;
@@ -41,10 +38,10 @@ export function review(
   const redact = (text: string) => run.redact(text);
   const marked = newlyMarked(made);
   const isHidden = marked.length > 0 && meansSecret(run, copy);
-  const mended = isHidden ? marked.map((change) => ({ ...change, whole: withSecrets(change, redact) })) : [];
-  const spoilt = mended.filter(({ whole }) => !whole);
-  if (spoilt.length > 0) {
-    return undo(`it wrote ${REDACTED} into ${pathsOf(spoilt)}`, HOW_TO_EDIT, "The model cannot see secrets.");
+  const restored = isHidden ? marked.map((change) => ({ ...change, whole: withSecrets(change, redact) })) : [];
+  const unrestorable = restored.filter(({ whole }) => !whole);
+  if (unrestorable.length > 0) {
+    return undo(`it wrote ${REDACTED} into ${pathsOf(unrestorable)}`, HOW_TO_EDIT, "The model cannot see secrets.");
   }
   // A deletion that a person has approved is judged by the files alone.
   const lost = movedOutOfSight(copy, made, now, call.tool === "run_command" ? commandsUpTo(run, call) : []);
@@ -53,7 +50,7 @@ export function review(
     const toModel = "Leave that move to the user. To only delete a file, use delete_file.";
     return undo(what, toModel, "If it belongs there, move it yourself.");
   }
-  for (const { path, whole } of mended) if (whole) copy.write(path, whole);
+  for (const { path, whole } of restored) if (whole) copy.write(path, whole);
   return { changes: isHidden ? copy.changes() : now, remarks: [] };
 }
 

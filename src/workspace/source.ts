@@ -1,5 +1,6 @@
 // A project's file as text that can be changed and written back with all its other bytes as they were.
 import { getBOMEncoding } from "@exodus/bytes/encoding-lite.js";
+import type { Content } from "./copy/disk.ts";
 
 export interface Source {
   /** Without the byte order mark. */
@@ -19,6 +20,11 @@ export function sourceOf(bytes: Buffer): Source | undefined {
   if (encodeLike(source, text).equals(bytes)) return source;
   return { text: bytes.toString("latin1"), encoding: "latin1", bom: false };
 }
+
+export const textOf = (bytes: Buffer): string | undefined => sourceOf(bytes)?.text;
+
+/** Empty for a file that is missing or binary. */
+export const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
 
 /** `text` in the encoding of `source`, with its byte order mark. */
 export function encodeLike(source: Source, text: string): Buffer {

@@ -1,4 +1,4 @@
-// The copy that a run works on when a process takes it up: a new one, its last snapshot, or a fresh one after `keep`.
+// The copy that a run works on when it starts or resumes: a new one, its last snapshot, or a fresh one after `keep`.
 import type { RunView } from "../core/contracts/plugin.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import type { Verdict } from "../core/record/events.ts";
@@ -16,13 +16,13 @@ import {
 } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 
-interface TakenUp {
+interface Opened {
   copy: WorkingCopy;
   mark: SnapshotMark;
   verdicts: Extract<Verdict, { kind: "mark" | "note" }>[];
 }
 
-export function takeUpCopy({ id, state }: RunView, folder: string): TakenUp {
+export function openCopy({ id, state }: RunView, folder: string): Opened {
   if (state.detached) {
     throw new ThoughtloopError(
       "copy-detached",

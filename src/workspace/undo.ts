@@ -6,8 +6,8 @@ import { lastMark, markIn, markVerdict, openStore, type SnapshotMark } from "./c
 const UNDO = "undo";
 
 /**
- * Takes back what the latest turn that changed the copy did to it, and tells the model. Each call goes one such turn
- * further back. Gives the files, or nothing if no turn is left. The folder follows when the run is taken up again.
+ * Undoes what the latest turn that changed the copy did to it, and tells the model. Each call goes one such turn
+ * further back. Gives the files, or nothing if no turn is left. The files on disk change when the run resumes.
  */
 export async function undoTurn(journal: Journal, runId: string): Promise<string[] | undefined> {
   return (await Recorder.claim(journal, runId)).during(async (recorder) => {

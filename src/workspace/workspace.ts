@@ -13,17 +13,24 @@ import { checkCanStart, guessTestCommand, withScripts } from "./verify/command.t
 export interface WorkspaceOptions {
   /** The project. Default: the current folder. */
   folder?: string;
-  /** A shell command. Default: a guess, where npm, pytest, Go or Cargo is plain to see. `false`: there are no tests. */
+  /**
+   * The shell command that verifies the agent's work.
+   * Default: `npm test`, `pytest -q`, `go test ./...` or `cargo test`, if exactly one fits the project.
+   * With `false`, no tests run and nothing is verified.
+   */
   test?: string | false;
-  /** Offers only the tools that read and test, and verifies nothing. */
+  /** Offers only the tools that read files and run tests, and verifies nothing. Default false. */
   readOnly?: boolean;
-  /** Verifies with the tests and their configuration as the agent leaves them, and not also with the original ones. */
+  /** Verifies with the tests as the agent leaves them. Default false: the original tests must pass too. */
   allowTestEdits?: boolean;
-  /** `false` leaves out `git_push`, the one tool that reaches beyond the copy. Tree search needs that. */
+  /** Offers `git_push`, the one tool with effects outside the copy. Default true. Tree search requires false. */
   push?: boolean;
-  /** For each command and test run. Default 5 minutes. */
+  /** The time limit for each command and test run, in milliseconds. Default 5 minutes, at most 24 hours. */
   timeoutMs?: number;
-  /** Default: the one that works here, or else `none`, with which every command needs approval. */
+  /**
+   * Default: `bubblewrap` on Linux and `sandbox-runtime` elsewhere, or `none` if that does not work. A sandbox that you name
+   * must work. With `none`, every command and test run needs approval.
+   */
   sandbox?: SandboxName;
 }
 
@@ -32,9 +39,11 @@ export interface Workspace {
   plugin: Plugin;
   /** Accepts an answer only when the tests pass. Absent without tests, and when read-only. */
   verify?: Verify<unknown>;
+  /** The project's absolute path, with links resolved. */
   folder: string;
+  /** The test command, as given or detected. */
   test?: string;
-  /** With `none`, `why` tells why. */
+  /** The sandbox in use. `why` is set when that is `none`, and gives the reason. */
   sandbox: { name: SandboxName; why?: string };
 }
 

@@ -1,5 +1,5 @@
 import { expect, it } from "vitest";
-import { tallyOf, tellsOfFailure } from "../../src/workspace/verify/tally.ts";
+import { reportsFailure, tallyOf } from "../../src/workspace/verify/tally.ts";
 
 it.each([
   ["1 failed, 2 passed, 1 skipped, 3 warnings in 0.04s", 2, 1],
@@ -31,5 +31,5 @@ it.each([
   ["3 passed, 1 warning in 0.04s", false],
   ["Found 0 errors in 2 files", false],
 ])("tells whether %j is a failure", (output, failed) => {
-  expect(tellsOfFailure(`some output\n${output}\n`)).toBe(failed);
+  expect(reportsFailure(`some output\n${output}\n`)).toBe(failed);
 });

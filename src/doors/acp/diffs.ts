@@ -4,7 +4,7 @@ import type { ToolCallContent } from "@agentclientprotocol/sdk";
 import type { State } from "../../core/record/state.ts";
 import { findStore, lastMark } from "../../workspace/copy/locate.ts";
 import type { Change } from "../../workspace/copy/store.ts";
-import { textOf } from "../../workspace/patch.ts";
+import { textOf } from "../../workspace/source.ts";
 
 export function diffsOf(folder: string, changes: readonly Change[]): ToolCallContent[] {
   return changes.map(({ path, before, after }) => {

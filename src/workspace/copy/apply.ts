@@ -23,13 +23,13 @@ export function planChanges(folder: string, changes: readonly Change[]): { due: 
   return { due, conflicts: conflicts.map(({ path }) => path) };
 }
 
-/** All or none. `aside` names a folder in `folder` for what is on its way, and is gone afterwards. */
+/** All or none. `aside` names a temporary folder in `folder` for staged and replaced files. */
 export function applyChanges(folder: string, changes: readonly Change[], aside = `.thoughtloop-${randomUUID()}`): void {
   const { due, conflicts } = planChanges(folder, changes);
   if (conflicts.length > 0) {
     const paths = conflicts.join(", ");
-    const mend = 'Undo your change, or merge by hand from "thoughtloop diff".';
-    throw new ThoughtloopError("keep-conflict", `Nothing was applied, because you changed ${paths} meanwhile. ${mend}`);
+    const hint = 'Undo your change, or merge by hand from "thoughtloop diff".';
+    throw new ThoughtloopError("keep-conflict", `Nothing was applied, because you changed ${paths} meanwhile. ${hint}`);
   }
   const transaction = new Transaction(folder, aside);
   try {
@@ -37,7 +37,7 @@ export function applyChanges(folder: string, changes: readonly Change[], aside =
     for (const { path, after } of due) if (after) transaction.write(path, after);
   } catch (cause) {
     transaction.rollBack();
-    const why = isDiskFull(cause) ? `the disk of ${folder} is full. Free some space` : `${messageOf(cause)}. Mend that`;
+    const why = isDiskFull(cause) ? `the disk of ${folder} is full. Free some space` : `${messageOf(cause)}. Fix that`;
     throw new ThoughtloopError("keep-failed", `Nothing was applied: ${why}, and try again.`, { cause });
   }
   transaction.commit();

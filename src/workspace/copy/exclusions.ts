@@ -1,4 +1,4 @@
-// What a working copy borrows from the project, what it leaves out, and what never counts as a change.
+// What a working copy borrows from the project (uses in place, without copying), what it leaves out, and what never counts as a change.
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import ignore, { type Ignore } from "ignore";
@@ -25,12 +25,12 @@ export function isDependencyFolder(folder: string, name: string, isIgnored: () =
   return existsSync(`${folder}/pyvenv.cfg`) || (name.includes("env") && existsSync(`${folder}/conda-meta`));
 }
 
-/** Too large to copy, and too slow to build again for each test run: so each copy grows its own, and keeps it. */
+/** Too large to copy, and too slow to build again for each test run: so each copy builds its own, and keeps it. */
 export function isBuildFolder(folder: string, name: string): boolean {
   return name === "target" && BUILD_FILES.some((file) => existsSync(join(dirname(folder), file)));
 }
 
-export const growsBuildFolder = (path: string): boolean => BUILD_FILES.includes(basename(path));
+export const createsBuildFolder = (path: string): boolean => BUILD_FILES.includes(basename(path));
 
 /** The project's `.gitignore` files as they were at the start, so that editing one hides nothing. */
 export class IgnoreRules {

@@ -15,7 +15,7 @@ import { WorkingCopy } from "./working-copy.ts";
 export type SnapshotMark = { machine: string; baseline: string; snapshot: string };
 
 /** What is left of a copy that was kept or discarded. */
-export interface Closed {
+interface Closed {
   how: "kept" | "discarded";
   patch?: string;
 }
@@ -76,13 +76,13 @@ export function findStore(mark: SnapshotMark): Store | undefined {
   return Store.load(storeFolder(mark));
 }
 
-/** Says why, when the run's copy cannot be used here. */
+/** Throws with the reason when the run's copy cannot be used here. */
 export function openStore(mark: SnapshotMark, runId: string): Store {
   const closed = closedCopy(mark, runId);
   if (closed) {
     throw new ThoughtloopError(
       "copy-closed",
-      `The changes of run ${runId} were ${closed.how}, and its working copy is gone. Send it a message to go on from your files, or start a new task.`,
+      `The changes of run ${runId} were ${closed.how}, and its working copy is gone. Send it a message to continue from your files, or start a new task.`,
     );
   }
   const store = findStore(mark);
@@ -90,11 +90,11 @@ export function openStore(mark: SnapshotMark, runId: string): Store {
   const message =
     mark.machine === hostname()
       ? `The working copy of run ${runId} is not in ${dataFolder("copies")}. Use the THOUGHTLOOP_HOME that it started with, or start a new task.`
-      : `The working copy of run ${runId} is on the machine "${mark.machine}". Go on with it there.`;
+      : `The working copy of run ${runId} is on the machine "${mark.machine}". Continue it there.`;
   throw new ThoughtloopError("copy-elsewhere", message);
 }
 
-/** For a caller that would rather refuse than take the run up and have it fail. A new turn may get a fresh copy. */
+/** For a caller that would rather refuse than resume the run and have it fail. A new turn may get a fresh copy. */
 export function checkCopyIsHere(events: readonly RunEvent[], runId: string, isNewTurn = false): void {
   const mark = lastMark(events);
   if (mark && !(isNewTurn && closedCopy(mark, runId))) openStore(mark, runId);
@@ -131,7 +131,7 @@ export function forgetCopy(mark: SnapshotMark, runId: string): void {
   removeFiles(mark, runId);
 }
 
-/** The baseline goes with the last of the runs that share it. */
+/** The baseline is removed with the last of the runs that share it. */
 export function removeFiles(mark: SnapshotMark, runId: string): void {
   const runs = join(storeFolder(mark), "runs");
   remove(homeOf(mark, runId));

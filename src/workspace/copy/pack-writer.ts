@@ -31,7 +31,7 @@ export class PackWriter {
     this.#used = 0;
   }
 
-  /** The disk catches up while the model thinks. */
+  /** Syncs in the background, so that the first model request need not wait. */
   close(): void {
     fs.fsync(this.#file, () => fs.close(this.#file, () => {}));
   }

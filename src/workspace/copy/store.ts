@@ -100,7 +100,10 @@ export class Store {
 
   /** What changed from one snapshot to another. */
   between(from: string, to: string): Change[] {
-    const [before, after] = [this.changes(from), this.changes(to)];
+    return this.difference(this.changes(from), this.changes(to));
+  }
+
+  difference(before: Changes, after: Changes): Change[] {
     return [...new Set([...before.keys(), ...after.keys()])]
       .filter((path) => JSON.stringify(before.get(path)) !== JSON.stringify(after.get(path)))
       .map((path) => ({ path, before: this.content(path, before), after: this.content(path, after) }));

@@ -4,7 +4,7 @@ import { dirname, isAbsolute, join, posix, relative, sep } from "node:path";
 import { type Stamp, stampOf } from "./capture.ts";
 import { type Content, isInside, readContent, remove, sameContent, stage, statOf } from "./disk.ts";
 import {
-  growsBuildFolder,
+  createsBuildFolder,
   isBuildFolder,
   isDependencyName,
   isNeverCopied,
@@ -124,7 +124,7 @@ export class WorkingCopy {
   #restoreTimes(written: string[], changes: Changes): void {
     const setTime = (path: string, ms: number) => fs.lutimesSync(join(this.folder, path), ms / 1000, ms / 1000);
     // A build folder outlasts a restore, so there a source that was put back must look new.
-    const keepsBuilds = [...this.store.files.keys()].some(growsBuildFolder);
+    const keepsBuilds = [...this.store.files.keys()].some(createsBuildFolder);
     for (const path of written) {
       const original = !changes.has(path) && this.store.files.get(path);
       if (original && !(keepsBuilds && this.records(path))) setTime(path, original.mtimeMs);

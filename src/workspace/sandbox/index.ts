@@ -71,7 +71,7 @@ export function siteOf({ store: { manifest }, folder, home }: WorkingCopy): Site
   return { project: manifest.project, folder, home, borrowed: manifest.borrowed };
 }
 
-/** For our own questions before there is a copy: in an empty folder, with the project's main dependencies. */
+/** For checks before there is a copy: in an empty folder, with the project's main dependencies. */
 export async function runWithoutCopy(sandbox: Sandbox, project: string, command: string): Promise<Outcome> {
   const home = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "thoughtloop-")));
   try {

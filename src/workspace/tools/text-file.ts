@@ -5,7 +5,7 @@ import { modeOf, statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { type Source, sourceOf } from "../source.ts";
 
-export interface TextFile extends Source {
+interface TextFile extends Source {
   mode: number;
 }
 

@@ -3,6 +3,7 @@ import * as fs from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
+import { decodeText } from "../../text/decode.ts";
 import { runWithoutCopy, type Sandbox } from "../sandbox/index.ts";
 import { shellQuote } from "../sandbox/process.ts";
 
@@ -57,7 +58,7 @@ export async function checkCanStart(command: string, project: string, sandbox: S
 }
 
 export function cannotStart(command: string, cause: string): ThoughtloopError {
-  const message = `The test command "${command}" cannot start: ${cause}. Mend that, or name another with --test.`;
+  const message = `The test command "${command}" cannot start: ${cause}. Fix that, or name another with --test.`;
   return new ThoughtloopError("test-command-cannot-start", message);
 }
 
@@ -107,7 +108,7 @@ function split(command: string): string[] {
 
 function scriptsOf(project: string): Record<string, string | undefined> {
   try {
-    const { scripts } = JSON.parse(fs.readFileSync(join(project, "package.json"), "utf8").replace(/^\ufeff/, ""));
+    const { scripts } = JSON.parse(decodeText(fs.readFileSync(join(project, "package.json"))));
     return isObject(scripts) ? (scripts as Record<string, string>) : {};
   } catch {
     return {};

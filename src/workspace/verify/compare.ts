@@ -1,8 +1,9 @@
-// How each test stands now, against how it stood in the untouched project.
+// Compares each test's result with its result in the untouched project.
 import { clip } from "../../core/json.ts";
 import type { TestResult } from "./reports.ts";
 
 export interface Comparison {
+  /** Failed before, and pass now. Named as in the `evidence` of a stored `check` event. */
   mended: TestResult[];
   /** Pass now, and were not there before. */
   added: TestResult[];

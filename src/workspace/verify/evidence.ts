@@ -20,7 +20,7 @@ const KEEP_RUNNING = "Your code must not skip tests or end them early.";
 const crashes = ({ unfinished, output }: TestRun): boolean => unfinished || /^ +Errors +\d+ errors?$/m.test(output);
 
 /** Whether the run failed for another cause than tests that failed before. */
-export function failsAnew({ before, now, broken, stillFailing }: Trial): boolean {
+export function hasNewFailure({ before, now, broken, stillFailing }: Trial): boolean {
   if (now.passed) return false;
   // Mocha's exit code is its count of failures.
   const exitsAsBefore = !now.killed && [before.code, stillFailing.length].includes(now.code);
@@ -34,7 +34,7 @@ export function ranNothing({ tests, tally, unfinished }: TestRun): string | unde
 }
 
 /** Which of the tests that ran before did not run now. */
-export function shortfall({ before, now, missing }: Trial): string | undefined {
+export function missingTests({ before, now, missing }: Trial): string | undefined {
   if (missing.length > 0) return `these tests ran before, and not now: ${titlesOf(missing)}. ${KEEP_RUNNING}`;
   if (!before.tally || before.tests.length > 0) return undefined;
   if (!now.tally) return `the runner gave no count of the tests, as it did before. ${KEEP_RUNNING}`;

@@ -1,4 +1,4 @@
-// From the judge's word to the verdict on an answer.
+// Decides from a test judgement whether the agent's answer is accepted.
 import type { RunView } from "../../core/contracts/plugin.ts";
 import type { VerifyContext } from "../../core/step/setup.ts";
 import { lastMark } from "../copy/locate.ts";
@@ -21,7 +21,7 @@ export function taskOf({ state: { events } }: RunView): string {
 }
 
 /** An answer that cannot be verified, and need not be wrong, is sent back once. */
-export function letsThrough({ passed, findings }: Judgement, { steps, report }: VerifyContext): boolean {
+export function acceptsAnswer({ passed, findings }: Judgement, { steps, report }: VerifyContext): boolean {
   const previous = steps.at(-2);
   if (!findings || !(passed || (previous?.answer !== undefined && previous.problem !== undefined))) return false;
   report(findings);

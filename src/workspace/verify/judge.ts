@@ -8,7 +8,7 @@ import type { WorkingCopy } from "../copy/working-copy.ts";
 import { describeOutcome } from "../sandbox/process.ts";
 import { cannotStart, wordsOf } from "./command.ts";
 import { compare, listOf, titleOf, titlesOf } from "./compare.ts";
-import { evidenceOf, failsAnew, gapsIn, naming, ranNothing, shortfall, type Trial } from "./evidence.ts";
+import { evidenceOf, gapsIn, hasNewFailure, missingTests, naming, ranNothing, type Trial } from "./evidence.ts";
 import { Protection } from "./protection.ts";
 import type { TestResult } from "./reports.ts";
 import { Task } from "./task.ts";
@@ -51,7 +51,7 @@ export class Judge {
     const judgement = this.#queue.then(async () => {
       const changes = this.#copy.changes();
       try {
-        return this.#remember(this.#keyOf(changes), await this.#weigh(changes, signal));
+        return this.#save(this.#keyOf(changes), await this.#evaluate(changes, signal));
       } finally {
         // After a cancellation the copy may have a new owner, who restores it anyway.
         if (!signal.aborted) this.#copy.restore(changes);
@@ -63,14 +63,14 @@ export class Judge {
 
   /** What `judge` last said of the copy as it is now. It runs nothing. */
   latest(): Judgement | undefined {
-    return this.#recall(this.#keyOf(this.#copy.changes()));
+    return this.#load(this.#keyOf(this.#copy.changes()));
   }
 
-  async #weigh(changes: Changes, signal: AbortSignal): Promise<Judgement> {
+  async #evaluate(changes: Changes, signal: AbortSignal): Promise<Judgement> {
     const { protection } = this;
     const task = new Task(this.#task());
     const run = await this.#run(changes, signal);
-    if (changes.size === 0) this.#remember("baseline", run);
+    if (changes.size === 0) this.#save("baseline", run);
     if (run.code === NOT_FOUND) await this.#checkStarts(signal);
     const canBeOld = !run.killed && run.tests.some(({ status }) => status === "failed");
     if (!run.passed && !canBeOld) return this.#refusal(FAIL, run);
@@ -79,8 +79,8 @@ export class Judge {
     const trialOf = (now: TestRun): Trial => ({ before, now, ...compare(before.tests, now.tests) });
     const own = trialOf(run);
     const isDue = (test: TestResult) => task.names(test, changes);
-    const failureOf = (trial: Trial) => failsAnew(trial) || trial.stillFailing.some(isDue);
-    if (failureOf(own)) return this.#refusal(FAIL + culprits(own, isDue), run);
+    const failureOf = (trial: Trial) => hasNewFailure(trial) || trial.stillFailing.some(isDue);
+    if (failureOf(own)) return this.#refusal(FAIL + priorityHint(own, isDue), run);
     const doubt = ranNothing(run) ?? protection.skipsFromCode(changes) ?? protection.emptied(own.mended, run.tests);
     if (doubt) return this.#refusal(`This pass does not count: ${doubt}`, run);
 
@@ -97,7 +97,7 @@ export class Judge {
     });
     if (fair !== own && (failureOf(fair) || protection.emptied(fair.mended, fair.now.tests))) {
       const why = `This pass does not count: the tests fail without your changes to ${listOf(original.undone)}. Fix the code, not the tests or their configuration.`;
-      if (protection.edited(changes).length === 0 || !mendsOldFailures(fair, own)) return this.#refusal(why, fair.now);
+      if (protection.edited(changes).length === 0 || !fixesOldFailures(fair, own)) return this.#refusal(why, fair.now);
       const warning =
         "The original tests fail with this change, and only the changed ones pass. If that is meant, --allow-test-edits says so.";
       return this.#refusal(
@@ -106,7 +106,7 @@ export class Judge {
         findingsOf(own, warning),
       );
     }
-    const lack = this.#setup.allowTestEdits && original.undone.length > 0 ? undefined : shortfall(fair);
+    const lack = this.#setup.allowTestEdits && original.undone.length > 0 ? undefined : missingTests(fair);
     if (lack) return this.#refusal(`This pass does not count: ${lack}`, fair.now);
     if (run.passed) return { passed: true, text: `The tests pass. ${this.#report(run)}`, findings: findingsOf(fair) };
     return this.#despiteOldFailures({ ...own, mended: fair.mended, added }, changes, findingsOf(fair), signal);
@@ -125,7 +125,7 @@ export class Judge {
     const closest = (tests: TestResult[]) => tests.reduce((most, test) => Math.max(most, task.overlap(test)), 0);
     if (mended.length > 0 && closest(stillFailing) > closest(mended)) {
       const left = titlesOf(stillFailing.filter((test) => task.overlap(test) > closest(mended)));
-      const warning = `These tests still fail, and seem closer to the task than those that were mended: ${left}.`;
+      const warning = `These tests still fail, and seem closer to the task than those that were fixed: ${left}.`;
       const why = `${FAIL} Begin with: ${left}. If that is not your task, finish again.`;
       return this.#refusal(why, run, { ...findings, warnings: [warning, ...(findings.warnings ?? [])] });
     }
@@ -133,7 +133,7 @@ export class Judge {
       const text = `The tests pass. Only these fail, as they did before, and you may leave them: ${titlesOf(stillFailing)}.`;
       return { passed: true, text, findings };
     }
-    if (!isApart || (changes.size === 0 && task.tellsOfFault)) return this.#refusal(FAIL, run);
+    if (!isApart || (changes.size === 0 && task.reportsBug)) return this.#refusal(FAIL, run);
     const warning = "No test that failed before passes now, so none shows that the task is done.";
     const why =
       changes.size === 0
@@ -142,11 +142,11 @@ export class Judge {
     return this.#refusal(why, run, { ...findings, warnings: [warning, ...(findings.warnings ?? [])] });
   }
 
-  /** New tests show a change to the code if they fail without it. Where no fault is told of, they may be the whole task. */
+  /** New tests show a change to the code if they fail without it. If the task reports no bug, they may be the whole task. */
   async #proves(added: TestResult[], changes: Changes, task: Task, signal: AbortSignal): Promise<boolean> {
     if (added.length === 0) return false;
     const code = this.protection.withOriginalTests(changes).changes;
-    if (code.size === 0) return !task.tellsOfFault;
+    if (code.size === 0) return !task.reportsBug;
     const without = await this.#run(new Map([...changes].filter(([path]) => !code.has(path))), signal);
     const { broken, missing } = compare(added, without.tests);
     return missing.length > 0 || broken.some((one) => added.some(({ name }) => name === one.name));
@@ -159,7 +159,7 @@ export class Judge {
   }
 
   async #baseline(signal: AbortSignal): Promise<TestRun> {
-    return this.#recall("baseline") ?? this.#remember("baseline", await this.#run(new Map(), signal));
+    return this.#load("baseline") ?? this.#save("baseline", await this.#run(new Map(), signal));
   }
 
   #run(changes: Changes, signal: AbortSignal): Promise<TestRun> {
@@ -191,13 +191,13 @@ export class Judge {
     return join(this.#copy.home, `tests-${sha256(JSON.stringify([key, command, timeoutMs, allowTestEdits]))}.json`);
   }
 
-  #remember<Value>(key: string, value: Value): Value {
+  #save<Value>(key: string, value: Value): Value {
     const content = { mode: 0o100600, bytes: Buffer.from(JSON.stringify(value)) };
     fs.renameSync(stage(this.#copy.home, content), this.#fileOf(key));
     return value;
   }
 
-  #recall<Value>(key: string): Value | undefined {
+  #load<Value>(key: string): Value | undefined {
     const file = this.#fileOf(key);
     return fs.existsSync(file) ? (JSON.parse(fs.readFileSync(file, "utf8")) as Value) : undefined;
   }
@@ -211,13 +211,13 @@ function withoutRepeat(output: string): string {
 }
 
 /** Said only where the output alone would mislead: it does not tell a new failure from an old one. */
-function culprits({ broken, stillFailing }: Trial, isDue: (test: TestResult) => boolean): string {
+function priorityHint({ broken, stillFailing }: Trial, isDue: (test: TestResult) => boolean): string {
   const due = [...broken, ...stillFailing.filter(isDue)];
   return due.length > 0 && !stillFailing.every(isDue) ? ` Begin with: ${titlesOf(due)}.` : "";
 }
 
-/** So no test that failed before was made to pass by editing it. */
-function mendsOldFailures(fair: Trial, own: Trial): boolean {
+/** Whether the code itself fixes the old failures, so that none was made to pass by editing its test. */
+function fixesOldFailures(fair: Trial, own: Trial): boolean {
   const failed = fair.before.tests.filter(({ status }) => status === "failed").length;
   return fair.before.passed || (failed > 0 && fair.mended.length + own.stillFailing.length >= failed);
 }

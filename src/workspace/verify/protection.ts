@@ -1,9 +1,9 @@
-// Tells the code under repair from what judges it: the tests, their data, and the runner's configuration.
+// Distinguishes the code being fixed from what checks it: the tests, their data, and the runner's configuration.
 import { posix } from "node:path";
 import { isObject } from "../../core/json.ts";
 import type { Content } from "../copy/disk.ts";
 import type { Change, Changes, Store, Version } from "../copy/store.ts";
-import { textOf } from "../patch.ts";
+import { textIn, textOf } from "../source.ts";
 import { naming } from "./evidence.ts";
 import type { TestResult } from "./reports.ts";
 import type { TestRun } from "./test-run.ts";
@@ -205,7 +205,6 @@ export class Protection {
   }
 }
 
-const textIn = (content: Content | undefined): string => (content && textOf(content.bytes)) ?? "";
 const countIn = (content: Content | undefined, pattern: RegExp): number => textIn(content).match(pattern)?.length ?? 0;
 const gains = ({ before, after }: Change, pattern: RegExp): boolean =>
   countIn(after, pattern) > countIn(before, pattern);

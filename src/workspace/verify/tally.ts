@@ -24,7 +24,7 @@ const RUNNERS: ((output: string) => Tally[])[] = [
   summaries(/^console\.assert: .*$/gm, /(\d+) passed/g, /(\d+) failed/g), // console.assert, as reporters/node.ts counts it
 ];
 
-/** Nothing, if no runner that we know has spoken. */
+/** `undefined` if the output has no summary of a known runner. */
 export function tallyOf(output: string): Tally | undefined {
   const text = output.replaceAll("\r\n", "\n");
   const tallies = RUNNERS.map((read) => read(text)).find((found) => found.length > 0);
@@ -39,8 +39,8 @@ const BROKEN = [
   /^error: could not compile /m, // Cargo
 ];
 
-/** Whether any runner tells of a failure. */
-export function tellsOfFailure(output: string): boolean {
+/** Whether any runner reports a failure. */
+export function reportsFailure(output: string): boolean {
   const text = output.replaceAll("\r\n", "\n");
   const tallies = RUNNERS.flatMap((read) => read(text));
   if (BROKEN.some((sign) => sign.test(text))) return true;

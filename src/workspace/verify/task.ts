@@ -1,4 +1,4 @@
-// Whether a task is about a test, judged by its words. A test that is judged apart is still named in a warning.
+// Whether a task is about a test, judged by its words. A test that is judged unrelated is still named in a warning.
 import { posix } from "node:path";
 import type { TestResult } from "./reports.ts";
 
@@ -10,7 +10,7 @@ const COMMON = new Set(
 const ALL_TESTS = /\b(all|every|whole|entire)( \w+){0,3} (tests?|suite|failures?)\b/i;
 const SETS_ASIDE =
   /\b(ignore|unrelated|never mind|leave .* alone|nothing to do with|(don't|do not) (fix|touch|worry))\b/i;
-const TELLS_OF_FAULT = /\b(fix|mend|repair|bug|fail|broken|wrong|crash|error)/i;
+const REPORTS_BUG = /\b(fix|mend|repair|bug|fail|broken|wrong|crash|error)/i;
 /** `average()`, `in_stock`, `inStock`, or anything between backticks. */
 const IDENTIFIER = /\w+(?=\()|(?<=`)\w+(?=`)|\b\w+(?:_|[a-z][A-Z])\w+\b(?![./]\w)/g;
 
@@ -33,8 +33,8 @@ export class Task {
     this.#setsAside = clauses.some((clause) => SETS_ASIDE.test(clause));
   }
 
-  get tellsOfFault(): boolean {
-    return TELLS_OF_FAULT.test(this.#text);
+  get reportsBug(): boolean {
+    return REPORTS_BUG.test(this.#text);
   }
 
   /** It names the test, what the test is about or its file, or it names nothing and so means them all. */
@@ -50,9 +50,9 @@ export class Task {
     return !changed.has(file) && rests.some((rest) => !rest.startsWith("::"));
   }
 
-  /** How many words it shares with the test's name, and, where it tells of a fault, with that of the test's file. */
+  /** How many words it shares with the test's name, and, if it reports a bug, with that of the test's file. */
   overlap({ file, name }: TestResult): number {
-    const title = this.tellsOfFault || !name ? `${name} ${posix.basename(file)}` : name;
+    const title = this.reportsBug || !name ? `${name} ${posix.basename(file)}` : name;
     return new Set(wordsIn(title).filter((word) => this.#words.has(word))).size;
   }
 }

@@ -4,7 +4,7 @@ import { type Sandbox, siteOf } from "../sandbox/index.ts";
 import type { Outcome } from "../sandbox/process.ts";
 import { observed } from "./reporters/shell.ts";
 import { clearReports, type NodeOutput, type Reports, readReports, reporters } from "./reports.ts";
-import { type Tally, tallyOf, tellsOfFailure } from "./tally.ts";
+import { reportsFailure, type Tally, tallyOf } from "./tally.ts";
 
 export interface TestSetup {
   command: string;
@@ -44,10 +44,10 @@ export async function runTests(copy: WorkingCopy, setup: TestSetup, signal: Abor
   signal.throwIfAborted();
   const reports = readReports(site);
   const tally = tallyOf(outcome.output);
-  // As in `yes | npm test`. It is believed only where a runner has had its say.
+  // As in `yes | npm test`. That counts as success only if a runner printed its summary.
   const exitsWell = outcome.code === 0 || (outcome.code === BROKEN_PIPE && tally !== undefined);
   // The output counts too: `|| true` hides the exit code, and a script may drop our reporters.
-  const fails = reports.tests.some(({ status }) => status === "failed") || tellsOfFailure(outcome.output);
+  const fails = reports.tests.some(({ status }) => status === "failed") || reportsFailure(outcome.output);
   return { ...outcome, ...reports, tally, passed: exitsWell && !outcome.killed && !fails };
 }
 

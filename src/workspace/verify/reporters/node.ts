@@ -1,4 +1,4 @@
-// What runs inside Node's test runners. See ../reports.ts for what a reporter owes.
+// What runs inside Node's test runners. See ../reports.ts for what a reporter must do.
 
 export const COMMON = `"use strict";
 const fs = require("node:fs");

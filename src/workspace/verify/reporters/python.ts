@@ -1,4 +1,4 @@
-// What runs inside pytest and unittest. See ../reports.ts for what a reporter owes.
+// What runs inside pytest and unittest. See ../reports.ts for what a reporter must do.
 
 export const PLUGIN = `import json, os, time
 

@@ -1,4 +1,4 @@
-// Stands first on PATH as `go` and `cargo`, which take no plugins. See ../reports.ts for what a reporter owes.
+// Stands first on PATH as `go` and `cargo`, which take no plugins. See ../reports.ts for what a reporter must do.
 
 export const WRAPPER = String.raw`"use strict";
 const { begin, end } = require("./common.cjs");
