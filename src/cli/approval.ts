@@ -18,7 +18,7 @@ export function whoAmI(): string {
   }
 }
 
-/** The model's claim comes first and is cut short, so that the exact call stands next to the question. */
+/** The model's thought comes first and is truncated, so that the exact call is next to the question. */
 export function pendingLines(pending: Pending, colour = paint, columns = columnsOf(process.stderr)): string[] {
   const framed = (lines: string[]) => ["", ...lines.map((line) => `${colour("yellow", "┃")} ${line}`.trimEnd())];
   if (pending.why === "question") {
@@ -29,13 +29,14 @@ export function pendingLines(pending: Pending, colour = paint, columns = columns
     pending.why === "approval"
       ? "Approval needed"
       : "Outcome unknown: this call was started, and no result was recorded";
-  const claim =
-    pending.thought?.trim() && `The model's claim, unchecked: “${clip(revealHidden(oneLine(pending.thought)), 400)}”`;
+  const thought =
+    pending.thought?.trim() &&
+    `The model's thought, unverified: “${clip(revealHidden(oneLine(pending.thought)), 400)}”`;
   const prose = (text: string) => wrap(text, columns - 3);
   const [tool = "", ...input] = exactCall(pending);
   const lines = [
     colour(["yellow", "bold"], title),
-    ...(claim ? prose(claim).map((line) => colour(["dim", "italic"], line)) : []),
+    ...(thought ? prose(thought).map((line) => colour(["dim", "italic"], line)) : []),
     ...(pending.flags ?? [])
       .flatMap((flag) => prose(`Warning: ${revealHidden(oneLine(flag))}`))
       .map((line) => colour("yellow", line)),
@@ -52,7 +53,7 @@ export function pendingLines(pending: Pending, colour = paint, columns = columns
   return framed(lines);
 }
 
-/** Asks the person at the terminal. Nothing means that the call stays pending. */
+/** Asks the person at the terminal. `undefined` means that the call stays pending. */
 export async function askDecision(pending: Pending, isEdited = false): Promise<Decision | undefined> {
   const { callId, input, why } = pending;
   const by = whoAmI();

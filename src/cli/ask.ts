@@ -1,4 +1,4 @@
-// Questions for a person. Ask only where `isInteractive()`: piped text must never pass for an answer.
+// Questions for a person. Ask only where `isInteractive()`: piped text must never count as an answer.
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 import { wrongCall } from "./options.ts";
@@ -11,7 +11,7 @@ export function checkInteractive(flags: { interactive?: boolean }): void {
   );
 }
 
-/** One line, or nothing after Ctrl-C or Ctrl-D. `draft` stands there to be edited. */
+/** One line, or nothing after Ctrl-C or Ctrl-D. `draft` is prefilled for editing. */
 export function askLine(prompt: string, history: string[] = [], draft = ""): Promise<string | undefined> {
   const reader = createInterface({ input: process.stdin, output: process.stderr, history });
   return new Promise((resolve) => {

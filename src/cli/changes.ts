@@ -18,7 +18,7 @@ import { isInteractive, oneLine, type Paint, paint, plain, printJson, tell } fro
 import { diffStyle } from "./trace/rows.ts";
 
 const LINES_SHOWN = 120;
-const IN_CONVERSATION = "Type /diff, /keep, /discard, /undo or /exit, or go on.";
+const IN_CONVERSATION = "Type /diff, /keep, /discard, /undo or /exit, or another message.";
 
 /** The run that is named, or else the latest of `fix` on the folder that the user is in. */
 export async function runWithChanges(journal: Journal, prefix: string | undefined): Promise<string> {
@@ -66,7 +66,7 @@ export async function offerChanges(
       ? paint("yellow", "These changes are verified, with the warnings above.")
       : "The tests pass with these changes."
     : paint("yellow", "These changes have not passed the tests.");
-  tell(["", ...lines.slice(0, LINES_SHOWN), ...more, "", `${state} Your files are as they were.`].join("\n"));
+  tell(["", ...lines.slice(0, LINES_SHOWN), ...more, "", `${state} Your files are unchanged.`].join("\n"));
   const asks = verified && more.length === 0 && isInteractive() && !flags.json;
   const choice = asks ? await askChoice("Apply them?", ["keep", "discard", "later"], "later") : undefined;
   if (choice === "keep" || choice === "discard") return settle(journal, result.id, choice, flags);
@@ -84,12 +84,12 @@ export async function remindOfChanges(journal: Journal, id: string, flags: Journ
   if (patch === undefined) return;
   const command = (name: string) => commandLine(flags, name, id);
   if (!patch) return tell(`\nNothing was changed. To free the copy's space: ${command("discard")}`);
-  const ways: [string, string][] = [
+  const choices: [string, string][] = [
     ["To read them:", "diff"],
     ["To apply them:", "keep"],
     ["To drop them:", "discard"],
   ];
-  tell(table(ways.map(([label, name]) => [`  ${paint("dim", label)}`, command(name)])).join("\n"));
+  tell(table(choices.map(([label, name]) => [`  ${paint("dim", label)}`, command(name)])).join("\n"));
 }
 
 export async function settle(
@@ -102,14 +102,14 @@ export async function settle(
   const { folder, files, verified, warnings = [] } = settled;
   if (flags.json) printJson({ id, changes: how === "keep" ? "kept" : "discarded", ...settled });
   const what = `the changes of run ${oneLine(id)} to ${counted(files.length, "file")}`;
-  if (how === "discard") return tell(`Discarded ${what}. ${oneLine(folder)} is as it was.`);
+  if (how === "discard") return tell(`Discarded ${what}. ${oneLine(folder)} is unchanged.`);
   tell([`Applied ${what} in ${oneLine(folder)}`, ...files.map((path) => `  ${oneLine(path)}`)].join("\n"));
   if (!verified && files.length > 0) tell(paint("yellow", "They have not passed the tests."));
   for (const warning of warnings) tell(paint("yellow", `Warning: ${plain(warning)}`));
 }
 
-/** Does what a word such as "/keep" asks in a conversation, which goes on whatever comes of it. */
-export async function obey(word: string, journal: Journal, id: string, flags: JournalFlags): Promise<void> {
+/** Runs a command such as "/keep" in a conversation. A failure is printed, and does not end the conversation. */
+export async function runSlashCommand(word: string, journal: Journal, id: string, flags: JournalFlags): Promise<void> {
   if (!["/diff", "/keep", "/discard", "/undo"].includes(word)) return tell(IN_CONVERSATION);
   const state = workingCopyState(await journal.read(id), id);
   if (state === "kept" || state === "discarded") return tell(`The changes were ${state}, and there are none since.`);

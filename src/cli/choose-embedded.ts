@@ -19,11 +19,11 @@ const OFFERS = {
 export async function chooseEmbedded(flags: ModelFlags): Promise<CatalogEntry> {
   const downloaded = bestDownloaded();
   if (downloaded && downloaded !== TINY) return hasRoomFor(downloaded) ? downloaded : TINY;
-  if (process.env.THOUGHTLOOP_DOWNLOAD === "1") return fetchUnasked(flags);
+  if (process.env.THOUGHTLOOP_DOWNLOAD === "1") return downloadWithoutAsking(flags);
   return isInteractive() ? offer(flags) : TINY;
 }
 
-async function fetchUnasked(flags: ModelFlags): Promise<CatalogEntry> {
+async function downloadWithoutAsking(flags: ModelFlags): Promise<CatalogEntry> {
   if (!hasRoomFor(RECOMMENDED)) return TINY;
   say(
     `Fetching ${RECOMMENDED.name}, once: ${RECOMMENDED.size} to download, of which under a third stays on disk. Ctrl-C stops it. For a quick look, use --model ${TINY.spec} (${TINY.size}).`,
@@ -70,9 +70,10 @@ function canFetch({ spec, name }: CatalogEntry, { contextTokens }: ModelFlags): 
       await withProgress(async (onProgress) => model.describe?.({ signal, onProgress }));
       return true;
     } catch (error) {
-      if (signal.aborted) throw wrongCall(`Stopped before ${name} was ready. Run again to go on from here.`);
+      if (signal.aborted)
+        throw wrongCall(`Stopped before ${name} was ready. Run the command again to resume the download.`);
       if (!isThoughtloopError(error)) throw error;
-      tell(`${paint("yellow", `${name} is not to be had:`)} ${hideCredentials(oneLine(error.message))}`);
+      tell(`${paint("yellow", `${name} is unavailable:`)} ${hideCredentials(oneLine(error.message))}`);
       return false;
     }
   });

@@ -4,10 +4,10 @@ import { wrap } from "./layout.ts";
 import { defined, type ModelFlags, providerOf, wrongCall } from "./options.ts";
 import { columnsOf, hideCredentials, oneLine, paint, tell } from "./terminal.ts";
 
-/** The flag's model, else THOUGHTLOOP_MODEL, a provider whose key is set, a running Ollama or the embedded one. Says which. */
+/** The flag's model, else THOUGHTLOOP_MODEL, a provider whose key is set, a running Ollama or the embedded one. Prints which. */
 export async function chooseSpec(flags: ModelFlags): Promise<string> {
   if (flags.model !== undefined) return flags.model;
-  const { spec, why } = await specAtHand(flags);
+  const { spec, why } = await detectSpec(flags);
   const note = `Using ${hideCredentials(oneLine(spec))}: ${why}. --model chooses another.`;
   tell(paint("dim", wrap(note, columnsOf(process.stderr) - 1).join("\n")));
   return spec;
@@ -28,7 +28,7 @@ export async function chooseModels(flags: ModelFlags): Promise<Model[]> {
   return models;
 }
 
-async function specAtHand(flags: ModelFlags): Promise<{ spec: string; why: string }> {
+async function detectSpec(flags: ModelFlags): Promise<{ spec: string; why: string }> {
   if (process.env.THOUGHTLOOP_MODEL) return { spec: process.env.THOUGHTLOOP_MODEL, why: "THOUGHTLOOP_MODEL names it" };
   // Guessing here could send one provider's key to another's server.
   if (flags.baseUrl) throw wrongCall("--base-url needs a model. Add one, such as --model openai-compatible:NAME.");

@@ -1,4 +1,4 @@
-// What `approve`, `deny`, `answer` and `record` share: find the call, put the decision on record, and go on where that can be done.
+// What `approve`, `deny`, `answer` and `record` share: find the call, record the decision, and continue the run if possible.
 
 import type { Command } from "commander";
 import type { Journal, ListedRun } from "../core/contracts/journal.ts";
@@ -10,7 +10,7 @@ import { revealHidden } from "../text/visible.ts";
 import { whoAmI } from "./approval.ts";
 import { EXIT_CODES } from "./ending.ts";
 import { commandLine, findRun, rootOf, withRuns } from "./journal.ts";
-import { type JournalFlags, journalOptions, wrongCall } from "./options.ts";
+import { type JournalFlags, journalOptions, RUN_ID, wrongCall } from "./options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "./rebuild.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
 import { callText } from "./trace/rows.ts";
@@ -23,10 +23,10 @@ export interface DecideFlags extends JournalFlags, RebuildFlags {
 
 export function decideOptions(command: Command): Command {
   command
-    .argument("<id>", "the run, or the start of its id")
-    .argument("[call]", "the call's id, where several wait")
-    .option("--by <name>", "who decides, for the record (default: your user name)")
-    .option("--no-continue", "only record the decision");
+    .argument("<id>", RUN_ID)
+    .argument("[call]", "the pending call's id; needed only if there are several")
+    .option("--by <name>", "the name to record with the decision (default: your user name)")
+    .option("--no-continue", "record the decision without continuing the run");
   return journalOptions(rebuildOptions(command));
 }
 
@@ -53,9 +53,9 @@ export function decideCall(id: string, call: string | undefined, choice: Approva
         });
       });
     } catch (error) {
-      // A decision needs no agent. But a flag that is wrong changes nothing.
+      // A decision is recorded even if the agent cannot be built, unless a flag of the user's is the cause.
       if (built || flags.agent || flags.model || flags.baseUrl || !isThoughtloopError(error)) throw error;
-      tell(`${paint("yellow", "The run cannot go on here.")} ${hideCredentials(oneLine(error.message))}`);
+      tell(`${paint("yellow", "The run cannot continue here.")} ${hideCredentials(oneLine(error.message))}`);
       await recordOnly(journal, root.id, decision, flags);
       process.exitCode = EXIT_CODES.paused;
     }
@@ -72,10 +72,10 @@ async function pendingCall(
   const waiting = pendingOf(await stateOf(journal, root.id));
   if (waiting.length === 0) {
     const canResume = root.status === "paused" || (root.status === "running" && !root.owned);
-    const state = canResume ? `To go on: ${commandLine(flags, "resume", root.id)}` : `Its status is ${root.status}.`;
+    const state = canResume ? `To continue: ${commandLine(flags, "resume", root.id)}` : `Its status is ${root.status}.`;
     throw new ThoughtloopError("not-pending", `No call of run ${root.id} is waiting for a decision. ${state}`);
   }
-  // No prefixes here: that of a call which was decided may be the start of another's id.
+  // No prefixes here: the id of a decided call may be a prefix of another's.
   const [only, ...others] = waiting.filter(({ callId }) => call === undefined || callId === call);
   if (only && others.length === 0) return only;
   const list = waiting.map(({ callId, tool }) => `${callId} (${tool})`).join(", ");
@@ -89,7 +89,7 @@ async function recordOnly(journal: Journal, id: string, decision: Decision, flag
   if (flags.json) printJson({ id, status: queued ? "queued" : "paused", decided: decision.callId, pending });
   if (pending.length > 0) tell(`Still waiting: ${pending.map(({ callId }) => callId).join(", ")}.`);
   const next = queued
-    ? `Workers go on with it. To watch: ${commandLine(flags, "show", id, "--follow")}`
-    : `To go on: ${commandLine(flags, "resume", id)}`;
-  tell(`The decision is on record. ${next}`);
+    ? `A worker will continue the run. To watch: ${commandLine(flags, "show", id, "--follow")}`
+    : `To continue: ${commandLine(flags, "resume", id)}`;
+  tell(`The decision is recorded. ${next}`);
 }

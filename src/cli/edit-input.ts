@@ -1,7 +1,7 @@
 import { isObject, type Json, type JsonObject } from "../core/json.ts";
 import { revealHidden } from "../text/visible.ts";
 import { askLine } from "./ask.ts";
-import { oneLine, paint, tell } from "./terminal.ts";
+import { jsonEscape, oneLine, paint, tell } from "./terminal.ts";
 
 /** Lets the person at the terminal change a call's input, field by field. Nothing after Ctrl-C or Ctrl-D. */
 export async function editInput(input: Json): Promise<Json | undefined> {
@@ -18,7 +18,7 @@ export async function editInput(input: Json): Promise<Json | undefined> {
 /** Text of one plain line is edited as it is, and all else as JSON. */
 async function editField(name: string, value: Json): Promise<{ value?: Json } | undefined> {
   const isPlain = typeof value === "string" && value !== "" && value === oneLine(revealHidden(value));
-  const shown = isPlain ? value : JSON.stringify(value).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, escaped);
+  const shown = isPlain ? value : JSON.stringify(value).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, jsonEscape);
   for (let draft: string | undefined = shown; ; ) {
     draft = await askLine(`  ${name}: `, [], draft);
     if (draft === undefined) return undefined;
@@ -30,7 +30,3 @@ async function editField(name: string, value: Json): Promise<{ value?: Json } | 
     }
   }
 }
-
-/** As JSON writes it, so that what is hidden can be seen, and still reads back the same. */
-const escaped = (hidden: string): string =>
-  hidden.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);

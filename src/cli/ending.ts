@@ -20,7 +20,7 @@ const BADGES: Record<Ending["status"], [Style, string]> = {
 const LIMIT_FLAGS = { steps: "--max-steps", tokens: "--max-tokens", usd: "--max-usd", timeMs: "--max-time" };
 const SOURCES_SHOWN = 8;
 
-/** Prints an ending and sets the exit code. Only an answer goes to standard output: a report must not pass for one. */
+/** Prints an ending and sets the exit code. Only an answer goes to standard output: a report must not be mistaken for one. */
 export function printEnding(result: Result, flags: JournalFlags, shown?: Pending): void {
   process.exitCode = EXIT_CODES[result.status];
   if (flags.json) printJson(result);
@@ -36,7 +36,7 @@ export function printEnding(result: Result, flags: JournalFlags, shown?: Pending
 export const answerText = (answer: unknown): string =>
   plain(typeof answer === "string" ? answer : JSON.stringify(answer, null, 2));
 
-/** What follows the answer or the pending calls: the report, the sources, the figures and the way on. */
+/** What follows the answer or the pending calls: the report, the sources, the usage and the next commands. */
 export function endingLines(result: Result, flags: JournalFlags, colour: Paint, columns: number): string[] {
   const [style, badge] = BADGES[result.status];
   const detail =
@@ -62,7 +62,7 @@ export function endingLines(result: Result, flags: JournalFlags, colour: Paint, 
       colour("dim", " · "),
       columns,
     ),
-    ...table(waysOn(result, flags).map(([label, command]) => [`  ${colour("dim", label)}`, command])),
+    ...table(nextCommands(result, flags).map(([label, command]) => [`  ${colour("dim", label)}`, command])),
   ];
 }
 
@@ -93,21 +93,21 @@ function sourceLines(sources: readonly Source[]): string[] {
   return ["", "Sources", ...lines, ...(more ? [`  and ${more} more`] : [])];
 }
 
-function waysOn(result: Result, flags: JournalFlags): [label: string, command: string][] {
+function nextCommands(result: Result, flags: JournalFlags): [label: string, command: string][] {
   const resume = commandLine(flags, "resume", result.id);
   if (result.status === "paused")
-    return result.pending.flatMap((call) => waysToDecide(result.id, call, result.pending.length > 1, flags));
+    return result.pending.flatMap((call) => decisionCommands(result.id, call, result.pending.length > 1, flags));
   if (result.status === "failed") return result.error.provider ? [["To try again:", resume]] : [];
   if (result.status === "done") return [];
-  if (result.limit) return [["To go on:", `${resume} ${LIMIT_FLAGS[result.limit]} MORE`]];
-  return [["To go on:", result.reason === "cancelled" ? resume : `${resume} --message "…"`]];
+  if (result.limit) return [["To continue:", `${resume} ${LIMIT_FLAGS[result.limit]} MORE`]];
+  return [["To continue:", result.reason === "cancelled" ? resume : `${resume} --message "…"`]];
 }
 
-function waysToDecide(id: string, call: Pending, several: boolean, flags: JournalFlags): [string, string][] {
+function decisionCommands(id: string, call: Pending, several: boolean, flags: JournalFlags): [string, string][] {
   // With the call's id, a command that is pasted twice cannot approve the next call unseen.
   const command = (name: string) => commandLine(flags, name, id, call.callId);
   const it = several ? oneLine(call.tool) : "it";
-  const deny: [string, string] = [`To refuse ${it}:`, command("deny")];
+  const deny: [string, string] = [`To deny ${it}:`, command("deny")];
   if (call.why === "question")
     return [
       ["To answer:", `${command("answer")} --text "…"`],

@@ -11,7 +11,7 @@ import { type Edits, Transcript, treeEvents } from "./trace/transcript.ts";
 const DRAFT_LINES = 6;
 const DRAFT_CHARS = 4000;
 
-/** What a run is busy with. A draft is only ever on the passing lines, so a retry leaves nothing of it. */
+/** What a run is busy with. A draft is shown only in the status lines, so a retry leaves nothing of it. */
 interface Activity {
   doing: string;
   since: number;
@@ -41,7 +41,7 @@ export class LivePrinter {
   }
 
   async watch<Value>(work: (onEvent: (event: LiveEvent) => void) => Promise<Value>): Promise<Value> {
-    const screen = openScreen((spinner) => this.#passing(spinner));
+    const screen = openScreen((spinner) => this.#statusLines(spinner));
     this.#screen = screen;
     try {
       return await work((event) => this.#onEvent(event));
@@ -80,7 +80,7 @@ export class LivePrinter {
     return activity;
   }
 
-  #passing(spinner: string): string[] {
+  #statusLines(spinner: string): string[] {
     const busy = [...this.#busy].map(([runId, activity]) => ({ ...this.#transcript.thread(runId), ...activity }));
     const deepest = Math.max(...busy.map(({ depth }) => depth));
     const working = busy.filter(({ depth, draft }) => draft || depth === deepest);

@@ -33,7 +33,7 @@ export async function loadAgent(
 
 type Models = AgentOptions["model"];
 
-/** Gives nothing where the file's own models stand. `--model` takes the place of them all. */
+/** Returns `undefined` to keep the file's own models. `--model` replaces them all. */
 async function modelsWith(
   flags: ModelFlags & { fallbackModel?: string },
   given: Models | undefined,
@@ -53,7 +53,7 @@ async function modelsWith(
   ];
 }
 
-/** That of the first model. */
+/** The spec of the first model. */
 export function specOf(models: Models): string | undefined {
   const [model] = [models].flat();
   return typeof model === "object" ? ("spec" in model ? model.spec : undefined) : model;

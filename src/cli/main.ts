@@ -5,23 +5,31 @@ import { ownManifest } from "../package/own-package.ts";
 import { COMMANDS } from "./commands/index.ts";
 import { hideCredentials, oneLine, paint, printJson, tell } from "./terminal.ts";
 
-/** Errors of the surroundings. Any other `ThoughtloopError` is a wrong call. */
+/** Failures of the environment, which exit with 1. Any other `ThoughtloopError` is a usage error, and exits with 2. */
 const FAILURE = /^(journal-(?!invalid)|lease-lost|cannot-write)|-(failed|damaged|unavailable)$/;
 
 async function main(args: string[]): Promise<void> {
   const { version } = ownManifest();
   const program = new Command("thoughtloop")
-    .description("A ReAct agent runtime: it thinks, acts and observes, with every step on the record.")
+    .description(
+      "Run AI agents that think, call tools and read the results. Each run is stored step by step in a journal, so you can inspect, approve and resume it.",
+    )
     .version(version)
     .helpCommand(false)
     .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride()
     .configureOutput({ outputError: () => {} })
-    .addHelpText("after", '\nTry: thoughtloop run "What is 17*23+456?" --tools calculate');
+    .addHelpText(
+      "after",
+      '\nTry: thoughtloop run "What is 17*23+456?" --tools calculate\nFor options and examples: thoughtloop COMMAND --help',
+    );
   // Only help and a misspelt name need every command loaded.
   const named = COMMANDS.filter(({ name }) => name === args[0]);
-  for (const { name, group, load } of named.length ? named : COMMANDS) {
-    (await load()).define(program.command(name).helpGroup(`${group}:`));
+  for (const { name, group, examples, load } of named.length ? named : COMMANDS) {
+    const command = program.command(name).helpGroup(`${group}:`);
+    (await load()).define(command);
+    const lines = examples.map((example) => `  thoughtloop ${name} ${example}`.trimEnd());
+    command.addHelpText("after", ["", lines.length > 1 ? "Examples:" : "Example:", ...lines].join("\n"));
   }
   await program.parseAsync(args.length === 0 || args[0] === "help" ? [...args.slice(1), "--help"] : args, {
     from: "user",
@@ -46,8 +54,8 @@ function explain(error: unknown, [first]: string[]): { code: string; message: st
     const command = COMMANDS.some(({ name }) => name === first) ? `${first} ` : "";
     // What follows the = of an unknown option may be a key.
     const cause = error.message.replace(/^error: /, "").replace(/(unknown option '[^=']*)=.*'/, "$1'");
-    const mend = error.code === "commander.excessArguments" ? " Put quotes around text with spaces." : "";
-    const message = `${cause.replace(/(?<![.)])$/, ".")}${mend} See: thoughtloop ${command}--help`;
+    const hint = error.code === "commander.excessArguments" ? " Put quotes around text with spaces." : "";
+    const message = `${cause.replace(/(?<![.)])$/, ".")}${hint} See: thoughtloop ${command}--help`;
     return { code: "wrong-call", message, exitCode: 2 };
   }
   if (error instanceof Error && error.name === "AbortError")
@@ -63,7 +71,7 @@ function explain(error: unknown, [first]: string[]): { code: string; message: st
   return { code: error.code, message: error.message, exitCode: failed ? 1 : 2 };
 }
 
-// A reader that has gone, as `head` does, must not cut a run short: the journal still gets all of it.
+// A closed pipe, as after `| head`, must not stop a run: the journal still gets all of it.
 for (const stream of [process.stdout, process.stderr]) {
   stream.on("error", (error) => {
     if (hasCode(error, "EPIPE") || stream === process.stderr) return;
@@ -80,7 +88,7 @@ process.on("uncaughtException", (error) => {
 });
 await main(args).catch((error: unknown) => report(error, args));
 
-// A command's action lasts as long as its work does. What an agent file or a tool left open must not outlast it.
+// The command has finished, so exit even if an agent file or a tool left a timer or a socket open.
 const flushed = (stream: NodeJS.WriteStream) => new Promise((resolve) => stream.write("", resolve));
 await Promise.all([flushed(process.stdout), flushed(process.stderr)]);
 setTimeout(() => process.exit(), 200).unref();

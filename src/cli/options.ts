@@ -5,7 +5,7 @@ import { ThoughtloopError } from "../core/errors.ts";
 import { isObject, type Json } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
 
-/** Ends the command with one line and exit code 2. */
+/** A usage error: ends the command with one line and exit code 2. */
 export const wrongCall = (message: string): ThoughtloopError => new ThoughtloopError("wrong-call", message);
 
 export function wholeNumber(least: number): (text: string) => number {
@@ -42,24 +42,41 @@ export function commaList(text: string, earlier: string[] = []): string[] {
   return [...new Set([...earlier, ...names.filter(Boolean)])];
 }
 
+/** For `--flag a --flag b`, where a value may contain commas. */
+export const repeated = (value: string, earlier: string[] = []): string[] => [...new Set([...earlier, value])];
+
 export function jsonObject(text: string): Json {
   try {
     const value = JSON.parse(text);
     if (isObject(value)) return value as Json;
   } catch {
-    // The mend is the same.
+    // Invalid JSON gets the same message.
   }
   throw new InvalidArgumentError(`Give a JSON object, in quotes for the shell, as in '{"amount": 15}'.`);
 }
 
 export function attachOption(command: Command): Command {
-  const add = (path: string, paths: string[] = []) => [...paths, path];
-  return command.option("--attach <file>", "send an image, a PDF or a text file along; may be repeated", add);
+  return command.option("--attach <file>", "attach an image, a PDF or a text file; may be repeated", repeated);
 }
 
 export function contextOption(command: Command): Command {
-  return command.option("--context <json>", "the context for an agent file's code; it is not stored", jsonObject);
+  return command.option(
+    "--context <json>",
+    "the `context` object that an agent file's tools receive; it is not stored",
+    jsonObject,
+  );
 }
+
+export const interactiveOption = (command: Command): Command =>
+  command.option("-i, --interactive", "continue as a chat, until Ctrl-D or /exit");
+
+/** For the commands that run the software-engineer agent. */
+export function sandboxOption(command: Command): Command {
+  const help = "where commands run (default: the one that works here); with none, each needs your approval";
+  return command.addOption(new Option("--sandbox <name>", help).choices(["bubblewrap", "sandbox-runtime", "none"]));
+}
+
+export const RUN_ID = "the run's id, or a unique prefix of it";
 
 /** Whose memory it is, without `--user`. */
 export const DEFAULT_USER = "default";
@@ -72,12 +89,12 @@ export interface JournalFlags {
 export function journalOption(command: Command): Command {
   return command.option(
     "--journal <file>",
-    "a SQLite file or PostgreSQL URL (default: THOUGHTLOOP_JOURNAL, else the data folder)",
+    "where runs are stored: a SQLite file or a PostgreSQL URL (default: THOUGHTLOOP_JOURNAL, or journal.db in the data folder)",
   );
 }
 
 export function journalOptions(command: Command): Command {
-  return journalOption(command).option("--json", "print the result as JSON, and nothing else, on standard output");
+  return journalOption(command).option("--json", "print the result as JSON on standard output");
 }
 
 export interface ModelFlags {
@@ -95,13 +112,16 @@ export function modelFlagsOf({ model, baseUrl, contextTokens, temperature, fallb
   return defined({ model, baseUrl, contextTokens, temperature, fallback });
 }
 
-export function modelOptions(command: Command, fallback = "THOUGHTLOOP_MODEL, else what is at hand"): Command {
+export function modelOptions(
+  command: Command,
+  fallback = "THOUGHTLOOP_MODEL, a provider whose API key is set, a running Ollama, or a local model",
+): Command {
   return command
     .option("-m, --model <spec>", `provider:id, such as ollama:qwen3 (default: ${fallback})`)
-    .option("--base-url <url>", "the model server's address, with its /v1")
-    .option("--context-tokens <n>", "the model's context window, where the server does not tell", wholeNumber(1))
-    .option("--temperature <n>", "how freely it samples (default: the model's own)", temperature)
-    .option("--fallback <a,b>", "the models that go on in turn when it has an outage", commaList);
+    .option("--base-url <url>", "the model server's URL, such as http://localhost:8000/v1")
+    .option("--context-tokens <n>", "the model's context window, if the server does not report it", wholeNumber(1))
+    .option("--temperature <n>", "the sampling temperature (default: the model's own)", temperature)
+    .option("--fallback <a,b>", "models to switch to, in order, if the model is unavailable", commaList);
 }
 
 function temperature(text: string): number {
@@ -116,7 +136,12 @@ export interface ProtocolFlags {
 export const PROTOCOLS = ["auto", "text", "structured", "native", "thinking", "act", "code"] as const;
 
 export function protocolOptions(command: Command): Command {
-  return command.addOption(new Option("--protocol <name>", "how the model acts").choices(PROTOCOLS));
+  return command.addOption(
+    new Option(
+      "--protocol <name>",
+      "the format in which the model writes its tool calls; auto picks one that it supports",
+    ).choices(PROTOCOLS),
+  );
 }
 
 export interface LimitFlags {
@@ -129,14 +154,18 @@ export interface LimitFlags {
 
 export function limitOptions(command: Command): Command {
   return command
-    .option("--max-steps <n>", "steps for each turn (20 unless set)", wholeNumber(1))
-    .option("--max-tokens <n>", "input plus output tokens, over the run and its children", wholeNumber(1))
-    .option("--max-usd <dollars>", "cost, over the run and its children", dollars)
-    .option("--max-time <time>", "working time for each turn, such as 90s or 10m", duration)
-    .option("--max-script-calls <n>", "calls for each script of the code protocol (1000 unless set)", wholeNumber(1));
+    .option("--max-steps <n>", "the most steps for each user message (default: 20)", wholeNumber(1))
+    .option("--max-tokens <n>", "the most input and output tokens, child runs included", wholeNumber(1))
+    .option("--max-usd <dollars>", "the most to spend, child runs included", dollars)
+    .option("--max-time <time>", "the most working time for each user message, such as 90s or 10m", duration)
+    .option(
+      "--max-script-calls <n>",
+      "the most tool calls in one script of --protocol code (default: 1000)",
+      wholeNumber(1),
+    );
 }
 
-/** Only the limits that were given, so that they can be laid over others. */
+/** Only the limits that were given, so that they can override others. */
 export function limitsOf(flags: LimitFlags): Limits {
   const { maxSteps: steps, maxTokens: tokens, maxUsd: usd, maxTime: timeMs, maxScriptCalls: scriptCalls } = flags;
   return defined({ steps, tokens, usd, timeMs, scriptCalls });

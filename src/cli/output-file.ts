@@ -5,7 +5,7 @@ import { wrongCall } from "./options.ts";
 
 /**
  * Writes a run's export, as private as the journal. A file that is there already is replaced only if it starts as
- * `earlier` says, so that a slip of the hand cannot destroy a journal or a source file.
+ * `earlier` says, so that a mistyped path cannot destroy a journal or a source file.
  */
 export function writeOutput(path: string, text: string, earlier: RegExp): void {
   guarded(path, earlier, () => writeFileSync(path, text, { mode: 0o600 }));

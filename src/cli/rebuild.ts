@@ -25,21 +25,21 @@ export interface RebuildFlags extends ModelFlags, LimitFlags {
   context?: unknown;
   /** A replay needs no working copy. */
   replays?: boolean;
-  /** A new turn can do with a fresh one. */
+  /** A new turn can start on a fresh working copy. */
   newTurn?: boolean;
 }
 
 export function rebuildOptions(command: Command): Command {
   return contextOption(modelOptions(command, "the run's own"))
-    .option("--agent <file>", "the module that exports the run's agent (default: the one that the run began with)")
-    .option("--trust", "build the agent as the run says, though the run was made elsewhere");
+    .option("--agent <file>", "the module that exports the run's agent (default: the one that the run started with)")
+    .option("--trust", "load the agent file and settings stored in a run that was imported or made on another machine");
 }
 
 const noAgent = (message: string) => new ThoughtloopError("agent-needed", message);
 
 /**
- * The recipe for a stored run's agent, with `flags` laid over it. It moves this process to the folder where the run
- * began. Rejects as `agent-needed` where it takes more from the user.
+ * The recipe for a stored run's agent, overridden by `flags`. It moves this process to the folder where the run
+ * began. Rejects as `agent-needed` if the user must supply `--agent`, `--trust` or `--base-url`.
  */
 export async function recipeFor(journal: Pick<Journal, "read">, id: string, flags: RebuildFlags): Promise<Recipe> {
   const events = await journal.read(id);
@@ -50,12 +50,12 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   const given = defined({
     ...modelFlagsOf(flags),
     file: flags.agent && resolve(flags.agent),
-    model: flags.model === stored?.model ? flags.model : anchored(flags.model),
+    model: flags.model === stored?.model ? flags.model : withAbsolutePath(flags.model),
   });
-  const standsAlone = stored?.kind !== "run" || !(flags.trust || isTrusted(id, stored));
-  if (flags.agent && standsAlone) return { kind: "run", ...given, limits: limitsOf(flags) };
+  const ignoresStored = stored?.kind !== "run" || !(flags.trust || isTrusted(id, stored));
+  if (flags.agent && ignoresStored) return { kind: "run", ...given, limits: limitsOf(flags) };
   if (!stored) throw noAgent(`Run ${id} was not started from the command line. Give its agent with --agent FILE.`);
-  if (!isTrusted(id, stored)) await earnTrust(id, stored, flags);
+  if (!isTrusted(id, stored)) await confirmTrust(id, stored, flags);
 
   const { baseUrl, baseUrlWithheld, contextTokens, temperature, ...rest } = stored;
   // One provider's key must not go to another's server.
@@ -65,25 +65,25 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   }
   if (existsSync(stored.cwd)) process.chdir(stored.cwd);
   else if (!flags.agent)
-    tell(`The folder where the run began is gone, so it goes on in ${revealHidden(process.cwd())}.`);
+    tell(`The folder where the run began is gone, so it continues in ${revealHidden(process.cwd())}.`);
   const server = sameProvider ? defined({ baseUrl, contextTokens, temperature }) : {};
   return { ...rest, ...server, ...given, limits: { ...stored.limits, ...limitsOf(flags) } };
 }
 
-/** The path of a local model is meant from where the user is, not from where the run began. */
-function anchored(spec: string | undefined): string | undefined {
+/** The path of a local model is relative to the user's folder, not to the one where the run began. */
+function withAbsolutePath(spec: string | undefined): string | undefined {
   const path = /^local:(.+)/.exec(spec ?? "")?.[1];
   return path && existsSync(path) ? `local:${resolve(path)}` : spec;
 }
 
-async function earnTrust(id: string, recipe: StoredRecipe, flags: RebuildFlags): Promise<void> {
+async function confirmTrust(id: string, recipe: StoredRecipe, flags: RebuildFlags): Promise<void> {
   if (!flags.trust) {
     tell(
       `Run ${id} was imported or made elsewhere. Its agent would be built from this, which may run code and send your API key:`,
     );
     tell(revealHidden(JSON.stringify(recipe, null, 2)));
     if (!isInteractive() || (await askChoice("Trust it?", ["yes", "no"], "no")) !== "yes") {
-      throw noAgent("Nothing of it was run. Give your own agent with --agent FILE, or accept that one with --trust.");
+      throw noAgent("Nothing was run. Give your own agent with --agent FILE, or accept the stored one with --trust.");
     }
   }
   trust(recipe, id);

@@ -25,7 +25,7 @@ export interface Built {
   close?(): Promise<void>;
 }
 
-/** As it stands in a run's `meta`. */
+/** As stored in a run's `meta`. */
 export interface StoredRecipe extends Recipe {
   /** Where the run began. Relative paths in the recipe, and in the tools' inputs, start there. */
   cwd: string;

@@ -11,12 +11,12 @@ import { LivePrinter } from "./live.ts";
 import type { JournalFlags } from "./options.ts";
 import { isInteractive, oneLine, paint, tell } from "./terminal.ts";
 
-export interface TerminalRun {
+interface TerminalRun {
   agent: Agent;
   flags: JournalFlags & { interactive?: boolean; context?: unknown };
   /** Calls `run`, `resume` or `fork` with these options. */
   begin(options: { signal: AbortSignal; context?: unknown; onEvent(event: LiveEvent): void }): Promise<Result>;
-  /** The run that is taken up again, if it is no new one. */
+  /** Set when an existing run is resumed. */
   resumes?: { journal: Journal; id: string };
 }
 
@@ -38,7 +38,7 @@ export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRu
       try {
         result = await watched((options) => agent.resume(id, { ...options, decisions: [decision] }));
       } catch (error) {
-        // An edit that does not fit has changed nothing, so the question stands.
+        // An invalid edit has changed nothing, so ask again.
         if (!hasCode(error, "invalid-decision")) throw error;
         tell(paint("yellow", oneLine(messageOf(error))));
       }
@@ -49,7 +49,7 @@ export async function runInTerminal({ agent, flags, begin, resumes }: TerminalRu
     if (!flags.interactive || result.status === "paused") return result;
     let message = await askMessage(typed);
     while (changes && message !== undefined && /^\/\w*$/.test(message)) {
-      await changes.obey(message, agent.journal, id, flags);
+      await changes.runSlashCommand(message, agent.journal, id, flags);
       await printer.catchUp(agent.journal, id);
       message = await askMessage(typed);
     }

@@ -7,7 +7,7 @@ const FRAME_MS = 80;
 const SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏";
 const BAR_CELLS = 20;
 
-/** Standard error, as lines that stay, above a few passing ones that a terminal redraws and a file never gets. */
+/** Standard error, as permanent lines above a few status lines. Only a terminal gets the status lines, and redraws them. */
 export interface Screen {
   write(lines: readonly string[]): void;
   /** Shows slow work, until the next `write`. */
@@ -15,8 +15,8 @@ export interface Screen {
   close(): void;
 }
 
-/** `passing` gives the lines to show for now. `spinner` is this frame's character. */
-export function openScreen(passing: (spinner: string) => string[] = () => []): Screen {
+/** `statusLines` is called for each frame. `spinner` is this frame's character. */
+export function openScreen(statusLines: (spinner: string) => string[] = () => []): Screen {
   const { stderr } = process;
   let drawn = 0;
   let frame = 0;
@@ -30,9 +30,9 @@ export function openScreen(passing: (spinner: string) => string[] = () => []): S
   };
   const redraw = (): void => {
     const spinner = paint("cyan", SPINNER.charAt(frame++ % SPINNER.length));
-    const all = working ? [`${spinner} ${progressLine(working, columnsOf(stderr) - 3)}`] : passing(spinner);
+    const all = working ? [`${spinner} ${progressLine(working, columnsOf(stderr) - 3)}`] : statusLines(spinner);
     const lines = all.slice(-Math.max(1, (stderr.rows || 24) - 2));
-    // With wrapping off, each line takes one row whatever its width, so erasing never eats a line that stays.
+    // With wrapping off, each line takes one row whatever its width, so erasing never removes a permanent line.
     stderr.write(erase() + (lines.length ? `\x1b[?7l${lines.join("\n")}\n\x1b[?7h` : ""));
     drawn = lines.length;
   };

@@ -1,4 +1,4 @@
-// What `view` and `serve` share. They differ in whom they greet: a person with a browser, or a program.
+// What `view` and `serve` share. They differ in what they print once the server listens.
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError } from "commander";
 import type { Journal } from "../core/contracts/journal.ts";
@@ -29,8 +29,8 @@ export interface ServerFlags extends JournalFlags, ModelFlags {
 
 export function serverOptions(command: Command): Command {
   return journalOptions(modelOptions(command))
-    .option("--port <n>", `the port on 127.0.0.1; 0 takes any free one (default: ${DEFAULT_PORT})`, port)
-    .addHelpText("after", "\nThe token is THOUGHTLOOP_TOKEN, or else a new one each time.");
+    .option("--port <n>", `the port on 127.0.0.1; 0 picks a free one (default: ${DEFAULT_PORT})`, port)
+    .addHelpText("after", "\nRequests need an access token: THOUGHTLOOP_TOKEN, or a random one that is printed.");
 }
 
 function port(text: string): number {
@@ -42,19 +42,18 @@ function port(text: string): number {
 interface Serving {
   /** Whether another port will do, when none was asked for and the usual one is taken. */
   anyPort: boolean;
-  greet(server: Server): void;
+  announce(server: Server): void;
 }
 
 export async function serveUntilInterrupted(
   journal: Journal,
   flags: ServerFlags,
-  { anyPort, greet }: Serving,
+  { anyPort, announce }: Serving,
 ): Promise<void> {
   const { maxRuns } = flags;
   const modelFlags = modelFlagsOf(flags);
   const recipe = flags.agent === undefined ? undefined : { kind: "run", file: resolve(flags.agent), ...modelFlags };
-  if (!recipe && Object.keys(modelFlags).length > 0)
-    throw wrongCall("A model is of use only with an agent. Add --agent FILE.");
+  if (!recipe && Object.keys(modelFlags).length > 0) throw wrongCall("Model flags need an agent. Add --agent FILE.");
   const { serve } = await import("../doors/http/serve.ts");
 
   async function listen(agent?: Agent): Promise<void> {
@@ -72,7 +71,7 @@ export async function serveUntilInterrupted(
       throw error;
     });
     const interrupted = untilInterrupted();
-    greet(server);
+    announce(server);
     await interrupted;
     await server.close();
   }

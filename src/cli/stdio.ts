@@ -37,7 +37,7 @@ async function relay(): Promise<void> {
     env: { ...process.env, [IS_CHILD]: "1" },
   });
   const [input, output] = child.stdio.slice(3) as [Writable, Readable];
-  process.stdin.pipe(input).on("error", () => {}); // The child has ended, and says why itself.
+  process.stdin.pipe(input).on("error", () => {}); // The child has exited, and prints its own error.
   output.pipe(process.stdout, { end: false });
   // With nobody to read it, the child must not wait to write.
   process.stdout.on("error", () => output.resume());

@@ -4,20 +4,22 @@ import { wrongCall } from "./options.ts";
 
 const MAX_TASK_BYTES = 20e6;
 
-/** The argument, or standard input where that is missing or "-". Nothing where a person is yet to type it. */
+/** The argument, or standard input where that is missing or "-". `undefined` at a terminal with no argument. */
 export async function readTask(argument: string | undefined): Promise<string | undefined> {
   if (argument !== undefined && argument !== "-") return argument;
   if (process.stdin.isTTY && argument === undefined) return undefined;
-  return (await readInput(MAX_TASK_BYTES, "Give large texts with --docs instead.")).replaceAll("\r\n", "\n").trim();
+  return (await readInput(MAX_TASK_BYTES, "Keep large texts in files. `run` can search them with --docs."))
+    .replaceAll("\r\n", "\n")
+    .trim();
 }
 
-/** All of standard input. `mend` is for input that is too large. */
-export async function readInput(maxBytes: number, mend: string): Promise<string> {
+/** All of standard input. `hint` is added to the error for input that is too large. */
+export async function readInput(maxBytes: number, hint: string): Promise<string> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of process.stdin) {
     bytes += chunk.length;
-    if (bytes > maxBytes) throw wrongCall(`Standard input is over ${formatBytes(maxBytes)}. ${mend}`);
+    if (bytes > maxBytes) throw wrongCall(`Standard input is over ${formatBytes(maxBytes)}. ${hint}`);
     chunks.push(chunk);
   }
   const { decodeText } = await import("../text/decode.ts");

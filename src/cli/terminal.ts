@@ -40,10 +40,13 @@ export function tell(line: string): void {
   process.stderr.write(`${line}\n`);
 }
 
+/** Each UTF-16 code unit as a JSON escape, which makes a hidden character visible and parses back to the same text. */
+export const jsonEscape = (text: string): string =>
+  text.replace(/./gs, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+
 /** The same JSON, made safe for a terminal: `JSON.stringify` leaves some control characters raw. */
 export function safeJson(json: string): string {
-  const escaped = (character: string) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  return json.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped);
+  return json.replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, jsonEscape);
 }
 
 export function printJson(value: unknown): void {

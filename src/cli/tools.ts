@@ -43,7 +43,7 @@ async function withServers(tools: Tools, file: string): Promise<OpenTools> {
   }
 }
 
-async function namedTools(names: string[], atHand: Tools, hosts: string[] = []): Promise<Tools> {
+async function namedTools(names: string[], available: Tools, hosts: string[] = []): Promise<Tools> {
   const { askUser, calculate, fetchUrl, webSearch, wikipedia } = await import("../tools/index.ts");
   const builtIn: Record<string, () => Tools> = {
     calculate: () => ({ calculate }),
@@ -56,9 +56,9 @@ async function namedTools(names: string[], atHand: Tools, hosts: string[] = []):
     none: () => ({}),
   };
   const sets = names.map((name) => {
-    if (Object.hasOwn(atHand, name)) return { [name]: atHand[name] };
+    if (Object.hasOwn(available, name)) return { [name]: available[name] };
     if (Object.hasOwn(builtIn, name)) return builtIn[name]?.();
-    const known = [...new Set([...Object.keys(atHand), ...Object.keys(builtIn)])].join(", ");
+    const known = [...new Set([...Object.keys(available), ...Object.keys(builtIn)])].join(", ");
     throw wrongCall(`There is no tool "${name}". --tools takes: ${known}.`);
   });
   return Object.assign({}, ...sets);

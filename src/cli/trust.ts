@@ -8,7 +8,7 @@ import { dataFolder } from "../package/paths.ts";
 const markOf = (kind: "recipes" | "imported", subject: object | string): string =>
   dataFolder("trust", kind, createHash("sha256").update(JSON.stringify(subject)).digest("hex"));
 
-function leave(mark: string): void {
+function createMark(mark: string): void {
   try {
     mkdirSync(dirname(mark), { recursive: true, mode: 0o700 });
     writeFileSync(mark, "");
@@ -22,11 +22,11 @@ export const isTrusted = (runId: string, recipe: object): boolean =>
 
 /** For a recipe that this user wrote, or with `runId`, one that they accepted for that run. */
 export function trust(recipe: object, runId?: string): void {
-  leave(markOf("recipes", recipe));
+  createMark(markOf("recipes", recipe));
   if (runId !== undefined) rmSync(markOf("imported", runId), { force: true });
 }
 
 /** Even with a recipe of the user's own: anyone can copy one into a file, beside a forged approval. */
 export function distrustImported(runId: string): void {
-  leave(markOf("imported", runId));
+  createMark(markOf("imported", runId));
 }

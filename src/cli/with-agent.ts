@@ -13,7 +13,7 @@ const KINDS: Record<string, () => Promise<Kind>> = {
   fix: () => import("./fix-recipe.ts"),
 };
 
-/** Builds a recipe's agent for the time of `work`. */
+/** Builds a recipe's agent for the duration of `work`. */
 export async function withAgent<Value>(
   recipe: Recipe,
   journal: Journal,

@@ -56,7 +56,7 @@ test("the size is said before the recommended model is fetched", async () => {
 test("a download that fails is told, and the tiny model is used", async () => {
   hub.status = 403;
   expect(await chooseEmbedded({})).toBe(TINY);
-  expect(said()).toMatch(/SmolLM3 3B is not to be had.*HTTP 403/);
+  expect(said()).toMatch(/SmolLM3 3B is unavailable.*HTTP 403/);
 });
 
 test("a script starts no large download unless it says so", async () => {

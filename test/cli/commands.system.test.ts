@@ -27,7 +27,7 @@ describe("choosing the model", () => {
 
   test("npm start tries the recommended model without a terminal, or says what is short, before the tiny one", async () => {
     const { stderr } = await (await setUp()).cli([], { script: join(ROOT, "scripts/start.mjs") });
-    expect(stderr).toMatch(/(6\.2 GB to download.*not to be had|SmolLM3 3B needs).*Using local:\S+135M/s);
+    expect(stderr).toMatch(/(6\.2 GB to download.*is unavailable|SmolLM3 3B needs).*Using local:\S+135M/s);
   });
 
   test("credentials in --base-url are not stored, so a resume asks for them again", async () => {
@@ -212,7 +212,7 @@ describe("from a later process", () => {
     expect((await cli(["import", "run.jsonl", ...other])).stdout).toBe(`${id}\n`);
     expect((await cli(["export", id, ...other])).stdout).toBe(readFileSync(join(home, "run.jsonl"), "utf8"));
     const [approved, resumed] = [await cli(["approve", id, ...other]), await cli(["resume", id, ...other])];
-    expect(approved.stderr).toContain("The decision is on record");
+    expect(approved.stderr).toContain("The decision is recorded");
     expect([approved.code, resumed.code]).toEqual([4, 2]);
     expect(approved.stderr + resumed.stderr + sent()).not.toMatch(/mailer loaded|hello/);
     expect((await cli(["resume", id, "--trust", ...other])).code).toBe(0);

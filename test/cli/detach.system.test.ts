@@ -11,6 +11,8 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("with a PostgreSQL journal", (
     url.password ||= "unused-password"; // A server that trusts loopback ignores it.
     const { cli, start, model, sent } = await setUp([call("send", { text: "hello" }), "Over."]);
     const journal = ["--journal", url.href];
+    const refused = await cli(["run", "Send it", "--detach", "--no-aids", "--agent", MAILER, ...model, ...journal]);
+    expect([refused.code, refused.stderr]).toEqual([2, expect.stringContaining("--no-aids would not reach them")]);
     const queued = await cli(["run", "Send it", "--detach", "--agent", MAILER, ...model, ...journal]);
     const id = queued.stdout.trim();
     expect((await cli(["runs", "--json", ...journal])).json()).toMatchObject([{ id, status: "queued" }]);

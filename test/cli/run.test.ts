@@ -90,6 +90,8 @@ test.each([
   [["run", "x", "--max-steps", "ten"], "Give a whole number"],
   [["run", "x", "--model", "nope:x"], "names no known provider"],
   [["show", "--journal", "misspelt.db"], "There is no journal at"],
+  [["keep", "--journal", "misspelt.db"], "There is no journal at"],
+  [["replay", "abc", "--journal", "misspelt.db"], "There is no journal at"],
   [["approve", "zzz"], "No run has an id that starts with zzz"],
 ])("%j is one line and exit code 2", async (args, words) => {
   const { code, stdout, stderr } = await (await setUp()).cli(args);
@@ -113,7 +115,9 @@ test("--fallback and --temperature are kept with the run, so a later turn tries 
     "0",
   ]);
   expect(run).toMatchObject({ code: 0, stdout: "Once.\n" });
-  expect(run.stderr).toContain("openai-compatible:scripted is out (quota), so openai-compatible:spare goes on.");
+  expect(run.stderr).toContain(
+    "openai-compatible:scripted is unavailable (quota). Switching to openai-compatible:spare.",
+  );
   expect((await cli(["resume", "a", "--message", "More."])).stdout).toBe("Twice.\n");
   expect(requests.map(({ model, temperature }) => `${model} ${temperature}`).join()).toBe(
     "scripted 0,spare 0,scripted 0,spare 0",

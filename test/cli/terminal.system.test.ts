@@ -34,7 +34,7 @@ describe.skipIf(lacks("util-linux's script", process.platform === "linux" && pro
       await answer("A reason", "Not that\r");
       await answer("Run it?", "y\r");
       expect((await ended).code).toBe(0);
-      expect(shown()).toMatch(/claim, unchecked: “Harmless\.”.*text: "one⟨U\+200B⟩"/s);
+      expect(shown()).toMatch(/thought, unverified: “Harmless\.”.*text: "one⟨U\+200B⟩"/s);
       expect(requests[1].messages.at(-1).content).toContain("Not that");
       expect(sent()).toBe("two\n");
     });
@@ -107,7 +107,7 @@ describe.skipIf(lacks("util-linux's script", process.platform === "linux" && pro
       await answer("Which?", "r\r");
       await answer("instead?", "n\r");
       expect((await ended).code).toBe(2);
-      expect(shown()).toMatch(/recommended.*6\.2 GB.*qwen.*2\.5 GB.*not run by us.*tiny.*\d+ MB.*not to be had/s);
+      expect(shown()).toMatch(/recommended.*6\.2 GB.*qwen.*2\.5 GB.*not run by us.*tiny.*\d+ MB.*is unavailable/s);
     });
   },
 );

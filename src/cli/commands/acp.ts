@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
 import { hasCode, messageOf, warn } from "../../core/errors.ts";
 import type { AcpDoor } from "../../doors/acp/index.ts";
@@ -7,7 +7,7 @@ import { loadOptional } from "../../package/optional.ts";
 import type { WorkspaceOptions } from "../../workspace/index.ts";
 import { interruptible } from "../interrupt.ts";
 import { commandLine, journalLocation, withJournal } from "../journal.ts";
-import { defined, wrongCall } from "../options.ts";
+import { defined, sandboxOption, wrongCall } from "../options.ts";
 import { type ServedFlags, servedOptions, servedRecipe } from "../served-agent.ts";
 import { type Channel, overStdio } from "../stdio.ts";
 
@@ -17,23 +17,16 @@ interface AcpFlags extends ServedFlags, Pick<WorkspaceOptions, "test" | "sandbox
 
 export function define(command: Command): void {
   command
-    .description("Work in an editor, over the Agent Client Protocol")
+    .description("Serve an agent to an editor, over the Agent Client Protocol")
     .option("--agent <file>", "the module that exports the agent (default: the software-engineer agent)")
-    .option("--test <command>", "what must pass (default: a guess for each project, or none)")
-    .option("--no-test", "there are no tests, so nothing is verified")
-    .addOption(
-      new Option("--sandbox <name>", "with none, every command needs approval").choices([
-        "bubblewrap",
-        "sandbox-runtime",
-        "none",
-      ]),
-    );
-  servedOptions(command).action((flags: AcpFlags) => overStdio((channel) => acp(flags, channel)));
+    .option("--test <command>", "the test command that verifies a change (default: detected for each project)")
+    .option("--no-test", "run no tests, and leave changes unverified");
+  servedOptions(sandboxOption(command)).action((flags: AcpFlags) => overStdio((channel) => acp(flags, channel)));
 }
 
 async function acp(flags: AcpFlags, channel: Channel): Promise<void> {
   if (flags.agent !== undefined && (flags.test ?? flags.sandbox) !== undefined)
-    throw wrongCall("--test and --sandbox are for the software-engineer agent. Leave them out, or --agent.");
+    throw wrongCall("--test and --sandbox are for the software-engineer agent. Remove them, or remove --agent.");
   const [{ serveAcp }, { recipeMeta }, { withAgent }] = await Promise.all([
     loadOptional(() => import("../../doors/acp/index.ts"), {
       for: "thoughtloop acp",
@@ -54,7 +47,7 @@ async function acp(flags: AcpFlags, channel: Channel): Promise<void> {
   });
 }
 
-/** With the recipe of `fix`, so that `diff`, `keep` and `resume` take its runs. */
+/** Stores the recipe of `fix`, so that `diff`, `keep` and `resume` work on its runs. */
 async function engineerIn(folder: string, flags: AcpFlags, journal: Journal): ReturnType<AcpDoor["agentFor"]> {
   const [{ build, openWorkspace }, { chooseSpec }, { recipeMeta }] = await Promise.all([
     import("../fix-recipe.ts"),

@@ -5,8 +5,8 @@ import { jsonObject } from "../options.ts";
 
 export function define(command: Command): void {
   command
-    .description("Let a waiting call run, and go on")
-    .option("--input <json>", "the whole input to run it with, in place of the model's", jsonObject);
+    .description("Approve a pending tool call, and continue the run")
+    .option("--input <json>", "run the call with this input instead of the model's", jsonObject);
   decideOptions(command).action((id: string, call: string | undefined, flags: DecideFlags & { input?: Json }) =>
     decideCall(id, call, { type: "approve", input: flags.input }, flags),
   );

@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import { whoAmI } from "../approval.ts";
 import { findRun, withRuns } from "../journal.ts";
-import { type JournalFlags, journalOptions } from "../options.ts";
+import { type JournalFlags, journalOptions, RUN_ID } from "../options.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
-  command.description("Stop a run and its children").argument("<id>", "the run, or the start of its id");
+  command.description("Stop a run and its child runs").argument("<id>", RUN_ID);
   journalOptions(command).action((prefix: string, flags: JournalFlags) =>
     withRuns(flags, async (journal) => {
       const { id } = await findRun(journal, prefix);

@@ -5,14 +5,18 @@ import { type JournalFlags, journalOptions, wrongCall } from "../options.ts";
 import { oneLine, printJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
-  command.description("Delete runs, with their children").argument("<id...>", "each run, or the start of its id");
+  command
+    .description("Delete runs and their child runs")
+    .argument("<id...>", "each run's id, or a unique prefix of it");
   journalOptions(command).action((prefixes: string[], flags: JournalFlags) =>
     withRuns(flags, async (journal) => {
-      // All are found before any is deleted, so that a slip in one deletes nothing.
+      // All are found before any is deleted, so that one mistyped id deletes nothing.
       const runs = await Promise.all(prefixes.map((prefix) => findRun(journal, prefix)));
       const child = runs.find((run) => run.parentId !== undefined);
       if (child)
-        throw wrongCall(`Run ${child.id} is a child, and goes with its parent. Delete ${child.parentId} instead.`);
+        throw wrongCall(
+          `Run ${child.id} is a child run, and is deleted with its parent. Delete ${child.parentId} instead.`,
+        );
       const tasks = new Map(runs.map(({ id, task }) => [id, task]));
       for (const [id, task] of tasks) {
         await deleteRun(journal, id);

@@ -1,15 +1,15 @@
 import type { Command } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
-import { withJournal } from "../journal.ts";
+import { withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions } from "../options.ts";
 import { painter, print, printJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
   command
-    .description("Show what a fix run changed in its working copy")
-    .argument("[id]", "the run (default: the latest in this folder)");
+    .description("Show the changes that `fix` made in its copy of your project")
+    .argument("[id]", "the run's id (default: the latest `fix` in this folder)");
   journalOptions(command).action((id: string | undefined, flags: JournalFlags) =>
-    withJournal(flags, (journal) => diff(journal, id, flags)),
+    withRuns(flags, (journal) => diff(journal, id, flags)),
   );
 }
 

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
-import { withJournal } from "../journal.ts";
+import { withRuns } from "../journal.ts";
 import { type JournalFlags, journalOptions } from "../options.ts";
 
 export function define(command: Command): void {
   command
-    .description("Drop a fix run's changes and its working copy")
-    .argument("[id]", "the run (default: the latest in this folder)");
+    .description("Delete the changes from `fix`, and its copy of your project")
+    .argument("[id]", "the run's id (default: the latest `fix` in this folder)");
   journalOptions(command).action(async (id: string | undefined, flags: JournalFlags) => {
     const { runWithChanges, settle } = await import("../changes.ts");
-    await withJournal(flags, async (journal) => settle(journal, await runWithChanges(journal, id), "discard", flags));
+    await withRuns(flags, async (journal) => settle(journal, await runWithChanges(journal, id), "discard", flags));
   });
 }

@@ -29,16 +29,13 @@ const MARGIN = "problem  protocol  ".length;
 
 export function define(command: Command): void {
   command
-    .description("Check a model, its server and an agent's tools")
-    .option("--agent <file>", "check this agent's model and tools; none of its tools is run")
+    .description("Check that a model, its server and your tools work together")
+    .option("--agent <file>", "check this agent's model and tools; no tool is run")
     .option("--tools <a,b>", "check these built-in tools", commaList)
-    .option("--mcp <file>", "check the tools of these MCP servers");
+    .option("--mcp <file>", "check the tools of the MCP servers in this JSON file");
   protocolOptions(modelOptions(contextOption(command)))
-    .option("--json", "print the findings as JSON, and nothing else, on standard output")
-    .addHelpText(
-      "after",
-      "\nIt makes real requests, of about 20,000 tokens in all. It exits with 1 if it finds a problem.",
-    )
+    .option("--json", "print the findings as JSON on standard output")
+    .addHelpText("after", "\nThe checks send about 20,000 tokens to the model. A problem gives exit code 1.")
     .action(doctor);
 }
 

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { findRun, withRuns } from "../journal.ts";
-import { type JournalFlags, journalOptions, wrongCall } from "../options.ts";
+import { type JournalFlags, journalOptions, RUN_ID, wrongCall } from "../options.ts";
 import { writeOutput } from "../output-file.ts";
 import { oneLine, printJson, safeJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
   command
-    .description("Write a run and its children as one JSONL file")
-    .argument("<id>", "the run, or the start of its id")
+    .description("Write a run and its child runs to one JSONL file")
+    .argument("<id>", RUN_ID)
     .argument("[file]", "where to write it (default: standard output)");
   journalOptions(command).action((prefix: string, file: string | undefined, flags: JournalFlags) =>
     withRuns(flags, async (journal) => {

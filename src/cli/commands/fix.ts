@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import type { WorkspaceOptions } from "../../workspace/index.ts";
 import { checkInteractive } from "../ask.ts";
 import type { FixRecipe } from "../fix-recipe.ts";
@@ -7,6 +7,7 @@ import { withJournal } from "../journal.ts";
 import {
   defined,
   duration,
+  interactiveOption,
   type JournalFlags,
   journalOptions,
   type LimitFlags,
@@ -17,6 +18,8 @@ import {
   modelOptions,
   type ProtocolFlags,
   protocolOptions,
+  repeated,
+  sandboxOption,
   wrongCall,
 } from "../options.ts";
 import { readTask } from "../task.ts";
@@ -37,29 +40,28 @@ interface FixFlags
 
 export function define(command: Command): void {
   command
-    .description("Fix a project in a sandboxed copy, until its tests pass")
-    .argument("[task]", "what to fix; without it, standard input is read")
+    .description("Fix a bug in a copy of your project, and test the result")
+    .argument("[task]", "what to fix (default: standard input)")
     .optionsGroup("Project:")
     .option("-C, --dir <folder>", "the project (default: the current folder)")
-    .option("--test <command>", "what must pass (default: a guess among npm, pytest, go and cargo)")
-    .option("--no-test", "there are no tests, so nothing is verified")
-    .option("--allow-test-edits", "verify with the changed tests, not also the original ones")
-    .option("--read-only", "only read and test")
-    .option("--command-timeout <time>", "for each command and test run (5m unless set)", duration)
-    .addOption(
-      new Option("--sandbox <name>", "with none, every command needs approval").choices([
-        "bubblewrap",
-        "sandbox-runtime",
-        "none",
-      ]),
+    .option(
+      "--test <command>",
+      "the test command that verifies the fix (default: detected, for npm, pytest, Go and Cargo)",
     )
+    .option("--no-test", "run no tests, and leave the changes unverified")
+    .option("--allow-test-edits", "let the agent change existing tests; by default the originals must pass too")
+    .option("--read-only", "let the agent read and run tests, but not edit")
+    .option("--command-timeout <time>", "the time limit for each command and test run (default: 5m)", duration);
+  sandboxOption(command)
     .optionsGroup("Agent:")
-    .option("--mcp <file>", "add the tools of the servers in an mcpServers file")
-    .option("--skills <folder>", "add skills; may be repeated", (path, paths: string[] = []) => [...paths, path])
-    .option("--instructions <text>", "what the agent should know or keep to");
+    .option("--mcp <file>", "add the tools of the MCP servers in this JSON file")
+    .option("--skills <folder>", "add the skills (SKILL.md) in this folder; may be repeated", repeated)
+    .option("--instructions <text>", "text to add to the system prompt");
   protocolOptions(modelOptions(command.optionsGroup("Model:")));
   limitOptions(command.optionsGroup("Limits:"));
-  journalOptions(command.optionsGroup("Options:")).option("-i, --interactive", "go on as a conversation").action(fix);
+  interactiveOption(journalOptions(command.optionsGroup("Options:")))
+    .addHelpText("after", "\nYour files do not change until you run `thoughtloop keep`.")
+    .action(fix);
 }
 
 async function fix(argument: string | undefined, flags: FixFlags): Promise<void> {

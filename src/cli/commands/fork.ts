@@ -6,12 +6,14 @@ import { findRun, rootOf, withRuns } from "../journal.ts";
 import {
   attachOption,
   defined,
+  interactiveOption,
   type JournalFlags,
   journalOptions,
   limitOptions,
   limitsOf,
   type ProtocolFlags,
   protocolOptions,
+  RUN_ID,
   wholeNumber,
 } from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
@@ -28,13 +30,12 @@ interface ForkFlags extends JournalFlags, RebuildFlags, ProtocolFlags {
 
 export function define(command: Command): void {
   command
-    .description("Start a new run from a step of another, with another message, model or prompt")
-    .argument("<id>", "the run, or the start of its id")
-    .requiredOption("--after-step <n>", "the last step that the two share; 0 shares only the task", wholeNumber(0))
-    .option("--message <text>", "a new turn from you, after that step")
-    .option("--instructions <text>", "other instructions")
-    .option("-i, --interactive", "go on as a conversation");
-  journalOptions(limitOptions(protocolOptions(rebuildOptions(attachOption(command))))).action(
+    .description("Branch a run at a step, with a new message, model or prompt")
+    .argument("<id>", RUN_ID)
+    .requiredOption("--after-step <n>", "the last step to copy; 0 copies only the task", wholeNumber(0))
+    .option("--message <text>", "a user message to add after that step")
+    .option("--instructions <text>", "new instructions for the system prompt");
+  journalOptions(limitOptions(protocolOptions(rebuildOptions(attachOption(interactiveOption(command)))))).action(
     (id: string, flags: ForkFlags) => {
       checkInteractive(flags);
       return withRuns(flags, (journal) => fork(journal, id, flags));

@@ -9,7 +9,7 @@ const MAX_BYTES = 500e6;
 
 export function define(command: Command): void {
   command
-    .description("Add an exported run to the journal; nothing in it runs")
+    .description("Add an exported run to the journal, without running it")
     .argument("<file>", 'the export, or "-" for standard input');
   journalOptions(command).action(async (file: string, flags: JournalFlags) => {
     const { importRun, parseArchive, readArchive } = await import("../../runs/archive.ts");

@@ -13,9 +13,12 @@ interface McpFlags extends ServedFlags {
 
 export function define(command: Command): void {
   command
-    .description("Offer an agent to an MCP host as one tool, over stdio")
+    .description("Serve an agent to an MCP host as one tool, over stdio")
     .requiredOption("--agent <file>", "the module that exports the agent")
-    .option("--description <text>", "tells the host's model when to use it (default: its name and tools)");
+    .option(
+      "--description <text>",
+      "the tool description that the host's model reads (default: the agent's name and tools)",
+    );
   servedOptions(command).action((flags: McpFlags) => overStdio((channel) => mcp(flags, channel)));
 }
 

@@ -3,11 +3,10 @@ import { type Command, Option } from "commander";
 import type { Memory, MemoryStore } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { formatAge } from "../../text/format.ts";
-import { environmentSecrets, redactor } from "../../text/secrets.ts";
 import { withJournal } from "../journal.ts";
 import { table } from "../layout.ts";
 import { DEFAULT_USER, type JournalFlags, journalOptions, notEmpty, wholeNumber, wrongCall } from "../options.ts";
-import { oneLine, painter, print, printJson, tell } from "../terminal.ts";
+import { hideSecrets, oneLine, painter, print, printJson, tell } from "../terminal.ts";
 
 interface MemoryFlags extends JournalFlags {
   user: string;
@@ -23,12 +22,12 @@ export function define(command: Command): void {
       command
         .command(name, { isDefault })
         .description(description)
-        .option("--user <name>", "whose memory", notEmpty, DEFAULT_USER),
+        .option("--user <name>", "the user whose memory this is", notEmpty, DEFAULT_USER),
     );
 
   verb("list", "List memories, newest first", true)
     .addOption(kindOption("only this kind").conflicts("search"))
-    .option("--search <words>", "only those that share a word with these, best first")
+    .option("--search <words>", "only memories that contain one of these words, best match first")
     .option("-n, --limit <n>", "how many to list", wholeNumber(1), 50)
     .action(list);
   verb("add", "Add a memory")
@@ -40,13 +39,13 @@ export function define(command: Command): void {
       ),
     );
   verb("correct", "Replace a memory's text")
-    .argument("<id>", "the memory, or the start of its id")
+    .argument("<id>", "the memory's id, or a unique prefix of it")
     .argument("<text>", "what to remember instead")
     .action((id: string, text: string, flags: MemoryFlags) =>
       change(flags, "Corrected", async (store) => put(store, await find(store, flags.user, id), text)),
     );
   verb("delete", "Delete a memory")
-    .argument("<id>", "the memory, or the start of its id")
+    .argument("<id>", "the memory's id, or a unique prefix of it")
     .action((id: string, flags: MemoryFlags) =>
       change(flags, "Deleted", async (store) => {
         const memory = await find(store, flags.user, id);
@@ -80,7 +79,7 @@ function change(flags: MemoryFlags, done: string, work: (store: MemoryStore) => 
 
 async function put(store: MemoryStore, rest: Omit<Memory, "text" | "at">, text: string): Promise<Memory> {
   if (!text.trim()) throw wrongCall("The memory is empty. Give its text.");
-  const memory = { ...rest, text: redactor(environmentSecrets())(text.trim()), at: Date.now() };
+  const memory = { ...rest, text: hideSecrets(text.trim()), at: Date.now() };
   await store.put(memory);
   return memory;
 }

@@ -19,11 +19,11 @@ export function define(command: Command): void {
   command
     .description("Delete old runs that have finished")
     .option("--older-than <time>", "only runs that have not changed for this long, such as 30d", duration)
-    .option("--keep <n>", "spare this many of the newest", wholeNumber(0))
+    .option("--keep <n>", "keep this many of the newest runs", wholeNumber(0))
     .addOption(new Option("--status <status>", "only runs with this status, finished or not").choices(STATUSES))
     .option("--name <name>", "only runs of the agent with this name")
-    .option("--group <label>", "only runs with this label")
-    .option("--dry-run", "list them, and delete nothing");
+    .option("--group <label>", "only runs in this group, such as an evaluation's id")
+    .option("--dry-run", "list the runs without deleting them");
   journalOptions(command).action(async (flags: PruneFlags) => {
     const { olderThan: olderThanMs, keep, status, name: agent, group, dryRun } = flags;
     if ((olderThanMs ?? keep) === undefined)

@@ -3,7 +3,7 @@ import type { Command } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
 import type { Replayed, ReplayOptions } from "../../testing/replay.ts";
 import { counted } from "../../text/format.ts";
-import { findRun, withJournal } from "../journal.ts";
+import { findRun, withRuns } from "../journal.ts";
 import {
   contextOption,
   defined,
@@ -25,12 +25,13 @@ const UNUSED_MODEL = { model: "openai-compatible:replay", baseUrl: "http://repla
 
 export function define(command: Command): void {
   command
-    .description("Feed a recorded run through today's agent, offline, and show the first difference")
+    .description("Check offline that your agent still behaves as in a recorded run")
     .argument("<run>", "a run's id, or a file that `export` wrote")
-    .option("--agent <file>", "the module that exports the agent (default: the one that the run began with)")
-    .option("--trust", "build the agent as the run says, though the run was made elsewhere")
+    .option("--agent <file>", "the module that exports the agent (default: the one that the run started with)")
+    .option("--trust", "load the agent file and settings stored in a run that was imported or made on another machine")
     .option("--ignore-prompt", "compare only what the agent does, not its instructions and tool descriptions")
-    .option("--recorded-checks", "take the outcomes of verify from the record, and do not run it");
+    .option("--recorded-checks", "reuse the recorded results of the agent's `verify` instead of running it")
+    .addHelpText("after", "\nNo model or tool is called. The first difference is shown, with exit code 1.");
   journalOptions(protocolOptions(contextOption(command))).action(replayCommand);
 }
 
@@ -40,7 +41,7 @@ async function replayCommand(run: string, flags: ReplayFlags): Promise<void> {
     ? await import("../../runs/archive.ts")
         .then(({ readArchive }) => readArchive(run))
         .then((archive) => replayFrom(archive, archive.id, flags))
-    : await withJournal(flags, async (journal) => replayFrom(journal, (await findRun(journal, run)).id, flags));
+    : await withRuns(flags, async (journal) => replayFrom(journal, (await findRun(journal, run)).id, flags));
   if (replayed.difference) process.exitCode = 1;
   if (flags.json) printJson(replayed);
   else show(replayed);

@@ -4,7 +4,15 @@ import { EVAL_PATTERN } from "../../eval/report.ts";
 import { checkInteractive } from "../ask.ts";
 import { readAttachments } from "../attachments.ts";
 import { findRun, printQueued, rootOf, withRuns } from "../journal.ts";
-import { attachOption, type JournalFlags, journalOptions, limitOptions, limitsOf } from "../options.ts";
+import {
+  attachOption,
+  interactiveOption,
+  type JournalFlags,
+  journalOptions,
+  limitOptions,
+  limitsOf,
+  RUN_ID,
+} from "../options.ts";
 import { type RebuildFlags, rebuildOptions, recipeFor } from "../rebuild.ts";
 import { withAgent } from "../with-agent.ts";
 
@@ -16,14 +24,15 @@ interface ResumeFlags extends JournalFlags, RebuildFlags {
 
 export function define(command: Command): void {
   command
-    .description("Go on with a run after a crash, Ctrl-C, a limit or an outage, or add a turn")
-    .argument("<id>", "the run, or the start of its id")
-    .option("--message <text>", "a new turn from you; it denies the calls that wait")
-    .option("-i, --interactive", "go on as a conversation");
-  journalOptions(limitOptions(rebuildOptions(attachOption(command)))).action((id: string, flags: ResumeFlags) => {
-    checkInteractive(flags);
-    return withRuns(flags, (journal) => resume(journal, id, flags));
-  });
+    .description("Continue a run that stopped or crashed, or send it a message")
+    .argument("<id>", RUN_ID)
+    .option("--message <text>", "a new user message; any pending tool calls are denied");
+  journalOptions(limitOptions(rebuildOptions(attachOption(interactiveOption(command))))).action(
+    (id: string, flags: ResumeFlags) => {
+      checkInteractive(flags);
+      return withRuns(flags, (journal) => resume(journal, id, flags));
+    },
+  );
 }
 
 async function resume(journal: Journal, prefix: string, flags: ResumeFlags): Promise<void> {

@@ -11,6 +11,7 @@ import {
   contextOption,
   DEFAULT_USER,
   defined,
+  interactiveOption,
   type JournalFlags,
   journalOptions,
   type LimitFlags,
@@ -22,6 +23,7 @@ import {
   notEmpty,
   type ProtocolFlags,
   protocolOptions,
+  repeated,
   wrongCall,
 } from "../options.ts";
 import { recipeMeta } from "../recipe.ts";
@@ -53,40 +55,45 @@ interface RunFlags extends JournalFlags, ModelFlags, ProtocolFlags, LimitFlags {
 export function define(command: Command): void {
   command
     .description("Run an agent on a task")
-    .argument("[task]", "what to do; without it, standard input is read")
+    .argument("[task]", "what to do (default: standard input)")
     .optionsGroup("Agent:")
     .option("--agent <file>", "a TypeScript or JavaScript module that exports an agent; other flags override it")
-    .option("--tools <a,b>", "calculate, wikipedia, fetch_url, web_search, ask_user, or none", commaList)
-    .option("--docs <path>", "search these documents; may be repeated", (path, paths: string[] = []) => [
-      ...paths,
-      path,
-    ])
     .option(
-      "--allow-private <hosts>",
-      "private hosts that fetch_url may read, or all, which also lets it use a proxy",
+      "--tools <a,b>",
+      "use only these: calculate, wikipedia, fetch_url, web_search, ask_user, an agent file's own, or none (default: the first three, unless --agent, --docs or --mcp is given)",
       commaList,
     )
-    .option("--mcp <file>", "add the tools of the MCP servers in this file")
-    .option("--instructions <text>", "what the agent should know or keep to")
-    .option("--parallel", "invite several calls in a step, and run the reads side by side")
-    .option("--pattern <name>", "plan, reflect, search, vote, cot or hybrid")
+    .option("--docs <path>", "add tools that search this file or folder; may be repeated", repeated)
+    .option(
+      "--allow-private <hosts>",
+      "private hosts that fetch_url may read, such as localhost:3000; `all` allows any, and also the use of HTTPS_PROXY",
+      commaList,
+    )
+    .option("--mcp <file>", "add the tools of the MCP servers in this JSON file")
+    .option("--instructions <text>", "instructions for the system prompt")
+    .option("--parallel", "allow several tool calls in a step, and run read-only ones concurrently")
+    .option(
+      "--pattern <name>",
+      "a strategy to wrap the agent in: plan, reflect, search (tree search), vote, cot (chain of thought) or hybrid",
+    )
     .option("--memory", "recall earlier runs, and remember this one")
     .addOption(
-      new Option("--user <name>", `whose memory (default: "${DEFAULT_USER}")`)
+      new Option("--user <name>", `the user whose memory to use; implies --memory (default: "${DEFAULT_USER}")`)
         .argParser(notEmpty)
         .implies({ memory: true }),
     );
   contextOption(command);
   protocolOptions(modelOptions(command.optionsGroup("Model:"))).option(
     "--no-aids",
-    "give a small or local model none of its aids",
+    "turn off the extra prompting and checks that small and local models get",
   );
   limitOptions(command.optionsGroup("Limits:"));
-  attachOption(journalOptions(command.optionsGroup("Options:")))
+  attachOption(journalOptions(interactiveOption(command.optionsGroup("Options:"))))
     .option("--history <file>", 'an earlier conversation, as JSON: [{ "role": "user" or "assistant", "text": … }]')
-    .option("--id <id>", "a name for the run (default: a random one)")
-    .option("-i, --interactive", "go on as a conversation")
-    .addOption(new Option("--detach", "leave the run to workers, and print its id").conflicts("interactive"))
+    .option("--id <id>", "the run's id (default: random)")
+    .addOption(
+      new Option("--detach", "queue the run for `thoughtloop worker`, and print its id").conflicts("interactive"),
+    )
     .action(run);
 }
 
@@ -125,18 +132,19 @@ async function runHere(
   });
 }
 
-/** A worker runs its own agent, which it knows by name. So nothing here can shape it. */
+/** A worker runs its own agent, found by name, so flags that change the agent are refused. */
 async function detach(journal: Journal, task: string, starting: Starting, flags: RunFlags): Promise<void> {
   if (!journal.hasQueue)
     throw wrongCall("--detach needs workers, and so a PostgreSQL journal. Add --journal postgres://…");
   if (flags.agent === undefined)
     throw wrongCall("--detach needs --agent FILE: the agent that the workers were started with.");
   const { tools, docs, mcp, instructions, protocol, parallel, pattern, memory, context } = flags;
-  const [shaping] = Object.keys(
-    defined({ tools, docs, mcp, instructions, protocol, parallel, pattern, memory, context }),
+  const noAids = !flags.aids || undefined;
+  const [ignored] = Object.keys(
+    defined({ tools, docs, mcp, instructions, protocol, parallel, pattern, memory, context, "no-aids": noAids }),
   );
-  if (shaping)
-    throw wrongCall(`Workers run their own agent, so --${shaping} would not reach them. Put it in the agent file.`);
+  if (ignored)
+    throw wrongCall(`Workers run their own agent, so --${ignored} would not reach them. Put it in the agent file.`);
   const recipe = await recipeOf(flags);
   printQueued(
     await withAgent(recipe, journal, (agent) => agent.start(task, { ...starting, meta: recipeMeta(recipe) })),

@@ -21,12 +21,12 @@ export function define(command: Command): void {
     .option("--search <text>", "only runs with these words in their task, messages, answers or errors")
     .option("-m, --model <spec>", "only runs of this model")
     .option("--name <name>", "only runs of the agent with this name")
-    .option("--group <label>", "only runs with this label, such as an evaluation's id")
-    .option("--parent <id>", "the children of this run")
+    .option("--group <label>", "only runs in this group, such as an evaluation's id")
+    .option("--parent <id>", "only the child runs of this run")
     .option("--since <when>", "only runs started after a date or an age, such as 2026-03-01 or 2h", moment)
     .option("--until <when>", "only runs started before a date or an age", moment)
     .option("-n, --limit <n>", "how many to list", wholeNumber(1), 20)
-    .option("--after <id>", "the next page: list on from this run");
+    .option("--after <id>", "list the runs after this one, for the next page");
   journalOptions(command).action(list);
 }
 

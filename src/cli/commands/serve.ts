@@ -7,16 +7,16 @@ import { print, printJson, tell } from "../terminal.ts";
 
 export function define(command: Command): void {
   command
-    .description("Serve an agent over HTTP, with a JSON API, event streams and the viewer")
+    .description("Serve an agent over HTTP: a JSON API, event streams and the viewer")
     .requiredOption("--agent <file>", "the module that exports the agent")
-    .option("--max-runs <n>", "runs in flight in this process (default: 16)", wholeNumber(1));
+    .option("--max-runs <n>", "the most concurrent runs in this process (default: 16)", wholeNumber(1));
   serverOptions(command).action((flags: ServerFlags) =>
     withJournal(flags, (journal) =>
       serveUntilInterrupted(journal, flags, {
         anyPort: false,
-        greet(server) {
-          greet(server, flags);
-          if (journal.hasQueue) tell("New runs are left to workers. Start some with: thoughtloop worker");
+        announce(server) {
+          announce(server, flags);
+          if (journal.hasQueue) tell("New runs are queued for workers. Start some with: thoughtloop worker");
         },
       }),
     ),
@@ -24,7 +24,7 @@ export function define(command: Command): void {
 }
 
 /** A token that the user chose is theirs already, and stays out of the logs. */
-function greet({ url, token, link }: Server, { json }: ServerFlags): void {
+function announce({ url, token, link }: Server, { json }: ServerFlags): void {
   const isTheirs = Boolean(process.env.THOUGHTLOOP_TOKEN);
   if (json) printJson(isTheirs ? { url } : { url, token, link: link() });
   else {

@@ -15,14 +15,14 @@ interface ShowFlags extends JournalFlags {
 export function define(command: Command): void {
   command
     .description("Show a run, step by step")
-    .argument("[id]", "the run, or the start of its id (default: the newest)")
+    .argument("[id]", "the run's id, or a unique prefix of it (default: the newest run)")
     .addOption(
-      new Option("--step <n>", "show the exact request that led to this step")
+      new Option("--step <n>", "show the exact model request of this step")
         .argParser(wholeNumber(1))
         .conflicts(["follow", "html"]),
     )
-    .addOption(new Option("-f, --follow", "go on showing steps until the run ends").conflicts("html"))
-    .option("--html <file>", "write one self-contained page instead")
+    .addOption(new Option("-f, --follow", "keep showing new steps until the run ends").conflicts("html"))
+    .option("--html <file>", "write the run to a self-contained HTML file")
     .addOption(new Option("--no-reasoning", "leave out thoughts and reasoning").conflicts("step"));
   journalOptions(command).action((id: string | undefined, flags: ShowFlags) =>
     withRuns(flags, (journal) => show(journal, id, flags)),

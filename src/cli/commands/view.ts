@@ -11,10 +11,10 @@ interface ViewFlags extends ServerFlags {
 
 export function define(command: Command): void {
   command
-    .description("See runs in the browser, step by step; approve, steer and compare them")
-    .argument("[id]", "open at this run, given by the start of its id")
+    .description("Open the viewer, to inspect, approve and compare runs in a browser")
+    .argument("[id]", "the run to open: its id, or a unique prefix of it")
     .option("--agent <file>", "a module that exports an agent, so that the page can also start, continue and fork runs")
-    .option("--no-open", "only print the link");
+    .option("--no-open", "print the link without opening a browser");
   serverOptions(command).action((id: string | undefined, flags: ViewFlags) =>
     withJournal(flags, (journal) => view(journal, id, flags)),
   );
@@ -24,7 +24,7 @@ async function view(journal: Journal, prefix: string | undefined, flags: ViewFla
   const id = prefix === undefined ? undefined : (await findRun(journal, prefix)).id;
   await serveUntilInterrupted(journal, flags, {
     anyPort: true,
-    greet({ url, token, link, singleUseLink }) {
+    announce({ url, token, link, singleUseLink }) {
       if (flags.json) return printJson({ url, token, link: link(id) });
       print(link(id));
       tell(paint("dim", "Whoever has this link can approve actions. Press Ctrl-C to stop."));
@@ -33,7 +33,7 @@ async function view(journal: Journal, prefix: string | undefined, flags: ViewFla
   });
 }
 
-/** The link has been printed, so a failure needs no word. */
+/** The link has been printed, so a failure is not reported. */
 function openBrowser(url: string): void {
   const { platform, env } = process;
   const hasDesktop = platform === "darwin" || platform === "win32" || env.DISPLAY || env.WAYLAND_DISPLAY;

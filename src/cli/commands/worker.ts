@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import type { Worker } from "../../cluster/index.ts";
 import type { Agent } from "../../runtime/agent.ts";
 import { journalLocation, withJournal } from "../journal.ts";
-import { type ModelFlags, modelOptions, wholeNumber, wrongCall } from "../options.ts";
+import { type ModelFlags, modelOptions, repeated, wholeNumber, wrongCall } from "../options.ts";
 
 interface WorkerFlags extends ModelFlags {
   agent: string[];
@@ -16,15 +16,14 @@ interface WorkerFlags extends ModelFlags {
 const SIGNALS = ["SIGTERM", "SIGINT"] as const;
 
 export function define(command: Command): void {
-  const files = (file: string, earlier: string[] = []): string[] => [...earlier, file];
   command
-    .description("Drive the runs that are queued in a PostgreSQL journal, logging JSON lines")
-    .requiredOption("--agent <file>", "a module that exports an agent; repeat it for several", files)
+    .description("Execute the runs that are queued in a PostgreSQL journal")
+    .requiredOption("--agent <file>", "a module that exports an agent; may be repeated", repeated)
     .option("--journal <url>", "a PostgreSQL URL (default: THOUGHTLOOP_JOURNAL)")
-    .option("--concurrency <n>", "runs that this worker holds at once", wholeNumber(1), 10)
-    .option("--max-in-flight <n>", "runs of each agent that all workers together hold at once", wholeNumber(1))
+    .option("--concurrency <n>", "the most concurrent runs in this worker", wholeNumber(1), 10)
+    .option("--max-in-flight <n>", "the most concurrent runs of each agent, across all workers", wholeNumber(1))
     .option("--health-port <port>", "serve GET /health on this port", wholeNumber(0))
-    .option("--health-host <address>", "the address to serve it on (default: 127.0.0.1)");
+    .option("--health-host <address>", "the address for --health-port (default: 127.0.0.1)");
   modelOptions(command).action(serve);
 }
 

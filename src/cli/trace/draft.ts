@@ -1,4 +1,4 @@
-/** A reply that is still arriving, made fit to read: a protocol's JSON or label gives way to the words in it. */
+/** A reply that is still arriving, made readable: only the text, without the protocol's JSON or labels. */
 export function readableDraft(text: string): string {
   if (!/^\s*(```(json)?\s*)?\{/.test(text)) return text.replace(/^\s*Thought:\s*/i, "");
   const [thought = "", ...action] = stringsIn(text);

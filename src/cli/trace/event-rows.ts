@@ -16,7 +16,7 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
     case "verdict":
       return verdictRows(event.verdict, event.plugin);
     case "check":
-      if (event.verified === false) return [{ label: "Check", text: "Let through, but not verified." }];
+      if (event.verified === false) return [{ label: "Check", text: "Accepted, but not verified." }];
       if (event.problem === undefined) return event.by === "verify" ? [{ label: "Check", text: "Passed." }] : [];
       return [{ label: "Check", text: `The answer ${JSON.stringify(step?.answer)} was sent back: ${event.problem}` }];
     case "message":
@@ -33,9 +33,11 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
       if (event.waitMs === undefined) return [];
       return [{ label: "Retry", text: `${event.message} Trying again in ${formatDuration(event.waitMs)}.` }];
     case "fallback":
-      return [{ label: "Retry", text: `${event.from} is out (${event.code}), so ${event.to} goes on.` }];
+      return [{ label: "Retry", text: `${event.from} is unavailable (${event.code}). Switching to ${event.to}.` }];
     case "fork": {
-      const effects = event.effects.map((call) => `Done there afterwards, and not undone: ${callText(call)}`);
+      const effects = event.effects.map(
+        (call) => `The original run later did this, and it is not undone: ${callText(call)}`,
+      );
       const origin: Row = { label: "Note", text: `Forked from run ${event.from} after step ${event.afterStep}.` };
       return [origin, ...effects.map((text): Row => ({ label: "Flag", text, whole: true }))];
     }
@@ -96,7 +98,7 @@ function verdictRows(verdict: Verdict, plugin: string): Row[] {
         { label: "Note", text: `To make room, the observations of steps 1 to ${verdict.throughStep} are masked.` },
       ];
     case "summary":
-      return [{ label: "Note", text: `To make room, steps 1 to ${verdict.throughStep} give way to a summary.` }];
+      return [{ label: "Note", text: `To make room, steps 1 to ${verdict.throughStep} are replaced by a summary.` }];
     default:
       return []; // The observation or the ending that follows says it.
   }

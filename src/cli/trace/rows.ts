@@ -21,7 +21,7 @@ export interface Look {
   /** Whether long texts are cut to a few lines. */
   brief: boolean;
   /** Whether thoughts are left out. */
-  thoughtless?: boolean;
+  hidesThoughts?: boolean;
 }
 
 /** The styles of each label, and of its text. */
@@ -57,7 +57,7 @@ const LABEL_CELLS = 13;
 const BRIEF_LINES = 8;
 const BRIEF_CHARS = 400;
 
-/** Every line after the first is indented, so that no text can pass for a row of its own. */
+/** Every line after the first is indented, so that no text can be mistaken for a row of its own. */
 export function layOut(row: Row, depth: number, { paint, columns, brief }: Look): string[] {
   const [labelStyle, textStyle] = LABELS[row.label];
   const margin = marginOf(depth, paint);

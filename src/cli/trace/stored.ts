@@ -24,7 +24,7 @@ export async function printStored(
     paint: painter(process.stdout),
     columns: columnsOf(process.stdout),
     brief: false,
-    thoughtless: !flags.reasoning,
+    hidesThoughts: !flags.reasoning,
   };
   const show = (lines: string[]) => flags.json || lines.length === 0 || print(lines.join("\n"));
   let run = await findRun(journal, id);
@@ -56,7 +56,7 @@ export async function printStored(
   if (!result) {
     const interrupted = run.status === "running" && !run.owned;
     return print(
-      `\n${interrupted ? `Interrupted. To go on: ${commandLine(flags, "resume", id)}` : `It is ${run.status}.`}`,
+      `\n${interrupted ? `Interrupted. To continue: ${commandLine(flags, "resume", id)}` : `It is ${run.status}.`}`,
     );
   }
   if (result.status === "done")

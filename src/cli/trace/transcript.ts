@@ -31,9 +31,9 @@ export class Transcript {
   readonly #look: Look;
   readonly #edits: Edits | undefined;
   readonly #threads = new Map<string, Thread>();
-  readonly #said = new Set<string>();
-  /** Whose lines came last. Children that run side by side get their heading again at each change. */
-  #speaker: Thread | undefined;
+  readonly #shown = new Set<string>();
+  /** Whose lines came last. Children that run concurrently get their heading again at each change. */
+  #lastThread: Thread | undefined;
 
   constructor(look: Look, edits?: Edits) {
     this.#edits = edits;
@@ -57,8 +57,8 @@ export class Transcript {
     const rows = [...this.#rows(thread, this.#edits?.abridge(event) ?? event), ...(this.#edits?.rowsOf(event) ?? [])];
     if (rows.length === 0) return [];
     const lines = rows.flatMap((row) => layOut(row, thread.depth, this.#look));
-    const returns = thread !== this.#speaker && thread.depth > 0;
-    this.#speaker = thread;
+    const returns = thread !== this.#lastThread && thread.depth > 0;
+    this.#lastThread = thread;
     if (returns) return [this.#heading(thread, "continued"), ...lines];
     return thread.depth === 0 && (event.type === "step" || event.type === "message") ? ["", ...lines] : lines;
   }
@@ -75,8 +75,8 @@ export class Transcript {
       return [{ label: "Plan", text: planProgress(thread.plan ?? []) }];
     }
     const plan = event.type === "mark" ? readPlan(event) : undefined;
-    const isSilenced = event.type === "step" && this.#look.thoughtless;
-    if (!plan) return rowsOf(isSilenced ? { ...event, thought: "" } : event, thread.step);
+    const hidesThought = event.type === "step" && this.#look.hidesThoughts;
+    if (!plan) return rowsOf(hidesThought ? { ...event, thought: "" } : event, thread.step);
     thread.plan = plan;
     return [{ label: "Plan", text: planText(plan), whole: true }];
   }
@@ -98,9 +98,9 @@ export class Transcript {
     return rows;
   }
 
-  #isNew(saying: string): boolean {
-    const isNew = !this.#said.has(saying);
-    this.#said.add(saying);
+  #isNew(key: string): boolean {
+    const isNew = !this.#shown.has(key);
+    this.#shown.add(key);
     return isNew;
   }
 
@@ -110,7 +110,7 @@ export class Transcript {
     const task = taskOf(parent, key);
     if (task) task.status = "running";
     const name = task ? `task ${task.id}` : parent.step ? (path.at(-1) ?? key) : key.replace(/^\d+\//, "");
-    this.#speaker = Object.assign(thread, { depth: parent.depth + 1, name });
+    this.#lastThread = Object.assign(thread, { depth: parent.depth + 1, name });
     return [...(parent.depth === 0 ? [""] : []), this.#heading(thread, task?.task ?? about)];
   }
 
@@ -131,7 +131,7 @@ function endingRows(ending: Ending): Row[] {
   return [{ label: "Ended", text: ending.status === "failed" ? ending.error.message : ending.report }];
 }
 
-/** A stored run's events, each child's after the event that started it. `read` keeps each run's last `seq`, to go on from. */
+/** A stored run's events, each child's after the event that started it. `read` keeps each run's last `seq`, to continue from. */
 export async function* treeEvents(
   journal: Journal,
   runId: string,
