@@ -34,12 +34,19 @@ describe.skipIf(lacks("bubblewrap", program("bwrap"))).each(DRIVERS)("through %s
     expect(outcome).toEqual({ out: "journal-full 0 step done 1", err: "", code: 0 });
   });
 
-  test("a journal that has filled the disk can delete, and then goes on", async () => {
+  test.each([
+    [
+      "appends",
+      `const lease = await journal.create(id, opening(id));
+      await lease.append(said).finally(() => lease.release());`,
+    ],
+    ["imports", "await journal.createAll([{ ...said, events: [...opening(id).events, ...said.events] }]);"],
+  ])("a journal whose %s have filled the disk can delete, and then write", async (_, store) => {
     const folder = tempFolder();
     const body = `
       const add = async (id) => {
-        const lease = await journal.create(id, opening(id));
-        await lease.append(saying(id, 2, "x".repeat(60_000))).finally(() => lease.release());
+        const said = saying(id, 2, "x".repeat(60_000));
+        ${store}
       };
       let [n, code] = [0];
       while (!code) await add("r" + n++).catch((error) => (code = error.code));

@@ -11,16 +11,16 @@ import { hasRoomFor, isNearlyFull, lacksRoomToOpen, withoutLog } from "./full-di
 import { APPLICATION_ID, addWords, MIGRATIONS } from "./schema.ts";
 
 export interface SqliteOptions {
-  /** Default: Node's own SQLite where it has one, and libsql elsewhere. */
+  /** Default: `node:sqlite` on Node 22.13 and later, and the `libsql` package before that. They share a file format. */
   driver?: DriverName;
-  /** How long to wait for another program's lock. Default 10,000. */
+  /** How many milliseconds to wait for another program's lock. The event loop is not blocked. Default 10,000. */
   lockWaitMs?: number;
 }
 
 // SQLite's own wait for a lock blocks the whole process, so it is short, and `use` does the rest.
 const SETTINGS = `PRAGMA busy_timeout = 10; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;
   PRAGMA journal_size_limit = 8000000`;
-/** On a disk with room, this many writes go by between looks at it. */
+/** On a disk with room, this many writes pass between checks of the free space. */
 const UNCHECKED_WRITES = 32;
 const SMALLEST_DATABASE = 512;
 
@@ -35,7 +35,7 @@ export class JournalFile {
   #db: Database | undefined;
   #closed = false;
   /** Set while the file is open only for reading, since the disk was full. */
-  #isCramped = false;
+  #isDiskFull = false;
   #uncheckedWrites = 0;
 
   constructor(path: string, options: SqliteOptions) {
@@ -51,7 +51,7 @@ export class JournalFile {
         return work(this.#open());
       } catch (thrown) {
         const error = explain(this.#path, thrown);
-        if (this.#isCramped && error.code === "journal-read-only") throw diskFull(this.#path);
+        if (this.#isDiskFull && error.code === "journal-read-only") throw diskFull(this.#path);
         deadline ??= performance.now() + (this.#options.lockWaitMs ?? 10_000);
         if (error.code !== "journal-locked" || performance.now() >= deadline) throw error;
         await new Promise((resolve) => setTimeout(resolve, Math.random() * Math.min(2 * attempt, 20)));
@@ -59,11 +59,11 @@ export class JournalFile {
     }
   }
 
-  /** Refuses a write that would take the last of the disk. */
-  requireRoom(db: Database, write: Write): void {
+  /** Refuses writes that would take the last of the disk. */
+  requireRoom(db: Database, writes: readonly Write[]): void {
     if (this.#uncheckedWrites-- > 0) return;
     if (!isNearlyFull(this.#path)) this.#uncheckedWrites = UNCHECKED_WRITES;
-    else if (!hasRoomFor(db, this.#path, write)) throw diskFull(this.#path);
+    else if (!hasRoomFor(db, this.#path, writes)) throw diskFull(this.#path);
   }
 
   /** As `use`, for a transaction that deletes. It works on a full disk too, so that one can make room. */
@@ -74,8 +74,8 @@ export class JournalFile {
       if (!hasCode(error, "journal-full")) throw error;
     }
     return this.use((db) => {
-      if (!this.#isCramped) return withoutLog(db, this.#path, work);
-      // Alone with the file, a connection keeps the log's index in memory.
+      if (!this.#isDiskFull) return withoutLog(db, this.#path, work);
+      // With an exclusive lock, a connection keeps the log's index in memory.
       const alone = openDatabase(this.#path, this.#options.driver);
       try {
         alone.exec(`PRAGMA locking_mode = EXCLUSIVE; ${SETTINGS}`);
@@ -87,7 +87,7 @@ export class JournalFile {
     });
   }
 
-  /** Folds the write-ahead log into the file, so that the one file is the whole journal. Also runs at exit. */
+  /** Checkpoints the write-ahead log into the file, so that the one file is the whole journal. Also runs at exit. */
   close(): void {
     this.#closed = true;
     openDatabases.delete(this);
@@ -95,21 +95,21 @@ export class JournalFile {
     try {
       this.#db?.exec("PRAGMA busy_timeout = 0; PRAGMA wal_checkpoint(TRUNCATE)");
     } catch {
-      // The log is safe where it is, and the next process folds it in.
+      // The log is safe where it is, and the next process checkpoints it.
     }
     this.#db?.close();
     this.#db = undefined;
   }
 
   #open(): Database {
-    if (this.#db && !this.#isCramped) return this.#db;
+    if (this.#db && !this.#isDiskFull) return this.#db;
     if (this.#closed) throw journalClosed();
-    // A connection that is told that nobody writes would miss what happens once there is room, so it serves once.
+    // An immutable connection would miss writes made once there is room, so it is reopened for each use.
     this.#db?.close();
     this.#db = undefined;
     const located = locate(this.#path);
-    this.#isCramped = located === this.#path && lacksRoomToOpen(this.#path);
-    const db = openDatabase(this.#isCramped ? immutable(this.#path) : located, this.#options.driver);
+    this.#isDiskFull = located === this.#path && lacksRoomToOpen(this.#path);
+    const db = openDatabase(this.#isDiskFull ? immutable(this.#path) : located, this.#options.driver);
     try {
       db.exec(SETTINGS);
       migrate(db, this.#path);
@@ -134,10 +134,10 @@ function locate(path: string): string {
   }
   // SQLite would take a file of one byte for an empty database, and overwrite it.
   if (!found.isFile() || (found.size > 0 && found.size < SMALLEST_DATABASE)) throw notAJournal(path);
-  // Even a reader needs to make files beside the journal, unless it is told that nobody writes.
-  const frozen =
+  // Even a reader needs to make files beside the journal, unless it opens the journal as immutable.
+  const isReadOnly =
     !(isWritable(path) && isWritable(dirname(path))) && !statSync(`${path}-wal`, { throwIfNoEntry: false });
-  return frozen ? immutable(path) : path;
+  return isReadOnly ? immutable(path) : path;
 }
 
 const immutable = (path: string): string => `${pathToFileURL(path)}?immutable=1`;

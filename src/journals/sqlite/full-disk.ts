@@ -1,4 +1,4 @@
-// SQLite needs room even to read, for the index of its log, and to delete, for the log itself.
+// SQLite needs free space even to read (for its write-ahead log's index) and to delete (for the log itself).
 import { statfsSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import type { Write } from "../../core/contracts/journal.ts";
@@ -7,14 +7,14 @@ import { wordsOf } from "../search.ts";
 
 const INDEX_BYTES = 32_768;
 const NEARLY_FULL_BYTES = 64 * 2 ** 20;
-/** Of the tables and indexes, with those of the claim and the release around a write. */
+/** The table and index pages that a write may touch, including those for taking and releasing the lease. */
 const PAGES_TOUCHED_BYTES = 100_000;
 /** Compacting holds the file in memory, twice. */
 const MAX_COMPACTED_BYTES = 500 * 2 ** 20;
 
 const sizeOf = (path: string): number => statSync(path, { throwIfNoEntry: false })?.size ?? 0;
 
-/** Endless where the file system does not say. */
+/** Infinity where the file system does not report it. */
 function freeBytes(path: string): number {
   try {
     const { blocks, bfree, bavail, bsize } = statfsSync(dirname(path));
@@ -32,14 +32,14 @@ export function lacksRoomToOpen(path: string): boolean {
 
 export const isNearlyFull = (path: string): boolean => freeBytes(path) < NEARLY_FULL_BYTES;
 
-/** A log that cannot be folded into the file blocks every deletion, so a write needs room in both. */
-export function hasRoomFor(db: Database, path: string, { events, blobs }: Write): boolean {
+/** A log that cannot be checkpointed into the file blocks every deletion, so a write needs room in both. */
+export function hasRoomFor(db: Database, path: string, writes: readonly Write[]): boolean {
   db.exec("PRAGMA wal_checkpoint(TRUNCATE)");
-  const texts = [
-    JSON.stringify(events),
+  const texts = writes.flatMap(({ events, blobs, summary }) => [
+    JSON.stringify([events, summary]),
     ...events.map(wordsOf),
     ...[...(blobs?.values() ?? [])].map((blob) => JSON.stringify(blob)),
-  ];
+  ]);
   const bytes = PAGES_TOUCHED_BYTES + 1.1 * texts.reduce((sum, text) => sum + Buffer.byteLength(text), 0);
   const sql = "SELECT freelist_count * page_size AS reusable FROM pragma_freelist_count, pragma_page_size";
   return freeBytes(path) >= bytes + Math.max(0, bytes - (db.get<{ reusable: number }>(sql)?.reusable ?? 0));

@@ -23,7 +23,7 @@ import * as tables from "./tables.ts";
 
 const POLL_MS = 50;
 const HEARTBEAT_MS = 5_000;
-const SILENCE_MS = 20_000;
+const LEASE_MS = 20_000;
 
 interface Held extends tables.Claim {
   reader: InboxReader;
@@ -44,7 +44,7 @@ class SqliteJournal implements Journal {
   readonly #watchers = new Watchers();
   /** By owner. */
   readonly #held = new Map<string, Held>();
-  /** Leases that were given up, though the file could not be told yet. */
+  /** Leases that were released, where writing that to the file has not succeeded yet. */
   readonly #unreleased = new Map<string, Held>();
   #dataVersion: number | undefined;
   #poller: NodeJS.Timeout | undefined;
@@ -58,7 +58,7 @@ class SqliteJournal implements Journal {
 
   create(id: string, write: Write): Promise<Lease> {
     return this.#file.use((db) => {
-      this.#file.requireRoom(db, write);
+      this.#file.requireRoom(db, [write]);
       const claim = commit(db, write, () => tables.insertRun(db, id, newOwner(), write));
       this.#watchers.notify(id);
       return this.#lease({ ...claim, reader: new InboxReader() });
@@ -67,6 +67,7 @@ class SqliteJournal implements Journal {
 
   createAll(writes: readonly Write[]): Promise<void> {
     return this.#file.use((db) => {
+      this.#file.requireRoom(db, writes);
       db.transaction(() => writes.map((write) => tables.insertRun(db, write.summary.id, "", write)));
       for (const { summary } of writes) this.#watchers.notify(summary.id);
     });
@@ -149,7 +150,7 @@ class SqliteJournal implements Journal {
   #isOwned(row: tables.RunRow): boolean {
     if (this.#held.has(row.owner)) return true;
     const liveness = this.#unreleased.has(row.owner) ? "dead" : livenessOf(row.owner);
-    return liveness === "unknown" ? Date.now() - row.seen_at < SILENCE_MS : liveness === "alive";
+    return liveness === "unknown" ? Date.now() - row.seen_at < LEASE_MS : liveness === "alive";
   }
 
   #refuseIfOwned(row: tables.RunRow): void {
@@ -167,7 +168,7 @@ class SqliteJournal implements Journal {
       append: (write) =>
         this.#file.use((db) => {
           if (!this.#held.has(held.owner)) throw leaseLost(held.id);
-          this.#file.requireRoom(db, write);
+          this.#file.requireRoom(db, [write]);
           commit(db, write, () => tables.appendToRun(db, held, write));
           held.seq += write.events.length;
           held.summary = { ...write.summary };
@@ -206,7 +207,7 @@ class SqliteJournal implements Journal {
     if (this.#polling || !this.#poller) return;
     this.#polling = true;
     try {
-      await this.#file.use((db) => this.#noticeOthers(db));
+      await this.#file.use((db) => this.#readOutsideChanges(db));
       if (Math.abs(Date.now() - this.#beatAt) >= HEARTBEAT_MS) await this.#beat();
     } catch {
       // Whoever reads or writes next gets the error.
@@ -215,7 +216,7 @@ class SqliteJournal implements Journal {
   }
 
   /** Costs one statement while no other process writes. */
-  #noticeOthers(db: Database): void {
+  #readOutsideChanges(db: Database): void {
     const version = db.get<{ data_version: number }>("PRAGMA data_version")?.data_version;
     if (version === this.#dataVersion) return;
     readInboxes(db, this.#held.values());
