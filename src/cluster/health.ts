@@ -4,7 +4,10 @@ import type { AddressInfo } from "node:net";
 import { messageOf, ThoughtloopError } from "../core/errors.ts";
 import type { Worker } from "./worker.ts";
 
-/** Serves `GET /health`: 200 while the worker takes runs, and 503 while it stops or has no database. */
+/**
+ * Serves `worker.health()` at `GET /health`: 200 while the worker takes runs, and 503 while it stops or has no database.
+ * `host` defaults to 127.0.0.1, and port 0 picks a free port.
+ */
 export async function serveHealth(
   worker: Pick<Worker, "health">,
   { port, host = "127.0.0.1" }: { port: number; host?: string },

@@ -5,7 +5,7 @@ import { hasCode } from "../core/errors.ts";
 import type { LiveEvent } from "../core/record/events.ts";
 import { type Agent, hostOf, setupOf } from "../runtime/agent.ts";
 import { work } from "../runtime/entries.ts";
-import { ATTEMPTS, fruitlessAttempts, giveUp, isProgress, type Quarantine } from "./crashes.ts";
+import { ATTEMPTS, attemptsWithoutProgress, giveUp, isProgress, type Quarantine } from "./crashes.ts";
 import { errorFields, type Log } from "./log.ts";
 
 export interface JobSettings {
@@ -18,7 +18,7 @@ export interface JobSettings {
 const OWNED_DELAY_MS = 1_000;
 const ERROR_DELAY_MS = 10_000;
 
-/** Never rejects. Gives nothing if the job is done with, and otherwise how soon to look at the run again. */
+/** Never rejects. Returns nothing if the job is finished, and otherwise the delay in ms before the next attempt. */
 export async function handleJob(agent: Agent, runId: string, settings: JobSettings): Promise<number | undefined> {
   try {
     const run = await agent.journal.find(runId);
@@ -37,13 +37,13 @@ async function workOn(agent: Agent, run: ListedRun, settings: JobSettings): Prom
   const { log, handBack, quarantine } = settings;
   const runId = run.id;
   const wasInterrupted = run.status === "running";
-  const attempts = wasInterrupted ? fruitlessAttempts(await agent.journal.read(runId)) : 0;
+  const attempts = wasInterrupted ? attemptsWithoutProgress(await agent.journal.read(runId)) : 0;
   if (attempts >= ATTEMPTS.failed) {
     await giveUp(agent.journal, runId);
     log("error", "run-given-up", { runId, attempts });
     return 0;
   }
-  const leave = attempts >= ATTEMPTS.suspect ? await quarantine.enter() : undefined;
+  const leave = attempts >= ATTEMPTS.quarantined ? await quarantine.enter() : undefined;
   const onEvent = leave && ((event: LiveEvent): void => (isProgress(event) ? leave() : undefined));
   try {
     if (handBack.aborted) return 0;

@@ -1,10 +1,16 @@
 import { messageOf } from "../core/errors.ts";
 import { environmentSecrets, redactor } from "../text/secrets.ts";
 
-/** It names runs, and holds none of their text. */
+/** An entry of a worker's log. It names runs, and contains no task, thought or observation. */
 export interface LogEntry {
   time: string;
   level: "info" | "warn" | "error";
+  /**
+   * - `info`: `health-listening`, `worker-started`, `run-taken`, `run-left` (with `status` and `ms`), `database-back`,
+   *   `worker-stopping`, `worker-stopped`
+   * - `warn`: `run-taken-over` from a dead or frozen worker, `run-lost` to another worker
+   * - `error`: `agent-missing`, `run-postponed` (retried after 10 s), `run-given-up`, `database-lost`
+   */
   event: string;
   pid: number;
   runId?: string;

@@ -11,18 +11,22 @@ import { handleJob, type JobSettings } from "./job.ts";
 import { errorFields, type LogEntry, logTo } from "./log.ts";
 
 export interface WorkerOptions {
-  /** Runs that this worker holds at once. Default 10. */
+  /** How many runs this worker executes at once. Paused runs and parents that wait for children use no slot. Default 10. */
   concurrency?: number;
-  /** Runs of each agent, its children included, that the whole fleet holds at once. Give every worker the same. */
+  /**
+   * How many runs of each agent, child runs included, all workers together execute at once. Give every worker the same
+   * value. With it, workers fetch from the queue one at a time. Default: no limit.
+   */
   maxInFlight?: number;
-  /** Gives the `context` for a run's tools. It may be async. */
+  /** Returns the `context` for a run's tools, which is never stored. It may be async. */
   context?: (runId: string) => unknown;
-  /** Default: a line of JSON on standard output. */
+  /** Receives each log entry. Default: writes it to standard output as a line of JSON. */
   log?: (entry: LogEntry) => void;
 }
 
 export interface Health {
   status: "ok" | "no-database" | "stopping";
+  /** How many runs this worker is executing. */
   running: number;
   concurrency: number;
   agents: string[];
@@ -30,20 +34,20 @@ export interface Health {
 
 export interface Worker {
   health(): Health;
-  /** Takes no more runs, and hands each back when its current step is finished. The journal stays open. */
+  /** Takes no more runs, and requeues each one when its current step is finished. The journal stays open. */
   stop(): Promise<void>;
 }
 
-/** Whatever its answer and context. */
+/** An agent with any answer and context types. */
 type AnyAgent = Pick<Agent, "name" | "journal">;
 
 const POLL_MS = 500;
-const TOUCH_MS = 2_000;
-const SILENCE_MS = 10_000;
+const HEARTBEAT_MS = 2_000;
+const UNREACHABLE_MS = 10_000;
 
 const misuse = (message: string): ThoughtloopError => new ThoughtloopError("invalid-worker", message);
 
-/** Drives the queued runs of these agents, which share a PostgreSQL journal. Runs find their agent by its name. */
+/** Executes the queued runs of these agents, which must share one PostgreSQL journal. A run finds its agent by `name`. */
 export async function startWorker(
   agents: AnyAgent | readonly AnyAgent[],
   options: WorkerOptions = {},
@@ -87,11 +91,11 @@ class QueueWorker implements Worker {
   readonly #stopping = new AbortController();
   readonly #jobs = new Map<RunJob, Promise<void>>();
   /** Agents that runs have asked for, and that this worker lacks. */
-  readonly #strangers = new Set<string>();
-  #heardAt = Date.now();
+  readonly #missingAgents = new Set<string>();
+  #lastContactAt = Date.now();
   #failing = false;
   #woken = false;
-  #endRest = (): void => {};
+  #endSleep = (): void => {};
   #stopped: Promise<void> | undefined;
 
   constructor(agents: readonly Agent[], { concurrency = 10, maxInFlight, context, log }: WorkerOptions) {
@@ -103,20 +107,20 @@ class QueueWorker implements Worker {
 
   async start(journal: PostgresJournal): Promise<void> {
     const { queue, close } = await journal.openQueue(() => this.#wake());
-    const toucher = setInterval(() => void this.#touch(queue), TOUCH_MS);
-    this.#heardAt = Date.now();
+    const heartbeat = setInterval(() => void this.#touch(queue), HEARTBEAT_MS);
+    this.#lastContactAt = Date.now();
     const { agents, concurrency } = this.health();
     this.#settings.log("info", "worker-started", { agents, concurrency, maxInFlight: this.#maxInFlight });
     this.#stopped = this.#serve(queue).then(async () => {
       await Promise.all(this.#jobs.values());
-      clearInterval(toucher);
+      clearInterval(heartbeat);
       await close();
       this.#settings.log("info", "worker-stopped");
     });
   }
 
   health(): Health {
-    const reachable = !this.#failing && Date.now() - this.#heardAt < SILENCE_MS;
+    const reachable = !this.#failing && Date.now() - this.#lastContactAt < UNREACHABLE_MS;
     const status = this.#stopping.signal.aborted ? "stopping" : reachable ? "ok" : "no-database";
     return { status, running: this.#jobs.size, concurrency: this.#concurrency, agents: [...this.#agents.keys()] };
   }
@@ -132,10 +136,10 @@ class QueueWorker implements Worker {
     while (!this.#stopping.signal.aborted) {
       this.#woken = false;
       const free = this.#concurrency - this.#jobs.size;
-      const wanted = { except: [...this.#strangers], maxInFlight: this.#maxInFlight };
-      const jobs = free > 0 ? await this.#reach(queue.take(free, wanted)) : [];
+      const wanted = { except: [...this.#missingAgents], maxInFlight: this.#maxInFlight };
+      const jobs = free > 0 ? await this.#trackOutage(queue.fetch(free, wanted)) : [];
       for (const job of jobs ?? []) this.#jobs.set(job, this.#handle(queue, job));
-      if (!this.#woken) await this.#rest();
+      if (!this.#woken) await this.#sleep();
     }
   }
 
@@ -143,30 +147,30 @@ class QueueWorker implements Worker {
     const agent = this.#agents.get(job.data.agent);
     const delayMs = agent ? await handleJob(agent, job.data.runId, this.#settings) : this.#decline(job);
     // If this fails, the job's heartbeat stops and the queue gives it out again.
-    await this.#reach(delayMs === undefined ? queue.finish(job) : queue.postpone(job, delayMs));
+    await this.#trackOutage(delayMs === undefined ? queue.finish(job) : queue.postpone(job, delayMs));
     this.#jobs.delete(job);
     this.#wake();
   }
 
-  /** The run goes straight back, and this worker asks for no more of its kind. */
+  /** Requeues the run at once. This worker fetches no more runs of that agent. */
   #decline({ data: { runId, agent } }: RunJob): number {
     const message = `Run ${runId} needs the agent "${agent}", and stays queued. Start a worker that has it.`;
-    if (!this.#strangers.has(agent)) this.#settings.log("error", "agent-missing", { runId, agent, message });
-    this.#strangers.add(agent);
+    if (!this.#missingAgents.has(agent)) this.#settings.log("error", "agent-missing", { runId, agent, message });
+    this.#missingAgents.add(agent);
     return 0;
   }
 
   async #touch(queue: Queue): Promise<void> {
-    if (this.#jobs.size > 0) await this.#reach(queue.touch([...this.#jobs.keys()]));
+    if (this.#jobs.size > 0) await this.#trackOutage(queue.touch([...this.#jobs.keys()]));
   }
 
   /** An outage is logged when it begins and when it ends. */
-  async #reach<Value>(call: Promise<Value>): Promise<Value | undefined> {
+  async #trackOutage<Value>(call: Promise<Value>): Promise<Value | undefined> {
     try {
       const value = await call;
       if (this.#failing) this.#settings.log("info", "database-back");
       this.#failing = false;
-      this.#heardAt = Date.now();
+      this.#lastContactAt = Date.now();
       return value;
     } catch (error) {
       if (!this.#failing) this.#settings.log("error", "database-lost", errorFields(error));
@@ -177,13 +181,13 @@ class QueueWorker implements Worker {
 
   #wake(): void {
     this.#woken = true;
-    this.#endRest();
+    this.#endSleep();
   }
 
-  #rest(): Promise<void> {
+  #sleep(): Promise<void> {
     return new Promise((resolve) => {
       const timer = setTimeout(resolve, POLL_MS);
-      this.#endRest = () => {
+      this.#endSleep = () => {
         clearTimeout(timer);
         resolve();
       };

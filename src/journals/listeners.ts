@@ -1,6 +1,6 @@
 import type { Letter } from "../core/contracts/journal.ts";
 
-/** The followers of runs, by run. They are called a turn later, when an owner that paused its run has let go of it. */
+/** The followers of runs, by run. They are called on the next tick, by when a paused run's owner has released it. */
 export class Watchers {
   readonly #byRun = new Map<string, Set<() => void>>();
   readonly #due = new Set<string>();

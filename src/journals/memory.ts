@@ -27,7 +27,7 @@ interface StoredRun {
   owner?: InboxReader;
 }
 
-/** Keeps runs until the process ends or they are deleted. */
+/** Keeps runs in memory until the process ends or they are deleted. */
 export function memoryJournal(): Journal {
   return new MemoryJournal();
 }

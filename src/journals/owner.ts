@@ -1,4 +1,4 @@
-// Who owns a run, and whether they still live. An owner is written as `pid start scope lease`.
+// Who owns a run, and whether that process is alive. An owner is written as `pid start scope lease`.
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
 import { hasCode } from "../core/errors.ts";
@@ -29,7 +29,7 @@ export function newOwner(): string {
 
 export const describeOwner = (owner: string): string => `process ${Number.parseInt(owner, 10)}`;
 
-/** What the system says of an owner, so that a dead one is replaced at once. Where it cannot say, a heartbeat decides. */
+/** Asks the operating system, so that a dead owner is replaced at once. For `unknown`, the heartbeat decides. */
 export function livenessOf(owner: string): "alive" | "dead" | "unknown" {
   if (owner === "") return "dead";
   const [pid, start, scope] = owner.split(" ");

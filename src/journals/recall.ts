@@ -9,7 +9,8 @@ export interface MemoryIndex {
   load(keys: readonly number[]): Promise<Memory[]>;
 }
 
-// These bound the work of a search, however many memories there are.
+// These bound the work of a search, however many memories there are. A query's terms share MAX_KEYS index entries,
+// newest first, so an old memory is missed if all the words that it shares with the query are that common.
 const MAX_TERMS = 256;
 const MAX_KEYS = 30_000;
 const SHORTLIST = 100;

@@ -25,7 +25,7 @@ export function parseStored<Value>(json: string, what: string): Value {
   }
 }
 
-/** A missing event might be the start of an effect, so a gap is never passed over. */
+/** A missing event might be the start of an effect, so a gap is never skipped. */
 export function parseEvents(id: string, bodies: readonly string[], afterSeq: number, lastSeq: number): RunEvent[] {
   const events: RunEvent[] = [];
   for (let seq = afterSeq + 1; seq <= lastSeq; seq++) {

@@ -8,7 +8,7 @@ import { comparable, searchable } from "./rows.ts";
 /** The types of event that can have words. */
 export const SEARCHED = ["start", "message", "end"];
 
-/** Each is a condition of one statement, so those after this many are passed over. */
+/** Each word of a search is one SQL condition, so words after this many are ignored. */
 const MAX_WORDS = 32;
 
 const distinctWords = (text: string): string[] => [...new Set(comparable(text).match(/\S+/g))];
@@ -28,7 +28,10 @@ export function wordsOfStored(body: string): string {
   }
 }
 
-/** A run matches if each word is a part of its listed task, as `listed`, or of its words, as `folded`. */
+/**
+ * A run matches if each word occurs in its `task` column (as `listed`) or in its events' words (as `folded`, without
+ * accents). The column covers runs that an older version wrote after the migration, which have no words.
+ */
 export function wantedWords(search = ""): { listed: string; folded: string }[] {
   return distinctWords(search)
     .slice(0, MAX_WORDS)

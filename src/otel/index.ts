@@ -7,7 +7,7 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { defaultTracer, RunSpans } from "./run-spans.ts";
 
 export interface TelemetryOptions {
-  /** Default: the global provider's. */
+  /** The tracer that creates the spans. Default: the global provider's tracer named "thoughtloop". */
   tracer?: Tracer;
   /** Also record tasks, prompts, replies, tool inputs and outputs, and error messages. Default false. */
   content?: boolean;
@@ -40,7 +40,7 @@ export function telemetry(options: TelemetryOptions = {}): Plugin {
     for (const id of unknown) if (await journal.find(id)) await adopt(await stateOf(journal, id), journal);
   }
 
-  /** Children that were adopted and never moved go with it. */
+  /** Also drops children that were adopted and have had no event since. */
   function forget(id: string, spans: RunSpans): void {
     byRun.delete(id);
     for (const [childId, child] of byRun) if (child.parent === spans) forget(childId, child);

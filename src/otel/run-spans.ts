@@ -11,8 +11,9 @@ const { context, SpanKind, SpanStatusCode, trace } = await loadOptional(() => im
 export const defaultTracer = (): Tracer => trace.getTracer("thoughtloop");
 
 /**
- * The spans of one run, from where this process takes it up to where it lets go. They are made from events, with the
- * events' times. The run's own span starts late, since who a resumed run is becomes known only after its first event.
+ * The spans of one run, from when this process starts or resumes it until it ends, pauses or is requeued. They are made
+ * from events, with the events' times. The run's own span is created lazily, since a resumed run's agent and parent
+ * become known only after its first event.
  */
 export class RunSpans {
   parent: RunSpans | undefined;
@@ -39,7 +40,7 @@ export class RunSpans {
     this.#content = content;
   }
 
-  /** Learns what a resumed run's new events do not say. */
+  /** Takes from a resumed run's state what its new events do not repeat. */
   adopt(state: State): void {
     this.start ??= state.start;
     this.#prompt ??= state.prompt;
@@ -52,7 +53,7 @@ export class RunSpans {
     if (!this.#began || event.type === "fork") this.#began = { at: event.at, context: context.active() };
     if (event.type === "start") this.start = event;
     if (event.type === "start" || event.type === "message")
-      this.#hear(event.type === "start" ? event.task : event.text);
+      this.#userSaid(event.type === "start" ? event.task : event.text);
     else if (event.type === "prompt") this.#prompt = event.prompt;
     else if (event.type === "step" || event.type === "aside") this.#replied(event);
     else if (event.type === "model-error")
@@ -63,10 +64,10 @@ export class RunSpans {
     this.#lastAt = event.at + (event.type === "model-error" ? (event.waitMs ?? 0) : 0);
   }
 
-  /** Without an ending, the run was left to workers or taken from this process. */
+  /** Without an ending, the run was handed to workers. */
   close(ending?: Ending): void {
     if (!this.#began) return;
-    const span = this.#own();
+    const span = this.#runSpan();
     for (const open of this.#toolSpans.values()) open.end(this.#lastAt);
     span.setAttributes({
       ...genAi.modelAttributes(this.#prompt?.model),
@@ -83,7 +84,7 @@ export class RunSpans {
     span.end(this.#lastAt);
   }
 
-  #own(): Span {
+  #runSpan(): Span {
     if (this.#span) return this.#span;
     const { agent, pattern, parent } = this.start ?? {};
     const operation = pattern ? "invoke_workflow" : "invoke_agent";
@@ -95,7 +96,7 @@ export class RunSpans {
     };
     const { at, context: active } = this.#began ?? { at: Date.now(), context: context.active() };
     // The key of a child that serves as a tool is its call's id.
-    const above = this.parent && parent && (this.parent.#toolSpan(parent.key, at) ?? this.parent.#own());
+    const above = this.parent && parent && (this.parent.#toolSpan(parent.key, at) ?? this.parent.#runSpan());
     const name = `${operation} ${pattern ?? agent ?? ""}`.trim();
     this.#span = this.#tracer.startSpan(
       name,
@@ -106,7 +107,13 @@ export class RunSpans {
     return this.#span;
   }
 
-  #child(name: string, startTime: number, attributes: Attributes, kind = SpanKind.INTERNAL, above = this.#own()): Span {
+  #child(
+    name: string,
+    startTime: number,
+    attributes: Attributes,
+    kind = SpanKind.INTERNAL,
+    above = this.#runSpan(),
+  ): Span {
     return this.#tracer.startSpan(name, { attributes, startTime, kind }, trace.setSpan(context.active(), above));
   }
 
@@ -121,7 +128,7 @@ export class RunSpans {
     return this.#child(spec ? `chat ${genAi.modelId(spec)}` : "chat", startTime, attributes, kind);
   }
 
-  #hear(text: string): void {
+  #userSaid(text: string): void {
     this.#task = text;
     this.#unsent.push(genAi.userMessage(text));
   }
@@ -151,7 +158,7 @@ export class RunSpans {
   #toolSpan(callId: string, startTime: number): Span | undefined {
     const call = this.#calls.get(callId);
     if (!call || this.#toolSpans.has(callId)) return this.#toolSpans.get(callId);
-    // A name that the model made up is content, and would give span names no end.
+    // A name that the model made up is content, and would make the set of span names unbounded.
     const isKnown = call.script || this.#prompt?.tools.some(({ name }) => name === call.tool);
     const script = call.parent === undefined ? undefined : this.#toolSpan(call.parent, startTime);
     const named = isKnown ? call : { ...call, tool: "(unknown)" };
@@ -177,7 +184,7 @@ export class RunSpans {
     span.end(at);
   }
 
-  /** Questions, and what guards and checks decided, without their words. */
+  /** Questions, and what guards and checks decided, without their text. */
   #note(event: RunEvent): void {
     const add = (attributes: Attributes): void => {
       if (this.#span) this.#span.addEvent(`thoughtloop.${event.type}`, attributes, event.at);

@@ -9,7 +9,7 @@ export type DriverName = "node:sqlite" | "libsql";
 /** What both drivers do alike. Each statement is prepared once. */
 export interface Database {
   exec(sql: string): void;
-  /** Gives the number of rows changed. */
+  /** Returns the number of rows changed. */
   run(sql: string, ...values: SqlValue[]): number;
   /** Under libsql a row has a stray `_metadata` key: pick columns, never spread it. */
   get<Row>(sql: string, ...values: SqlValue[]): Row | undefined;

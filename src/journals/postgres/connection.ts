@@ -2,13 +2,13 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type pg from "pg";
 import { loadOptional } from "../../package/optional.ts";
 import { journalClosed } from "../errors.ts";
-import { explain, placeOf } from "./failures.ts";
+import { displayUrl, explain } from "./failures.ts";
 import { LATEST, migrate, type Prepared, type Query, versionOf } from "./schema.ts";
 
 export interface PostgresOptions {
   /** The size of the pool. One more connection listens for changes. Default 10. */
   connections?: number;
-  /** How long to ride out a restart of the database before giving up. Default 60,000. */
+  /** How many milliseconds a read or write is retried while the database is unreachable. Default 60,000. */
   outageMs?: number;
 }
 
@@ -19,7 +19,7 @@ const BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transacti
 /** A prepared statement is missing, or is there already. */
 const WRONG_STATEMENTS = ["26000", "42P05"];
 
-/** A pool that opens at first use, brings the schema up to date, rides out restarts and explains failures. */
+/** A pool that opens at first use, brings the schema up to date, retries through restarts and explains failures. */
 export class Connection {
   readonly where: string;
   readonly #config: pg.PoolConfig;
@@ -29,7 +29,7 @@ export class Connection {
   #isPreparing = true;
 
   constructor(url: string, { connections = 10, outageMs = 60_000 }: PostgresOptions) {
-    this.where = placeOf(url);
+    this.where = displayUrl(url);
     this.#outageMs = outageMs;
     this.#config = {
       connectionString: url,
@@ -48,7 +48,7 @@ export class Connection {
   }
 
   /** Tries `work` until the database is back, so it must be safe to repeat. `again` says that it may have committed. */
-  async patiently<Result>(work: (query: Query, again: boolean) => Promise<Result>): Promise<Result> {
+  async withRetries<Result>(work: (query: Query, again: boolean) => Promise<Result>): Promise<Result> {
     let deadline: number | undefined;
     for (let waitMs = 50; ; waitMs = Math.min(2 * waitMs, 1000)) {
       const pool = await this.#open();
@@ -63,21 +63,21 @@ export class Connection {
         }
         const error = explain(this.where, thrown);
         deadline ??= performance.now() + this.#outageMs;
-        const passing = error.code === "journal-unavailable" || error.code === "journal-locked";
-        if (!passing || performance.now() >= deadline) throw error;
+        const isTransient = error.code === "journal-unavailable" || error.code === "journal-locked";
+        if (!isTransient || performance.now() >= deadline) throw error;
         await sleep(waitMs);
       }
     }
   }
 
-  query: Query = (sql, values) => this.patiently((query) => query(sql, values));
+  query: Query = (sql, values) => this.withRetries((query) => query(sql, values));
 
-  /** One attempt: call it inside `patiently`. */
+  /** One attempt: call it inside `withRetries`. */
   async transaction<Result>(work: (query: Query) => Promise<Result>): Promise<Result> {
     return inTransaction(await this.#open(), work, this.#isPreparing);
   }
 
-  /** A connection of its own, not yet made. */
+  /** A client outside the pool, not yet connected. */
   async newClient(): Promise<pg.Client> {
     return new (await loadDriver()).Client(this.#config);
   }

@@ -1,6 +1,6 @@
 import { isThoughtloopError, messageOf, ThoughtloopError } from "../../core/errors.ts";
 
-type Failure = [code: string, mend: string];
+type Failure = [code: string, fix: string];
 
 const DENIED: Failure = ["journal-denied", "Check the user and the password in the URL, or PGPASSWORD"];
 const UNREACHABLE: Failure = ["journal-unavailable", "Check the URL, and that the server is running"];
@@ -26,7 +26,7 @@ const FAILURES: Record<string, Failure> = {
   XX002: DAMAGED,
 };
 
-/** By the server's words, where its SQLSTATE would mislead. A pooler says XX000 for all its own faults. */
+/** By the server's message, where its SQLSTATE would mislead. A pooler reports XX000 for all its own faults. */
 const WORDINGS: [RegExp, Failure][] = [
   [
     /no encryption|SSL off|(SSL|TLS)( connection)? (is )?required|insecure/i,
@@ -41,7 +41,7 @@ const WORDINGS: [RegExp, Failure][] = [
 ];
 
 /** Where a URL points, without its credentials. A URL that cannot be read is refused without being shown. */
-export function placeOf(url: string): string {
+export function displayUrl(url: string): string {
   // An empty host means the local socket, which PostgreSQL's URLs allow and others do not.
   const parsed = URL.parse(String(url).replace("@/", "@localhost/"));
   if (parsed && /^postgres(ql)?:\/\//i.test(url) && !/@/.test(parsed.pathname + parsed.hash)) {
@@ -59,8 +59,8 @@ export function explain(where: string, error: unknown): ThoughtloopError {
   const { code, severity, errors } = Object(error);
   const said = messageOf(errors?.[0] ?? error);
   if (said.startsWith("Dynamic require of")) {
-    const mend = 'Leave it out with --external:pg, or define `require` in a banner: see "Bundling" in docs/library.md.';
-    return new ThoughtloopError("missing-package", `pg is CommonJS, and cannot load in this bundle. ${mend}`);
+    const fix = 'Leave it out with --external:pg, or define `require` in a banner: see "Bundling" in docs/library.md.';
+    return new ThoughtloopError("missing-package", `pg is CommonJS, and cannot load in this bundle. ${fix}`);
   }
   const lacksPassword = said.includes("client password must be");
   const reason = lacksPassword ? "it asks for a password, and none was given" : said;
@@ -68,6 +68,6 @@ export function explain(where: string, error: unknown): ThoughtloopError {
   const fromServer = worded ??
     FAILURES[code] ??
     FAILURES[String(code).slice(0, 2)] ?? ["journal-error", "See the server's log"];
-  const [ourCode, mend] = severity ? fromServer : lacksPassword ? DENIED : UNREACHABLE;
-  return new ThoughtloopError(ourCode, `The journal ${where} cannot be used: ${reason}. ${mend}.`);
+  const [ourCode, fix] = severity ? fromServer : lacksPassword ? DENIED : UNREACHABLE;
+  return new ThoughtloopError(ourCode, `The journal ${where} cannot be used: ${reason}. ${fix}.`);
 }

@@ -22,7 +22,7 @@ import type { Query } from "./schema.ts";
 import * as tables from "./tables.ts";
 
 const HEARTBEAT_MS = 2_000;
-const LET_GO_MS = 50;
+const RELEASE_WAIT_MS = 50;
 
 interface Held extends tables.Claim {
   reader: InboxReader;
@@ -38,7 +38,7 @@ export class PostgresJournal implements Journal {
   /** By run. */
   readonly #held = new Map<string, Held>();
   #queue: Promise<Queue> | undefined;
-  #heart: NodeJS.Timeout | undefined;
+  #heartbeat: NodeJS.Timeout | undefined;
   #closed = false;
 
   constructor(connection: Connection) {
@@ -54,7 +54,7 @@ export class PostgresJournal implements Journal {
   }
 
   createAll(writes: readonly Write[]): Promise<void> {
-    return this.#connection.patiently(() =>
+    return this.#connection.withRetries(() =>
       this.#connection.transaction(async (query) => {
         for (const write of writes) {
           const { id } = write.summary;
@@ -66,11 +66,11 @@ export class PostgresJournal implements Journal {
 
   async claim(id: string): Promise<Lease> {
     const owner = newOwner();
-    const held = await this.#connection.patiently(async (query) => {
+    const held = await this.#connection.withRetries(async (query) => {
       let row = await tables.getRun(query, id);
-      // Whoever has just paused or queued a run lets go of it a round trip later.
+      // A process that has just paused or queued a run releases it a round trip later.
       for (let waits = 0; waits < 10 && this.#isOwned(row) && row.status !== "running"; waits++) {
-        await sleep(LET_GO_MS);
+        await sleep(RELEASE_WAIT_MS);
         row = await tables.getRun(query, id);
       }
       if (row.owner !== owner) {
@@ -122,12 +122,12 @@ export class PostgresJournal implements Journal {
   }
 
   watch(id: string, onChange: () => void): () => void {
-    this.#startHeart();
+    this.#startHeartbeat();
     return this.#watchers.add(id, onChange);
   }
 
   async delete(id: string): Promise<void> {
-    const family = await this.#connection.patiently((_, again) =>
+    const family = await this.#connection.withRetries((_, again) =>
       this.#connection.transaction(async (query) => {
         const rows = await tables.lockFamily(query, id);
         if (rows.length === 0 && !again) throw runNotFound(id);
@@ -142,7 +142,7 @@ export class PostgresJournal implements Journal {
 
   async close(): Promise<void> {
     this.#closed = true;
-    clearInterval(this.#heart);
+    clearInterval(this.#heartbeat);
     await Promise.all([...this.#held.values()].map((held) => this.#release(held)));
     await this.#queue?.then((queue) => queue.close()).catch(() => {});
     await this.#notices.close();
@@ -153,7 +153,7 @@ export class PostgresJournal implements Journal {
   async openQueue(onJob: () => void): Promise<{ queue: Queue; close(): Promise<void> }> {
     const queue = await Queue.open(this.#connection, { supervise: true });
     const stop = this.#workers.add("", onJob);
-    this.#startHeart();
+    this.#startHeartbeat();
     return { queue, close: () => queue.close().then(stop) };
   }
 
@@ -168,7 +168,7 @@ export class PostgresJournal implements Journal {
       if (toWake !== undefined && agent !== undefined) await queue?.send(query, { runId: toWake, agent });
       return key;
     };
-    const key = await this.#connection.patiently(async (query, again) => {
+    const key = await this.#connection.withRetries(async (query, again) => {
       const key = await (queue ? this.#connection.transaction(store) : store(query));
       if (key || !again) return key;
       const row = await tables.findRun(query, held.id); // The attempt whose answer was lost may have committed.
@@ -189,9 +189,9 @@ export class PostgresJournal implements Journal {
     return this.#queue;
   }
 
-  /** An owner that is silent loses its run even if it lives: it may be frozen. */
+  /** An owner without a recent heartbeat loses its run even if the process exists: it may be frozen. */
   #isOwned(row: tables.RunRow): boolean {
-    return this.#held.get(row.id)?.owner === row.owner || (row.heard && livenessOf(row.owner) !== "dead");
+    return this.#held.get(row.id)?.owner === row.owner || (row.fresh && livenessOf(row.owner) !== "dead");
   }
 
   #refuseIfOwned(row: tables.RunRow): void {
@@ -204,7 +204,7 @@ export class PostgresJournal implements Journal {
 
   #lease(held: Held): Lease {
     this.#held.set(held.id, held);
-    this.#startHeart();
+    this.#startHeartbeat();
     return {
       append: async (write) => {
         if (this.#held.get(held.id) !== held || !(await this.#write(held, write))) throw leaseLost(held.id);
@@ -229,17 +229,17 @@ export class PostgresJournal implements Journal {
     else if (held) readInboxes(this.#once, [held]).catch(() => {});
   }
 
-  /** For what the next heartbeat does again anyway. */
+  /** A query without retries, for work that the next heartbeat repeats anyway. */
   #once: Query = async (sql, values) => (await this.#connection.raw(sql, values)).rows;
 
-  #startHeart(): void {
-    if (this.#heart || this.#closed) return;
+  #startHeartbeat(): void {
+    if (this.#heartbeat || this.#closed) return;
     const beat = (): void => void this.#beat().catch(() => {});
-    this.#heart = setInterval(beat, HEARTBEAT_MS).unref();
+    this.#heartbeat = setInterval(beat, HEARTBEAT_MS).unref();
     void this.#notices.listen().then(beat);
   }
 
-  /** Renews every lease, and finds whatever a lost notice should have told. */
+  /** Renews every lease, and polls for changes whose notices were lost. */
   async #beat(): Promise<void> {
     if (this.#closed) return;
     void this.#notices.listen();
@@ -252,7 +252,7 @@ export class PostgresJournal implements Journal {
   }
 }
 
-/** A run that is left to workers wakes itself, and a child that workers ran wakes its parent. */
+/** The run to queue: this one if it was handed to workers, or its parent if it is a detached child that has ended. */
 function runToWake({ events, summary }: Write): string | undefined {
   const last = events.findLast((event) => ["handoff", "end", "resume"].includes(event.type));
   if (last?.type === "handoff" && last.until === "worker") return summary.id;

@@ -10,7 +10,7 @@ export function postgresMemories(connection: Connection): MemoryStore {
     return (await connection.query<{ body: string }>(sql, [exact(user), ...values])).map(parseMemory);
   };
   const change = <Result>(work: (query: Query) => Promise<Result>): Promise<Result> =>
-    connection.patiently(() => connection.transaction(work));
+    connection.withRetries(() => connection.transaction(work));
   const indexOf = (user: string): MemoryIndex => ({
     keysWith: (terms, cap) => keysWith(connection.query, user, terms, cap),
     load: (keys) => select(user, "key = ANY ($2)", keys),

@@ -5,10 +5,10 @@ import type { Connection } from "./connection.ts";
 export type Notice = [kind: "run" | "letter" | "job", runId: string];
 
 const CHANNEL = "thoughtloop";
-const GATHER_MS = 20;
+const BATCH_MS = 20;
 
 /**
- * LISTEN and NOTIFY, as hints: whoever waits also polls, so a lost notice only costs time.
+ * LISTEN and NOTIFY, as hints: listeners also poll, so a lost notice only costs time.
  * They are sent in batches after their commits, because transactions that notify commit one at a time.
  */
 export class Notices {
@@ -25,16 +25,16 @@ export class Notices {
 
   send(...[kind, runId]: Notice): void {
     this.#outbox.add(`${kind} ${runId.slice(0, 1000)}`);
-    this.#sending ??= setTimeout(() => void this.#flush(), GATHER_MS);
+    this.#sending ??= setTimeout(() => void this.#flush(), BATCH_MS);
   }
 
-  /** Call it again and again: it connects only if it has no connection. */
+  /** Safe to call repeatedly: it connects only if it has no connection. */
   async listen(): Promise<void> {
     if (this.#listener) return;
     const listener = this.#connection.newClient();
     this.#listener = listener;
     const drop = (): void => {
-      if (this.#listener === listener) void this.#hangUp();
+      if (this.#listener === listener) void this.#disconnect();
     };
     try {
       const client = await listener;
@@ -52,10 +52,10 @@ export class Notices {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#flush(), this.#hangUp()]);
+    await Promise.all([this.#flush(), this.#disconnect()]);
   }
 
-  async #hangUp(): Promise<void> {
+  async #disconnect(): Promise<void> {
     const listener = this.#listener;
     this.#listener = undefined;
     // Not awaited: a peer that has gone never answers.

@@ -5,13 +5,13 @@ import { type Connection, PACKAGES } from "./connection.ts";
 import { lock, type Query } from "./schema.ts";
 
 /** One job is to work on a run until it ends, pauses, waits for children or is handed back. */
-export interface Wanted {
+export interface JobData {
   runId: string;
   /** The name of the agent at the root of the run's family, which is the one that a worker needs. */
   agent: string;
 }
 
-export type RunJob = Job<Wanted>;
+export type RunJob = Job<JobData>;
 
 const QUEUE = "runs";
 const UNIQUE_VIOLATION = "23505";
@@ -21,14 +21,14 @@ const SETTINGS = {
   policy: "singleton",
   heartbeatSeconds: 10,
   expireInSeconds: DAY,
-  // The worker decides when to give up on a run, because it must say so in the journal.
+  // The worker decides when to give up on a run, because it must record that in the journal.
   retryLimit: 1_000_000,
   retentionSeconds: 3650 * DAY,
   deleteAfterSeconds: 600,
 } as const;
 
 /** pg-boss's timers must not keep alive a process that has only started a run. */
-const quietClock: Clock = {
+const unrefClock: Clock = {
   now: Date.now,
   setTimeout: (callback, ms) => setTimeout(callback, ms).unref(),
   setInterval: (callback, ms) => setInterval(callback, ms).unref(),
@@ -48,14 +48,14 @@ export class Queue {
     this.#boss = boss;
   }
 
-  /** Workers `supervise`: they put back the jobs of those who have gone silent. */
+  /** Workers `supervise`: they requeue jobs whose heartbeat has stopped. */
   static async open(connection: Connection, { supervise }: { supervise: boolean }): Promise<Queue> {
     const { PgBoss } = await loadOptional(() => import("pg-boss"), PACKAGES);
-    return connection.patiently(async () => {
+    return connection.withRetries(async () => {
       const boss = new PgBoss({
         db: { executeSql: (sql, values) => connection.raw(sql, values) },
         schema: "thoughtloop_queue",
-        clock: quietClock,
+        clock: unrefClock,
         supervise,
         superviseIntervalSeconds: 1,
         monitorIntervalSeconds: 1,
@@ -78,13 +78,13 @@ export class Queue {
   }
 
   /** Commits or rolls back with the transaction that `query` belongs to. */
-  async send(query: Query, wanted: Wanted, delayMs = 0): Promise<void> {
-    const options = { singletonKey: wanted.runId, group: { id: groupOf(wanted.agent) }, db: within(query) };
-    await this.#boss.send(QUEUE, wanted, delayMs ? { ...options, startAfter: delayMs / 1000 } : options);
+  async send(query: Query, data: JobData, delayMs = 0): Promise<void> {
+    const options = { singletonKey: data.runId, group: { id: groupOf(data.agent) }, db: within(query) };
+    await this.#boss.send(QUEUE, data, delayMs ? { ...options, startAfter: delayMs / 1000 } : options);
   }
 
   /** `maxInFlight` counts each agent's runs over all workers, who take turns so that two cannot both see room. */
-  take(count: number, { except, maxInFlight }: { except: string[]; maxInFlight?: number }): Promise<RunJob[]> {
+  fetch(count: number, { except, maxInFlight }: { except: string[]; maxInFlight?: number }): Promise<RunJob[]> {
     const options = { batchSize: count, ignoreGroups: except.map(groupOf) };
     if (maxInFlight === undefined) return this.#boss.fetch(QUEUE, options);
     return this.#connection.transaction(async (query) => {
@@ -94,16 +94,16 @@ export class Queue {
   }
 
   async touch(jobs: RunJob[]): Promise<void> {
-    if (jobs.length > 0) await this.#boss.touch(QUEUE, jobs.map(attemptOf));
+    await this.#boss.touch(QUEUE, jobs.map(attemptOf));
   }
 
   async finish(job: RunJob): Promise<void> {
-    await this.#connection.patiently(() => this.#boss.complete(QUEUE, attemptOf(job)));
+    await this.#connection.withRetries(() => this.#boss.complete(QUEUE, attemptOf(job)));
   }
 
   /** Finishes the job and queues another for the same run, as one. */
   async postpone(job: RunJob, delayMs: number): Promise<void> {
-    await this.#connection.patiently(() =>
+    await this.#connection.withRetries(() =>
       this.#connection.transaction(async (query) => {
         await this.#boss.complete(QUEUE, attemptOf(job), null, { db: within(query) });
         await this.send(query, job.data, delayMs);

@@ -39,7 +39,7 @@ const MIGRATIONS: ((query: Query) => Promise<unknown>)[] = [
   addWords,
 ];
 
-/** A column, and no table: the roles' grants cover it, and a worker of the version before can go on writing. */
+/** A new column, not a new table: existing grants cover it, and workers of the previous version can keep writing. */
 async function addWords(query: Query): Promise<void> {
   await query(`ALTER TABLE thoughtloop.events ADD COLUMN words text;
     DECLARE searched CURSOR FOR SELECT run, seq, body FROM thoughtloop.events WHERE body ~ '"type":"(${SEARCHED.join("|")})"'`);
@@ -56,7 +56,7 @@ async function addWords(query: Query): Promise<void> {
   await query("CLOSE searched; CREATE INDEX events_with_words ON thoughtloop.events (run) WHERE words IS NOT NULL");
 }
 
-/** Advisory locks are shared by the whole database, so ours have a first half of their own: "TLOP". */
+/** Advisory locks are shared by the whole database, so ours have their own first key: "TLOP". */
 export const lock = (name: string): string => `SELECT pg_advisory_xact_lock(1414287184, hashtext(${name}))`;
 
 export const LATEST = MIGRATIONS.length;
@@ -77,10 +77,11 @@ export async function versionOf(query: Query, where: string): Promise<number> {
     `SELECT ARRAY(SELECT tablename::text FROM pg_tables WHERE schemaname = 'thoughtloop') AS tables,
       current_setting('server_encoding') AS encoding`,
   )) as [{ tables: string[]; encoding: string }];
-  const unfit = (why: string): Error => new ThoughtloopError("journal-invalid", `The database ${where} ${why}.`);
-  if (!["UTF8", "SQL_ASCII"].includes(encoding)) throw unfit(`is in ${encoding}. Create one with ENCODING 'UTF8'`);
+  const invalid = (why: string): Error => new ThoughtloopError("journal-invalid", `The database ${where} ${why}.`);
+  if (!["UTF8", "SQL_ASCII"].includes(encoding)) throw invalid(`is in ${encoding}. Create one with ENCODING 'UTF8'`);
   if (tables.length === 0) return 0;
-  if (!tables.includes("version")) throw unfit("has a schema thoughtloop that is not a journal. Use another database");
+  if (!tables.includes("version"))
+    throw invalid("has a schema thoughtloop that is not a journal. Use another database");
   const [row] = await query<{ version: number }>("SELECT version FROM thoughtloop.version");
   const version = row?.version ?? 0;
   if (version > LATEST) throw journalTooNew(where, version, LATEST);

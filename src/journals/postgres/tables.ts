@@ -16,7 +16,7 @@ export interface RunRow {
   seq: number;
   owner: string;
   /** Whether the owner's heartbeat is recent, by the database's clock. */
-  heard: boolean;
+  fresh: boolean;
   summary: string;
 }
 
@@ -28,15 +28,15 @@ export interface Claim {
 }
 
 // Shorter than the queue's ten seconds, so that the run is free by the time its job comes back.
-const HEARD = "seen_at > now() - interval '9 seconds'";
-const RUN_ROW = `SELECT key, id, started_at, status, seq, owner, ${HEARD} AS heard, summary FROM thoughtloop.runs`;
+const FRESH = "seen_at > now() - interval '9 seconds'";
+const RUN_ROW = `SELECT key, id, started_at, status, seq, owner, ${FRESH} AS fresh, summary FROM thoughtloop.runs`;
 const COLUMNS = "owner, seq, summary, parent_id, group_id, started_at, status, agent, model, task, seen_at";
 const VALUES = "$3, $4, $5, $6, $7, $8, $9, $10, $11, $12, now()";
 
 const EVENTS = `events AS (
   INSERT INTO thoughtloop.events (run, seq, body, words) SELECT key, $2::integer + n, body, nullif(words, '')
   FROM run, unnest(string_to_array($13, E'\\n'), string_to_array($14, E'\\n')) WITH ORDINALITY AS line (body, words, n))`;
-// The idle update locks a blob that is there already, so that a deletion cannot take it from under this run.
+// The no-op update locks an existing blob, so that a concurrent deletion cannot remove it.
 const EXTRAS = `blobs AS (
   INSERT INTO thoughtloop.blobs SELECT hash, body FROM run, unnest($15::text[], $16::text[]) AS blob (hash, body)
   ON CONFLICT (hash) DO UPDATE SET hash = excluded.hash
@@ -57,7 +57,7 @@ const writing = (name: string, run: string): Record<"plain" | "full", Prepared> 
 const CREATE = writing("create", INSERT);
 const APPEND = writing("append", UPDATE);
 
-/** Creates the run if the claim has no key yet. Gives the key, or nothing if the id is taken or the lease is lost. */
+/** Creates the run if the claim has no key yet. Returns the key, or nothing if the id is taken or the lease is lost. */
 export async function writeRun(query: Query, claim: Claim, write: Write): Promise<string | undefined> {
   const { id, key, owner, seq } = claim;
   const { events, start, summary, letterIds = [] } = write;
@@ -94,8 +94,8 @@ export async function getRun(query: Query, id: string): Promise<RunRow> {
 /** Succeeds only if nothing has changed since `row` was read, an owner's heartbeat included. */
 export async function takeOver(query: Query, row: RunRow, owner: string): Promise<boolean> {
   const sql = `UPDATE thoughtloop.runs SET owner = $1, seen_at = now()
-    WHERE key = $2 AND owner = $3 AND seq = $4 AND ($5 OR NOT ${HEARD}) RETURNING key`;
-  return (await query(sql, [owner, row.key, row.owner, row.seq, row.heard])).length > 0;
+    WHERE key = $2 AND owner = $3 AND seq = $4 AND ($5 OR NOT ${FRESH}) RETURNING key`;
+  return (await query(sql, [owner, row.key, row.owner, row.seq, row.fresh])).length > 0;
 }
 
 // OFFSET keeps the planner to one look-up for each run. Without statistics it would read every event for each word.
