@@ -9,11 +9,22 @@ import { defaultTracer, RunSpans } from "./run-spans.ts";
 export interface TelemetryOptions {
   /** The tracer that creates the spans. Default: the global provider's tracer named "thoughtloop". */
   tracer?: Tracer;
-  /** Also record tasks, prompts, replies, tool inputs and outputs, and error messages. Default false. */
+  /**
+   * Also record error messages, `gen_ai.system_instructions`, `gen_ai.input.messages`, `gen_ai.output.messages`,
+   * `gen_ai.tool.call.arguments` and `gen_ai.tool.call.result`. A `chat` span's input is only what is new since the
+   * previous request. Default false.
+   */
   content?: boolean;
 }
 
-/** A plugin that reports runs as spans, by OpenTelemetry's GenAI conventions. */
+/**
+ * A plugin that reports runs as spans, by OpenTelemetry's GenAI conventions. Beside the standard attributes:
+ *
+ * - A run has `thoughtloop.run.id`, `.protocol`, `.status`, `.stop.reason` and `.verified`, and the events
+ *   `thoughtloop.ask`, `.check` and `.verdict`. Its `gen_ai.conversation.id` is the root run's id.
+ * - A request has `thoughtloop.step` or `.aside`.
+ * - Both have `thoughtloop.usage.thought_tokens`, `.usd` and `.estimated`.
+ */
 export function telemetry(options: TelemetryOptions = {}): Plugin {
   warnOfUnknown("telemetry()", options, ["tracer", "content"]);
   const { tracer = defaultTracer(), content = false } = options;
