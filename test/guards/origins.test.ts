@@ -2,6 +2,7 @@ import { describe, expect, test } from "vitest";
 import { originsGuard, repeatedChangeGuard } from "../../src/guards/index.ts";
 import { createAgent } from "../../src/index.ts";
 import { scriptedModel } from "../../src/testing/scripted-model.ts";
+import { warnings } from "../support/needs.ts";
 import { call, reader, runOn } from "./harness.ts";
 
 const ORDER = '{"id":"O-4998","total":216.5,"lines":[40,25,17],"note":"left\\nat Depot Nord","file":"bill-K2210.pdf"}';
@@ -110,4 +111,10 @@ describe("a change that was just made", () => {
     ).not.toContain("denied");
     expect(await errorsOf([a, a], change(undefined, { repeatable: true }))).not.toContain("denied");
   });
+});
+
+test("a misspelt option is named, since it would leave the check off", () => {
+  const warned = warnings();
+  originsGuard({ holds: true });
+  expect(warned).toEqual([expect.stringContaining('originsGuard() has no option "holds"')]);
 });

@@ -1,17 +1,29 @@
 import type { Plugin } from "../../core/contracts/plugin.ts";
 import type { Origin, Risk } from "../../core/record/events.ts";
+import { warnOfUnknown } from "../../core/unknown-options.ts";
 import { actionsOfTurn, isSameCall, isSentBack, SENT_BACK } from "../actions.ts";
 import { sourcesOf } from "./sources.ts";
 import { isId, originsOf } from "./trace.ts";
 
-/** The value may be rightly the model's own, so then a read runs, and a change is put to a person. */
+/** After this many rejections the value may be right after all, so a read runs and a change needs approval. */
 const MAX_HOLDS = 2;
 /** Numbers that steer a tool, and are the model's to choose. */
 const SETTING = /line|offset|limit|page|timeout|index|depth|priority|max|min(?!ute)/i;
 const MONEY = /amount|price|total|cost|fee/i;
 
-/** Puts on record where each value in a call came from. With `hold`, a call with an invented id or amount does not run. */
-export function originsGuard({ hold = false }: { hold?: boolean } = {}): Plugin {
+/** Records where each of the first 64 values in a call's input came from. */
+export function originsGuard(
+  options: {
+    /**
+     * Rejects any call with an invented id, and a change with an invented amount. An id is recognised by its field
+     * (`order_id`) or its shape (`A-113`, an email address). On the third attempt a read runs, flagged, and a change
+     * waits for approval. Nothing is rejected in a run with an image attached, which could hold any value. Default false.
+     */
+    hold?: boolean;
+  } = {},
+): Plugin {
+  warnOfUnknown("originsGuard()", options, ["hold"]);
+  const { hold = false } = options;
   return {
     name: "origins",
     origins({ state }, { tool, input, parent }) {
