@@ -4,7 +4,7 @@ import { isObject } from "../core/json.ts";
 import type { Call } from "../core/record/events.ts";
 import type { Action, State } from "../core/record/state.ts";
 
-/** Opens what the model is told of a call or an answer that was sent back before anything ran. */
+/** The prefix of the message that tells the model why a guard rejected its call or answer. */
 export const SENT_BACK = "Sent back:";
 
 /** The finished actions since the user last spoke. */

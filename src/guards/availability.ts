@@ -14,7 +14,7 @@ const unavailableIn = derived<{ names: string[] }>(
   },
 );
 
-/** Keeps to each tool's `available`. The model hears of a change in a note, so that the prompt stays as it is. */
+/** Enforces each tool's `available`. A change reaches the model as a note, so the cached prompt stays the same. */
 export function availabilityGuard(): Plugin {
   return {
     name: "availability",

@@ -22,7 +22,7 @@ interface Sizes {
   prompt: number;
   /** The user's messages, which are never compacted. */
   user: number;
-  /** Running totals by step, from 0: of what stays under a mask, and of what a mask removes. */
+  /** Running totals by step, from 0: the tokens that masking leaves, and the tokens that it removes. */
   lasting: number[];
   maskable: number[];
   /** The server's count for the latest request, less our estimate of it. */
@@ -51,7 +51,7 @@ const sizesOf = derived<Sizes>(
     summary: 0,
     overflowedAt: Number.POSITIVE_INFINITY,
   }),
-  enter,
+  track,
 );
 
 export interface ContextSize {
@@ -75,15 +75,15 @@ export function contextSize(state: State): ContextSize {
   return { tokens: estimate(sizes) + sizes.correction, overflowedAt, hidden, summarised, maskSaves, summarySaves };
 }
 
-/** A warning, once a run, that the server seems to drop part of the prompt without a word, as Ollama does. */
+/** Warns, once a run, that the server seems to truncate the prompt silently, as Ollama does. */
 export function cutWarning(state: State): Extract<Verdict, { kind: "flag" }> | undefined {
   const { cut } = sizesOf(state);
   if (typeof cut !== "object") return undefined;
-  const mend = "Raise its context window, or give the true one as contextTokens (--context-tokens).";
-  return { kind: "flag", text: `${CUT}: it counted ${cut.counted} tokens of about ${cut.sent}. ${mend}` };
+  const advice = "Raise its context window, or give the true one as contextTokens (--context-tokens).";
+  return { kind: "flag", text: `${CUT}: it counted ${cut.counted} tokens of about ${cut.sent}. ${advice}` };
 }
 
-/** Where a model does not say, we assume a large one. If it has less, its first overflow error teaches us. */
+/** An unknown window is assumed to be large. If it is smaller, the first overflow error sets the real size. */
 export const windowIn = (info: ModelInfo | undefined): number => info?.contextTokens ?? 128_000;
 
 /** About four characters a token for ASCII. Other scripts take more bytes, and more tokens in step with them. */
@@ -112,7 +112,7 @@ function addToLast(totals: number[], tokens: number): void {
   totals[totals.length - 1] = (totals.at(-1) ?? 0) + tokens;
 }
 
-function enter(sizes: Sizes, event: RunEvent): void {
+function track(sizes: Sizes, event: RunEvent): void {
   const { lasting, maskable } = sizes;
   if (event.type === "start" || event.type === "message") {
     sizes.user += tokensIn(event.type === "start" ? event.task : event.text);

@@ -1,4 +1,4 @@
-// A skill's instructions hold for the rest of the task, so compaction leaves them in view.
+// A skill's instructions apply for the rest of the task, so compaction leaves them in view.
 import { isObject } from "../core/json.ts";
 import type { Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
@@ -24,15 +24,15 @@ export function loadedSkills(state: State, throughStep: number, roomTokens: numb
   return [...found].map(([text, n]) => ({ n, text }));
 }
 
-/** A warning, once a run, that not all of them fit. */
+/** A warning, once a run, that the loaded skills do not all fit. */
 export function skillsWarning(
   state: State,
   throughStep: number,
   roomTokens: number,
 ): Extract<Verdict, { kind: "flag" }>[] {
   const count = (room: number) => loadedSkills(state, throughStep, room).length;
-  const isSaid = state.events.some(
+  const hasWarned = state.events.some(
     (event) => event.type === "verdict" && event.verdict.kind === "flag" && event.verdict.text === CROWDED,
   );
-  return isSaid || count(roomTokens) === count(Number.POSITIVE_INFINITY) ? [] : [{ kind: "flag", text: CROWDED }];
+  return hasWarned || count(roomTokens) === count(Number.POSITIVE_INFINITY) ? [] : [{ kind: "flag", text: CROWDED }];
 }

@@ -13,7 +13,7 @@ const ASK_OF_SCRIPTS = "Name the variables of its scripts that it may need again
 const LEAST_STEP_CHARS = 160;
 
 /**
- * What stands in for the steps through `throughStep`. The request for it takes about `roomTokens`, and the summary a
+ * The text that replaces the steps through `throughStep`. The request for it takes about `roomTokens`, and the summary a
  * third of that at most. If the model gives none, the steps themselves, cut short, are the summary.
  */
 export async function summaryOf(run: RunView, throughStep: number, roomTokens: number): Promise<string> {

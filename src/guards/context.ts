@@ -7,9 +7,15 @@ import { summaryOf } from "./context-summary.ts";
 import { checkCount } from "./options.ts";
 
 export interface ContextOptions {
-  /** The latest steps whose observations are never masked to save money. Default 3. */
+  /**
+   * How many of the latest steps keep their observations, unless the window is full. Default 3. Raise it for work that
+   * looks far back.
+   */
   keepSteps?: number;
-  /** The tokens that a mask must remove to be worth a cache miss. Default: half of the window, and at least 8,000. */
+  /**
+   * Masking costs a cache miss, so it waits until it would remove this many tokens from 8 or more steps. Default: half
+   * of the context window, and at least 8,000.
+   */
   batchTokens?: number;
 }
 
@@ -24,7 +30,7 @@ const KEPT_TOKENS = 3000;
 const FULL = 0.75;
 const ROOMY = 0.5;
 const WORTH_A_SUMMARY = 0.15;
-/** Loaded skills give way only beyond this share, where they would leave no room to work. */
+/** Loaded skills are dropped only beyond this share of the window, where they would leave no room to work. */
 const SKILLS = 0.7;
 
 /** Masks old observations in batches, restarts from a summary when that is not enough, and recovers from an overflow. */
@@ -48,7 +54,7 @@ export function contextGuard(options: ContextOptions = {}): Plugin {
       const size = contextSize(run.state);
       const window = Math.min(windowOf(run, size), size.tokens);
       const last = run.state.steps.length;
-      // Every answer removes something, so the retries end: at the latest when no step is left.
+      // Every compaction removes something, so the retries end: at the latest when no step is left.
       return (
         makeRoom(run, size, window, keepSteps) ?? (size.summarised < last ? summary(run, last, window) : undefined)
       );

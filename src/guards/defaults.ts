@@ -7,7 +7,7 @@ import { mismatchGuard } from "./mismatch.ts";
 import { originsGuard } from "./origins/index.ts";
 import { toolSearch } from "./tool-search/index.ts";
 
-/** The guards of every agent. A plugin of the same name takes the place of one. */
+/** The guards of every agent. A plugin of the same name replaces one. */
 export function defaultGuards(): Plugin[] {
   return [
     toolSearch(),

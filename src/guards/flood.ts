@@ -4,9 +4,15 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { checkCount } from "./options.ts";
 
 export interface FloodOptions {
-  /** For tools that have no `maxChars` of their own. Default 16,000, or less in a small context window. */
+  /**
+   * How many characters of an observation the model sees, for tools without a `maxChars` of their own. Default 16,000,
+   * or about an eighth of the context window if that is less. No `maxChars` gets more than three eighths of the window.
+   */
   maxChars?: number;
-  /** `read_more` pages through what was cut, and is offered at the first cut. `true` lists it from the start, and `false` never offers it. */
+  /**
+   * By default the model gets the `read_more` tool at the first truncation, which can cost one cache miss. `true` lists
+   * the tool from the start, and `false` never offers it.
+   */
   pager?: boolean;
 }
 
@@ -22,7 +28,7 @@ export function floodGuard(options: FloodOptions = {}): Plugin {
   const { maxChars, pager } = options;
   checkCount("floodGuard", { maxChars });
 
-  /** At four characters a token, one observation gets an eighth of the window, or three eighths if someone asked. */
+  /** At four characters a token, one observation gets an eighth of the window, or up to three with a `maxChars`. */
   function limitOf({ state, tools }: RunView, name: string): number {
     const window = state.prompt?.info.contextTokens ?? Number.POSITIVE_INFINITY;
     const asked = tools.get(name)?.maxChars ?? maxChars;
@@ -36,11 +42,11 @@ export function floodGuard(options: FloodOptions = {}): Plugin {
   /** A script may log a result that the model would be shown whole, had it made the call itself. */
   function limitOfLog(run: RunView, script: string): number {
     const limit = limitOf(run, script);
-    const wholes = (run.state.steps.at(-1)?.actions ?? []).flatMap(({ tool, observation }) => {
+    const untruncated = (run.state.steps.at(-1)?.actions ?? []).flatMap(({ tool, observation }) => {
       const { length = 0 } = observation?.text ?? "";
       return length > limit && (length <= limitOf(run, tool) || (tool === PAGER && hasPager(run))) ? length : [];
     });
-    return wholes.reduce((most, length) => Math.max(most, length + LABEL_CHARS), limit);
+    return untruncated.reduce((most, length) => Math.max(most, length + LABEL_CHARS), limit);
   }
 
   return {
@@ -96,6 +102,6 @@ function pagerTool(pageChars: (run: RunView) => number): Tool {
 /** Half of a surrogate pair makes a request invalid for some servers, so a cut moves back to the character's start. */
 function wholeCharacters(text: string, from: number, to: number): string {
   const start = (at: number) => (at > 0 && (text.charCodeAt(at) & 0xfc00) === 0xdc00 ? at - 1 : at);
-  // A slice would keep the whole flood alive in memory for as long as the run.
+  // A slice would keep the whole output alive in memory for as long as the run.
   return Buffer.from(text.slice(start(from), start(to))).toString();
 }

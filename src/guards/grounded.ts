@@ -9,7 +9,8 @@ const MAX_NAMED = 8;
 
 /**
  * A `verify` check: every figure and quotation in the answer must be in an observation or in the user's messages or files.
- * It shows that they were not made up, not that they were put to the right use.
+ * It shows that they were not made up, not that they were put to the right use. A figure may be rounded or differ in its
+ * thousands separators, and a quotation in case and punctuation. A tool's error is not evidence.
  */
 export function grounded(
   answer: unknown,

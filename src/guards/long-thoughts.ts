@@ -14,8 +14,13 @@ const memoryOf = derived(
   },
 );
 
-/** Reminds the model, once in a run, to keep its thoughts short. Its own reasoning is not ours to shorten. */
-export function longThoughtsGuard(options: { maxWords?: number } = {}): Plugin {
+/** Reminds the model, once in a run, to keep its written thoughts short. A model's built-in reasoning is not counted. */
+export function longThoughtsGuard(
+  options: {
+    /** The longest thought that gets no reminder. Default 50. */
+    maxWords?: number;
+  } = {},
+): Plugin {
   warnOfUnknown("longThoughtsGuard()", options, ["maxWords"]);
   const { maxWords = 50 } = options;
   checkCount("longThoughtsGuard", { maxWords });

@@ -11,13 +11,17 @@ interface Repeats {
   seen: Map<string, Map<string, { count: number; known: number }>>;
   known: number;
   lastAction?: string;
-  /** The repeats of the latest step, until the guard has spoken. */
+  /** The repeats of the latest step that the guard has not yet given a verdict on. */
   open: { tool: string; count: number; stuckAt?: number }[];
 }
 
 const repeatsOf = derived<Repeats>(() => ({ calls: [], seen: new Map(), known: 0, open: [] }), track);
 
-/** Warns when an action repeats, and stops the run when it has come a third time with nothing new in between. */
+/**
+ * Warns the model when it repeats a call back to back, or gets the same result from the same call again. From the third
+ * such result on, it stops the run if nothing new was seen in between. A user's message resets the counts, and
+ * `repeatable` tools are exempt.
+ */
 export function loopGuard(): Plugin {
   return {
     name: NAME,
@@ -51,7 +55,7 @@ function track(repeats: Repeats, event: RunEvent): void {
   else if (event.type === "fork" || (event.type === "verdict" && event.plugin === NAME)) repeats.open = [];
   else if (event.type === "observation") {
     const call = repeats.calls.find(({ callId }) => callId === event.callId);
-    // Calls that cannot be used have a limit of their own, in the loop.
+    // Invalid calls have a limit of their own, in the core loop.
     const { error } = event.observation;
     if (call && error !== "invalid" && error !== "skipped") count(repeats, call, event.observation);
   }

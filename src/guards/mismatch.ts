@@ -34,11 +34,13 @@ const memoryOf = derived(
   },
 );
 
-/**
- * Flags a step whose thought announces one tool while its action calls another. With `hold`, the action does not run
- * and the model is asked again. If it insists, the action runs, flagged.
- */
-export function mismatchGuard(options: { hold?: boolean } = {}): Plugin {
+/** Flags a step whose thought announces one tool while its action calls another. It reads English and some Chinese. */
+export function mismatchGuard(
+  options: {
+    /** Rejects the step and asks the model again. If the model insists, the call runs, flagged. Default false. */
+    hold?: boolean;
+  } = {},
+): Plugin {
   warnOfUnknown("mismatchGuard()", options, ["hold"]);
   const { hold = false } = options;
   return {

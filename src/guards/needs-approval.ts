@@ -3,7 +3,7 @@ import type { Verdict } from "../core/record/events.ts";
 
 const ASK = { kind: "ask", text: "The tool asks for approval." } satisfies Verdict;
 
-/** Keeps to an AI SDK tool's `needsApproval`, whatever risk the tool was given. One that throws asks too. */
+/** Enforces an AI SDK tool's `needsApproval`, whatever the tool's risk. If that function throws, the call needs approval. */
 export function needsApprovalGuard(): Plugin {
   return {
     name: "needs-approval",

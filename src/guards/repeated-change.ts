@@ -1,7 +1,10 @@
 import type { Plugin } from "../core/contracts/plugin.ts";
 import { actionsOfTurn, hasSucceeded, isSameCall, SENT_BACK } from "./actions.ts";
 
-/** Sends back a change that was made already since the user last spoke, unless another tool has changed something since. */
+/**
+ * Rejects a change that has already succeeded in this turn, unless another tool has changed something since. A call to
+ * an `idempotent` tool is rejected only if it was the latest change, and a call to a `repeatable` tool never.
+ */
 export function repeatedChangeGuard(): Plugin {
   return {
     name: "repeated-change",

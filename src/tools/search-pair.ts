@@ -1,5 +1,5 @@
 // The ReAct paper's pair: `search` opens a page, and `lookup` steps through its sentences.
-// The open page and the position are read from the run's steps, so a resume, a fork or a run alongside changes nothing.
+// The open page and the position are read from the run's steps, so a resume, a fork or a concurrent run changes nothing.
 
 import { type Tool, type ToolContext, tool } from "../core/contracts/tool.ts";
 import { clip, isObject } from "../core/json.ts";
@@ -36,7 +36,7 @@ export function searchPair(collection: Collection): SearchPair {
     timeoutMs,
     async run({ keyword }, context) {
       const wanted = comparable(required(keyword, "keyword"));
-      const { page, lookups } = await sinceOpening(collection, { search, lookup }, context);
+      const { page, lookups } = await openPage(collection, { search, lookup }, context);
       const seen = lookups.length - 1 - lookups.findLastIndex((earlier) => comparable(earlier) !== wanted);
       const matches = (await collection.sentences(page, context)).filter(({ text }) =>
         comparable(text).includes(wanted),
@@ -57,7 +57,7 @@ function required(text: string, name: string): string {
 }
 
 /** The open page, and the keywords looked up in it before this call, oldest first. */
-async function sinceOpening(
+async function openPage(
   collection: Collection,
   pair: SearchPair,
   context: ToolContext,
@@ -76,7 +76,7 @@ async function sinceOpening(
     if (keyword) lookups.unshift(keyword);
     const query = argument(action, pair.search, "query");
     if (!query) continue;
-    // A search that runs side by side with this call has no observation yet.
+    // A search that runs concurrently with this call has no observation yet.
     const { sources: [page] = [] } = action.observation ?? (await collection.search(required(query, "query"), context));
     if (page) return { page, lookups };
   }

@@ -22,7 +22,7 @@ const FRONT_MATTER = /^\s*---[ \t]*\n(.*?)\n---[ \t]*(\n|$)/s;
 const MAX_FILE_BYTES = 1024 * 1024;
 const MAX_LISTED = 50;
 
-/** Each folder is a skill, or holds skills. One that is unusable, or has the name of an earlier one, is left out with a warning. */
+/** Offers skills to the model. Each folder is a skill or contains skills. An invalid or duplicate one is skipped with a warning. */
 export function skills(folders: string | readonly string[]): Plugin {
   const found = new Map<string, Skill>();
   for (const skill of [folders].flat().flatMap(skillsIn)) {
@@ -75,7 +75,7 @@ function skillsIn(folder: string): Skill[] {
   });
 }
 
-/** Nothing for a skill that only a person may call up. */
+/** Returns nothing for a skill that only a person may invoke. */
 function readSkill(folder: string): Skill | undefined {
   const main = fs.realpathSync(join(folder, MAIN));
   const frontMatter = FRONT_MATTER.exec(textOf(main))?.[1] ?? "";

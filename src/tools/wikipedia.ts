@@ -27,7 +27,11 @@ const SIMILAR_TITLES = 5;
 const KEPT_PAGES = 64;
 const HEADING = /^==.*==$/;
 
-/** `search` and `lookup` as in the ReAct paper (Yao and others, 2022). */
+/**
+ * `search` and `lookup` as in the ReAct paper (Yao and others, 2022). Unlike the paper's environment, they read the
+ * API's plain text instead of the HTML, and do not end a sentence at an initial. A `Retry-After` of up to 20 s is
+ * waited for. After a longer one, calls fail without a request until that time has passed.
+ */
 export function wikipedia(options: WikipediaOptions = {}): SearchPair {
   warnOfUnknown("wikipedia()", options, ["language", "apiUrl", "contact"]);
   const { language = "en", apiUrl, contact = process.env.THOUGHTLOOP_CONTACT } = options;
@@ -79,7 +83,7 @@ export function wikipedia(options: WikipediaOptions = {}): SearchPair {
   });
 }
 
-/** Nothing for a page that is missing, empty, or only a list of meanings. */
+/** Nothing for a page that is missing, empty, or a disambiguation page. */
 async function readPage(
   ask: Ask,
   titles: string,

@@ -87,7 +87,7 @@ export type ToolLike<Context = never> = Tool<Context> | (AiSdkTool & Extras<neve
 type Stated<Context> = string extends keyof Context ? unknown : Context;
 
 const SETTINGS = ["risk", "available", "timeoutMs", "maxChars", "idempotent", "repeatable", "isolated"] as const;
-const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
+export const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
 
 export function tool<Input, Context = unknown>(
   definition: ToolSettings<Input, Context> & { input: StandardSchemaV1<unknown, Input> },

@@ -21,7 +21,7 @@ const NOT_IDS = /^(?:utf|iso|sha|aes|rsa|cp|windows|latin|covid)[-_]?\d/i;
 export const isId = ({ path, value }: Pick<Origin, "path" | "value">): boolean =>
   ID_FIELD.test(path) || (ID_SHAPE.test(value) && !NOT_IDS.test(value));
 
-/** Yes, no and nothing are choices, and have no origin. */
+/** Booleans, nulls and empty strings have no origin. */
 export function originsOf(input: Json, schema: JsonSchema | undefined, sources: Sources): Origin[] {
   const origins: Origin[] = [];
   const visit = (value: Json | undefined, path: string): void => {

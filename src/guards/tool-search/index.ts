@@ -11,9 +11,9 @@ import { tokensIn, windowIn } from "../context-size.ts";
 import { checkCount } from "../options.ts";
 
 export interface ToolSearchOptions {
-  /** Tools whose definitions take more than this in all are found by search. Default: half of the model's window. */
+  /** Search is used when all tool definitions together take more tokens than this. Default: half of the context window. */
   maxTokens?: number;
-  /** Tools that are always listed. A name may have a `*`. So are those that plugins bring, and those that examples use. */
+  /** Names of tools that stay in the prompt; `*` is a wildcard. The tools of plugins and of `examples` always stay. */
   keep?: readonly string[];
 }
 
@@ -43,7 +43,7 @@ const findTools = tool<{ query: string }>({
   run: async ({ query }, { run }) => (await results()).search(run.state.prompt as Prompt, query).text,
 });
 
-/** Where the tools would crowd the window, the model is given `find_tools` in their place. */
+/** When tool definitions would crowd the context window, gives the model `find_tools` instead. */
 export function toolSearch(options: ToolSearchOptions = {}): Plugin {
   warnOfUnknown("toolSearch()", options, ["maxTokens", "keep"]);
   const { maxTokens, keep = [] } = options;
@@ -66,11 +66,12 @@ export function toolSearch(options: ToolSearchOptions = {}): Plugin {
         ? brief
         : { ...brief, tools: [...tools.filter(stays), finder(deferred, brief)], deferred };
     },
-    afterAction: (run, call, observation) => (run.state.prompt?.deferred ? judge(run, call, observation) : undefined),
+    afterAction: (run, call, observation) =>
+      run.state.prompt?.deferred ? offerTools(run, call, observation) : undefined,
   };
 }
 
-/** Names are cheap, and tell the model what is worth a search. Where they are too many, their first words do. */
+/** Names are cheap, and tell the model what is worth a search. Where they are too many, their prefixes are listed. */
 function finder(deferred: readonly ToolSpec[], { info }: Brief): ToolSpec {
   const spec = specOf(FIND_TOOLS, findTools);
   const names = deferred.map(({ name }) => name);
@@ -80,7 +81,7 @@ function finder(deferred: readonly ToolSpec[], { info }: Brief): ToolSpec {
   return { ...spec, description: `${spec.description} There are ${names.length}${list ? `: ${list}` : ""}.` };
 }
 
-async function judge(
+async function offerTools(
   { state, tools }: RunView,
   call: Call,
   { text, error }: Observation,
@@ -90,7 +91,7 @@ async function judge(
     const { names } = (await results()).search(prompt, String(call.input.query));
     return names.length > 0 ? [{ kind: "offer", tools: names }] : [];
   }
-  // The model has guessed at a tool by its name, or compaction has taken the definition from its sight.
+  // The model has guessed at a tool by its name, or compaction has removed the definition.
   const spec =
     error === "invalid" && prompt.deferred?.includes(call.tool) && prompt.tools.find(({ name }) => name === call.tool);
   if (!spec) return [];

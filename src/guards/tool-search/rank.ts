@@ -60,14 +60,14 @@ function wordsIn(schema: unknown, depth = 0): string[] {
 
 /** "getUserIds" has the words of "get user ids", and "GitHub" is also "github". A number is a value, and says nothing of the tool. */
 function termsOf(text: string): string[] {
-  const humps =
+  const camelCased =
     text.match(/\p{L}*\p{Ll}\p{Lu}\p{L}*/gu)?.map((word) => word.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ")) ?? [];
-  return searchTerms(withoutCommonWords([text, ...humps].join(" ")))
+  return searchTerms(withoutCommonWords([text, ...camelCased].join(" ")))
     .filter((term) => !/^\d+$/.test(term))
     .map(stem);
 }
 
-/** Enough of English endings for "calculates", "calculating" and "calculation" to meet. */
+/** Enough of English endings for "calculates", "calculating" and "calculation" to match. */
 function stem(word: string): string {
   return word
     .replace(/(?<=\w{2}[^su])s$/, "")

@@ -14,7 +14,7 @@ const SUMMARY_CHARS = 100;
 
 const rankers = new WeakMap<Prompt, (query: string) => ToolSpec[]>();
 
-/** `names` are those whose definitions there was room for. The best always has. */
+/** `names` lists the tools whose full definitions fit. The best match is always shown in full. */
 export function search(prompt: Prompt, query: string): { text: string; names: string[] } {
   const deferred = new Set(prompt.deferred);
   const rank = rankers.get(prompt) ?? ranker(prompt.tools.filter(({ name }) => deferred.has(name)));

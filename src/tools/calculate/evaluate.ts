@@ -28,7 +28,7 @@ const PRODUCTS = new Map([
 ]);
 const COMMA = "Write numbers without commas or spaces, as in 1234.5, and one expression at a time.";
 
-/** Works out an expression, or throws a sentence that tells a model what to mend. */
+/** Evaluates an expression, or throws a message that tells the model what to fix. */
 export function evaluate(expression: string): string {
   if (expression.length > MAX_CHARS) {
     throw new Error(`The expression has ${expression.length} characters; the limit is ${MAX_CHARS}. Work in parts.`);

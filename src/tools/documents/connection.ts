@@ -29,10 +29,14 @@ export async function withIndex<Result>(
   } catch (cause) {
     signal?.throwIfAborted();
     if (isThoughtloopError(cause)) throw cause;
-    const mend = "Set THOUGHTLOOP_CACHE to a writable folder with free space.";
-    throw new ThoughtloopError("index-unusable", `Cannot use the search index ${path} (${messageOf(cause)}). ${mend}`, {
-      cause,
-    });
+    const advice = "Set THOUGHTLOOP_CACHE to a writable folder with free space.";
+    throw new ThoughtloopError(
+      "index-unusable",
+      `Cannot use the search index ${path} (${messageOf(cause)}). ${advice}`,
+      {
+        cause,
+      },
+    );
   }
 }
 
@@ -59,10 +63,10 @@ export async function whenFree<Result>(
 }
 
 function readerOf(path: string): Database {
-  const kept = readers.get(path);
-  if (kept && kept.inode === statSync(path, { throwIfNoEntry: false })?.ino) return kept.db;
+  const cached = readers.get(path);
+  if (cached && cached.inode === statSync(path, { throwIfNoEntry: false })?.ino) return cached.db;
   readers.delete(path);
-  kept?.db.close();
+  cached?.db.close();
   const db = openIndex(path);
   readers.set(path, { db, inode: statSync(path).ino });
   return db;

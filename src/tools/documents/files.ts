@@ -4,7 +4,7 @@ import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
 
 export interface Unreadable {
   path: string;
-  /** The cause and the mend. */
+  /** The cause, and how to fix it. */
   reason: string;
 }
 
@@ -24,7 +24,7 @@ const KINDS = {
   json: /^\.json$/,
   csv: /^\.[ct]sv$/,
   office: /^\.(doc[xm]|dotx|xls[xm]|xltx|ppt[xm]|ppsx|potx)$/,
-  /** Documents that we cannot read. Passing over them in silence would look like a failed search. */
+  /** Documents that we cannot read. Skipping them silently would look like a failed search. */
   unread: /^\.(doc|ppt|xlsb?|od[tps]|rtf|epub|pages|numbers)$/,
 };
 export type Kind = keyof typeof KINDS;

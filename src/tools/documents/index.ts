@@ -9,7 +9,7 @@ import type { IndexOptions, IndexReport } from "./update.ts";
 export interface DocumentsOptions {
   /** How many passages a search shows, from 1 to 10. Default 3. */
   results?: number;
-  /** Called once for each file that is left out. The default is a process warning. */
+  /** Called once for each file that cannot be read. The default emits a process warning. */
   onUnreadable?(file: Unreadable): void;
 }
 
@@ -20,6 +20,14 @@ const PART = { type: "integer", minimum: 1, description: "Default 1." };
 /**
  * `search` and `lookup` over files and folders. An agent that is given the whole set, or a spread of it, also gets
  * `list_documents` and `read_document`, unless it has its own. The index is built or updated at each run's first call.
+ *
+ * A document's title is its file name, unless it has front matter or an opening heading (Markdown), a `<title>` (HTML),
+ * or a `title`, `name`, `id` or `_id` (a JSONL line). A JSONL line's text is its `sentences`, `text`, `content`,
+ * `contents`, `body` or `page_content`. Excel cells read as Excel shows them, except that dates are year first. Word
+ * files read as if tracked changes were accepted. Notes, comments, PDF form entries, chart values, and hidden sheets
+ * and slides are included.
+ *
+ * Limits: 200,000 files; 100 MB a file (Office 500, CSV 50, JSON 20, HTML 10); 10,000 pages a PDF.
  */
 export function documents(paths: string | readonly string[], options: DocumentsOptions = {}): SearchPair {
   warnOfUnknown("documents()", options, ["results", "onUnreadable"]);
@@ -46,7 +54,7 @@ export function documents(paths: string | readonly string[], options: DocumentsO
     sentences: async (page, context) => (await library()).sentences(page, context),
   });
   const reading = { risk: "read", timeoutMs: INDEXING_TIMEOUT_MS } as const;
-  const whole = {
+  const browsing = {
     list_documents: tool<{ part?: number }>({
       ...reading,
       description: "List the names of the documents.",
@@ -66,14 +74,14 @@ export function documents(paths: string | readonly string[], options: DocumentsO
         (await library()).read({ name, part, partChars: partChars(context) }, context),
     }),
   };
-  return Object.assign({ [EXTRA_TOOLS]: whole }, pair);
+  return Object.assign({ [EXTRA_TOOLS]: browsing }, pair);
 }
 
-/** A little less than what the flood guard lets through uncut. */
+/** A little less than what the flood guard shows without truncating. */
 const partChars = ({ run }: ToolContext): number =>
   Math.min(MAX_PART_CHARS, 0.45 * (run.state.prompt?.info.contextTokens ?? Number.POSITIVE_INFINITY));
 
-/** Builds or updates the index now, so that faults show before a run, and its first search is quick. */
+/** Builds or updates the index now, so that unreadable files show before a run and its first search is quick. */
 export async function indexDocuments(paths: string | readonly string[], options?: IndexOptions): Promise<IndexReport> {
   warnOfUnknown("indexDocuments()", options, ["signal", "onProgress"]);
   const { updateIndex } = await import("./update.ts");

@@ -1,12 +1,12 @@
 import type { ToolContext, ToolParts } from "../../core/contracts/tool.ts";
 import type { Database } from "../../sqlite/driver.ts";
 import type { Collection } from "../search-pair.ts";
+import { listDocuments, type Paging, readDocument } from "./browse.ts";
 import { withIndex } from "./connection.ts";
 import type { Unreadable } from "./files.ts";
 import { findPassages, type Passage, passagesAt, sourceOf, textOf } from "./query.ts";
 import { countDocuments, indexPath } from "./store.ts";
 import { type IndexReport, updateIndex } from "./update.ts";
-import { listDocuments, type Paging, readDocument } from "./whole.ts";
 
 export interface Library extends Pick<Collection, "search" | "sentences"> {
   list(paging: Paging, context: ToolContext): Promise<string>;
@@ -33,7 +33,7 @@ export function openLibrary(
     return updating;
   }
 
-  /** The files are checked once each time that a run is taken up, so a long-lived agent sees edits. */
+  /** The files are checked once each time that a run starts or resumes, so a long-lived agent sees edits. */
   async function ready({ run, signal }: ToolContext): Promise<IndexReport> {
     const report = checked.get(run) ?? (await update(signal));
     checked.set(run, report);

@@ -39,8 +39,8 @@ export function findPassages(db: Database, query: string, limit: number): Passag
 
 /** Any of the words, and more for neighbours that stay together. Terms hold no quotes, so none can act as syntax. */
 function matchExpression(query: string): string {
-  const telling = termsOf(withoutCommonWords(query));
-  const terms = (telling.length > 0 ? telling : termsOf(query)).slice(0, MAX_TERMS);
+  const keywords = termsOf(withoutCommonWords(query));
+  const terms = (keywords.length > 0 ? keywords : termsOf(query)).slice(0, MAX_TERMS);
   const pairs = terms.slice(1).map((term, at) => `${terms[at]} ${term}`);
   return [...new Set([...terms, ...pairs])].map((phrase) => `"${phrase}"`).join(" OR ");
 }

@@ -13,7 +13,7 @@ const MAX_TITLE_CHARS = 150;
 const TITLE_FIELDS = ["title", "name", "id", "_id"];
 const TEXT_FIELDS = ["sentences", "text", "content", "contents", "body", "page_content"];
 
-/** Throws the cause and the mend, without the path. Of a JSONL file, it yields the good lines first. */
+/** An error gives the cause and the fix, but not the path. A JSONL file's good lines are yielded before any error. */
 export async function* readDocuments(path: string, signal?: AbortSignal): AsyncGenerator<Document> {
   const kind = kindOf(path) ?? "text";
   if (kind === "unread")

@@ -7,16 +7,18 @@ import { readDocuments } from "./read.ts";
 import { addDocument, countDocuments, indexPath, removeFile } from "./store.ts";
 
 export interface IndexOptions {
+  /** Cancels indexing. The files that were finished stay in the index. */
   signal?: AbortSignal;
-  /** Counts the files that are new or have changed. */
+  /** Called after each file. `total` counts only the files that are new or have changed. */
   onProgress?(done: number, total: number): void;
 }
 
 export interface IndexReport {
-  /** How many can be searched. Each line of a JSONL file is one. */
+  /** How many documents can be searched. Each line of a JSONL file is one. */
   documents: number;
   /** How many files had to be read this time. */
   filesRead: number;
+  /** The files that were skipped, in whole or in part. */
   unreadable: Unreadable[];
 }
 
@@ -60,14 +62,14 @@ async function refresh(
     const stale = staleFiles(db, files); // Again, as another process may have done the work meanwhile.
     for (const { path, known } of stale) if (known) removeFile(db, path);
     const fresh = stale.filter(({ path }) => files.has(path));
-    const breathe = breather(signal);
+    const pause = periodicPause(signal);
     for (const [done, { path }] of fresh.entries()) {
-      const { problem, passing } = await addFile(db, path, { breathe, signal });
+      const { problem, transient } = await addFile(db, path, { pause, signal });
       if (signal?.aborted) {
         removeFile(db, path);
         break;
       }
-      db.run("INSERT INTO files VALUES (?, ?, ?)", path, passing ? "" : (files.get(path) ?? ""), problem);
+      db.run("INSERT INTO files VALUES (?, ?, ?)", path, transient ? "" : (files.get(path) ?? ""), problem);
       onProgress?.(done + 1, fresh.length);
     }
     db.exec("COMMIT");
@@ -81,25 +83,25 @@ async function refresh(
   }
 }
 
-/** A `passing` problem is the system's, not the file's, so the file is tried again next time. */
+/** A `transient` problem is the system's, not the file's, so the file is tried again next time. */
 async function addFile(
   db: Database,
   path: string,
-  { breathe, signal }: { breathe: () => Promise<void>; signal?: AbortSignal },
-): Promise<{ problem: string; passing?: boolean }> {
+  { pause, signal }: { pause: () => Promise<void>; signal?: AbortSignal },
+): Promise<{ problem: string; transient?: boolean }> {
   try {
     for await (const document of readDocuments(path, signal)) {
-      for (const _passage of addDocument(db, path, document)) await breathe();
+      for (const _passage of addDocument(db, path, document)) await pause();
     }
     return { problem: "" };
   } catch (error) {
     if (sqliteCode(error) !== undefined) throw error;
-    return { problem: reasonOf(error), passing: "syscall" in Object(error) || hasCode(error, "missing-package") };
+    return { problem: reasonOf(error), transient: "syscall" in Object(error) || hasCode(error, "missing-package") };
   }
 }
 
-/** Lets timers run now and then: leases need renewing, and Ctrl-C an answer. */
-function breather(signal: AbortSignal | undefined): () => Promise<void> {
+/** Yields to the event loop now and then, so that leases are renewed and Ctrl-C is handled. */
+function periodicPause(signal: AbortSignal | undefined): () => Promise<void> {
   let since = performance.now();
   return async () => {
     if (performance.now() - since < WORK_SLICE_MS) return;

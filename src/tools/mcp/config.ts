@@ -1,8 +1,9 @@
-// MCP files as people write them, and as other clients want them.
+// Reads MCP configuration, including the formats and spellings of other clients.
 import { existsSync, readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { parseEnv } from "node:util";
+import { RISKS } from "../../core/contracts/tool.ts";
 import { hasCode, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { isObject } from "../../core/json.ts";
 import type { Risk } from "../../core/record/events.ts";
@@ -10,29 +11,41 @@ import { decodeText } from "../../text/decode.ts";
 import { type Secret, secretsIn } from "../../text/secrets.ts";
 import { isSelected, type Selection, selectedServers, selectedTools } from "./keys.ts";
 
+/**
+ * One server, with either `command` or `url`. In their values and in `args`, `env`, `envFile`, `cwd` and `headers`,
+ * `${NAME}`, `${env:NAME}` and `${NAME:-default}` are read from the environment.
+ */
 export interface McpServerConfig {
-  /** For a server over stdio. */
+  /** The program of a stdio server. */
   command?: string;
+  /** The arguments of `command`. */
   args?: string[];
+  /** Variables for the server. Of your own environment it gets only the basics, such as `PATH` and `HOME`. */
   env?: Record<string, string>;
-  /** A file of `NAME=value` lines. `env` outranks it. */
+  /** A file of `NAME=value` lines. `env` overrides it. */
   envFile?: string;
+  /** The server's working folder. Relative paths start at the current folder, not at the configuration file. */
   cwd?: string;
-  /** For a server over HTTP. */
+  /** The address of an HTTP server. The proxy variables apply, and an expired session is started again. */
   url?: string;
+  /** Sent with each request. Put credentials here: there is no OAuth sign-in. */
   headers?: Record<string, string>;
-  /** `sse` is the older form of HTTP. */
+  /** `sse` chooses the older HTTP transport, which is also the default for a `url` that ends in `/sse`. */
   type?: string;
+  /** Skips this server. */
   disabled?: boolean;
-  /** Offer only these tools, by the server's own names for them. A name may have a `*`. */
+  /** Offers only these tools, by the server's own names for them. `*` is a wildcard. */
   includeTools?: string[];
-  /** Never offer these. */
+  /** Never offers these tools. `*` is a wildcard. */
   excludeTools?: string[];
-  /** Believe the server's annotations on what its tools do. */
+  /**
+   * Takes each tool's risk from the server's annotations: `read` if read-only, `reversible` if neither destructive nor
+   * open-world. Default false, which makes every tool `irreversible`.
+   */
   trust?: boolean;
-  /** For all its tools, or by the server's own names for them. It outranks `trust`. */
+  /** One risk for all tools, or a risk for each by the server's own name for it. It overrides `trust`. */
   risk?: Risk | Record<string, Risk>;
-  /** For each call. Default 60,000. */
+  /** The time limit of each call, in milliseconds. Default 60,000. */
   timeoutMs?: number;
 }
 
@@ -47,8 +60,7 @@ export type Server = Pick<McpServerConfig, "trust" | "risk" | "timeoutMs"> & {
     | { url: URL; headers: Record<string, string>; sse: boolean }
   );
 
-const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
-const DOUBTFUL_NAME = /key|token|secret|passw|auth|credential|cookie/i;
+const SECRET_NAME = /key|token|secret|passw|auth|credential|cookie/i;
 
 export async function readServers(source: string | McpConfig): Promise<Server[]> {
   try {
@@ -129,7 +141,7 @@ function serverOf(name: string, entry: unknown): Server | undefined {
   };
   const env = { ...(given.envFile ? readEnvFile(text(given.envFile, "envFile"), needs) : {}), ...table("env") };
   const headers = table("headers");
-  const secrets = secretsIn({ ...env, ...headers }, DOUBTFUL_NAME);
+  const secrets = secretsIn({ ...env, ...headers }, SECRET_NAME);
   const common = { name, trust, risk, timeoutMs, secrets, selection: selectedTools(name, given) };
   const address = given.url ?? given.serverUrl ?? given.httpUrl;
   if (Boolean(address) === Boolean(given.command)) throw needs('either "command" or "url"');
@@ -138,7 +150,7 @@ function serverOf(name: string, entry: unknown): Server | undefined {
     if (!url || !/^https?:$/.test(url.protocol)) throw needs('a "url" that starts with http:// or https://');
     if (url.username || url.password) throw needs('its credentials in "headers", not in its "url"');
     const type = given.type ?? given.transport ?? given.transportType;
-    secrets.push(...secretsIn(Object.fromEntries(url.searchParams), DOUBTFUL_NAME));
+    secrets.push(...secretsIn(Object.fromEntries(url.searchParams), SECRET_NAME));
     return { ...common, url, headers, sse: type === undefined ? url.pathname.endsWith("/sse") : type === "sse" };
   }
   if (!Array.isArray(given.args ?? [])) throw needs('a list as its "args", as in ["--port", "1"]');

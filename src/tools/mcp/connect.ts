@@ -8,7 +8,7 @@ import { loadOptional } from "../../package/optional.ts";
 import { ownManifest } from "../../package/own-package.ts";
 import { redactor } from "../../text/secrets.ts";
 import type { Server } from "./config.ts";
-import { linkTo } from "./link.ts";
+import { openTransport } from "./transport.ts";
 
 export interface Connection {
   server: Server;
@@ -52,13 +52,13 @@ const outputValidator: jsonSchemaValidator = {
 export async function connect(server: Server, signal: AbortSignal): Promise<Connection> {
   const { ProtocolError } = await loadOptional(() => import("@modelcontextprotocol/client"), NEED);
   const redact = redactor(server.secrets);
-  let said = "";
+  let stderr = "";
   const onStderr = (text: string): void => {
-    said = (said + text).slice(-4000);
+    stderr = (stderr + text).slice(-4000);
   };
   const explain = (error: unknown): string => {
     const cause = error instanceof Error && error.cause instanceof Error ? ` (${error.cause.message})` : "";
-    const last = messageOf(said.trim() || " ")
+    const last = messageOf(stderr.trim() || " ")
       .slice(-400)
       .trim();
     const text = `${clip(messageOf(error), 400)}${cause}${last && `. It last said: ${last}`}`;
@@ -79,7 +79,7 @@ export async function connect(server: Server, signal: AbortSignal): Promise<Conn
   const closing = new AbortController();
   const lost: Session[] = [];
   let renewal: Promise<void> | undefined;
-  /** Calls side by side share one new session. The old one stays open for those still waiting on it. */
+  /** Concurrent calls share one new session. The old one stays open for those still waiting on it. */
   const renew = async (): Promise<void> => {
     try {
       const next = await start(closing.signal);
@@ -116,26 +116,26 @@ async function openSession(
   const { Client } = await import("@modelcontextprotocol/client");
   const options = { jsonSchemaValidator: outputValidator, versionNegotiation: { mode } };
   const client = new Client({ name: "thoughtloop", version: ownManifest().version }, options);
-  const link = await linkTo(server, onStderr);
+  const { transport, beforeClose, onEnded } = await openTransport(server, onStderr);
   const session: Session = {
     client,
     tools: [],
     hasEnded: false,
     // The specification says 404. Many servers follow its sample code, which says 400.
     isLost: (error) =>
-      link.transport.sessionId !== undefined &&
+      transport.sessionId !== undefined &&
       (statusOf(error) === 404 || (statusOf(error) === 400 && /session/i.test(messageOf(error)))),
     async close() {
-      await link.beforeClose?.();
+      await beforeClose?.();
       await client.close();
     },
   };
   client.onclose = () => {
     session.hasEnded = true;
-    link.onEnded?.();
+    onEnded?.();
   };
   try {
-    await within(client.connect(link.transport), signal, START_MS);
+    await within(client.connect(transport), signal, START_MS);
     if (client.getServerCapabilities()?.tools) session.tools = await within(listTools(client), signal, START_MS);
     return session;
   } catch (error) {

@@ -13,9 +13,9 @@ import { partsOf } from "./result.ts";
 export type { McpConfig, McpServerConfig } from "./config.ts";
 
 export interface McpTools {
-  /** Named `server_tool`. */
+  /** Each tool is named after its server, as in `files_read_text_file`. */
   tools: Record<string, Tool<unknown>>;
-  /** Ends the servers. They also end when this process does. */
+  /** Stops the servers. They also stop when this process ends, even by `kill -9` (except on Windows). */
   close(): Promise<void>;
 }
 
@@ -24,7 +24,10 @@ const DEFAULT_TIMEOUT_MS = 60_000;
 /** Starts the servers of an `mcpServers` file or object. If any cannot start, none is left running. */
 export async function mcpTools(
   configOrFile: string | McpConfig,
-  options: { signal?: AbortSignal } = {},
+  options: {
+    /** Cancels starting the servers. */
+    signal?: AbortSignal;
+  } = {},
 ): Promise<McpTools> {
   warnOfUnknown("mcpTools()", options, ["signal"]);
   const { signal = new AbortController().signal } = options;

@@ -33,7 +33,7 @@ const INSTEAD: [key: RegExp, ours: string][] = [
 export function selectedTools(server: string, entry: Entry): Selection {
   for (const key of keysInUse(entry)) {
     if (HONOURED.includes(key) || NOTE.test(key) || ONLY_TOOLS.test(key) || NEVER_TOOLS.test(key)) continue;
-    passOver(key, `of the server "${server}"`);
+    reportUnsupported(key, `of the server "${server}"`);
   }
   return selection(entry, ONLY_TOOLS, NEVER_TOOLS);
 }
@@ -43,7 +43,7 @@ export function selectedServers(file: Entry): Selection {
   const settings = { ...file, ...(isObject(file.mcp) ? file.mcp : {}) };
   for (const key of keysInUse(settings)) {
     const isRead = /^mcp(Servers)?$/.test(key) || ONLY_SERVERS.test(key) || NEVER_SERVERS.test(key);
-    if (!isRead && /^[^.]*(?:tool|mcp|permission)[^.]*$/i.test(key)) passOver(key, "outside a server's entry");
+    if (!isRead && /^[^.]*(?:tool|mcp|permission)[^.]*$/i.test(key)) reportUnsupported(key, "outside a server's entry");
   }
   return selection(settings, ONLY_SERVERS, NEVER_SERVERS);
 }
@@ -58,7 +58,7 @@ function keysInUse(entry: Entry): string[] {
   return Object.keys(entry).filter((key) => typeof entry[key] !== "object" || Object.keys(entry[key] ?? {}).length > 0);
 }
 
-function passOver(key: string, where: string): void {
+function reportUnsupported(key: string, where: string): void {
   const instead = INSTEAD.find(([pattern]) => pattern.test(key))?.[1];
   if (!instead && MAY_SWITCH_OFF.test(key)) {
     throw new Error(

@@ -4,6 +4,7 @@ import type { CallToolResult } from "@modelcontextprotocol/client";
 import type { Image } from "../../core/contracts/model.ts";
 import { isObject } from "../../core/json.ts";
 
+/** `structuredContent` is shown too, unless it only repeats the text. */
 export function partsOf({ content = [], structuredContent }: CallToolResult): { text: string; images: Image[] } {
   const images = content.flatMap((part) =>
     part.type === "image" ? [{ mediaType: part.mimeType, data: part.data }] : [],

@@ -4,7 +4,10 @@ import { isIP } from "node:net";
 import ipaddr from "ipaddr.js";
 
 export interface AddressRules {
-  /** `true` allows every private address. A list allows those hosts, each as `name` or `name:port`. */
+  /**
+   * `true` allows every private address. A list allows those hosts, each as `name` or `name:port`. Default false.
+   * `HTTP_PROXY` and `HTTPS_PROXY` apply only with `true`, since a proxy would resolve the checked name again.
+   */
   allowPrivate?: boolean | readonly string[];
   /** Gives a host name's IP addresses. The default asks the system. */
   resolve?(hostname: string): Promise<string[]>;

@@ -74,17 +74,17 @@ export async function download(first: URL, options: DownloadOptions): Promise<Do
   throw new Error(`${first.host} redirected more than ${MAX_REDIRECTS} times.`);
 }
 
-/** For a service that the user chose. `mends` says what to do about an HTTP status. */
+/** For a service that the user chose. `hints` says what to do about an HTTP status. */
 export async function downloadJson(
   url: URL,
-  options: DownloadOptions & { mends?: Record<number, string> },
+  options: DownloadOptions & { hints?: Record<number, string> },
 ): Promise<Record<string, unknown>> {
   const headers = { accept: "application/json", ...options.headers };
   const { status, bytes } = await downloadWhenAllowed(url, { ...options, headers });
   if (status !== 200) {
-    const mend =
-      options.mends?.[status] ?? (status === 429 || status >= 500 ? "Try again later." : "Check its address.");
-    throw new Error(`${url.host} answered HTTP ${status}. ${mend}`);
+    const hint =
+      options.hints?.[status] ?? (status === 429 || status >= 500 ? "Try again later." : "Check its address.");
+    throw new Error(`${url.host} answered HTTP ${status}. ${hint}`);
   }
   const notJson = `${url.host} did not answer with a JSON object. Check its address.`;
   let body: unknown;
@@ -98,12 +98,12 @@ export async function downloadJson(
 }
 
 /** By origin: the time before which a service has asked not to be called. */
-const closedUntil = new Map<string, number>();
+const retryAt = new Map<string, number>();
 
-/** Obeys Retry-After, in this call and in later ones. A short wait is sat out, once. */
+/** Obeys Retry-After, in this call and in later ones. A call waits at most once, and only for a short time. */
 async function downloadWhenAllowed(url: URL, options: DownloadOptions): Promise<Download> {
   for (let attempt = 1; ; attempt++) {
-    const waitMs = (closedUntil.get(url.origin) ?? 0) - Date.now();
+    const waitMs = (retryAt.get(url.origin) ?? 0) - Date.now();
     if (waitMs > MAX_WAIT_MS || attempt > 2) {
       throw new Error(`${url.host} takes no more requests for ${Math.max(1, Math.ceil(waitMs / 1000))} s. Try later.`);
     }
@@ -112,12 +112,12 @@ async function downloadWhenAllowed(url: URL, options: DownloadOptions): Promise<
     const { status, retryAfter = "" } = answer;
     const until = /^[\d.]+$/.test(retryAfter) ? Date.now() + 1000 * Number(retryAfter) : Date.parse(retryAfter);
     if (![429, 503].includes(status) || Number.isNaN(until)) return answer;
-    closedUntil.set(url.origin, until);
+    retryAt.set(url.origin, until);
   }
 }
 
 async function get(url: URL, { signal, headers, addresses }: DownloadOptions): Promise<Answer> {
-  const lookup = addresses && answering(await addresses(url));
+  const lookup = addresses && fixedLookup(await addresses(url));
   const answer: Answer = { status: 0, headers: {}, bytes: Buffer.alloc(0) };
   const chunks: Buffer[] = [];
   let size = 0;
@@ -145,7 +145,7 @@ async function get(url: URL, { signal, headers, addresses }: DownloadOptions): P
   }
 }
 
-function answering(addresses: LookupAddress[]): LookupFunction {
+function fixedLookup(addresses: LookupAddress[]): LookupFunction {
   const [{ address = "", family = 4 } = {}] = addresses;
   return (_host, { all }, done) => setImmediate(() => (all ? done(null, addresses) : done(null, address, family)));
 }

@@ -8,6 +8,10 @@ export type FetchUrlOptions = Partial<PageOptions>;
 /** For the title and the line that says how to read on. */
 const FRAME_CHARS = 300;
 
+/**
+ * A tool that reads an HTML page, a PDF or plain text, and runs no JavaScript. A page is decoded in the charset that it
+ * declares, or else as UTF-8. The limits are 10 MB (also after decompression), five redirects and 30 s.
+ */
 export function fetchUrl(options: FetchUrlOptions = {}): Tool<unknown> {
   warnOfUnknown("fetchUrl()", options, ["maxChars", "links", "allowPrivate", "resolve"]);
   const { maxChars = 6000, links = true, allowPrivate = false } = options;

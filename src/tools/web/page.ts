@@ -5,7 +5,7 @@ import { type AddressRules, checkedAddresses } from "./addresses.ts";
 import { type Download, download } from "./download.ts";
 
 export interface PageOptions extends AddressRules {
-  /** How much of a page's text one call gives. Default 6,000. */
+  /** How many characters of a page one call returns. Default 6,000. */
   maxChars: number;
   /** Whether links keep their addresses, so that the model can follow them. Default true. */
   links: boolean;

@@ -8,7 +8,12 @@ import { serverUrl, withQuery } from "./urls.ts";
 export interface WebSearchOptions {
   /** Default: `searxng` if SEARXNG_URL is set, else `brave` if BRAVE_API_KEY is. */
   provider?: "searxng" | "brave";
+  /**
+   * The service's address. Default: SEARXNG_URL, or Brave's API. A user and password in it are sent as basic
+   * authentication. A SearXNG server needs `json` in `search.formats` of its `settings.yml`.
+   */
   baseUrl?: string;
+  /** A key for Brave's Web Search API. Default: BRAVE_API_KEY. */
   apiKey?: string;
 }
 
@@ -17,12 +22,13 @@ interface Service {
   results(body: Record<string, unknown>): unknown;
   /** Whether titles and excerpts come as HTML. */
   html?: true;
-  /** The mend for each status that has one. */
-  mends: Record<number, string>;
+  /** What to tell the user for each HTTP status. */
+  hints: Record<number, string>;
 }
 
 const RESULTS = 5;
 
+/** A tool that returns five results, each with a title, an address and an excerpt. Throws if no service is set up. */
 export function webSearch(options: WebSearchOptions = {}): Tool<unknown> {
   warnOfUnknown("webSearch()", options, ["provider", "baseUrl", "apiKey"]);
   const service = chooseService(options);
@@ -38,7 +44,7 @@ export function webSearch(options: WebSearchOptions = {}): Tool<unknown> {
         import("../text/html.ts"),
       ]);
       const { url, headers } = service.request(clip(query.trim(), 400));
-      const found = service.results(await downloadJson(url, { signal, headers, mends: service.mends }));
+      const found = service.results(await downloadJson(url, { signal, headers, hints: service.hints }));
       const hits = (Array.isArray(found) ? found : [])
         .filter((hit) => isObject(hit) && /^https?:\/\/\S{1,2000}$/.test(String(hit.url)))
         .slice(0, RESULTS);
@@ -72,7 +78,7 @@ function chooseService({ provider, baseUrl, apiKey }: WebSearchOptions): Service
 
 function searxng(endpoint: URL): Service {
   return {
-    // SearXNG reads a word that starts with one of these as an order: another engine, a language, a redirect.
+    // SearXNG reads a word that starts with one of these as a command: another engine, a language, a redirect.
     request: (query) => ({ url: withQuery(endpoint, { q: query.replace(/(^|\s)[!:<]+/g, "$1"), format: "json" }) }),
     results({ results, unresponsive_engines: failed }) {
       if (!Array.isArray(results)) throw new Error(`${endpoint.host} is not a SearXNG server. Check SEARXNG_URL.`);
@@ -81,7 +87,7 @@ function searxng(endpoint: URL): Service {
         `No results, and these engines did not answer: ${clip(failed.map((engine) => [engine].flat().join(": ")).join(", "), 200)}.`,
       );
     },
-    mends: { 403: 'Add "json" to search.formats in the settings.yml of SearXNG.' },
+    hints: { 403: 'Add "json" to search.formats in the settings.yml of SearXNG.' },
   };
 }
 
@@ -94,6 +100,6 @@ function brave(endpoint: URL, key: string): Service {
     }),
     results: ({ web }) => (isObject(web) ? web.results : []),
     html: true,
-    mends: { 401: badKey, 403: badKey, 422: "Check BRAVE_API_KEY, and keep the query under 50 words." },
+    hints: { 401: badKey, 403: badKey, 422: "Check BRAVE_API_KEY, and keep the query under 50 words." },
   };
 }

@@ -35,10 +35,14 @@ export class Archive {
     if (bytes.length === 0) throw unreadable("It is empty. If it is kept in the cloud, download it.");
     if (bytes.subarray(0, 4).equals(COMPOUND_FILE)) {
       const isLocked = bytes.includes("EncryptedPackage", 0, "utf16le");
-      throw unreadable(isLocked ? LOCKED : "It is in the format of Office 2003, despite its name. Save it anew.");
+      throw unreadable(
+        isLocked ? LOCKED : "It is in the format of Office 2003, despite its name. Save it again from Office.",
+      );
     }
     if (bytes.toString("latin1", 0, 2) !== "PK") {
-      throw unreadable("It is not an Office file, despite its name. Give it its real extension, or save it anew.");
+      throw unreadable(
+        "It is not an Office file, despite its name. Give it its real extension, or save it again from Office.",
+      );
     }
     const zip = await fromBufferPromise(bytes);
     const entries = new Map<string, Entry>();

@@ -37,7 +37,7 @@ function isoFormat(pattern: string): string {
   return year || month || day ? `yyyy-mm-dd ${time}`.trim() : time;
 }
 
-/** A shared or inline string, without the reading aid that Japanese ones carry. */
+/** A shared or inline string, without the phonetic text that Japanese strings carry. */
 export function stringOf(item: Element | undefined): string {
   const runs = (item?.children ?? []).map((each) => (each.name === "r" ? child(each, "t") : each));
   return unescaped(runs.map((run) => (run?.name === "t" ? run.text : "")).join(""));

@@ -22,7 +22,9 @@ export async function readOffice(bytes: Buffer, signal?: AbortSignal): Promise<P
   } catch (error) {
     signal?.throwIfAborted();
     if (isThoughtloopError(error)) throw error;
-    throw unreadable(`It is damaged (${messageOf(error).split(/\.(?: |$)/)[0]}). Get another copy, or save it anew.`);
+    throw unreadable(
+      `It is damaged (${messageOf(error).split(/\.(?: |$)/)[0]}). Get another copy, or save it again from Office.`,
+    );
   }
   if (parts.some((part) => "cells" in part || part.text.trim())) return parts;
   throw unreadable("It has no text. If it holds pictures of text, run OCR on them.");

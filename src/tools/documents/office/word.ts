@@ -11,7 +11,7 @@ interface Definitions {
 }
 
 const CHARACTERS = new Map(Object.entries({ tab: " ", ptab: " ", br: "\n", cr: "\n", noBreakHyphen: "-" }));
-/** With settings, and the reading aid above a word. */
+/** Also formatting, and ruby text (the pronunciation printed above a word). */
 const NO_TEXT = new Set([...UNSHOWN, "pPr", "rPr", "rt"]);
 const NOTES = ["footnote", "endnote", "comment"];
 const MAX_COLUMNS = 64;
@@ -46,14 +46,14 @@ export async function readWord(archive: Archive, main: string): Promise<Part[]> 
       parts.push({ cells, section, place: placeOf({ table, row: number }) });
     }
   }
-  for (const text of await marginsOf(archive, related, definitions)) write(text, undefined);
+  for (const text of await notesAndHeadersOf(archive, related, definitions)) write(text, undefined);
   return parts;
 }
 
 const linksIn = (related: readonly Relationship[]): Definitions["links"] =>
   new Map(related.filter(({ type }) => type === "hyperlink").map(({ id, target }) => [id, target]));
 
-async function marginsOf(archive: Archive, related: Relationship[], shared: Definitions): Promise<Set<string>> {
+async function notesAndHeadersOf(archive: Archive, related: Relationship[], shared: Definitions): Promise<Set<string>> {
   const texts = new Set<string>();
   for (const kind of [...NOTES.map((note) => `${note}s`), "header", "footer"]) {
     for (const { target } of related.filter(({ type }) => type === kind)) {

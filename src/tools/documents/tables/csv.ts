@@ -12,9 +12,9 @@ const LENIENT = { record_delimiter: "\n", relax_column_count: true, relax_quotes
 
 /** Rows have the numbers that a spreadsheet would show. */
 export async function readCsv(given: string, signal?: AbortSignal): Promise<Part[]> {
-  // Excel takes such a first line as an order, and does not show it.
-  const [order = "", declared] = /^"?sep=(.)"?[\r\n]+/i.exec(given) ?? [];
-  const text = given.slice(order.length).replace(/\r*\n|\r/g, "\n");
+  // Excel takes such a first line as a directive, and does not show it.
+  const [directive = "", declared] = /^"?sep=(.)"?[\r\n]+/i.exec(given) ?? [];
+  const text = given.slice(directive.length).replace(/\r*\n|\r/g, "\n");
   const rows = await rowsOf(text, declared ?? separatorOf(text), signal);
   return withHeaders(rows).map(({ cells, number }) => ({ cells, place: placeOf({ row: number }) }));
 }

@@ -59,7 +59,7 @@ export function readJson(given: string): Part[] {
       ...{ onObjectBegin: begin, onArrayBegin: begin, onObjectEnd: end, onArrayEnd: end, onLiteralValue: add },
       onError(code, _offset, _length, line, column) {
         const fault = printParseErrorCode(code).replace(/\B(?=[A-Z])/g, " ");
-        throw new Error(`It is not JSON: ${fault.toLowerCase()}, at line ${line + 1}, column ${column + 1}. Mend it.`);
+        throw new Error(`It is not JSON: ${fault.toLowerCase()}, at line ${line + 1}, column ${column + 1}. Fix it.`);
       },
     },
     { allowTrailingComma: true, allowEmptyContent: true },

@@ -1,17 +1,17 @@
-// The way to a server: HTTP, or a process that ends when we do.
+// The transport to a server: HTTP, or the stdio of a process that ends when ours does.
 import { spawn } from "node:child_process";
 import type { FetchLike, Transport } from "@modelcontextprotocol/client";
 import { within } from "../../core/wait.ts";
 import { proxyFor } from "../../net/proxy.ts";
 import type { Server } from "./config.ts";
 
-export interface Link {
+interface ServerTransport {
   transport: Transport;
   beforeClose?(): unknown;
   onEnded?(): void;
 }
 
-export async function linkTo(server: Server, onStderr: (text: string) => void): Promise<Link> {
+export async function openTransport(server: Server, onStderr: (text: string) => void): Promise<ServerTransport> {
   if ("url" in server) {
     const { SSEClientTransport, StreamableHTTPClientTransport } = await import("@modelcontextprotocol/client");
     const options = { requestInit: { headers: server.headers }, fetch: await proxiedFetch(server.url) };
@@ -43,8 +43,8 @@ async function proxiedFetch(url: URL): Promise<FetchLike | undefined> {
   return (to, init) => (fetch as unknown as FetchLike)(to, Object.assign({ dispatcher }, init));
 }
 
-// Its input closes however we end, by kill -9 too. The server gets a second to notice; then it goes, with whatever a
-// wrapper such as npx started.
+// The watchdog's input closes however our process ends, even by kill -9. The server gets a second to exit. Then it is
+// killed, along with whatever a wrapper such as npx started.
 const WATCHDOG = `
 tree() { echo "$1"; for child in $(cat /proc/"$1"/task/*/children || pgrep -P "$1"); do tree "$child"; done; }
 read -r _; all=$(tree "$1"); sleep 1; kill $all && sleep 1; kill -9 $all`;

@@ -1,4 +1,4 @@
-// The documents by name, and the whole of one, each in parts that fit the model's window.
+// `list_documents` and `read_document`. Both answer in parts that fit the model's context window.
 import { basename, dirname, extname, relative, sep } from "node:path";
 import type { Database } from "../../sqlite/driver.ts";
 import { counted } from "../../text/format.ts";
