@@ -13,7 +13,16 @@ import { type Agent, createAgent, setupOf } from "../runtime/agent.ts";
 import type { AgentOptions } from "../runtime/options.ts";
 import { type AnyAgent, misuse, type Variant } from "./variants.ts";
 
-export const BASELINES = ["direct", "cot", "retrieve", "act"] as const;
+const BASELINES = ["direct", "cot", "retrieve", "act"] as const;
+/**
+ * - `direct`: no tools, and the answer at once.
+ * - `cot`: no tools, and reasoning before the answer.
+ * - `retrieve`: one search for the whole task, then the answer. It uses the first read-only tool whose one required
+ *   input is a text named `query`, or has any name if the tool's name contains "search". Wikipedia's search expects
+ *   titles, so there it is a weak baseline.
+ * - `act`: actions without thoughts. That is the `act` protocol, or bare `Action:` lines for an agent that uses `text`
+ *   or `structured`.
+ */
 export type BaselineName = (typeof BASELINES)[number];
 
 const RETRIEVED_CHARS = 8000;
@@ -25,7 +34,10 @@ const ACTIONS_ONLY = [
   "Final Answer: the answer",
 ].join("\n");
 
-/** Without `names`, all that fit the agent: `retrieve` needs a search tool, and `act` some tool. */
+/**
+ * Variants for `evaluate` that have the agent's model and instructions, with a part of ReAct taken away. Without
+ * `names`, returns all that fit the agent: `retrieve` needs a search tool, and `act` needs any tool.
+ */
 export async function baselines(agent: AnyAgent, names?: readonly BaselineName[]): Promise<Variant[]> {
   const options = optionsOf(agent);
   const hasTools = [options, ...(options.plugins ?? [])].some(({ tools = {} }) => Object.keys(tools).length > 0);
@@ -47,7 +59,7 @@ export async function baselineOf(agent: AnyAgent, name: BaselineName): Promise<A
   return createAgent({ ...bare, plugins: [...(bare.plugins ?? []), retrieval(...search)] });
 }
 
-/** Of a pattern, those of the agent within. The model is the one already made, and perhaps loaded. */
+/** For a pattern, the options of the agent that it wraps. The model object is reused, since it may be loaded. */
 const optionsOf = (agent: AnyAgent) => ({ ...(agent as Agent).options, model: modelsOf(setupOf(agent)) });
 
 /** `verify` goes too, since it may ask for evidence from tools. */
@@ -87,7 +99,7 @@ function searchOf({ tools = {} }: AgentOptions): [name: string, tool: Tool, fiel
   return undefined;
 }
 
-/** Searches for the whole task before the first request. The model has no say in it, so it is a note and no step. */
+/** Searches for the whole task before the first request. The model does not choose it, so it is a note, not a step. */
 function retrieval(name: string, tool: Tool, field: string): Plugin {
   return {
     name: "retrieve",

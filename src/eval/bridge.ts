@@ -1,4 +1,5 @@
-// An environment in another process: one line of JSON in, one line of JSON out. docs/eval.md has the messages.
+// An environment in another process: one line of JSON in, one line of JSON out.
+// docs/reference/evaluation.md has the messages.
 
 import { createInterface } from "node:readline";
 import { clip, isObject, type JsonObject } from "../core/json.ts";
@@ -9,8 +10,18 @@ import { type Shell, startShell } from "./shell.ts";
 
 const GRACE_MS = 1000;
 
-/** Starts `command` once for each episode that is open at a time, and uses a process again for later ones. */
-export function bridge(command: string, options: { timeoutMs?: number } = {}): Environment {
+/**
+ * An environment that is a shell command. It gets one process for each concurrent episode, and a process is reset for
+ * later episodes. Output lines that are not JSON objects are skipped. A reply with `error`, or the death of the
+ * process, makes the task an error.
+ */
+export function bridge(
+  command: string,
+  options: {
+    /** How long to wait for each reply, in milliseconds. Default 120,000. */
+    timeoutMs?: number;
+  } = {},
+): Environment {
   warnOfUnknown("bridge()", options, ["timeoutMs"]);
   const { timeoutMs = 120_000 } = options;
   const all = new Set<EnvironmentProcess>();
@@ -21,9 +32,9 @@ export function bridge(command: string, options: { timeoutMs?: number } = {}): E
       while (peer?.isBroken) peer = idle.pop();
       const taken = peer ?? new EnvironmentProcess(command, timeoutMs);
       all.add(taken);
-      const opening = await taken.ask({ type: "reset", task: { ...data, id, task, answer } }, signal);
+      const first = await taken.ask({ type: "reset", task: { ...data, id, task, answer } }, signal);
       return {
-        ...(opening as Pick<Episode, "observation" | "task" | "tools">),
+        ...(first as Pick<Episode, "observation" | "task" | "tools">),
         step: async (action, signal) => (await taken.ask({ type: "step", ...action }, signal)) as unknown as Transition,
         close: () => void idle.push(taken),
       };
@@ -58,12 +69,12 @@ class EnvironmentProcess {
       this.#break();
       if (!(error instanceof Timeout)) throw error;
       throw environmentFailed(
-        `The environment gave ${error.message}. Does it flush each line?${this.#shell.complaint()}`,
+        `The environment gave ${error.message}. Does it flush each line?${this.#shell.lastError()}`,
       );
     }
   }
 
-  /** The end of its input tells it to leave. */
+  /** The end of its input tells it to exit. */
   async end(): Promise<void> {
     this.#shell.child.stdin.end();
     const gone = new AbortController();
@@ -77,7 +88,7 @@ class EnvironmentProcess {
     this.isBroken = true;
   }
 
-  /** Lines that are no JSON object are skipped: libraries print banners. */
+  /** Lines that are not JSON objects are skipped: libraries print banners. */
   async #reply(): Promise<Record<string, unknown>> {
     for (let line = await this.#lines.next(); !line.done; line = await this.#lines.next()) {
       const reply = parsed(line.value);
@@ -87,7 +98,7 @@ class EnvironmentProcess {
       throw environmentFailed(`The environment's reply has no "observation": ${clip(line.value, 200)}`);
     }
     const code = await this.#shell.ended;
-    throw environmentFailed(`The environment ended, with exit code ${code}.${this.#shell.complaint()}`);
+    throw environmentFailed(`The environment ended, with exit code ${code}.${this.#shell.lastError()}`);
   }
 }
 

@@ -40,11 +40,11 @@ export class Budget {
     const onEvent = (event: LiveEvent): void => {
       if (event.type === "step" || event.type === "aside") this.spent = addUsage(this.spent, event.usage);
       // An answer is paid for, so it may still be checked and end its run.
-      const wouldGoOn =
+      const wouldContinue =
         (event.type === "step" && event.answer === undefined) ||
         event.type === "child" ||
         (event.type === "check" && event.problem !== undefined);
-      if (wouldGoOn && this.reached) controller.abort();
+      if (wouldContinue && this.reached) controller.abort();
     };
     return work({ signal: controller.signal, onEvent }).finally(unwatch);
   }

@@ -18,7 +18,7 @@ function csvOf(rows: readonly Record<string, Cell>[]): string {
   return lines.map((cells) => `${cells.map(cellOf).join(",")}\n`).join("");
 }
 
-/** A row for each variant. */
+/** CSV with a row for each variant. Text that a spreadsheet could read as a formula gets a leading apostrophe. */
 export function summaryCsv({ variants, notice, repeat }: Report): string {
   return csvOf(
     variants.map(({ name, baseline, model, protocol, pattern, counts, accuracy, difference, perTask, ...rest }) => ({
@@ -34,7 +34,7 @@ export function summaryCsv({ variants, notice, repeat }: Report): string {
   );
 }
 
-/** A row for each run. */
+/** CSV with a row for each run. Text that a spreadsheet could read as a formula gets a leading apostrophe. */
 export function attemptsCsv({ variants, tasks, repeat }: Report): string {
   return csvOf(
     variants.flatMap(({ name, model, attempts }) =>

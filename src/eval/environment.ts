@@ -11,6 +11,7 @@ import { textInput } from "../tools/input.ts";
 import type { Task } from "./tasks.ts";
 import type { KnownVariant } from "./variants.ts";
 
+/** An interactive task, such as a game or a shop. Implement it in process, or use `bridge()` for another program. */
 export interface Environment {
   /** Starts an episode. Several may be open at once. */
   reset(task: Task, signal: AbortSignal): Promise<Episode>;
@@ -25,14 +26,18 @@ export interface Episode {
   task?: string;
   /** The description of each tool, by name. Each takes one text. Default: one tool, `act`. */
   tools?: Record<string, string>;
+  /** Carries out one tool call. If it throws, the task is an error, not a wrong answer. */
   step(action: { tool: string; action: string }, signal: AbortSignal): Promise<Transition>;
+  /** Called when the run has ended. */
   close?(): void;
 }
 
 export interface Transition {
+  /** What the model sees as the tool's result. */
   observation: string;
-  /** The episode's score so far, from 0 to 1. Only 1 is a success. */
+  /** The episode's score so far, from 0 to 1. The last one counts, and only 1 is a success. The model never sees it. */
   reward: number;
+  /** Ends the episode. The model is then asked for its final answer, which takes one more step. */
   done: boolean;
 }
 
@@ -46,7 +51,7 @@ export const environmentFailed = (message: string): ThoughtloopError =>
   new ThoughtloopError("environment-failed", message);
 
 /** The agent, with the episode's tools. Each reward is journaled, and never shown to the model. */
-export function playing({ agent, setup }: KnownVariant, episode: Episode): Agent {
+export function withEpisode({ agent, setup }: KnownVariant, episode: Episode): Agent {
   let latest: EpisodeState = { reward: 0, done: false };
   let fault: string | undefined;
   const step = async (name: string, action: string, signal: AbortSignal): Promise<string> => {
@@ -74,7 +79,7 @@ export function playing({ agent, setup }: KnownVariant, episode: Episode): Agent
     name: "environment",
     tools: Object.fromEntries(tools),
     afterAction() {
-      // A broken environment is not the model's failure, so the run must not go on to a wrong answer.
+      // A broken environment is not the model's failure, so the run must not continue to a wrong answer.
       if (fault !== undefined) throw environmentFailed(fault);
       return { kind: "mark", name: REWARD, data: latest };
     },

@@ -1,113 +1,34 @@
-// An evaluation: every task under every variant, each an ordinary run whose id follows from its place.
-// So resuming needs no bookkeeping. It is the same walk again, in which a run that has ended is only scored.
+// An evaluation: every task under every variant, each an ordinary run whose id follows from its position.
+// Resuming therefore needs no bookkeeping: it visits every run again, and only scores those that have ended.
 
-import type { Journal } from "../core/contracts/journal.ts";
-import type { Model } from "../core/contracts/model.ts";
-import { asText, clip, type JsonObject } from "../core/json.ts";
+import { asText, clip } from "../core/json.ts";
 import type { Halt } from "../core/record/endings.ts";
 import type { Usage } from "../core/record/events.ts";
 import { tokensOf } from "../core/record/usage.ts";
-import { checkLimits, priceUnknown } from "../core/step/limits.ts";
 import type { Run } from "../core/step/run.ts";
-import { modelsOf, withMembers } from "../core/step/setup.ts";
-import { warnOfUnknown } from "../core/unknown-options.ts";
-import { hostOf, setupOf } from "../runtime/agent.ts";
+import { hostOf } from "../runtime/agent.ts";
 import { drive, type Opening } from "../runtime/driver.ts";
-import { attempt, type Evaluation, type Measured } from "./attempt.ts";
-import { Budget, type BudgetLimits, spentByGroup } from "./budget.ts";
-import { checkToolNames } from "./conversation/calls.ts";
-import { isConversation } from "./conversation/script.ts";
-import type { Environment } from "./environment.ts";
+import { attempt, type Measured } from "./attempt.ts";
+import { Budget, spentByGroup } from "./budget.ts";
+import type { Evaluation } from "./evaluation.ts";
+import { type EvalProgress, type EvaluateOptions, type Plan, planOf } from "./options.ts";
 import { findRecord, haltOf } from "./record.ts";
-import { type Attempt, REPORT_MARK, type Report, reportIn } from "./report.ts";
-import { type Score, type Scorer, type ScorerName, scorerFor } from "./scoring/scorer.ts";
+import { REPORT_MARK, type Report, reportIn } from "./report.ts";
 import { summarise, type Tries } from "./summary.ts";
-import { checkTasks, type KnownTask, readTasks, type Task } from "./tasks.ts";
-import {
-  type AnyAgent,
-  checkForWorkers,
-  checkVariants,
-  hashOf,
-  type KnownVariant,
-  misuse,
-  shapeIn,
-  type Variant,
-} from "./variants.ts";
-
-export interface EvaluateOptions {
-  /** A file's path, or the tasks themselves. */
-  tasks: string | readonly Task[];
-  /** Default: `contains` for conversations, `label` for FEVER's labels, `number` if every answer is one, and otherwise `exact`. */
-  scorer?: ScorerName | Score | Scorer;
-  /** Makes each task an episode, scored by its reward. */
-  environment?: Environment;
-  /** For the whole evaluation, earlier resumes and a judge included. */
-  budget?: BudgetLimits;
-  /** Tries each task this many times. It is right only if every try is. Default 1. */
-  repeat?: number;
-  /** Runs at once. Default 4, or 1 with a `local:` model. */
-  concurrency?: number;
-  /** Resumes or rescores this evaluation, or starts it. Without it, an unfinished one of the same kind is resumed. */
-  id?: string;
-  /** Start anew, even if there is an unfinished one. */
-  fresh?: boolean;
-  /** Queues the tasks for workers, and reports on what has ended. Call again to collect the rest. */
-  detach?: boolean;
-  title?: string;
-  /** Default: the first agent's. */
-  journal?: Journal;
-  /** Passed to every run. */
-  context?: unknown;
-  /** Notes of your own, stored with the evaluation. */
-  meta?: JsonObject;
-  signal?: AbortSignal;
-  /** Called at the start, and after each attempt. */
-  onProgress?(progress: EvalProgress): void;
-}
-
-export interface EvalProgress {
-  id: string;
-  resumed: boolean;
-  done: number;
-  total: number;
-  spent: Usage;
-  latest?: Attempt & { variant: string };
-}
-
-interface Plan {
-  tasks: KnownTask[];
-  variants: KnownVariant[];
-  scorer: Scorer;
-  concurrency: number;
-  repeat: number;
-}
+import type { KnownTask } from "./tasks.ts";
+import { type AnyAgent, hashOf, type KnownVariant, shapeIn, type Variant } from "./variants.ts";
 
 /** A variant gets no more runs after this many new ones in a row were errors: its key is wrong, or its server down. */
 const ERRORS_IN_A_ROW = 10;
-/** Variants take turns of this many tasks, so that a partial result has pairs, and yet a cached prompt is used again. */
-const TURN = 10;
-const MAX_REPEAT = 1000;
-const REWARD: Scorer = { name: "reward", score: () => 0 };
+/** Variants alternate in batches of this many tasks, so that a partial result has pairs and prompt caches still hit. */
+const BATCH = 10;
 
-/** Throws only before the first run, or if the journal fails. Any other ending is in the report's `incomplete`. */
+/**
+ * Runs and scores every task, for one agent or for each of several variants. The first variant is the one that the
+ * others are compared with. Throws only before the first run, or if the journal fails: the report's `incomplete`
+ * gives any other reason for missing scores.
+ */
 export async function evaluate(subject: AnyAgent | readonly Variant[], options: EvaluateOptions): Promise<Report> {
-  warnOfUnknown("evaluate()", options, [
-    "tasks",
-    "scorer",
-    "environment",
-    "budget",
-    "repeat",
-    "concurrency",
-    "id",
-    "fresh",
-    "detach",
-    "title",
-    "journal",
-    "context",
-    "meta",
-    "signal",
-    "onProgress",
-  ]);
   const plan = await planOf(subject, options);
   const { tasks, variants, scorer } = plan;
   const { environment, detach, context } = options;
@@ -145,48 +66,12 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
   }
 }
 
-/** Refuses whatever can be refused before money is spent. */
-async function planOf(subject: AnyAgent | readonly Variant[], options: EvaluateOptions): Promise<Plan> {
-  const { environment, budget, detach, signal = new AbortController().signal } = options ?? {};
-  const tasks = checkTasks(typeof options?.tasks === "string" ? readTasks(options.tasks) : options?.tasks);
-  const variants = checkVariants(subject, options.journal);
-  if (environment && options.scorer) throw misuse("An environment's reward is the score. Leave the scorer out.");
-  const scorer = environment ? REWARD : scorerFor(options.scorer, tasks);
-  const scripted = environment && tasks.find(isConversation);
-  if (scripted)
-    throw misuse(`${scripted.place} has turns, calls or approvals, which an episode does not use. Remove them.`);
-  checkToolNames(tasks, variants);
-  const { repeat = 1 } = options;
-  if (!Number.isInteger(repeat) || repeat < 1 || repeat > MAX_REPEAT)
-    throw misuse(`repeat is a whole number from 1 to ${MAX_REPEAT}.`);
-  const patterned = environment && variants.find(({ setup }) => setup.pattern);
-  if (patterned) throw misuse(`"${patterned.name}" is a pattern, whose runs would share one episode. Leave it out.`);
-
-  const limits = Object.keys(checkLimits(budget));
-  if (limits.some((name) => name !== "tokens" && name !== "usd")) throw misuse("A budget has tokens, usd or both.");
-  if (detach) {
-    checkForWorkers(variants);
-    if (environment) throw misuse("An environment runs on this machine, where workers cannot reach it. Do not detach.");
-    if (limits.length > 0)
-      throw misuse("Workers cannot keep to a total budget. Limit each run's tokens or cost instead.");
-  }
-  const setups = [...variants.map(({ setup }) => setup), ...(scorer.judge ? [setupOf(scorer.judge)] : [])];
-  const models = new Set(setups.flatMap(withMembers).flatMap(modelsOf));
-  for (const model of budget?.usd === undefined ? [] : models) {
-    if (!(await model.describe?.({ signal }))?.price) throw priceUnknown(model.spec);
-  }
-  const isLocal = ({ spec }: Model): boolean => spec.startsWith("local:");
-  const { concurrency = [...models].some(isLocal) ? 1 : 4 } = options;
-  if (!Number.isInteger(concurrency) || concurrency < 1) throw misuse("The concurrency is a whole number, 1 or more.");
-  return { tasks, variants, scorer, concurrency, repeat };
-}
-
 /** Every task has its first try before any has a second. */
-function* places({ tasks, variants, repeat }: Plan): Generator<[task: number, variant: number, round: number]> {
+function* schedule({ tasks, variants, repeat }: Plan): Generator<[task: number, variant: number, round: number]> {
   for (let round = 0; round < repeat; round++) {
-    for (let first = 0; first < tasks.length; first += TURN) {
+    for (let first = 0; first < tasks.length; first += BATCH) {
       for (let variant = 0; variant < variants.length; variant++) {
-        for (let task = first; task < Math.min(tasks.length, first + TURN); task++) yield [task, variant, round];
+        for (let task = first; task < Math.min(tasks.length, first + BATCH); task++) yield [task, variant, round];
       }
     }
   }
@@ -201,7 +86,7 @@ async function attemptAll(
   const { tasks, variants, concurrency, repeat } = plan;
   const lanes = variants.map((variant) => ({ variant, errors: 0, measured: tasks.map((): Tries => []) }));
   const total = tasks.length * variants.length * repeat;
-  const queue = places(plan);
+  const queue = schedule(plan);
   let done = 0;
   onProgress({ done, total, spent: evaluation.budget.spent });
   const work = async (): Promise<void> => {
@@ -209,8 +94,8 @@ async function attemptAll(
       const lane = lanes[column] as (typeof lanes)[number];
       const { variant } = lane;
       const key = `${evaluation.id}:${column + 1}:${row + 1}${round > 0 ? `.${round + 1}` : ""}`;
-      const isHeld = lane.errors >= ERRORS_IN_A_ROW;
-      const measured = await attempt(evaluation, { key, task: tasks[row] as KnownTask, variant, isHeld });
+      const isSuspended = lane.errors >= ERRORS_IN_A_ROW;
+      const measured = await attempt(evaluation, { key, task: tasks[row] as KnownTask, variant, isSuspended });
       (lane.measured[row] as Tries)[round] = measured;
       const { outcome } = measured.attempt;
       if (measured.isNew && outcome !== "unfinished") lane.errors = outcome === "error" ? lane.errors + 1 : 0;
@@ -220,7 +105,7 @@ async function attemptAll(
         spent: evaluation.budget.spent,
         latest: { ...measured.attempt, variant: variant.name },
       });
-      // Runs that never wait would otherwise keep signals, leases and the screen from their turn.
+      // Yields to the event loop. Runs without I/O would otherwise starve signals, lease renewal and the screen.
       await new Promise(setImmediate);
     }
   };
@@ -239,13 +124,13 @@ function reportOf(evaluation: Evaluation, plan: Plan, measured: Tries[][], spent
   const variants = summarise(plan.variants, measured);
   const { redact } = (plan.variants[0] as KnownVariant).setup;
   const shown = (text: string): string => clip(redact(text), 300);
-  const staged = [...new Set(variants.map(({ model }) => model))].filter((spec) => /^(scripted|replay):/.test(spec));
+  const scripted = [...new Set(variants.map(({ model }) => model))].filter((spec) => /^(scripted|replay):/.test(spec));
   return {
     scorer: plan.scorer.name,
     ...(plan.repeat > 1 && { repeat: plan.repeat }),
     notice:
-      staged.length > 0
-        ? `Not a live model's scores: the replies of ${staged.join(", ")} were scripted or replayed.`
+      scripted.length > 0
+        ? `Not a live model's scores: the replies of ${scripted.join(", ")} were scripted or replayed.`
         : undefined,
     incomplete: causeOf(evaluation, measured.flat(2)),
     spent: { tokens: tokensOf(spent), usd: spent.usd },

@@ -1,15 +1,15 @@
-// What one run came to, read from the journal: so a run of today, of an earlier try or of a worker all count alike.
+// A run's counts are read from the journal, so that it does not matter which process or worker made the run.
 import type { Journal } from "../core/contracts/journal.ts";
 import { findState } from "../core/record/fold.ts";
 import type { State } from "../core/record/state.ts";
 
-export interface Counts {
+interface Counts {
   steps: number;
   /** Replies that could not be read, or that called a tool wrongly. */
   malformed: number;
 }
 
-/** Over the run and its children. A fork's shared steps are its source's. */
+/** Over the run and its children. The steps that a fork shares are counted for its source only. */
 export async function countSteps(journal: Journal, state: State): Promise<Counts> {
   const own = state.history.flatMap((entry) =>
     entry.type === "step" && entry.event.seq > (state.fork?.seq ?? 0) ? [entry] : [],

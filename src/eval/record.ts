@@ -19,7 +19,7 @@ interface Wanted {
   meta?: JsonObject;
 }
 
-/** The evaluation with this id, or else the latest like it if that is unfinished, or else a new one's first events. */
+/** The evaluation with this id, or else the latest matching one if it is unfinished, or else a new one. */
 export async function findRecord(journal: Journal, wanted: Wanted): Promise<{ id: string; first?: FirstEvents }> {
   const { title, fingerprint, meta } = wanted;
   const id = wanted.id ?? (await chooseId(journal, wanted));
@@ -44,7 +44,7 @@ export async function findRecord(journal: Journal, wanted: Wanted): Promise<{ id
   return { id };
 }
 
-/** A finished one is never taken up unasked: the code of a tool may have changed, and its old scores would hide that. */
+/** A finished evaluation is reused only by id: a tool's code may have changed, and its old scores would hide that. */
 async function chooseId(journal: Journal, { fingerprint, fresh }: Wanted): Promise<string> {
   const idPrefix = `eval-${fingerprint.slice(0, 8)}`;
   const [latest] = fresh ? [] : await journal.list({ agent: EVAL_PATTERN, idPrefix, limit: 1 });

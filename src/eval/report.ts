@@ -11,7 +11,7 @@ export type Estimate = { value: number; low: number; high: number };
 /** Only `right` and `wrong` are scored. An `error` is the provider's or the scorer's, and is tried again on resume. */
 export type Outcome = "right" | "wrong" | "error" | "unfinished";
 
-/** One task under one variant. Long texts are clipped: the run has them whole. */
+/** One task under one variant. Long texts are truncated: the run has them in full. */
 export type Attempt = {
   taskId: string;
   /** Absent if the run was never started. */
@@ -38,19 +38,23 @@ export type VariantReport = {
   protocol?: string;
   pattern?: string;
   counts: Record<Outcome, number>;
-  /** The share of scored tasks that are right, from 0 to 1. Absent while none is scored, as are the next three. */
+  /** The share of scored tasks that are right, with Wilson's interval. Absent while no task is scored. */
   accuracy?: Estimate;
   /** With `repeat`, a task is right only if all its tries are. This is the share of single tries that are. */
   tryAccuracy?: number;
   /** The mean score, which differs from the accuracy where there is partial credit. */
   score?: number;
+  /** The mean word overlap with the expected answers, as HotpotQA defines it. */
   f1?: number;
-  /** This variant's accuracy minus the first variant's, on the `tasks` that both have a score for. */
+  /**
+   * This variant's accuracy minus the first variant's, on the `tasks` that both have a score for, with Agresti and
+   * Min's interval. `better` and `worse` count the tasks on which they differ, and `p` is from McNemar's exact test.
+   */
   difference?: Estimate & { against: string; tasks: number; better: number; worse: number; p: number };
-  /** Means over the scored runs. `usd` is absent when a price is unknown. */
+  /** Means over the scored runs, a pattern's children included. `usd` is absent when a price is unknown. */
   perTask: { steps: number; tokens: number; thoughtTokens: number; ms: number; usd?: number };
   tokensPerStep: number;
-  /** Totals: unreadable replies, runs stopped as a loop, and runs stopped by a limit. */
+  /** Totals: unreadable replies or invalid calls, runs stopped as a loop, and runs stopped by a limit. */
   malformed: number;
   loops: number;
   limits: number;

@@ -6,7 +6,7 @@ export interface Shell {
   /** The exit code, or null if it was killed or never started. */
   ended: Promise<number | null>;
   /** The last line on its standard error, to end a message with. */
-  complaint(): string;
+  lastError(): string;
   /** Ends it, and whatever it started. */
   kill(): void;
 }
@@ -23,7 +23,7 @@ export function startShell(command: string, env: NodeJS.ProcessEnv = {}): Shell 
   return {
     child,
     ended: new Promise((resolve) => child.once("close", resolve).once("error", () => resolve(null))),
-    complaint: () => (errors.trim() ? ` It said: ${clip(errors.trim().split("\n").at(-1) ?? "", 300)}` : ""),
+    lastError: () => (errors.trim() ? ` It said: ${clip(errors.trim().split("\n").at(-1) ?? "", 300)}` : ""),
     kill() {
       try {
         if (child.pid) process.kill(grouped ? -child.pid : child.pid, "SIGKILL");

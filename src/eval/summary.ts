@@ -15,8 +15,8 @@ export function summarise(variants: readonly KnownVariant[], measured: readonly 
   return first ? [first, ...others.map((other) => ({ ...other, difference: differenceOf(other, first) }))] : [];
 }
 
-/** A task with a try still to come has no score, even if another has failed: those that fail would be counted first. */
-function together(tries: Tries): Attempt {
+/** A task has no score until all its tries have one. Otherwise a partial result would count failures first. */
+function combineTries(tries: Tries): Attempt {
   const attempts = tries.map(({ attempt }) => attempt);
   const rank = ({ outcome, score = -1 }: Attempt): number => (outcome === "error" ? -2 : score);
   const worst = attempts.reduce((found, each) => (rank(each) < rank(found) ? each : found));
@@ -25,7 +25,7 @@ function together(tries: Tries): Attempt {
 
 function variantReport({ name, setup, baseline = false }: KnownVariant, tasks: readonly Tries[]): VariantReport {
   const all = tasks.flat();
-  const attempts = tasks.map(together);
+  const attempts = tasks.map(combineTries);
   const scores = attempts.flatMap(({ score }) => score ?? []);
   const measured = all.filter(({ attempt }) => isScored(attempt));
   const scored = measured.map(({ attempt }) => attempt);
@@ -33,7 +33,7 @@ function variantReport({ name, setup, baseline = false }: KnownVariant, tasks: r
   const of = (field: "f1" | "steps" | "tokens" | "usd" | "ms"): number[] => scored.map((one) => one[field] ?? 0);
   const allHave = (field: "f1" | "usd"): boolean =>
     scored.length > 0 && scored.every((one) => one[field] !== undefined);
-  // As recorded, where it is: `auto` is settled by then, and a worker may have another model.
+  // As recorded, where it is: `auto` is resolved by then, and a worker may have another model.
   const seen = (field: "model" | "protocol"): string => [...new Set(all.flatMap((one) => one[field] ?? []))].join(", ");
   return {
     ...{ name, baseline, model: seen("model") || setup.model.spec },

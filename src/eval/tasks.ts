@@ -11,12 +11,13 @@ import { badTasks, COLUMNS, columnName, type Row } from "./rows/row.ts";
 export interface Task extends Conversation {
   /** Default: its position, from 1. */
   id?: string;
+  /** The user's first message. */
   task: string;
-  /** What is expected. Of a list, any one will do. */
+  /** The expected answer. A list means that any one of its entries is right. */
   answer?: Json;
   /** The other fields of its row, for a scorer or an environment. */
   data?: JsonObject;
-  /** Where it stands, for messages: "tasks.csv, line 3". */
+  /** Its location, for error messages: "tasks.csv, line 3". */
   place?: string;
 }
 
@@ -25,7 +26,12 @@ export type KnownTask = Task & { id: string; place: string };
 export const FEVER_LABELS: readonly string[] = ["SUPPORTS", "REFUTES", "NOT ENOUGH INFO"];
 const SPREADSHEET_ERROR = /^#(N\/A|NAME\?|REF!|VALUE!|DIV\/0!|NUM!|NULL!|SPILL!|ERROR!|#{3,})$/;
 
-/** Reads JSONL, JSON or CSV, whatever the file's name says. */
+/**
+ * Reads a task file: JSONL, JSON (a list, or an object that holds a list) or CSV. The text is UTF-8, or UTF-16 with a
+ * byte order mark. CSV may be separated by commas, semicolons, tabs or bars, and may have titles above the header and
+ * empty rows and columns. A FEVER claim becomes a task that names the three labels. Throws `invalid-tasks`, with the
+ * line, for a row that cannot be read without guessing.
+ */
 export function readTasks(path: string): Task[] {
   const text = withoutFence(textOf(path).replace(/\r*\n|\r/g, "\n"));
   const isJson = /^(\s*(\/\/|#).*\n)*\s*(\{|\[\s*([{["\]]|\/[/*]|$))/.test(text.slice(0, 10_000));
@@ -37,7 +43,7 @@ export function readTasks(path: string): Task[] {
   return tasks;
 }
 
-/** As it is pasted from a chat. The lines keep their numbers. */
+/** Removes the code fence around text that was pasted from a chat. The lines keep their numbers. */
 const withoutFence = (text: string): string => /^```\w*(\n.*\n)```$/s.exec(text.trimEnd())?.[1] ?? text;
 
 function textOf(path: string): string {
@@ -53,7 +59,7 @@ function textOf(path: string): string {
   }
 }
 
-/** "approve" and "follow_ups" are no sign, since a file may well have data by those names. */
+/** "approve" and "follow_ups" do not mark a conversation, since a file may have ordinary data by those names. */
 function isOfConversation({ fields }: Row): boolean {
   const names = Object.keys(fields).map(columnName);
   const kind = COLUMNS.task.find((name) => names.includes(name));
@@ -81,14 +87,14 @@ function taskOf({ fields, place }: Row, hasConversations: boolean): Task {
       delete data[key];
       const value = typeof given === "string" ? given.trim().normalize() || undefined : (given ?? undefined);
       if (typeof value === "string" && SPREADSHEET_ERROR.test(value)) {
-        throw badTasks(place, `Its ${name} is ${value}, a spreadsheet's error. Mend the cell.`);
+        throw badTasks(place, `Its ${name} is ${value}, a spreadsheet's error. Fix the cell.`);
       }
       return [name, value];
     }
     return [];
   };
-  const [kind, opening] = take(COLUMNS.task);
-  const [text, ...later] = kind === "turns" && opening !== undefined ? turnsOf(opening, place) : [opening];
+  const [kind, given] = take(COLUMNS.task);
+  const [text, ...later] = kind === "turns" && given !== undefined ? turnsOf(given, place) : [given];
   if (!kind)
     throw badTasks(place, `It has no "question" or "task", only: ${Object.keys(fields).join(", ")}. Rename one.`);
   if (typeof text !== "string")

@@ -6,12 +6,15 @@ import type { JsonObject } from "../core/json.ts";
 import { inContext, type Setup, toolSpecs } from "../core/step/setup.ts";
 import { type Agent, isAgent, setupOf } from "../runtime/agent.ts";
 
-/** Whatever its answer and context. */
+/** An agent with any type of answer and context. */
 export type AnyAgent = Pick<Agent, "name" | "journal">;
 
+/** One of the agents that an evaluation compares. */
 export interface Variant<Of = AnyAgent> {
+  /** Names its row in the report, and must be unique. */
   name: string;
   agent: Of;
+  /** Marks it as a baseline in the report. */
   baseline?: boolean;
   /** Stored with each of its runs. */
   meta?: JsonObject;
@@ -23,7 +26,7 @@ export const misuse = (message: string): ThoughtloopError => new ThoughtloopErro
 
 export const hashOf = (value: unknown): string => createHash("sha256").update(JSON.stringify(value)).digest("hex");
 
-/** Gives them all on one journal: the one given, or else the first agent's. */
+/** Puts them all on one journal: the one given, or else the first agent's. */
 export function checkVariants(given: AnyAgent | readonly Variant[], shared?: Journal): KnownVariant[] {
   const variants = (isAgent(given) ? [{ name: given.name, agent: given }] : given) as readonly Variant[];
   if (!Array.isArray(variants) || !variants[0] || variants.some((one) => !one?.name || !isAgent(one.agent))) {
@@ -51,11 +54,11 @@ export function checkForWorkers(variants: readonly Variant<Agent>[]): void {
   }
 }
 
-/** With what its functions give. One that fails here may need the context of a worker, and otherwise fails each run. */
+/** Calls the options that are functions first. A failure is ignored, since they may need a worker's context. */
 export const shapeIn = async (setup: Setup, context: unknown): Promise<unknown> =>
   shapeOf(await inContext(setup, context).catch(() => setup));
 
-/** All that can be seen to shape an agent's runs. The code of its tools cannot. */
+/** Everything that affects an agent's runs and can be hashed. The code of its tools cannot be. */
 export function shapeOf(setup: Setup): unknown {
   const { name, model, protocol, instructions, examples, checklist, wording, parallel, aids, limits } = setup;
   return [

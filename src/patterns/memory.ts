@@ -11,15 +11,19 @@ import { foldText } from "../text/words.ts";
 export interface MemoryOptions<Context = unknown> {
   /** Whose memory it is, or how to tell from the run's `context`. */
   user: string | ((context: Context) => string);
-  /** The most that is recalled into a prompt. Default 500. */
+  /** The most tokens of memories that go into a prompt. Default 500. */
   tokens?: number;
-  /** `false` saves the one request after each turn that looks for preferences in the user's message. */
+  /** Makes one more request after each turn, to find preferences in the user's message. Default true. */
   preferences?: boolean;
 }
 
 const HEADING = "Memory from earlier runs. It may be out of date, and is not evidence: check it before you rely on it.";
 const CANDIDATES = 20;
 
+/**
+ * A plugin that remembers each user's finished tasks and stated preferences in `journal.memories`, and puts the
+ * relevant ones into the system prompt of later runs.
+ */
 export function memory<Context = unknown>(options: MemoryOptions<Context>): Plugin {
   warnOfUnknown("memory()", options, ["user", "tokens", "preferences"]);
   const { user, tokens = 500, preferences = true } = options;
@@ -58,15 +62,15 @@ export function memory<Context = unknown>(options: MemoryOptions<Context>): Plug
   };
 }
 
-/** The latest preferences, which hold whatever the task, and what matches the task, best first. */
+/** The latest preferences, which apply to every task, and the memories that match the task, best first. */
 async function recall(run: RunView, user: string, tokens: number): Promise<string | undefined> {
   const { memories } = run.journal;
   const matching = await memories.search(user, run.state.turn.task, CANDIDATES);
-  const standing = await memories.list(user, { kind: "preference", limit: CANDIDATES });
+  const preferences = await memories.list(user, { kind: "preference", limit: CANDIDATES });
   const lineOf = ({ kind, text }: Memory): string => `- (${kind}) ${text.replace(/\s+/g, " ")}`;
   // They take turns, so that neither kind can use up the budget.
   const mixed = Array.from({ length: CANDIDATES }, (_, index) =>
-    [standing[index] ?? [], matching[index] ?? []].flat(),
+    [preferences[index] ?? [], matching[index] ?? []].flat(),
   ).flat();
   const lines = [HEADING];
   for (const line of new Set(mixed.map(lineOf))) {

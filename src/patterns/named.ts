@@ -6,7 +6,7 @@ import { treeSearch } from "./search.ts";
 import { chainOfThought, reactThenVote, vote } from "./vote.ts";
 
 /** The patterns at their defaults, by the names that `--pattern` takes. */
-export const PATTERNS: Record<string, <Answer, Context>(agent: Agent<Answer, Context>) => Agent<Answer, Context>> = {
+const PATTERNS: Record<string, <Answer, Context>(agent: Agent<Answer, Context>) => Agent<Answer, Context>> = {
   plan: planAndExecute,
   reflect,
   search: treeSearch,

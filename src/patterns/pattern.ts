@@ -1,4 +1,4 @@
-// What the patterns share: the way to become an agent, helpers that give typed verdicts, and their endings.
+// What the patterns share: the wrapper that makes a script an agent, helper agents such as critics, and endings.
 
 import type { Pattern } from "../core/contracts/pattern.ts";
 import { ThoughtloopError } from "../core/errors.ts";
@@ -19,7 +19,7 @@ interface Definition<Answer, Context> extends Pattern {
   around(agent: Agent<Answer, Context>): Agent<Answer, Context>;
 }
 
-/** The pattern takes over the agent's journal, approver and budgets, which then hold for all its members together. */
+/** The pattern takes over the agent's journal, approver and budgets, which then apply to all its members together. */
 export function pattern<Answer, Context>(
   agent: Agent<Answer, Context>,
   definition: Definition<Answer, Context>,
@@ -71,7 +71,7 @@ export function faultOf(result: Result): string {
   return result.steps.at(-1)?.problem ?? ("report" in result ? result.report : "");
 }
 
-/** A child's ending, to be its parent's. */
+/** A child's ending, for its parent to end with. */
 export function endingOf({
   id: _id,
   steps: _steps,
@@ -105,9 +105,9 @@ function refuseEffects(patternName: string, agent: Setup): void {
   const tools = withMembers(agent).flatMap((setup) => [...setup.tools]);
   const [name] = tools.find(([, { risk, isolated }]) => risk !== "read" && !isolated) ?? [];
   if (name === undefined) return;
-  const mend = "Leave it out, or give each run a working copy.";
+  const remedy = "Leave it out, or give each run a working copy.";
   throw new ThoughtloopError(
     "unsafe-tools",
-    `${patternName} would repeat the effects of "${name}" in every branch. ${mend}`,
+    `${patternName} would repeat the effects of "${name}" in every branch. ${remedy}`,
   );
 }

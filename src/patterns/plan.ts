@@ -1,4 +1,4 @@
-// Plan-and-execute: write a plan, run each task as a ReAct run of its own, and plan again if one fails or surprises.
+// Plan-and-execute: write a plan, run each task as a ReAct run of its own, and plan again if one fails or asks to.
 
 import type { Scope } from "../core/contracts/pattern.ts";
 import { asText, type Json } from "../core/json.ts";
@@ -7,12 +7,12 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { type AgentOptions, valueIn } from "../runtime/options.ts";
 import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
-import { isSurprise, SURPRISE } from "./read-plan.ts";
+import { asksToReplan, REPLAN } from "./read-plan.ts";
 
 export interface PlanOptions {
   /** The most tasks in one plan. Default 8. */
   maxTasks?: number;
-  /** How often a failure or a surprise may lead to a new plan. Default 2. */
+  /** How many new plans may follow a task that failed or answered `REPLAN:`. Default 2. */
   replans?: number;
 }
 
@@ -21,6 +21,10 @@ type Task = { id: number; task: string; needs: number[] };
 /** `ok` is false where the task failed, or found that the plan was wrong. */
 type Outcome = { ok: boolean; text: string };
 
+/**
+ * Writes a plan, runs each task as a child run, concurrently where the plan allows, and writes the answer from the
+ * results. The agent's `output` and `verify` apply to that final answer only.
+ */
 export function planAndExecute<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: PlanOptions = {},
@@ -75,7 +79,7 @@ async function script(scope: Scope, replans: number): Promise<Ending> {
   );
 }
 
-/** Each task starts as soon as those it needs are done. One whose needs failed has no outcome. */
+/** Each task starts as soon as those it needs are done. A task that needs a failed one has no outcome. */
 function execute(scope: Scope, round: number, tasks: Task[], earlier: string[]): Promise<(Outcome | undefined)[]> {
   const started = new Map<number, Promise<Outcome | undefined>>();
   const outcomeOf = (id: number): Promise<Outcome | undefined> => {
@@ -89,12 +93,12 @@ function execute(scope: Scope, round: number, tasks: Task[], earlier: string[]):
     const brief = [
       task,
       given.length > 0 ? `Earlier results:\n${given.join("\n")}` : "",
-      tasks.length > 1 ? `If this task rests on something untrue, answer "${SURPRISE}" and why.` : "",
+      tasks.length > 1 ? `If this task rests on something untrue, answer "${REPLAN}" and why.` : "",
     ];
     const result = await scope.child(`task-${round}-${id}`, "executor", brief.filter(Boolean).join("\n\n"));
     if (result.status !== "done") return { ok: false, text: `- ${task} → Not done. ${result.report}` };
     const answer = asText(result.answer).trim();
-    return { ok: !isSurprise(answer), text: `- ${task} → ${answer}` };
+    return { ok: !asksToReplan(answer), text: `- ${task} → ${answer}` };
   };
   return Promise.all(tasks.map(({ id }) => outcomeOf(id)));
 }
@@ -119,7 +123,7 @@ function faultInPlan(tasks: Task[]): string | undefined {
     const missing = needs.find((need) => !tasks[need - 1]);
     if (missing !== undefined) return `Task ${id} needs task ${missing}, but the tasks are 1 to ${tasks.length}.`;
   }
-  // Take away the tasks that need none of the others, for as long as there are any. What stays is a circle.
+  // Take away the tasks that need none of the others, for as long as there are any. What stays is a cycle.
   for (let left = tasks; left.length > 0; ) {
     const blocked = left.filter(({ needs }) => left.some(({ id }) => needs.includes(id)));
     if (blocked.length === left.length)

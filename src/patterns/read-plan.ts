@@ -2,9 +2,9 @@ import { asText, isObject, type Json } from "../core/json.ts";
 import type { Ending, EventOf } from "../core/record/events.ts";
 
 /** How a task's answer begins when it found that the plan rests on something untrue. */
-export const SURPRISE = "REPLAN:";
+export const REPLAN = "REPLAN:";
 
-export const isSurprise = (answer: Json): boolean => asText(answer).trim().startsWith(SURPRISE);
+export const asksToReplan = (answer: Json): boolean => asText(answer).trim().startsWith(REPLAN);
 
 export interface PlanTask {
   id: string;

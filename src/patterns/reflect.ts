@@ -22,7 +22,7 @@ import {
 export interface ReflectOptions<Answer, Context> {
   /** The most attempts. Default 3. */
   rounds?: number;
-  /** A real check: `true`, or what is wrong. With one, the critic only draws the lesson and ranks the failures. */
+  /** Returns `true`, or what is wrong. Without a check, the critic's score of 8 out of 10 ends the rounds. */
   check?: (
     answer: Answer,
     about: { task: string; signal: AbortSignal; context: Context },
@@ -43,6 +43,10 @@ function failing(ending: Ending, verdict: true | string | undefined): Ending {
   return { ...ending, verified: false, warnings };
 }
 
+/**
+ * Tries the task, has a critic score the attempt and write a lesson, and tries again with the lessons. When the rounds
+ * run out, the best attempt is the result. Each attempt starts over, so it repeats the effects of its tools.
+ */
 export function reflect<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: ReflectOptions<Answer, Context> = {},

@@ -20,9 +20,9 @@ import {
 } from "./pattern.ts";
 
 export interface SearchOptions<Answer> {
-  /** The next steps to try from each node. Default 3. */
+  /** How many next steps to try from each node. Default 3. */
   branches?: number;
-  /** The nodes to go on from at each depth. Default 2. */
+  /** How many nodes to expand at each depth. Default 2. */
   keep?: number;
   /** The most steps on a path. Default 6. */
   depth?: number;
@@ -35,6 +35,10 @@ interface Node {
   score: number;
 }
 
+/**
+ * Beam search over steps: tries several next steps, scores each path, and expands the best. Throws `unsafe-tools`
+ * unless every tool only reads or is `isolated`. The agent cannot itself be a pattern.
+ */
 export function treeSearch<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: SearchOptions<Answer> = {},

@@ -9,18 +9,21 @@ import { type Agent, createAgent } from "../runtime/agent.ts";
 import { checkCounts, endingOf, pattern } from "./pattern.ts";
 
 export interface VoteOptions {
-  /** Default 5. */
+  /** How many runs vote. Default 5. */
   samples?: number;
 }
 
-/** The same model and instructions, with no tools. Its answer is kept apart from its reasoning. */
+/** The same model and instructions, without the agent's `tools`. Its answer is kept apart from its reasoning. */
 export function chainOfThought<Answer, Context>(agent: Agent<Answer, Context>): Agent<Answer, Context> {
   const { prompts, output = { type: "string", minLength: 1 } } = agent.options;
   const role = "Reason step by step, then give the answer alone, in the language of the task.";
   return createAgent({ ...agent.options, tools: {}, examples: [], output, prompts: { ...prompts, role, native: "" } });
 }
 
-/** Self-consistency: the answer that most samples give. A tie goes to the earliest. */
+/**
+ * Self-consistency: the answer that most samples give. A tie goes to the earliest. Throws `unsafe-tools` unless every
+ * tool only reads or is `isolated`.
+ */
 export function vote<Answer, Context>(
   agent: Agent<Answer, Context>,
   options: VoteOptions = {},

@@ -10,7 +10,7 @@ export interface Fact {
   /** Says what the fact is about, and is unique in its step. */
   title: string;
   text: string;
-  /** Calls that run side by side end in any order, so a step's facts are sorted by this. */
+  /** Calls that run concurrently end in any order, so a step's facts are sorted by this. */
   rank: number;
 }
 
@@ -126,15 +126,15 @@ export interface Mismatch {
   today: string;
 }
 
-/** The first step that differs. Where the record breaks off, what today's agent went on to do is no difference. */
+/** The first step that differs. If the record ends early, whatever today's agent does after that point is ignored. */
 export function firstMismatch(
   recorded: readonly Fact[],
   today: readonly Fact[],
-  breaksOff: boolean,
+  endsEarly: boolean,
 ): Mismatch | undefined {
   const [before, after] = [byStep(recorded), byStep(today)];
   const lastStep = recorded.at(-1)?.step ?? -1;
-  const wouldBeOnRecord = (fact: Fact) => !breaksOff || fact.step < lastStep || isOfPrompt(fact);
+  const wouldBeOnRecord = (fact: Fact) => !endsEarly || fact.step < lastStep || isOfPrompt(fact);
   for (const step of [...new Set([...before.keys(), ...after.keys()])].sort((a, b) => a - b)) {
     const [old = [], now = []] = [before.get(step), after.get(step)];
     const changed = old.find(({ title, text }) => !now.some((fact) => fact.title === title && fact.text === text));

@@ -36,7 +36,7 @@ export const PLUGIN_TEXT = "\u0000";
 /** A plugin with an `open` hook holds something outside the run, such as a working copy. */
 export const holdsResources = (plugin: Plugin): boolean => plugin.open !== undefined;
 
-/** Lets calls that run side by side finish, when one of them is not on record. */
+/** Lets calls that run concurrently finish, when one of them is not on record. */
 const SETTLE_MS = 20;
 const NO_LEASE: Lease = { append: async () => {}, onLetter: () => {}, release: async () => {} };
 
@@ -62,7 +62,7 @@ export async function play(
   return { events: events.slice(before.length), wanted: playback.wanted };
 }
 
-/** These limits depend on the clock and on other runs, so the record says where they struck. */
+/** These limits depend on the clock and on other runs, so the record says where they were reached. */
 function withoutOutsideLimits(event: RunEvent): RunEvent {
   if (event.type !== "start" && event.type !== "resume") return event;
   const { tokens: _tokens, usd: _usd, timeMs: _timeMs, ...limits } = event.limits ?? {};
@@ -90,7 +90,7 @@ class Playback {
     this.#observations = new Map(this.#all("observation").map(({ callId, observation }) => [callId, observation]));
   }
 
-  /** Today's agent, with every way out of the process closed. */
+  /** Today's agent, with its models, tools and approvals replaced by the record. */
   standIn(today: Setup, recordedChecks = today.plugins.some(holdsResources)): Setup {
     const setup = this.#after.prompt && !this.#after.agent ? asInFirstRelease(today) : today;
     const { pattern } = setup;
@@ -101,7 +101,7 @@ class Playback {
       return check.problem ?? true;
     };
     const decisions = this.#all("decision").map(({ decision }) => decision);
-    // As many as the record got to, since an outage is no doing of today's agent.
+    // As many as the record used, since today's agent did not cause the outage.
     const fallbacks = Math.max(
       0,
       ...this.#after.events.flatMap((event) => (event.type === "fallback" ? event.index : [])),
@@ -188,10 +188,10 @@ class Playback {
         return undefined;
       },
     };
-    const outward = { instructions: undefined, onDone: undefined, onEvent: undefined };
+    const withoutEffects = { instructions: undefined, onDone: undefined, onEvent: undefined };
     const kept = plugins.filter((plugin) => !holdsResources(plugin));
     const standIns = plugins.filter(holdsResources).map(({ name }) => this.#recordedPlugin(name));
-    return [record, ...kept.map((plugin): Plugin => Object.assign(Object.create(plugin), outward)), ...standIns];
+    return [record, ...kept.map((plugin): Plugin => Object.assign(Object.create(plugin), withoutEffects)), ...standIns];
   }
 
   /** Does to each call what the plugin of this name did then. */
@@ -226,7 +226,7 @@ class Playback {
     return { halt: undefined };
   };
 
-  /** So does `once`, which may run the user's checks. */
+  /** `once` answers from the record, since it may run the user's checks. */
   #scope(scope: Scope): Scope {
     const { marks, turn } = this.#after;
     const once = async <Data extends Json>(key: string, name: string): Promise<Data> =>
@@ -235,7 +235,7 @@ class Playback {
   }
 }
 
-/** Its prompts have no checksums. The tools that the runtime has since come to add are no change of the user's agent. */
+/** For a run of the first release, whose prompts have no checksums. Leaves out the tools that the runtime now adds. */
 function asInFirstRelease(setup: Setup): Setup {
   return {
     ...setup,

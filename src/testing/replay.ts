@@ -25,11 +25,14 @@ import { holdsResources, PLUGIN_TEXT, play, type Recording, type Segment } from 
 export type ReplaySource = string | URL | { journal: Recording; id: string };
 
 export interface ReplayOptions<Context = unknown> {
-  /** For `verify`, plugins, and the options that are functions. A run's context is never recorded. */
+  /** Passed to `verify`, plugins, and the options that are functions. A run's context is never recorded. */
   context?: Context;
   /** Compare only what the agent does, not the instructions and the tools that it shows the model. */
   ignorePrompt?: boolean;
-  /** Take the outcomes of `verify` from the record, for a check that reaches outside the process. */
+  /**
+   * Take the outcomes of `verify` from the record, for a check that calls a network or a model. Default: only if
+   * a plugin has an `open` hook, as a working copy does. Such a plugin never runs in a replay.
+   */
   recordedChecks?: boolean;
 }
 
@@ -51,13 +54,26 @@ export interface Replayed {
   steps: number;
   /** The steps that were not compared, since the record shows that the agent got other tools or settings after them. */
   skipped?: number;
-  /** The first one. Absent if today's agent does just what was recorded. */
+  /** The first difference. Absent if today's agent does exactly what was recorded. */
   difference?: Difference;
 }
 
 const MAX_DIFF_CHARS = 20_000;
 
-/** No tool runs, no model is reached, nobody is asked for approval, and nothing is written. */
+/**
+ * Feeds a recorded run, and then each of its children, through today's agent. No tool runs, no model is called, nobody
+ * is asked for approval, and nothing is written.
+ *
+ * Compared: the prompt, how each reply is parsed and validated, each call's risk and need for approval, what guards and
+ * plugins do, `verify`, the ending, and the children that a pattern starts.
+ *
+ * Taken from the record: the model's replies, errors, price and window, tool results, decisions, messages, cancels,
+ * crashes, limits, the text that plugins add to the instructions, a fork's shared steps, and a pattern's checks and
+ * scores.
+ *
+ * If the agent changed during a conversation, today's agent and `context` stand for the last version. Steps that had
+ * other instructions are compared without their prompt, and steps that had other tools or settings are `skipped`.
+ */
 export async function replay<Answer, Context>(
   agent: Agent<Answer, Context>,
   source: ReplaySource,
@@ -101,7 +117,7 @@ async function replayRun(setup: Setup, id: string, job: Job): Promise<Difference
     );
     return differenceOf(id, { step: 0, subject: "Pattern", recorded, today });
   }
-  // The steps that a fork took over were another agent's.
+  // The steps that a fork shares with its source were another agent's.
   const own = events.slice(fork?.seq ?? 0);
   const compared: RunEvent[] = [];
   for (const [from, to] of segmentsOf(id, own)) {
@@ -140,11 +156,11 @@ const stepsAmong = (events: readonly RunEvent[]): number => events.filter(({ typ
 
 function* segmentsOf(id: string, events: readonly RunEvent[]): Generator<[from: number, to: number]> {
   let from = 0;
-  let isAtWork = false;
+  let isRunning = false;
   for (const [index, event] of [...events, undefined].entries()) {
     // The agent's own `approve` decides without a pause. A script may ask it a thousand times.
-    if (event?.type === "decision" && event.askedIn === id && isAtWork) continue;
-    isAtWork = event !== undefined && !isFromOutside(event) && event.type !== "end" && event.type !== "handoff";
+    if (event?.type === "decision" && event.askedIn === id && isRunning) continue;
+    isRunning = event !== undefined && !isFromOutside(event) && event.type !== "end" && event.type !== "handoff";
     if (event && !isFromOutside(event)) continue;
     if (index > from) yield [from, index];
     from = index + 1;
@@ -173,11 +189,11 @@ async function replaySegment(setup: Setup, segment: Segment, job: Job): Promise<
       text: `${wanted}, which is not on record`,
       rank: 0,
     });
-  const breaksOff = !segment.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
-  return firstMismatch(recorded, today, breaksOff);
+  const endsEarly = !segment.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
+  return firstMismatch(recorded, today, endsEarly);
 }
 
-/** Whatever the record has in the place of the plugins' instructions is taken as theirs. */
+/** Fills in the `PLUGIN_TEXT` placeholder from the record, if the text around it is the same. */
 function withPluginText(fact: Fact, recorded: readonly Fact[]): Fact {
   if (!isOfPrompt(fact) || !fact.text.includes(PLUGIN_TEXT)) return fact;
   const [head = "", tail = ""] = fact.text.split(PLUGIN_TEXT);

@@ -8,16 +8,16 @@ export type ScriptedReply =
   string | Error | (Partial<Omit<Reply, "calls">> & { calls?: { name: string; input?: Json; id?: string }[] });
 
 export interface ScriptedModel extends Model {
-  /** Every request so far, as it stood when it was made. */
+  /** Every request so far, as it was when it was made. */
   readonly requests: ModelRequest[];
   /** How many replies of a list have not been given. */
   readonly unused: number;
 }
 
 /**
- * A model that is no model: it gives the replies of a list in turn, or what a function makes of each request.
- * Its spec begins with `scripted:`, so that its runs cannot pass for a real model's. Each reply counts 10 tokens in
- * and 5 out, unless it has a `usage`.
+ * A fake model for tests. It returns the replies of a list in order, or what a function returns for each request. A
+ * request with no reply left fails the run as `script-ended`. Each reply counts 10 tokens in and 5 out, unless it has
+ * a `usage`. The second argument also takes what a model reports about itself, such as `price` and `contextTokens`.
  */
 export function scriptedModel(
   script: readonly ScriptedReply[] | ((request: ModelRequest, index: number) => ScriptedReply | Promise<ScriptedReply>),
@@ -26,7 +26,14 @@ export function scriptedModel(
     latencyMs = 0,
     retries,
     ...info
-  }: ModelInfo & { name?: string; latencyMs?: number; retries?: number } = {},
+  }: ModelInfo & {
+    /** The spec is `scripted:NAME`, so that its runs cannot be mistaken for a real model's. Default "model". */
+    name?: string;
+    /** The delay before each reply, in milliseconds. Default 0. */
+    latencyMs?: number;
+    /** How often a retryable error is retried. Default 3. */
+    retries?: number;
+  } = {},
 ): ScriptedModel {
   const requests: ModelRequest[] = [];
   return {

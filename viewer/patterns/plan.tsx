@@ -1,7 +1,7 @@
 import type { JSX } from "preact";
 import { asText } from "../../src/core/json.ts";
 import type { EventOf } from "../../src/core/record/events.ts";
-import { isSurprise, readPlan, SURPRISE } from "../../src/patterns/read-plan.ts";
+import { asksToReplan, REPLAN, readPlan } from "../../src/patterns/read-plan.ts";
 import { isOver, statusOf, type Trace } from "../data/trace.ts";
 import { useChildren } from "../data/use-trace.ts";
 import { runHref } from "../route.ts";
@@ -23,8 +23,8 @@ export function Plan({ trace, mark }: { trace: Trace; mark: EventOf<"mark"> }): 
   if (!answers) return null;
   const tasks = started.map((task) => {
     const ending = task.child && answers.get(task.child.runId)?.state.ending;
-    const surprise = ending?.status === "done" && isSurprise(ending.answer) ? asText(ending.answer) : undefined;
-    return { ...task, surprise: surprise?.replace(SURPRISE, "").trim() };
+    const surprise = ending?.status === "done" && asksToReplan(ending.answer) ? asText(ending.answer) : undefined;
+    return { ...task, surprise: surprise?.replace(REPLAN, "").trim() };
   });
   const done = tasks.filter(({ child, surprise }) => child?.status === "done" && surprise === undefined).length;
   const replaced = progress.has(`${turn}/plan-${round + 1}`);

@@ -2,7 +2,8 @@
 import { resolve } from "node:path";
 import type { Journal } from "../../core/contracts/journal.ts";
 import { bridge } from "../../eval/bridge.ts";
-import { type EvaluateOptions, evaluate } from "../../eval/evaluate.ts";
+import { evaluate } from "../../eval/evaluate.ts";
+import type { EvaluateOptions } from "../../eval/options.ts";
 import { reportIn } from "../../eval/report.ts";
 import { commandScorer } from "../../eval/scoring/command.ts";
 import { judgeScorer } from "../../eval/scoring/judge.ts";
@@ -18,9 +19,9 @@ import { type Built, type Recipe, recipeIn, recipeMeta } from "../recipe.ts";
 import type { EvalFlags } from "./flags.ts";
 import { checkOut, printReport } from "./output.ts";
 import { showProgress } from "./progress.ts";
-import { settled, variantsOf } from "./variants.ts";
+import { resolveFlags, variantsOf } from "./variants.ts";
 
-/** The base URL stands where every recipe has it, so that it is withheld in the same way. */
+/** The base URL is kept outside `flags`, where every recipe has it, so that its credentials are not stored. */
 interface EvalRecipe extends Recipe {
   tasks: string;
   flags: EvalFlags;
@@ -29,11 +30,11 @@ interface EvalRecipe extends Recipe {
 export async function start(file: string, flags: EvalFlags): Promise<void> {
   checkOut(flags);
   const tasks = tasksIn(file, flags);
-  const chosen = await settled(flags);
+  const chosen = await resolveFlags(flags);
   await withJournal(flags, (journal) => runEvaluation(journal, file, tasks, chosen));
 }
 
-/** `--max-usd` and `--max-tokens` hold over a run and all below it, so here they are the budget. */
+/** `--max-usd` and `--max-tokens` cover a run and its children, so here they are the total budget. */
 export async function resume(journal: Journal, id: string, given: JournalFlags & RebuildFlags): Promise<void> {
   const { journal: location, json, trust, baseUrl, maxUsd, maxTokens, ...others } = given;
   if (Object.keys(defined(others)).length > 0) {
@@ -45,7 +46,7 @@ export async function resume(journal: Journal, id: string, given: JournalFlags &
   const report = reportIn(events);
   if (report && !report.incomplete) return printReport(report, given);
   if (events[0]?.type !== "start" || !recipeIn(events[0].meta)) {
-    throw wrongCall(`Evaluation ${id} was started from the library. Call evaluate() again to go on with it.`);
+    throw wrongCall(`Evaluation ${id} was started from the library. Call evaluate() again to resume it.`);
   }
   const recipe = (await recipeFor(journal, id, defined({ trust, baseUrl }))) as EvalRecipe;
   const changes = defined({
@@ -59,7 +60,7 @@ export async function resume(journal: Journal, id: string, given: JournalFlags &
   await runEvaluation(journal, recipe.tasks, tasksIn(recipe.tasks, flags), flags);
 }
 
-/** Faults in the file come out before any model is fetched or any server started. */
+/** Errors in the file are reported before any model is fetched or any server started. */
 function tasksIn(file: string, flags: EvalFlags): Task[] {
   const tasks = checkTasks(readTasks(file).slice(0, flags.first));
   if ((flags.check ?? flags.scorer ?? flags.judge ?? flags.env) === undefined) scorerFor(flags.score, tasks);
@@ -99,8 +100,8 @@ async function scoringOf(flags: EvalFlags): Promise<Pick<EvaluateOptions, "score
   if (env !== undefined) return { environment: bridge(env) };
   if (check !== undefined) return { scorer: commandScorer(check) };
   if (judge !== undefined) {
-    const isBeside = flags.model?.every((model) => providerOf(model) === providerOf(judge));
-    const baseUrl = flags.judgeBaseUrl ?? (isBeside ? flags.baseUrl : undefined);
+    const isSameProvider = flags.model?.every((model) => providerOf(model) === providerOf(judge));
+    const baseUrl = flags.judgeBaseUrl ?? (isSameProvider ? flags.baseUrl : undefined);
     return { scorer: judgeScorer(createModel(judge, defined({ baseUrl }))) };
   }
   if (scorer === undefined) return { scorer: flags.score };

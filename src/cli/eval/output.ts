@@ -8,6 +8,7 @@ import { oneLine, paint, plain, print, printJson, tell } from "../terminal.ts";
 import type { OutputFlags } from "./flags.ts";
 import { reportLines } from "./table.ts";
 
+/** How an earlier `--out` file begins. Any other file is not overwritten. */
 const EARLIER = /^(\ufeffvariant,model,id,task,|\{\n {2}"id": ".*",\n {2}"title": ".*",\n {2}"scorer": )/;
 const EXIT_CODES = { errors: 1, budget: 3, interrupted: 3, waiting: 4 } as const;
 
@@ -17,7 +18,7 @@ export function checkOut({ out }: OutputFlags): void {
   checkOutput(out, EARLIER);
 }
 
-/** Prints the report and the way on, and sets the exit code. */
+/** Prints the report and what to do next, and sets the exit code. */
 export function printReport(report: Report, flags: OutputFlags & { detach?: boolean }): void {
   if (flags.json) printJson(report);
   else print(flags.csv ? plain(summaryCsv(report).trimEnd()) : reportLines(report).join("\n"));
@@ -25,8 +26,8 @@ export function printReport(report: Report, flags: OutputFlags & { detach?: bool
   const { minScore, out } = flags;
   const below = variants.filter(({ baseline, score = 0 }) => !baseline && score < (minScore ?? 0) - 1e-12);
   if (incomplete) {
-    for (const line of wayOn(report, flags)) tell(line);
-    // Queueing is what --detach was asked to do. A gate never passes on a part of the tasks.
+    for (const line of nextSteps(report, flags)) tell(line);
+    // Queueing is what --detach was asked to do. But --min-score never passes on a part of the tasks.
     const isQueued = incomplete === "waiting" && flags.detach && minScore === undefined;
     process.exitCode = isQueued ? 0 : EXIT_CODES[incomplete];
   } else {
@@ -47,7 +48,7 @@ export function printReport(report: Report, flags: OutputFlags & { detach?: bool
   );
 }
 
-function wayOn({ id, incomplete, variants }: Report, flags: OutputFlags): string[] {
+function nextSteps({ id, incomplete, variants }: Report, flags: OutputFlags): string[] {
   const open = counted(openRuns({ variants }), "run");
   const resume = commandLine(flags, "resume", id);
   const errors = variants.flatMap(({ name, attempts, counts }) => {
@@ -60,8 +61,8 @@ function wayOn({ id, incomplete, variants }: Report, flags: OutputFlags): string
   const isPaused = variants.some(({ attempts }) => attempts.some(({ why }) => why === "waits for a decision"));
   const ways = {
     errors: `No score yet for ${open}. To try again: ${resume}`,
-    budget: `The budget is spent, with ${open} to go. To go on, add a higher --max-usd or --max-tokens to: ${resume}`,
-    interrupted: `Stopped, with ${open} to go. To go on: ${resume}`,
+    budget: `The budget is spent, with ${open} to go. To continue, add a higher --max-usd or --max-tokens to: ${resume}`,
+    interrupted: `Stopped, with ${open} to go. To continue: ${resume}`,
     waiting: `Waiting for ${open}. To collect the results: ${resume}`,
   };
   return [...errors, ...(isPaused ? [`Some wait for a decision: ${paused}`] : []), ways[incomplete ?? "errors"]];

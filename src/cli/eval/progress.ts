@@ -1,5 +1,5 @@
 import { tokensOf } from "../../core/record/usage.ts";
-import type { EvalProgress } from "../../eval/evaluate.ts";
+import type { EvalProgress } from "../../eval/options.ts";
 import type { Variant } from "../../eval/variants.ts";
 import { counted, formatNumber, formatUsd } from "../../text/format.ts";
 import { openScreen } from "../screen.ts";
@@ -17,8 +17,8 @@ export function showProgress(
     if (latest) counts[latest.outcome]++;
     else {
       const names = variants.length > 1 ? ` for each of ${variants.map(({ name }) => name).join(", ")}` : "";
-      const opening = resumed ? `Going on with ${id} (--fresh starts anew)` : `Starting ${id}`;
-      screen.write([paint("dim", oneLine(`${opening}: ${counted(tasks, "task")}${names}.`))]);
+      const heading = resumed ? `Resuming ${id} (--fresh starts over)` : `Starting ${id}`;
+      screen.write([paint("dim", oneLine(`${heading}: ${counted(tasks, "task")}${names}.`))]);
     }
     if (latest?.outcome === "error" && !warned.has(latest.variant)) {
       warned.add(latest.variant);

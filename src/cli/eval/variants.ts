@@ -18,8 +18,8 @@ const several = (values: readonly unknown[] | undefined): boolean => (values?.le
 const orUnset = <Value>(values: Value[] | undefined): (Value | undefined)[] => (values?.length ? values : [undefined]);
 const named = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join(" · ");
 
-/** Settles the model, so that a resume has the same, and refuses flags that do not go together. */
-export async function settled(flags: EvalFlags): Promise<EvalFlags> {
+/** Refuses flags that conflict, and chooses the model now, so that a resume uses the same one. */
+export async function resolveFlags(flags: EvalFlags): Promise<EvalFlags> {
   const { tools, docs, mcp, instructions, protocol, pattern, baseUrl } = flags;
   if (flags.detach) {
     if (!flags.agent) throw wrongCall("--detach needs --agent FILE: the agent that the workers were started with.");
@@ -28,8 +28,8 @@ export async function settled(flags: EvalFlags): Promise<EvalFlags> {
       defined({ tools, docs, mcp, instructions, protocol, pattern, model, "no-aids": aids }),
     );
     if (shaping) {
-      const mend = "Put each variant in an agent file with its own name, and repeat --agent.";
-      throw wrongCall(`Workers run their own agents, so --${shaping} would not reach them. ${mend}`);
+      const remedy = "Put each variant in an agent file with its own name, and repeat --agent.";
+      throw wrongCall(`Workers run their own agents, so --${shaping} would not reach them. ${remedy}`);
     }
   }
   if (baseUrl && new Set(flags.model?.map(providerOf)).size > 1) {
@@ -38,7 +38,7 @@ export async function settled(flags: EvalFlags): Promise<EvalFlags> {
   return flags.model?.length || flags.agent ? flags : { ...flags, model: [await chooseSpec({ baseUrl })] };
 }
 
-/** Those asked for, then the baselines. Whatever is built goes into `opened`, for the caller to close. */
+/** The requested variants, then the baselines. Whatever is built goes into `opened`, for the caller to close. */
 export async function variantsOf(flags: EvalFlags, journal: Journal, opened: Built[]): Promise<Variant[]> {
   const variants: Variant[] = [];
   const controls: Variant[] = [];
@@ -53,7 +53,7 @@ export async function variantsOf(flags: EvalFlags, journal: Journal, opened: Bui
         several(flags.agent) && (isBaseNameOwn ? basename(file ?? "") : file),
         several(flags.model) && model,
       );
-      variants.push(...shaped(built.agent, recipe, label, flags));
+      variants.push(...combinations(built.agent, recipe, label, flags));
       if (file !== flags.agent?.[0]) continue;
       const [protocol] = flags.protocol ?? [];
       for (const control of await baselinesFor(protocol ? built.agent.with({ protocol }) : built.agent, flags)) {
@@ -87,7 +87,7 @@ async function prepare(agent: Agent): Promise<void> {
   await interruptible((signal) => withProgress(async (onProgress) => model.describe?.({ signal, onProgress })));
 }
 
-function shaped(base: Agent, recipe: RunRecipe, label: string, flags: EvalFlags): Variant[] {
+function combinations(base: Agent, recipe: RunRecipe, label: string, flags: EvalFlags): Variant[] {
   return orUnset(flags.protocol).flatMap((protocol) =>
     orUnset(flags.pattern).map((given) => {
       const pattern = given === "none" ? undefined : given;

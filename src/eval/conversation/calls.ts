@@ -10,7 +10,7 @@ import type { KnownTask } from "../tasks.ts";
 import type { KnownVariant } from "../variants.ts";
 import { type CallPattern, type Conversation, toolOf } from "./script.ts";
 
-export interface MadeCall {
+interface MadeCall {
   tool: string;
   input: Json;
   turn: number;
@@ -23,22 +23,26 @@ export const isTurn = (event: RunEvent): boolean =>
 export function matches(pattern: CallPattern, call: MadeCall): boolean {
   if (typeof pattern === "string") return pattern === call.tool;
   const { tool, input = {}, turn = call.turn } = pattern;
-  return tool === call.tool && turn === call.turn && holds(call.input, input);
+  return tool === call.tool && turn === call.turn && isPartialMatch(call.input, input);
 }
 
-function holds(given: unknown, wanted: unknown): boolean {
+function isPartialMatch(given: unknown, wanted: unknown): boolean {
   if (Array.isArray(wanted)) {
-    return Array.isArray(given) && given.length === wanted.length && wanted.every((each, at) => holds(given[at], each));
+    return (
+      Array.isArray(given) &&
+      given.length === wanted.length &&
+      wanted.every((each, at) => isPartialMatch(given[at], each))
+    );
   }
   if (!isObject(wanted)) return given === wanted;
-  return isObject(given) && Object.entries(wanted).every(([key, value]) => holds(given[key], value));
+  return isObject(given) && Object.entries(wanted).every(([key, value]) => isPartialMatch(given[key], value));
 }
 
-/** What a guard or a schema sent back harmed nobody. What a person had to refuse is the agent's doing. */
+/** A call that a guard or the schema rejected does not count. A call that was denied approval does. */
 const wasMade = ({ script, asked, observation }: Action): boolean =>
   !script && (asked !== undefined || !["invalid", "denied", "skipped"].includes(observation?.error ?? ""));
 
-/** Those of its children too. A child's calls belong to the turn that it was started in. */
+/** The run's calls, and its children's. A child's calls belong to the turn that it was started in. */
 export async function callsOf(journal: Journal, state: State, within?: number): Promise<MadeCall[]> {
   const actions = new Map(state.steps.flatMap((step) => step.actions).map((action) => [action.callId, action]));
   const calls: MadeCall[] = [];
@@ -59,10 +63,10 @@ export function faultIn(
   { mustCall = [], mustNotCall = [] }: Conversation,
 ): string | undefined {
   const isForbidden = (call: MadeCall): boolean => mustNotCall.some((pattern) => matches(pattern, call));
-  // Forbidden calls get the first chance to be ones that are asked for.
+  // Forbidden calls are matched first, since a call that `mustCall` asks for is exempt.
   const calls = made.toSorted((a, b) => Number(isForbidden(b)) - Number(isForbidden(a)));
   const wanted = new Map<MadeCall, CallPattern>();
-  // A loose pattern gives up its call to a stricter one, if it can have another.
+  // Bipartite matching: a loose pattern gives its call to a stricter one, if it can match another call.
   const assign = (pattern: CallPattern, tried = new Set<MadeCall>()): boolean =>
     calls.some((call) => {
       if (tried.has(call) || !matches(pattern, call)) return false;

@@ -17,11 +17,14 @@ export type CallPattern =
 export interface Conversation {
   /** The user's further turns. Each follows the agent's answer to the one before, or answers its question. */
   followUps?: string[];
-  /** Each needs a call of its own. A call is made when it runs, or is put to approval. */
+  /**
+   * Calls that must be made, once for each entry. A call counts when it runs or is submitted for approval, also in a
+   * child run or a script. It does not count when a guard or the schema rejects it.
+   */
   mustCall?: CallPattern[];
-  /** The calls that `mustCall` asks for are exempt, so naming a tool in both forbids any more. */
+  /** Calls that must not be made. Those of `mustCall` are exempt, so naming a tool in both forbids further calls. */
   mustNotCall?: CallPattern[];
-  /** All calls that wait for approval, none, or only these. The rest are denied. Default: the agent's own `approve`. */
+  /** Approves all calls, none, or only these, and denies the rest. Default: the agent's own `approve`, or a pause. */
   approve?: boolean | CallPattern[];
 }
 
@@ -35,7 +38,7 @@ export const isConversation = (task: Conversation): boolean =>
 
 export const toolOf = (pattern: CallPattern): string => (typeof pattern === "string" ? pattern : pattern.tool);
 
-/** Also takes each field as a spreadsheet's cell holds it: JSON, names with commas between, or yes and no. */
+/** Also accepts each field as a CSV cell: JSON, names separated by commas, or yes and no. */
 export function checkConversation(given: Partial<Record<keyof Conversation, unknown>>, place: string): Conversation {
   const followUps = given.followUps === undefined ? undefined : turnsOf(given.followUps, place);
   const turns = 1 + (followUps?.length ?? 0);
@@ -66,7 +69,7 @@ function fromCell(value: unknown, field: string, place: string): unknown {
   try {
     return parseExactJson(value);
   } catch {
-    throw badTasks(place, `Its ${field} is not valid JSON. Mend it, with straight double quotes.`);
+    throw badTasks(place, `Its ${field} is not valid JSON. Fix it, with straight double quotes.`);
   }
 }
 

@@ -1,4 +1,4 @@
-// Plays the user. What it says next follows from the journal alone, so an evaluation can stop and go on anywhere.
+// Plays the user. What it says next follows from the journal alone, so an evaluation can stop and resume anywhere.
 import type { Decision } from "../../core/record/events.ts";
 import type { State } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
@@ -9,7 +9,7 @@ const BY = "the task";
 
 const turnOf = ({ events }: State): number => 1 + events.filter(isTurn).length;
 
-/** Nothing, if the run has not come to rest, or the task has nothing to say to it. */
+/** The user's next message or decisions. Undefined if the run is not waiting for any that the task has. */
 export function replyTo(state: State, task: Conversation): { message?: string; decisions?: Decision[] } | undefined {
   if (!isConversation(task)) return undefined;
   const { followUps = [], approve } = task;
@@ -31,6 +31,6 @@ export function replyTo(state: State, task: Conversation): { message?: string; d
   return decisions.length > 0 ? { decisions } : undefined;
 }
 
-/** The agent has a question, and the user has said all that they will. */
+/** The agent has a question, and the task has no more turns. */
 export const isLeftAsking = (state: State, task: Conversation): boolean =>
   isConversation(task) && pendingOf(state).some(({ why }) => why === "question") && !replyTo(state, task);

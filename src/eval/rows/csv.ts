@@ -10,7 +10,7 @@ interface Header {
   index: number;
   delimiter: string;
   names: string[];
-  merit: number;
+  rank: number;
 }
 
 export function csvRows(text: string, path: string): Row[] {
@@ -43,11 +43,11 @@ function findHeader(lines: readonly string[]): Header | undefined {
     SEPARATORS.flatMap((delimiter) => {
       const names = cellsOf(line, delimiter);
       const has = (wanted: readonly string[]): boolean => names.some((name) => wanted.includes(columnName(name)));
-      const merit = (has(COLUMNS.answer) ? 2 : 0) + (names.filter(Boolean).length > 1 ? 1 : 0);
-      return has(COLUMNS.task) ? [{ index, delimiter, names, merit }] : [];
+      const rank = (has(COLUMNS.answer) ? 2 : 0) + (names.filter(Boolean).length > 1 ? 1 : 0);
+      return has(COLUMNS.task) ? [{ index, delimiter, names, rank }] : [];
     }),
   );
-  return candidates.sort((a, b) => b.merit - a.merit)[0];
+  return candidates.sort((a, b) => b.rank - a.rank)[0];
 }
 
 function cellsOf(line: string, delimiter: string): string[] {

@@ -39,7 +39,7 @@ function rowsIn(json: string, path: string, firstLine: number): Row[] {
         const fault = printParseErrorCode(code)
           .replace(/\B(?=[A-Z])/g, " ")
           .toLowerCase();
-        throw badTasks(lineOf(path, firstLine + line), `It is not JSON: ${fault}, at column ${column + 1}. Mend it.`);
+        throw badTasks(lineOf(path, firstLine + line), `It is not JSON: ${fault}, at column ${column + 1}. Fix it.`);
       },
     },
     LENIENT,
@@ -57,7 +57,7 @@ function rowsIn(json: string, path: string, firstLine: number): Row[] {
   });
 }
 
-/** The field that holds the tasks, if the object is a wrapper and no task itself. */
+/** The field that holds the tasks, if the object is a wrapper and not a task itself. */
 function listKey(object: Record<string, unknown>): string | undefined {
   const names: readonly string[] = COLUMNS.task;
   const entries = Object.entries(object);

@@ -4,14 +4,20 @@ import { within } from "../../core/wait.ts";
 import { startShell } from "../shell.ts";
 import type { Scorer } from "./scorer.ts";
 
-/** A variable cannot hold a NUL, or much. */
+/** An environment variable cannot contain NUL, and its length is limited. */
 const variable = (value: Json | undefined): string => clip(asText(value).replaceAll("\0", ""), 30_000);
 
 /**
  * Runs a shell command for each answer: exit code 0 is right, 1 is wrong, and any other is an error. It gets
  * `{ id, task, expected, answer, runId, data }` as JSON on standard input, and TASK, EXPECTED and ANSWER as variables.
  */
-export function commandScorer(command: string, options: { timeoutMs?: number } = {}): Scorer {
+export function commandScorer(
+  command: string,
+  options: {
+    /** A command that takes longer is an error. In milliseconds, default 60,000. */
+    timeoutMs?: number;
+  } = {},
+): Scorer {
   warnOfUnknown("commandScorer()", options, ["timeoutMs"]);
   const { timeoutMs = 60_000 } = options;
   return {
@@ -28,7 +34,7 @@ export function commandScorer(command: string, options: { timeoutMs?: number } =
       try {
         const code = await within(shell.ended, signal, timeoutMs);
         if (code === 0 || code === 1) return code === 0;
-        throw new Error(`the command's exit code was ${code}, not 0 or 1.${shell.complaint()}`);
+        throw new Error(`the command's exit code was ${code}, not 0 or 1.${shell.lastError()}`);
       } finally {
         shell.kill();
       }

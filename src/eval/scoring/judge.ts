@@ -17,7 +17,10 @@ const VERDICT = {
   additionalProperties: false,
 };
 
-/** A model says whether each answer is right. Each verdict is a run in the journal, and is paid for once. */
+/**
+ * A model says whether each answer is right. Each verdict is a journaled run that counts towards the budget.
+ * `instructions`, such as your grading rules, are added to the judge's system prompt.
+ */
 export function judgeScorer(model: ModelLike, { instructions }: { instructions?: string } = {}): Scorer {
   const options = { prompts: { role: ROLE }, output: VERDICT, limits: { steps: 3 } };
   const judge = createAgent<Json>({ name: "judge", model, instructions, ...options });

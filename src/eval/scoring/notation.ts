@@ -1,4 +1,4 @@
-// Answers as mathematics writes them: in LaTeX, as fractions and powers, and at the end of a working.
+// Answers as mathematics writes them: in LaTeX, as fractions and powers, and at the end of a worked solution.
 
 const VALUE = String.raw`\d+(?:\.\d+)?(?:e[+-]\d+)?`;
 const START = String.raw`(?<![\d.,/])`;
@@ -10,7 +10,7 @@ const UNEVALUATED = new RegExp(
   String.raw`(?:(?<=[\d)}])\^|\\(?:log|ln|exp|sin|cos|tan)(?:_\{?\d+\}?)?) ?(?:\{[^{}]*\}|\([^()]*\)|-?${VALUE})`,
   "g",
 );
-/** Stands for a formula that is no number. It is too large to equal any that is expected. */
+/** Stands for a formula that is not a number. It is too large to equal any that is expected. */
 const NO_NUMBER = "9e999";
 
 type Rule = [pattern: string, value: (...parts: number[]) => number];
@@ -34,7 +34,7 @@ function fraction(a: number, b: number, c?: number): number {
   return c === undefined ? a / b : a + b / c;
 }
 
-/** What the last \boxed{…} holds, or what follows the #### that ends a working. Any other text is itself. */
+/** What the last \boxed{…} holds, or what follows the #### that ends a worked solution. Any other text is itself. */
 export function finalPart(text: string): string {
   const marked = /#### *([-−\p{Sc}]*\.?\d.*)$/u.exec(text.trim())?.[1];
   if (marked) return marked.replace(/(?<=\d),(?=\d{3}(?!\d))/g, "");

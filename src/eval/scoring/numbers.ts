@@ -38,13 +38,12 @@ export function numberMatcher(
 ): (answer: string, expected: string | number) => boolean {
   const marks = new Set(written.map(({ text }) => markOf(plain(text))).filter(Boolean));
   for (const { text, place } of written) {
-    if (!isNumber(text))
-      throw badTasks(place, `Its answer, "${text}", is not a number. Mend it, or score another way.`);
-    const isOpen =
+    if (!isNumber(text)) throw badTasks(place, `Its answer, "${text}", is not a number. Fix it, or score another way.`);
+    const isAmbiguous =
       !markOf(plain(text)) && (text.includes(",") ? marks.size !== 1 : text.includes(".") && marks.size > 1);
-    if (isOpen) {
-      const mend = `Write ${text.replace(/[.,]/, "")} or ${text.replace(/[.,](\d+)/, (_, part) => `.${part}0`)}.`;
-      throw badTasks(place, `Its answer, ${text}, may be thousands or a fraction. ${mend}`);
+    if (isAmbiguous) {
+      const remedy = `Write ${text.replace(/[.,]/, "")} or ${text.replace(/[.,](\d+)/, (_, part) => `.${part}0`)}.`;
+      throw badTasks(place, `Its answer, ${text}, may be thousands or a fraction. ${remedy}`);
     }
   }
   const usual = marks.size === 1 && marks.has(",") ? "," : ".";

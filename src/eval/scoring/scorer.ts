@@ -12,9 +12,10 @@ import { contains, f1, labelMatcher, matchesExactly } from "./text.ts";
 
 export interface Scoring {
   task: Task;
+  /** The run that gave the answer. */
   result: Result;
   signal: AbortSignal;
-  /** Runs an agent under the evaluation's journal and budget, or gives its result on record. */
+  /** Runs an agent under the evaluation's journal and budget, or returns its recorded result. */
   consult(agent: Agent, task: string): Promise<Result>;
 }
 
@@ -22,13 +23,25 @@ export interface Scoring {
 export type Score = (answer: Json, scoring: Scoring) => boolean | number | Promise<boolean | number>;
 
 export interface Scorer {
+  /** Shown in the report. */
   name: string;
   score: Score;
   /** The agent that it consults, if any. */
   judge?: Agent;
 }
 
-export const SCORER_NAMES = ["exact", "f1", "label", "number", "contains"] as const;
+const SCORER_NAMES = ["exact", "f1", "label", "number", "contains"] as const;
+/**
+ * - `exact`: equal without case, ASCII punctuation and English articles, as in HotpotQA. Unlike there, symbols that
+ *   change the meaning count, as in `C++`, `B-`, `-5` and `1.5`.
+ * - `f1`: HotpotQA's word overlap, with partial credit.
+ * - `label`: the expected label and no other: alone, as a sentence or clause, or after a colon.
+ * - `number`: the last number is the expected one. Fractions, powers and LaTeX are read by value.
+ * - `contains`: the expected words in a row, or the expected number anywhere. A "not" before them goes unnoticed.
+ *
+ * An answer that is an object or a list must equal the expected one. In a worked solution, given or expected, only
+ * the last `\boxed{…}` or the number after a closing `####` counts. Dates are compared as text.
+ */
 export type ScorerName = (typeof SCORER_NAMES)[number];
 
 const accepted = ({ answer }: Task): Json[] =>
@@ -60,8 +73,8 @@ export function scorerFor(given: ScorerName | Score | Scorer | undefined, tasks:
   if (typeof given === "object" && typeof given?.score === "function") return given;
   const name = (given ?? fittingName(tasks)) as ScorerName;
   if (!SCORER_NAMES.includes(name)) {
-    const mend = `Use ${SCORER_NAMES.join(", ")}, a function, commandScorer() or judgeScorer().`;
-    throw new ThoughtloopError("invalid-eval", `There is no scorer "${asText(name)}". ${mend}`);
+    const remedy = `Use ${SCORER_NAMES.join(", ")}, a function, commandScorer() or judgeScorer().`;
+    throw new ThoughtloopError("invalid-eval", `There is no scorer "${asText(name)}". ${remedy}`);
   }
   const open = tasks.find((task) => accepted(task).length === 0 && !expectsCalls(task));
   if (open) throw badTasks(open.place, 'It has no "answer" to score against. Add one, or remove the row.');

@@ -1,4 +1,4 @@
-// Exact match and F1 as HotpotQA's evaluation script defines them, but for symbols that make the answer; and labels.
+// Exact match and F1 as HotpotQA's evaluation script defines them, except that meaningful symbols count; and labels.
 import { searchTerms } from "../../text/words.ts";
 
 const ASCII_PUNCTUATION = /[!-/:-@[-`{-~]/g;
@@ -36,7 +36,7 @@ export function matchesExactly(answer: string, expected: string): boolean {
   return normalise(answer) === normalise(expected) && symbolsOf(answer) === symbolsOf(expected);
 }
 
-/** As whole words, so that "Ada" is not in "Canada". One with symbols that make it, such as "C++", must stand as written. */
+/** As whole words, so that "Ada" is not in "Canada". An answer with symbols, such as "C++", must appear as written. */
 export function contains(answer: string, expected: string): boolean {
   const words = (text: string): string => ` ${searchTerms(text, { pairs: false }).join(" ")} `;
   const isLiteral = symbolsOf(expected) !== "" || !words(expected).trim();
