@@ -1,6 +1,20 @@
 // Replays recorded GPT-3 episodes through `thoughtloop eval`, and lists each one that ends otherwise than it did.
 //
 //   npm run eval:replay -- FOLDER        with fever.jsonl, hotpotqa.jsonl and webshop.jsonl
+//
+// The recorded replies go through the real parser, loop, guards and scorer. A tool returns the recorded observation
+// only for the recorded call. The episodes are from ysymyth/ReAct (FEVER, WebShop) and noahshinn/reflexion (HotpotQA).
+//
+// Every episode that the loop guard stops had failed, and repeats one action with one result three times. The other
+// differences come from the parser:
+//
+//   FEVER 3522    Blank lines come before Finish[…]. The paper's loop refused the reply, and we accept its right answer.
+//   FEVER 565     Blank lines come before Lookup[…]. We make the call, but the recording has no result for it.
+//   FEVER 5074    Text follows Lookup[…]. We make the call and drop the text, and then stop the run as a loop.
+//   FEVER 5671    "Login" is unusable in both loops.
+//   WebShop 0, 97, 148, 228, 430    A think[… is cut off. We never repair a call, but the same purchases follow.
+//
+// In FEVER 2817, 3991 and 6626 the paper's loop asked a second time for a missing action. The replay joins the replies.
 import { execFileSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";

@@ -2,6 +2,20 @@
 
     python textworld_bridge.py make FOLDER COUNT    writes cooking games, and FOLDER/tasks.jsonl
     python textworld_bridge.py                      plays the `game` of each task
+
+For example:
+
+    python textworld_bridge.py make games 20
+    thoughtloop eval games/tasks.jsonl --env "python textworld_bridge.py" --max-steps 30
+
+To attach another environment, keep `serve` and replace `Game`. Neither of these two has been run live, and both need
+data that is downloaded separately:
+
+- ALFWorld: each task names one game. On reset, open it in ALFWorld's text environment and return its first text, which
+  has the goal. On step, pass `action` on. The reward is 1 once the game is won.
+- WebShop: each task names a session. On reset, return the instruction as `task`, and `tools` named search and click.
+  On step, pass on `tool[action]`. The reward is the purchase's score. bench/replay/shop.mjs does this over recorded
+  pages.
 """
 
 import json
