@@ -2,7 +2,7 @@
 //
 //     npm run chat -- [MODEL] [--base-url URL] [--port 7328] [--data FOLDER] [--agent FILE]
 //
-// Stop it at any point and start it again: the chat goes on from the journal.
+// Stop it at any point and start it again: the chat continues from the journal.
 import { mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";

@@ -1,6 +1,6 @@
 import type { Message, ModelRequest } from "../../src/core/contracts/model.ts";
 import { ThoughtloopError } from "../../src/core/errors.ts";
-import type { Bundle, CopyStanding, RunRecord, ServerInfo } from "../../src/doors/http/shapes.ts";
+import type { Bundle, CopyStatus, RunRecord, ServerInfo } from "../../src/doors/http/shapes.ts";
 import { get, runPath, serverInfo } from "./http.ts";
 
 /** Where runs are read from: the server, or the data inside an exported file. */
@@ -10,7 +10,7 @@ interface Source {
   /** For the event at `seq`: a step, or a failed attempt at one. */
   request(id: string, seq: number): Promise<ModelRequest>;
   blob(hash: string): Promise<string>;
-  copy(id: string): Promise<CopyStanding>;
+  copy(id: string): Promise<CopyStatus>;
   diff(id: string): Promise<string>;
 }
 

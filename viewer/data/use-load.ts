@@ -41,7 +41,7 @@ export function useLoad<Value>(load: () => Promise<Value>, keys: readonly unknow
   return loaded;
 }
 
-export interface Submission {
+interface Submission {
   busy: boolean;
   error?: string;
   submit(work: () => Promise<unknown>): Promise<void>;

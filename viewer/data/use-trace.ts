@@ -5,7 +5,7 @@ import { bundle, source } from "./source.ts";
 import { addDelta, addEvent, addRecord, isLive, isOver, newTrace, statusOf, type Trace, versionOf } from "./trace.ts";
 import { type Loaded, repeat, useLoad } from "./use-load.ts";
 
-export interface Followed extends Loaded<Trace> {
+interface Followed extends Loaded<Trace> {
   refresh(): Promise<void>;
 }
 

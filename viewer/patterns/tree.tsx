@@ -88,7 +88,7 @@ function Branch({ search, node }: { search: Search; node: Node }): JSX.Element {
   return (
     <li class={search.path.includes(node) ? "winning" : isLeft ? "pruned" : undefined}>
       <a href={runHref(id, "steps", level)}>
-        <span class="score">
+        <span class="badge score">
           <span class="unseen">Score </span>
           {score === undefined ? "–" : +score.toFixed(2)}
         </span>

@@ -1,7 +1,7 @@
 // What a run did to its working copy, what the tests said of it, and what has become of it.
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
-import type { CopyStanding } from "../../src/doors/http/shapes.ts";
+import type { CopyStatus } from "../../src/doors/http/shapes.ts";
 import { bundle, source } from "../data/source.ts";
 import { isLive, statusOf, type Trace } from "../data/trace.ts";
 import { useLoad } from "../data/use-load.ts";
@@ -26,7 +26,7 @@ function isVerified({ state }: Trace): boolean {
   return last?.type === "end" && last.ending.status === "done" && last.ending.verified;
 }
 
-const STATES: Record<CopyStanding["state"], NoteProps> = {
+const STATES: Record<CopyStatus["state"], NoteProps> = {
   open: {
     icon: "file",
     title: "Not applied yet",
@@ -83,7 +83,7 @@ function Verification({ trace }: { trace: Trace }): JSX.Element {
   );
 }
 
-function Choices({ trace, copy, act }: { trace: Trace; copy: CopyStanding; act: Act }): JSX.Element {
+function Choices({ trace, copy, act }: { trace: Trace; copy: CopyStatus; act: Act }): JSX.Element {
   const { id } = trace.state;
   if (isLive(statusOf(trace))) return <p class="hint">Once the run has ended, they can be kept or discarded.</p>;
   const seen = trace.state.events.length;

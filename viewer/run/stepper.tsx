@@ -165,7 +165,7 @@ function RailRow({
   return (
     <li>
       <a href={runHref(runId, "steps", step.n)} aria-current={current ? "step" : undefined} tabIndex={current ? 0 : -1}>
-        <span class={`rail-number ${tone}`}>{step.n}</span>
+        <span class={`badge rail-number ${tone}`}>{step.n}</span>
         <span class="rail-title">
           {TONE_WORDS[tone] && <span class="unseen">{TONE_WORDS[tone]}</span>}
           {title}

@@ -2,7 +2,7 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import type { Journal } from "../../core/contracts/journal.ts";
 import { hasCode, messageOf, warn } from "../../core/errors.ts";
-import type { AcpDoor } from "../../doors/acp/index.ts";
+import type { AcpConfig } from "../../doors/acp/index.ts";
 import { loadOptional } from "../../package/optional.ts";
 import type { WorkspaceOptions } from "../../workspace/index.ts";
 import { interruptible } from "../interrupt.ts";
@@ -37,7 +37,7 @@ async function acp(flags: AcpFlags, channel: Channel): Promise<void> {
   ]);
   const command = (...words: string[]) => commandLine({ journal: journalLocation(flags) }, ...words);
   await withJournal(flags, (journal) => {
-    const serve = (agentFor: AcpDoor["agentFor"]) =>
+    const serve = (agentFor: AcpConfig["agentFor"]) =>
       interruptible((signal) =>
         serveAcp({ journal, agentFor, command, context: flags.context }, { ...channel, signal }),
       );
@@ -48,7 +48,7 @@ async function acp(flags: AcpFlags, channel: Channel): Promise<void> {
 }
 
 /** Stores the recipe of `fix`, so that `diff`, `keep` and `resume` work on its runs. */
-async function engineerIn(folder: string, flags: AcpFlags, journal: Journal): ReturnType<AcpDoor["agentFor"]> {
+async function engineerIn(folder: string, flags: AcpFlags, journal: Journal): ReturnType<AcpConfig["agentFor"]> {
   const [{ build, openWorkspace }, { chooseSpec }, { recipeMeta }] = await Promise.all([
     import("../fix-recipe.ts"),
     import("../choose-model.ts"),

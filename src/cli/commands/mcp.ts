@@ -36,8 +36,14 @@ async function mcp(flags: McpFlags, channel: Channel): Promise<void> {
   const command = (...words: string[]) => commandLine({ journal: journalLocation(flags) }, ...words);
   await withJournal(flags, (journal) =>
     withAgent(recipe, journal, (agent) => {
-      const door = { agent, description: flags.description, context: flags.context, meta: recipeMeta(recipe), command };
-      return interruptible((signal) => serveMcp(door, { ...channel, signal }));
+      const config = {
+        agent,
+        description: flags.description,
+        context: flags.context,
+        meta: recipeMeta(recipe),
+        command,
+      };
+      return interruptible((signal) => serveMcp(config, { ...channel, signal }));
     }),
   );
 }

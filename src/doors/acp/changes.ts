@@ -1,4 +1,4 @@
-// A working copy's changes reach the editor's folder only when the user says so.
+// A working copy's changes reach the editor's folder only when the user approves them.
 
 import { messageOf } from "../../core/errors.ts";
 import { counted } from "../../text/format.ts";

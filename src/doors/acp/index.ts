@@ -3,15 +3,15 @@ import { isAbsolute } from "node:path";
 import { Readable, Writable } from "node:stream";
 import * as acp from "@agentclientprotocol/sdk";
 import type { Journal } from "../../core/contracts/journal.ts";
-import { messageOf as causeOf, isThoughtloopError, ThoughtloopError } from "../../core/errors.ts";
+import { isThoughtloopError, messageOf, ThoughtloopError } from "../../core/errors.ts";
 import { onAbort } from "../../core/wait.ts";
 import { ownManifest } from "../../package/own-package.ts";
 import { Editor } from "./editor.ts";
-import { messageOf } from "./prompt.ts";
+import { userMessageOf } from "./prompt.ts";
 import { withServers } from "./servers.ts";
 import { Session, type SessionParts } from "./session.ts";
 
-export interface AcpDoor extends Pick<SessionParts, "command" | "context"> {
+export interface AcpConfig extends Pick<SessionParts, "command" | "context"> {
   journal: Journal;
   /** The agent for a session in this folder. */
   agentFor(folder: string): Promise<Pick<SessionParts, "agent" | "meta">>;
@@ -26,7 +26,7 @@ const AGENT_CAPABILITIES: acp.AgentCapabilities = {
 
 /** Serves until the editor closes `input`, or the signal aborts. Turns that are at work then are cancelled. */
 export async function serveAcp(
-  door: AcpDoor,
+  config: AcpConfig,
   { input, output, signal }: { input: Readable; output: Writable; signal: AbortSignal },
 ): Promise<void> {
   const sessions = new Map<string, { session: Session; close(): Promise<unknown> }>();
@@ -35,7 +35,7 @@ export async function serveAcp(
     if (!isAbsolute(cwd))
       throw new ThoughtloopError("invalid-request", `The cwd must be an absolute path, not ${cwd}.`);
     await close(id);
-    const own = await door.agentFor(cwd);
+    const own = await config.agentFor(cwd);
     const served = await withServers(own.agent, mcpServers, cwd);
     const editor = new Editor(connection.client, id);
     const parts = {
@@ -44,8 +44,8 @@ export async function serveAcp(
       agent: served.agent,
       meta: own.meta,
       editor,
-      command: door.command,
-      context: door.context,
+      command: config.command,
+      context: config.context,
     };
     const session = new Session({ ...parts, gone: connection.signal });
     sessions.set(id, { session, close: served.close });
@@ -73,7 +73,7 @@ export async function serveAcp(
     })
     .onRequest("session/load", async ({ params }) => {
       const { sessionId } = params;
-      if (!sessions.has(sessionId) && !(await door.journal.find(sessionId)))
+      if (!sessions.has(sessionId) && !(await config.journal.find(sessionId)))
         throw acp.RequestError.sessionNotFound(sessionId);
       const session = await open(sessionId, params).catch(explained);
       await session.load().catch((error: unknown) => close(sessionId).then(() => explained(error)));
@@ -83,7 +83,7 @@ export async function serveAcp(
       const { session } = sessions.get(params.sessionId) ?? {};
       if (!session) throw acp.RequestError.sessionNotFound(params.sessionId);
       try {
-        return { stopReason: await session.prompt(messageOf(params.prompt, session.folder), signal) };
+        return { stopReason: await session.prompt(userMessageOf(params.prompt, session.folder), signal) };
       } catch (error) {
         return explained(error);
       }
@@ -97,8 +97,8 @@ export async function serveAcp(
   await Promise.all([...sessions.keys()].map(close));
 }
 
-/** Editors show an error's message alone, so that holds the cause. */
+/** Editors show only an error's message, so the cause must be in it. */
 function explained(error: unknown): never {
   const code = isThoughtloopError(error) ? error.code : "unexpected";
-  throw new acp.RequestError(code.startsWith("invalid-") ? -32602 : -32603, causeOf(error), { code });
+  throw new acp.RequestError(code.startsWith("invalid-") ? -32602 : -32603, messageOf(error), { code });
 }

@@ -1,11 +1,12 @@
-import { basename, isAbsolute, relative } from "node:path";
+import { basename, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { ContentBlock } from "@agentclientprotocol/sdk";
 import { ThoughtloopError } from "../../core/errors.ts";
+import { isInside } from "../../workspace/copy/disk.ts";
 import type { Message } from "../conversation/turns.ts";
 
 /** A file that the user mentions is named in the text. What the editor sends of it is attached. */
-export function messageOf(blocks: readonly ContentBlock[], folder: string): Message {
+export function userMessageOf(blocks: readonly ContentBlock[], folder: string): Message {
   const attachments: Message["attachments"] = [];
   const words = blocks.flatMap((block) => {
     if (block.type === "text") return block.text;
@@ -37,6 +38,6 @@ export function messageOf(blocks: readonly ContentBlock[], folder: string): Mess
 function nameOf(uri: string, folder: string): string {
   const url = URL.parse(uri);
   if (url?.protocol !== "file:" || url.host) return uri;
-  const path = relative(folder, fileURLToPath(url));
-  return path.startsWith("..") || isAbsolute(path) ? uri : (path || ".") + url.hash;
+  const path = fileURLToPath(url);
+  return isInside(resolve(folder), path) ? (relative(folder, path) || ".") + url.hash : uri;
 }

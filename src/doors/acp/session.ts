@@ -15,7 +15,7 @@ import { watchTurn } from "../conversation/watch.ts";
 import { type Begin, Work } from "../conversation/work.ts";
 import { offerChanges } from "./changes.ts";
 import type { Editor } from "./editor.ts";
-import { said, Updates } from "./updates.ts";
+import { textUpdate, Updates } from "./updates.ts";
 
 export interface SessionParts {
   id: string;
@@ -25,7 +25,7 @@ export interface SessionParts {
   editor: Editor;
   /** Notes stored with each run. */
   meta: JsonObject;
-  /** The command with which a person does something to a run. */
+  /** Formats a `thoughtloop` command that reaches the same journal from any terminal. */
   command(...words: string[]): string;
   /** Aborts when the editor has gone. */
   gone: AbortSignal;
@@ -47,7 +47,7 @@ export class Session {
     return this.#parts.folder;
   }
 
-  /** Tells the editor all that has been said. */
+  /** Sends the whole stored conversation to the editor. */
   async load(): Promise<void> {
     const { id, agent, editor } = this.#parts;
     if (!(await agent.journal.find(id))) return;
@@ -57,9 +57,9 @@ export class Session {
       throw new ThoughtloopError("agent-changed", `${cause}. Start thoughtloop acp with that agent.`);
     }
     await reader.refresh();
-    for (const opening of reader.openings) {
-      const turn = reader.turn(opening);
-      await editor.tell(said("user_message_chunk", turn.text));
+    for (const turnStart of reader.turnStarts) {
+      const turn = reader.turn(turnStart);
+      await editor.tell(textUpdate("user_message_chunk", turn.text));
       await this.#show(reader, turn);
     }
   }
@@ -102,14 +102,14 @@ export class Session {
     const { id, agent, editor, folder, meta } = this.#parts;
     const reader = this.#reader;
     if (!reader) return this.#follow((options) => agent.run(text, { ...options, id, attachments, meta }), signal);
-    await reader.refresh(reader.lastOpening);
+    await reader.refresh(reader.lastTurnStart);
     const pending = pendingOf(reader.state);
     const [first] = pending;
     if (first?.why === "question" && attachments.length === 0) {
       const answer: Decision = { callId: first.callId, type: "answer", text, by: "editor" };
       return this.#resume({ decisions: [answer] }, signal);
     }
-    // A session that was loaded may have been left at an approval, which a message would deny unseen.
+    // A session that was loaded may have been left at an approval, which a message would deny before the user saw it.
     const own = pending.filter(({ runId, why }) => runId === id && why !== "question");
     const decisions = await editor.decide(own, folder, signal);
     return decisions && this.#resume({ decisions, message: text, attachments }, signal);
@@ -128,12 +128,12 @@ export class Session {
     try {
       await work.begun;
       const reader = this.#reader ?? (await this.#read());
-      const earlier = reader.lastOpening;
+      const earlier = reader.lastTurnStart;
       await reader.refresh(earlier);
-      const opening = reader.lastOpening;
+      const turnStart = reader.lastTurnStart;
       // A message may settle calls of the turn before it.
-      let hasOpenCalls = earlier !== opening && reader.turn(earlier).ending?.status !== "done";
-      for await (const turn of watchTurn(reader, opening, work, gone)) {
+      let hasOpenCalls = earlier !== turnStart && reader.turn(earlier).ending?.status !== "done";
+      for await (const turn of watchTurn(reader, turnStart, work, gone)) {
         if (hasOpenCalls) await this.#show(reader, reader.turn(earlier));
         await this.#show(reader, turn);
         hasOpenCalls &&= turn.steps.length === 0;

@@ -6,7 +6,7 @@ import { clip, isObject } from "../../core/json.ts";
 import type { Call } from "../../core/record/events.ts";
 import { fenced } from "../../text/fence.ts";
 import { revealHidden } from "../../text/visible.ts";
-import { shortCall } from "../conversation/asking.ts";
+import { NO_RESULT, shortCall } from "../conversation/asking.ts";
 import type { Reader } from "../conversation/reader.ts";
 import type { CallItem } from "../conversation/turns.ts";
 import { diffsOfCall } from "./diffs.ts";
@@ -49,7 +49,7 @@ export function announced({ callId, tool, input }: Call, folder: string): ToolCa
 
 export async function outcome(reader: Reader, { action, state }: CallItem, folder: string): Promise<Partial<ToolCall>> {
   const { observation } = action;
-  if (!observation) return { content: [textContent("The turn ended before this call gave a result.")] };
+  if (!observation) return { content: [textContent(NO_RESULT)] };
   const diffs = diffsOfCall(state, action.callId) ?? (observation.error ? [] : announced(action, folder).content);
   const images = await Promise.all(
     (observation.images ?? []).map(async ({ mediaType, hash }): Promise<ToolCallContent> => {

@@ -8,7 +8,7 @@ import type { Reader } from "../conversation/reader.ts";
 import type { CallItem, Turn } from "../conversation/turns.ts";
 import { announced, outcome } from "./tool-calls.ts";
 
-export function said(sessionUpdate: `${"user_message" | "agent_message" | "agent_thought"}_chunk`, text: string) {
+export function textUpdate(sessionUpdate: `${"user_message" | "agent_message" | "agent_thought"}_chunk`, text: string) {
   return { sessionUpdate, content: { type: "text", text } } as const satisfies SessionUpdate;
 }
 
@@ -34,7 +34,7 @@ export class Updates {
     const closing = closingOf(turn);
     if (closing && this.#isNew(`${turn.id}/${turn.events.findLast(({ type }) => type === "end")?.seq}`, closing)) {
       this.#thinking = undefined;
-      yield said("agent_message_chunk", closing);
+      yield textUpdate("agent_message_chunk", closing);
     }
   }
 
@@ -46,10 +46,13 @@ export class Updates {
 
   *#thought(id: string, text: string): Generator<SessionUpdate> {
     const shown = this.#shown.get(id) ?? "";
-    const goesOn = shown !== "" && text.startsWith(shown);
-    // What was read from a reply is often a part of what was shown as it came.
-    if (!this.#isNew(id, text) || (!goesOn && shown.includes(text))) return;
-    yield said("agent_thought_chunk", goesOn ? text.slice(shown.length) : this.#thinking ? `\n\n${text}` : text);
+    const continues = shown !== "" && text.startsWith(shown);
+    // The parsed thought is often a substring of the text that was already streamed.
+    if (!this.#isNew(id, text) || (!continues && shown.includes(text))) return;
+    yield textUpdate(
+      "agent_thought_chunk",
+      continues ? text.slice(shown.length) : this.#thinking ? `\n\n${text}` : text,
+    );
     this.#thinking = id;
   }
 

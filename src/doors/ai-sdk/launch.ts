@@ -1,4 +1,4 @@
-// The three ways to set a chat's run going, in this process or on workers.
+// The three ways to begin work on a chat's run, in this process or on workers.
 import { requeueFor } from "../../runs/control.ts";
 import { type Agent, hostOf, setupOf } from "../../runtime/agent.ts";
 import { detachFork, fork } from "../../runtime/entries.ts";

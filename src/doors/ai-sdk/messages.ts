@@ -2,14 +2,14 @@
 import { toBase64 } from "@exodus/bytes/base64.js";
 import type { Ending, Observation, Pending, Source, StoredAttachment } from "../../core/record/events.ts";
 import type { State } from "../../core/record/state.ts";
-import { questionOf, shortCall, warningsOf } from "../conversation/asking.ts";
+import { NO_RESULT, questionOf, shortCall, warningsOf } from "../conversation/asking.ts";
 import type { Reader } from "../conversation/reader.ts";
 import type { CallItem, Item, Turn } from "../conversation/turns.ts";
 
 export type ToolPart = {
   type: `tool-${string}`;
   toolCallId: string;
-  /** Or else the page would take the call for one of its own to run. */
+  /** Without this, `useChat` would treat the call as a client-side tool. */
   providerExecuted: true;
   input?: unknown;
 } & (
@@ -31,7 +31,7 @@ export type Part =
   | { type: "source-document"; sourceId: string; mediaType: string; title: string; filename: string }
   | ToolPart;
 
-export interface UiMessage {
+interface UiMessage {
   id: string;
   role: "user" | "assistant";
   parts: (Part | { type: "step-start" })[];
@@ -41,7 +41,7 @@ export interface UiMessage {
 /** `report` is there for every ending but an answer, and for no other. */
 type Metadata = { runId: string; status: Ending["status"] | "running"; report: string | null; warnings?: string[] };
 
-/** It names one asking of one call, so a late answer cannot settle a later question. */
+/** Includes the `seq` of the request, so a late answer cannot decide a later request about the same call. */
 export const approvalId = (callId: string, asked: number): string => `${callId}@${asked}`;
 
 export function metadataOf({ id }: State, ending: Ending | undefined): Metadata {
@@ -58,8 +58,8 @@ export async function messagesOf(reader: Reader): Promise<UiMessage[]> {
   const messages = (state.start.history ?? []).map(
     ({ role, text }, index): UiMessage => ({ id: `earlier-${index}`, role, parts: [{ type: "text", text }] }),
   );
-  for (const opening of reader.openings) {
-    const turn = reader.turn(opening);
+  for (const turnStart of reader.turnStarts) {
+    const turn = reader.turn(turnStart);
     const files = await Promise.all(turn.attachments.map((attachment) => fileOf(reader, attachment)));
     const parts = (await partsOf(reader, turn)).flatMap((step) => [{ type: "step-start" as const }, ...step]);
     messages.push(
@@ -110,8 +110,7 @@ function callPart(state: State, { id, action, pending }: CallItem, ending: Endin
   if (observation) return [{ ...part, state: "output-available", output: outputOf(observation) }];
   if (pending) return [{ ...part, state: "approval-requested", approval: requestOf(state, pending) }];
   if (!ending) return [{ ...part, state: "input-available" }];
-  if (ending.status !== "paused")
-    return [{ ...part, state: "output-error", errorText: "The turn ended before this call gave a result." }];
+  if (ending.status !== "paused") return [{ ...part, state: "output-error", errorText: NO_RESULT }];
   // The page sends its approvals only when no other call is open, so one that waits behind them is left out.
   return approval && decision ? [{ ...part, state: "approval-responded", approval }] : [];
 }

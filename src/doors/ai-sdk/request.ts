@@ -1,4 +1,4 @@
-// What a request from `useChat` asks for. Of its messages, only the last one's words, files and approvals are believed.
+// What a request from `useChat` asks for. Of its messages, only the last one's text, files and approvals are read.
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip, isObject, type Json } from "../../core/json.ts";
 import type { Message } from "../conversation/turns.ts";
@@ -16,7 +16,7 @@ export interface Place {
   count: number;
 }
 
-export type Wish =
+export type Intent =
   | { type: "send"; message: Message }
   | { type: "edit"; message: Message; place: Place }
   | { type: "regenerate"; message: Message; place?: Place; messageId?: string }
@@ -28,18 +28,18 @@ interface Sent {
   parts: Record<string, unknown>[];
 }
 
-/** What browsers call a log, a CSV file on Windows and a TypeScript file. What is not text is still refused. */
+/** The types that browsers give a log, a CSV file on Windows and a TypeScript file. Binary content is still refused. */
 const UNSURE_TYPES = ["", "application/octet-stream", "application/vnd.ms-excel", "video/mp2t"];
 
 export const invalidRequest = (cause: string) => new ThoughtloopError("invalid-request", cause);
 
-/** The other characters of a run's id would reach the children and forks of another chat. */
+/** Stricter than a run's id, whose other characters could name a child or fork of another chat. */
 export function chatId(given: unknown): string {
   if (typeof given === "string" && /^\w[\w-]{0,99}$/.test(given)) return given;
   throw invalidRequest(`A chat needs an id of up to 100 letters, digits, "_" and "-" that does not start with "-".`);
 }
 
-export async function wishOf({ messages, trigger, messageId, inputs }: Record<string, unknown>): Promise<Wish> {
+export async function intentOf({ messages, trigger, messageId, inputs }: Record<string, unknown>): Promise<Intent> {
   const last = Array.isArray(messages) && messages.every(isSent) ? messages.at(-1) : undefined;
   if (!last) throw invalidRequest('The body needs "messages", each with a role and parts, as useChat sends them.');
   if (last.role === "assistant") return { type: "decide", approvals: approvalsIn(last, inputs) };

@@ -17,11 +17,11 @@ const HEADERS = {
   "x-accel-buffering": "no",
 };
 
-interface Source {
+interface StreamSource {
   reader: Reader;
   work: Work | undefined;
-  /** Asked when the process that had the run is gone. */
-  attend(): Promise<Work | undefined>;
+  /** Called when the process that owned the run is gone. */
+  attach(): Promise<Work | undefined>;
   /** What the page has of the reply, where it continues one. */
   sent?: Part[][];
   /** What to tell the page of an error. */
@@ -30,7 +30,7 @@ interface Source {
   onWatch(work: Work, dropped: AbortSignal): void;
 }
 
-export function streamResponse(source: Source, request: Request): Response {
+export function streamResponse(source: StreamSource, request: Request): Response {
   const dropped = new AbortController();
   const frames = framesOf(source, dropped.signal);
   if (source.work) source.onWatch(source.work, dropped.signal);
@@ -53,7 +53,7 @@ export function streamResponse(source: Source, request: Request): Response {
   return new Response(body, { headers: HEADERS });
 }
 
-async function* framesOf(source: Source, signal: AbortSignal): AsyncGenerator<string, undefined> {
+async function* framesOf(source: StreamSource, signal: AbortSignal): AsyncGenerator<string, undefined> {
   const frame = (chunk: UIMessageChunk): string => `data: ${JSON.stringify(chunk)}\n\n`;
   let lastAt = Date.now();
   try {
@@ -68,15 +68,15 @@ async function* framesOf(source: Source, signal: AbortSignal): AsyncGenerator<st
   yield "data: [DONE]\n\n";
 }
 
-async function* chunksOf(source: Source, signal: AbortSignal): AsyncGenerator<UIMessageChunk[]> {
+async function* chunksOf(source: StreamSource, signal: AbortSignal): AsyncGenerator<UIMessageChunk[]> {
   const { reader } = source;
-  const opening = reader.lastOpening;
+  const turnStart = reader.lastTurnStart;
   const chunks = new Chunks(source.sent);
-  yield [{ type: "start", messageId: turnId(opening), messageMetadata: metadataOf(reader.state, undefined) }];
-  for (let { work } = source; !signal.aborted; work = await source.attend()) {
+  yield [{ type: "start", messageId: turnId(turnStart), messageMetadata: metadataOf(reader.state, undefined) }];
+  for (let { work } = source; !signal.aborted; work = await source.attach()) {
     if (work && work !== source.work) source.onWatch(work, signal);
     let ending: Ending | undefined;
-    for await (const turn of watchTurn(reader, opening, work, signal)) {
+    for await (const turn of watchTurn(reader, turnStart, work, signal)) {
       // Another process has stopped it, not knowing of this page.
       if (turn.ending && awaitsPage(reader.state)) break;
       ending = turn.ending;
@@ -88,7 +88,7 @@ async function* chunksOf(source: Source, signal: AbortSignal): AsyncGenerator<UI
   }
 }
 
-/** A report never passes for an answer, so it goes where the page shows errors. */
+/** A report must not be mistaken for an answer, so it is sent as an error. */
 function lastChunks({ state }: Reader, ending: Ending): UIMessageChunk[] {
   const messageMetadata = metadataOf(state, ending);
   if (ending.status === "done" || ending.status === "paused")

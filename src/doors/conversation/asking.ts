@@ -1,8 +1,10 @@
-// The words with which a pending call is put to a person. None of them is the model's, unless it says so.
+// The text that a person is shown about a call. It never includes the model's thought.
 import { asText, clip, isObject } from "../../core/json.ts";
 import type { Pending } from "../../core/record/events.ts";
 import { formatOrigin } from "../../text/format.ts";
 import { revealHidden } from "../../text/visible.ts";
+
+export const NO_RESULT = "The turn ended before this call gave a result.";
 
 export const questionOf = ({ input }: Pending): string => asText(isObject(input) ? input.question : input);
 

@@ -1,9 +1,9 @@
 import type { Journal } from "../../core/contracts/journal.ts";
 import { apply, findState } from "../../core/record/fold.ts";
 import type { State } from "../../core/record/state.ts";
-import { type Draft, type Opening, opensTurn, type Turn, turnOf } from "./turns.ts";
+import { type Draft, startsTurn, type Turn, type TurnStart, turnOf } from "./turns.ts";
 
-/** Keeps up with a run and its children in the journal, and gives its turns. */
+/** Reads a run and its children from the journal as they grow, and presents them as turns. */
 export class Reader {
   readonly journal: Journal;
   readonly state: State;
@@ -15,21 +15,21 @@ export class Reader {
     this.state = state;
   }
 
-  get openings(): Opening[] {
-    return this.state.events.filter(opensTurn);
+  get turnStarts(): TurnStart[] {
+    return this.state.events.filter(startsTurn);
   }
 
-  get lastOpening(): Opening {
-    return this.state.events.findLast(opensTurn) ?? this.state.start;
+  get lastTurnStart(): TurnStart {
+    return this.state.events.findLast(startsTurn) ?? this.state.start;
   }
 
-  /** Reads what is new. Of the children, it takes those from the turn `since` on. */
-  refresh(since: Opening = this.state.start): Promise<void> {
+  /** Reads new events. Children that began before the turn `since` are skipped. */
+  refresh(since: TurnStart = this.state.start): Promise<void> {
     return this.#catchUp(this.state, since.seq);
   }
 
-  turn(opening: Opening, draft?: Draft): Turn {
-    return turnOf(this.state, opening, this.#children, draft);
+  turn(turnStart: TurnStart, draft?: Draft): Turn {
+    return turnOf(this.state, turnStart, this.#children, draft);
   }
 
   async blob(hash: string): Promise<string | undefined> {
@@ -44,7 +44,7 @@ export class Reader {
       const known = this.#children.get(event.childId);
       if (known?.ending?.status === "done") continue;
       const child = known ?? (await findState(this.journal, event.childId));
-      // Users choose ids too, so a run with a child's id may be a stranger.
+      // Users choose ids too, so a run with a child's id may be unrelated.
       if (child?.start.parent?.key !== event.key) continue;
       this.#children.set(child.id, child);
       await this.#catchUp(child, 0);

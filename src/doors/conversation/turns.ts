@@ -2,6 +2,7 @@
 
 import { asText } from "../../core/json.ts";
 import type { Ending, EventOf, Pending, RunEvent, StoredAttachment } from "../../core/record/events.ts";
+import { usesToolCalls } from "../../core/record/offer.ts";
 import { actionsOf } from "../../core/record/result.ts";
 import type { Action, State } from "../../core/record/state.ts";
 import { pendingOf } from "../../core/step/approval.ts";
@@ -14,9 +15,9 @@ export interface Message {
 
 export type CallItem = { type: "call"; id: string; state: State; action: Action; pending?: Pending };
 
-/** A `claim` is text that may become the answer, and `input` the JSON of a call that is still being written. */
+/** A `proposal` is text that may become the answer, and `input` the JSON of a call that is still being written. */
 export type Item =
-  | { type: "thought" | "claim" | "answer"; id: string; text: string }
+  | { type: "thought" | "proposal" | "answer"; id: string; text: string }
   | { type: "input"; id: string; tool: string; text: string }
   | CallItem;
 
@@ -39,28 +40,30 @@ export interface Draft {
   inputs: Map<string, { tool: string; text: string }>;
 }
 
-export type Opening = EventOf<"start" | "message">;
+/** The event that holds the user's message. */
+export type TurnStart = EventOf<"start" | "message">;
 type Children = ReadonlyMap<string, State>;
 
-export const opensTurn = (event: RunEvent): event is Opening =>
+export const startsTurn = (event: RunEvent): event is TurnStart =>
   event.type === "start" || (event.type === "message" && !event.steer);
 
-export const turnId = ({ seq, at }: Opening): string => `${at.toString(36)}-${seq}`;
+export const turnId = ({ seq, at }: TurnStart): string => `${at.toString(36)}-${seq}`;
 
-export function turnOf(state: State, opening: Opening, children: Children, draft?: Draft): Turn {
-  const later = state.events.slice(opening.seq);
-  const next = later.findIndex(opensTurn);
+export function turnOf(state: State, turnStart: TurnStart, children: Children, draft?: Draft): Turn {
+  const later = state.events.slice(turnStart.seq);
+  const next = later.findIndex(startsTurn);
   const events = next < 0 ? later : later.slice(0, next);
   const ending = next < 0 ? state.ending : pastEnding(events);
   const steps = stepsIn(state, events, children, next < 0 ? pendingOf(state) : []);
-  const id = turnId(opening);
+  const id = turnId(turnStart);
 
-  const claim = next < 0 && !ending && speaksPlainly(state) ? (state.turn.proposed ?? state.turn.accepted) : undefined;
-  if (claim) steps.at(-1)?.push({ type: "claim", id, text: asText(claim.answer) });
+  const proposal =
+    next < 0 && !ending && answersInPlainText(state) ? (state.turn.proposed ?? state.turn.accepted) : undefined;
+  if (proposal) steps.at(-1)?.push({ type: "proposal", id, text: asText(proposal.answer) });
   if (ending?.status === "done") steps.at(-1)?.push({ type: "answer", id, text: asText(ending.answer) });
   if (next < 0 && draft?.step === state.steps.length + 1) steps.push(draftItems(state, draft));
-  const text = opening.type === "start" ? opening.task : opening.text;
-  return { id, text, attachments: opening.attachments ?? [], events, steps, ending };
+  const text = turnStart.type === "start" ? turnStart.task : turnStart.text;
+  return { id, text, attachments: turnStart.attachments ?? [], events, steps, ending };
 }
 
 function pastEnding(events: readonly RunEvent[]): Ending {
@@ -104,16 +107,15 @@ function thoughts({ id }: State, step: number, ...texts: string[]): Item[] {
 }
 
 /** Whether a reply without a call is the answer, word for word. */
-function speaksPlainly({ prompt }: State): boolean {
-  if (!prompt || prompt.mustFinish || prompt.aids?.length) return false;
-  return ["native", "thinking", "act"].includes(prompt.protocol);
+function answersInPlainText({ prompt }: State): boolean {
+  return prompt !== undefined && usesToolCalls(prompt) && !prompt.mustFinish && !prompt.aids?.length;
 }
 
 function draftItems(state: State, draft: Draft): Item[] {
   const text = state.prompt?.protocol === "structured" ? "" : draft.text.trim();
-  const isClaim = speaksPlainly(state) && draft.inputs.size === 0;
-  const items = thoughts(state, draft.step, draft.reasoning.trim(), isClaim ? "" : text);
-  if (isClaim && text) items.push({ type: "claim", id: "draft", text });
+  const isProposal = answersInPlainText(state) && draft.inputs.size === 0;
+  const items = thoughts(state, draft.step, draft.reasoning.trim(), isProposal ? "" : text);
+  if (isProposal && text) items.push({ type: "proposal", id: "draft", text });
   if (state.ending) return items;
   for (const [id, input] of draft.inputs) if (input.tool !== "finish") items.push({ type: "input", id, ...input });
   return items;

@@ -1,20 +1,20 @@
 import { onAbort, sleep } from "../../core/wait.ts";
 import type { Reader } from "./reader.ts";
-import type { Opening, Turn } from "./turns.ts";
+import type { Turn, TurnStart } from "./turns.ts";
 import type { Work } from "./work.ts";
 
-/** The journal's watcher tells neither of a child's events nor of an owner that has died. */
+/** `journal.watch` reports neither a child's events nor an owner's death, so those are polled for. */
 const POLL_MS = 1000;
-/** Each look costs the length of the turn, so deltas are taken together. */
+/** Rebuilding a turn takes time in proportion to its length, so deltas are batched. */
 const BATCH_MS = 20;
 
 /**
- * A turn as it stands, again whenever it may have changed, until nobody works on it. Without `work`, another process
- * does. A reader that is slow misses the states in between, and holds nothing up.
+ * Yields a turn whenever it may have changed, until it ends or loses its owner. Without `work`, the owner is another
+ * process. A slow consumer skips intermediate states and never delays the run.
  */
 export async function* watchTurn(
   reader: Reader,
-  opening: Opening,
+  turnStart: TurnStart,
   work: Work | undefined,
   signal: AbortSignal,
 ): AsyncGenerator<Turn> {
@@ -33,18 +33,18 @@ export async function* watchTurn(
       if (!news.any) await new Promise<void>((resolve) => Object.assign(news, { wake: resolve }));
       if (!news.stored) await sleep(BATCH_MS, signal);
       news.any = false;
-      const isLeft = work ? work.isOver : await isUnattended(reader);
-      news.stored ||= isLeft;
+      const isReleased = work ? work.isOver : await isOwnerless(reader);
+      news.stored ||= isReleased;
       // A draft must not be ahead of the state.
       while (news.stored) {
         news.stored = false;
-        await reader.refresh(opening);
+        await reader.refresh(turnStart);
       }
-      // An ending counts here once the run is let go, so that whoever has seen it can go on at once.
-      if (work && !isLeft && state.ending) continue;
-      const turn = reader.turn(opening, work?.draft);
+      // Yield an ending only after the run is released, so that the client can resume it at once.
+      if (work && !isReleased && state.ending) continue;
+      const turn = reader.turn(turnStart, work?.draft);
       yield turn;
-      if (isLeft || turn.ending || reader.lastOpening !== opening) break;
+      if (isReleased || turn.ending || reader.lastTurnStart !== turnStart) break;
     }
     if (work?.isOver) await work.result;
   } finally {
@@ -54,7 +54,7 @@ export async function* watchTurn(
   }
 }
 
-async function isUnattended({ journal, state }: Reader): Promise<boolean> {
+async function isOwnerless({ journal, state }: Reader): Promise<boolean> {
   const run = await journal.find(state.id);
   return !run?.owned && run?.status !== "queued" && run?.status !== "waiting";
 }

@@ -10,7 +10,7 @@ export type Begin = (options: DriveOptions) => Promise<Result<unknown>>;
 /** A run at work in this process, with the one thing that the journal cannot tell: the reply that is arriving. */
 export class Work {
   readonly result: Promise<Result<unknown>>;
-  /** Resolves once the run is taken up, and rejects if it is refused. */
+  /** Resolves at the run's first event, and rejects if the run cannot start or resume. */
   readonly begun: Promise<unknown>;
   /** Never rejects. */
   readonly settled: Promise<void>;
@@ -24,16 +24,16 @@ export class Work {
   constructor(id: string, begin: Begin, context: unknown) {
     this.#id = id;
     const heard = new Promise((resolve) => this.watch(resolve));
-    this.result = begin({ signal: this.#controller.signal, context, onEvent: (event) => this.#hear(event) });
+    this.result = begin({ signal: this.#controller.signal, context, onEvent: (event) => this.#onEvent(event) });
     this.begun = Promise.race([heard, this.result]);
     this.settled = Promise.allSettled([this.begun, this.result]).then(() => {
       this.isOver = true;
-      this.#tell(true);
+      this.#notify(true);
     });
   }
 
   /** Whether a call that does more than read is running, in the run or below it. */
-  get isInEffect(): boolean {
+  get isRunningEffect(): boolean {
     return this.#effects.size > 0;
   }
 
@@ -42,13 +42,13 @@ export class Work {
     return this.settled;
   }
 
-  /** Returns the way to stop watching. */
+  /** Returns a function that stops watching. */
   watch(watcher: (isStored: boolean) => void): () => void {
     this.#watchers.add(watcher);
     return () => this.#watchers.delete(watcher);
   }
 
-  #hear(event: LiveEvent): void {
+  #onEvent(event: LiveEvent): void {
     if (event.type === "action") this.#effects.add(event.callId);
     if (event.type === "observation") this.#effects.delete(event.callId);
     if (event.runId === this.#id && event.type === "model-error") this.draft = undefined;
@@ -62,10 +62,10 @@ export class Work {
         draft.inputs.set(event.callId, { tool: event.tool, text });
       }
     }
-    this.#tell("seq" in event);
+    this.#notify("seq" in event);
   }
 
-  #tell(isStored: boolean): void {
+  #notify(isStored: boolean): void {
     for (const watcher of this.#watchers) watcher(isStored);
   }
 }

@@ -4,9 +4,9 @@ import type { Journal } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { workingCopyState } from "../../workspace/diff.ts";
 import { discardChanges, keepChanges, openChanges } from "../../workspace/keep.ts";
-import type { CopyStanding } from "./shapes.ts";
+import type { CopyStatus } from "./shapes.ts";
 
-export async function copyStanding(journal: Journal, id: string): Promise<CopyStanding> {
+export async function copyStatus(journal: Journal, id: string): Promise<CopyStatus> {
   const events = await journal.read(id);
   const state = workingCopyState(events, id);
   if (!state) throw new ThoughtloopError("no-working-copy", `Run ${id} has no working copy.`);
@@ -20,10 +20,10 @@ export async function copyStanding(journal: Journal, id: string): Promise<CopySt
   }
 }
 
-/** With `seen`, the `seq` of the last event that the person saw, changes made since are not settled unseen. */
+/** `seen` is the `seq` of the last event that the person saw. If the run has later events, nothing is done. */
 export async function settle(journal: Journal, id: string, how: "keep" | "discard", seen?: number): Promise<void> {
   if (seen !== undefined && (await journal.read(id, seen)).length > 0) {
-    throw new ThoughtloopError("run-changed", `Run ${id} has gone on since you looked. Read its changes again.`);
+    throw new ThoughtloopError("run-changed", `Run ${id} has continued since you looked. Read its changes again.`);
   }
   await (how === "keep" ? keepChanges : discardChanges)(journal, id);
 }

@@ -14,11 +14,19 @@ import type { Bundle, RequestChange } from "./shapes.ts";
 import { withoutLocalNotes, withoutReasoning } from "./shareable.ts";
 
 export interface ExportOptions {
-  /** `false` leaves out thoughts and reasoning, and with them requests and raw replies. */
+  /**
+   * Default `true`. With `false`, thoughts and reasoning are removed from the file's data, along with whatever may quote
+   * them: requests, raw replies, a script's code, guards' messages, summaries, reports, the messages of failures, and all
+   * but the first line of a child's task. A check's findings and a denial's reason are removed only if they quote the
+   * start of a thought. Tool calls, their results and answers stay, and so do a pattern's plans and critiques.
+   */
   reasoning?: boolean;
 }
 
-/** A run and its children as one HTML file, which needs no server and loads nothing. */
+/**
+ * A run as one HTML file, which needs no server and makes no connections. It includes the run's children, attachments,
+ * whole tool outputs and diff, but not its `meta`. An evaluation's file has its report, but not its runs.
+ */
 export async function exportHtml(journal: Journal, id: string, options: ExportOptions = {}): Promise<string> {
   warnOfUnknown("exportHtml()", options, ["reasoning"]);
   const { reasoning = true } = options;

@@ -17,7 +17,7 @@ const HEADERS: Record<number, Record<string, string>> = {
   429: { "retry-after": "1" },
 };
 
-/** Our own errors name their cause and are safe to show. Of any other, only `onError` hears. */
+/** Our own errors name their cause and are safe to show. Any other goes only to `onError`. */
 export function failureOf(thrown: unknown, onError: (error: unknown) => void) {
   const error = isThoughtloopError(thrown)
     ? { code: thrown.code, message: thrown.message }

@@ -1,5 +1,6 @@
 // One run's events for all the clients that follow it. Each client is only a position in them, and nothing is read or
-// serialised until one asks for it. So 500 clients cost one read, and one that stops reading costs none.
+// serialised until one asks for it. So 500 clients cost one read, and one that stops reading costs none. The events
+// stay in memory until the last client disconnects.
 
 import type { Journal } from "../../core/contracts/journal.ts";
 import type { LiveEvent, RunEvent } from "../../core/record/events.ts";
@@ -17,13 +18,13 @@ export interface Position {
 export class Feed {
   clients = 0;
   closed = false;
-  /** The last event is an ending that waits for nobody. */
+  /** The last event is an ending other than a pause. */
   over = false;
   readonly #journal: Journal;
   readonly #id: string;
-  /** An event gives way to its frame when it is first sent. */
+  /** Each event is replaced by its serialised frame when it is first sent. */
   readonly #entries: (RunEvent | string)[] = [];
-  /** The frames of the token deltas since the last event. They have no id, since they cannot be had again. */
+  /** The frames of the token deltas since the last event. They have no id, since they are not stored. */
   #deltas: string[] = [];
   #reading: Promise<void> | undefined;
   #batch: NodeJS.Timeout | undefined;

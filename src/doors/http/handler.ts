@@ -14,12 +14,16 @@ import { Streams } from "./streams.ts";
 import { writeRoutes } from "./write-routes.ts";
 
 export interface Handler {
+  /** Answers a request for the viewer's page or the API. */
   fetch(request: Request): Promise<Response>;
   /** Cancels the runs in flight, which can be resumed later, and ends the event streams. The journal stays open. */
   close(): Promise<void>;
 }
 
-/** The viewer and the API as a fetch handler, for a server of your own. */
+/**
+ * The viewer and the API as a fetch handler, for a server of your own. The viewer opens at `BASE_PATH/#/?token=TOKEN`,
+ * and keeps the token in the browser's local storage. Its page cannot be framed.
+ */
 export function createHandler<Answer, Context>(options: HandlerOptions<Answer, Context>): Handler {
   warnOfUnknown("createHandler()", options, [
     "agent",

@@ -49,18 +49,18 @@ export class Launcher {
   async resume(request: Request, id: string, given: Reopening = {}): Promise<Receipt> {
     const { journal, agent } = this.#settings;
     // A run that was started in a process may need code that no worker has.
-    if (!(await this.#letGo(id))?.detached || !journal.hasQueue) {
+    if (!(await this.#whenReleased(id))?.detached || !journal.hasQueue) {
       return this.#launch(request, (agent, options) => agent.resume(id, { ...given, ...options }));
     }
     await (agent ? requeueFor(setupOf(agent).redact, journal, id, given) : requeue(journal, id, given));
     return { id };
   }
 
-  /** The decision is recorded whether or not this server can take the run further. */
+  /** The decision is recorded whether or not this server can continue the run. */
   async decide(request: Request, id: string, { asked, ...decision }: Decision & { asked?: number }): Promise<Receipt> {
     const { journal, agent } = this.#settings;
     const rootId = await rootOf(journal, id);
-    await this.#letGo(rootId);
+    await this.#whenReleased(rootId);
     const call = pendingOf(await stateOf(journal, rootId)).find(({ callId }) => callId === decision.callId);
     if (call && asked !== undefined && call.asked !== asked) {
       throw new ThoughtloopError(
@@ -69,7 +69,7 @@ export class Launcher {
       );
     }
     const { pending, queued } = await decide(journal, rootId, [decision]);
-    // While others wait the run stays paused, since a run at work can take no decision.
+    // The run stays paused while other calls are pending, since a running run accepts no decision.
     if (queued || pending.length > 0) return { id: rootId };
     if (!agent) return this.leftToUser(rootId);
     return this.resume(request, rootId).catch((error: unknown) => {
@@ -89,8 +89,8 @@ export class Launcher {
     await Promise.all(this.#inFlight.values());
   }
 
-  /** An owner lets go a moment after it records an ending, and a client that has seen the ending may be quicker. */
-  async #letGo(id: string): Promise<ListedRun | undefined> {
+  /** An owner releases a run a moment after it records an ending, and a client that has seen the ending may be quicker. */
+  async #whenReleased(id: string): Promise<ListedRun | undefined> {
     for (let tries = 1; ; tries++) {
       const run = await this.#settings.journal.find(id);
       if (!run?.owned || run.status === "running" || tries === 40) return run;
@@ -106,7 +106,7 @@ export class Launcher {
     );
   }
 
-  /** Settles once the run's first event is stored, or it is refused. The run goes on, whatever the client does. */
+  /** Settles once the run's first event is stored, or it is refused. The run continues, whatever the client does. */
   async #launch(request: Request, work: Work): Promise<Receipt> {
     const { maxRuns, onError } = this.#settings;
     const agent = this.#agent();

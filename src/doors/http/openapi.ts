@@ -37,7 +37,7 @@ function operationOf(route: Route): object {
     requestBody: isPost ? { required: required.length > 0, content: json(inputSchema(route)) } : undefined,
     responses: {
       [isPost ? 202 : 200]: {
-        description: isPost ? "It is on record." : "As asked.",
+        description: isPost ? "The change is stored in the journal." : "Success.",
         content: typeof reply === "string" ? { [reply]: { schema: { type: "string" } } } : json(reply),
       },
       default: { description: "Refused, with the cause.", content: json(named("Failure")) },

@@ -6,27 +6,27 @@ import type { Agent } from "../../runtime/agent.ts";
 export interface HandlerOptions<Answer = unknown, Context = unknown> {
   /** With an agent, the server also starts, continues and forks runs. */
   agent?: Agent<Answer, Context>;
-  /** Default: the agent's. */
+  /** Where the runs are stored. Default: the agent's journal. */
   journal?: Journal;
-  /** Whoever has it can read every run and approve any action. At least 16 characters. */
+  /** The bearer token: at least 16 ASCII characters without spaces. Its holder can read every run and approve any call. */
   token: string;
-  /** The host names that requests may use, beside the loopback ones. */
+  /** The host names that requests may use, besides `localhost`, `127.0.0.1` and `[::1]`. Give no port. */
   hosts?: readonly string[];
-  /** Where the handler is mounted, such as `/agent`. */
+  /** Where the handler is mounted, such as `/agent`. Default: the root. */
   basePath?: string;
-  /** Runs in flight in this process. Default 16. */
+  /** The most concurrent runs in this process, and with workers the most queued runs. More get 429. Default 16. */
   maxRuns?: number;
-  /** Open event streams. Default 2,000. */
+  /** The most open event streams. More get 429. Default 2,000. */
   maxStreams?: number;
-  /** Of a whole body. By default it may have 1 MiB, and its attachments on top of that. */
+  /** The largest request body, attachments included. Default: 1 MiB, not counting attachments. */
   maxBodyBytes?: number;
-  /** The `context` for a run that this request starts or continues. */
+  /** The `context` for a run that this request starts or continues in this process. Workers do not get it. */
   context?: (request: Request) => Context | Promise<Context>;
   /** Notes stored with each run that the server starts or forks. */
   meta?: JsonObject;
   /** Added to the commands that the server suggests, such as `--journal runs.db`. */
   journalFlag?: string;
-  /** Gets what no client can be told, such as a journal that fails in mid-run. Default: `console.error`. */
+  /** Receives the errors that no client sees, such as a journal that fails during a run. Default: `console.error`. */
   onError?: (error: unknown) => void;
 }
 

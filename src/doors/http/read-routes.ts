@@ -1,6 +1,7 @@
 import type { Journal, ListedRun, RunFilter } from "../../core/contracts/journal.ts";
 import { ThoughtloopError } from "../../core/errors.ts";
 import { clip } from "../../core/json.ts";
+import { runNotFound } from "../../journals/errors.ts";
 import { choicesOf } from "../../journals/listing.ts";
 import { follow, readRun, requestAt, requestOf } from "../../runs/read.ts";
 import { exportHtml } from "./export-html.ts";
@@ -39,7 +40,7 @@ export function readRoutes({ journal, agent, journalFlag }: Settings, streams: S
         limit: integer("Default 50.", 1, 1000),
       },
       reply: object({ runs: list(named("Run")) }, { next: text() }),
-      handle: ({ input }) => pageOf(journal, input),
+      handle: ({ input }) => listPage(journal, input),
     }),
     get("/choices", "getChoices", {
       summary: "The values that runs can be listed by.",
@@ -108,12 +109,12 @@ function detailRoutes(journal: Journal): Route[] {
       },
     }),
     get("/runs/:id/copy", "getCopy", {
-      summary: "What has become of a run's working copy.",
+      summary: "The state of a run's working copy.",
       reply: object(
         { state: choice("open", "kept", "discarded", "elsewhere") },
         { folder: text("The project, while the copy is open."), writable: { type: "boolean" } },
       ),
-      handle: async ({ id }) => (await import("./changes.ts")).copyStanding(journal, id),
+      handle: async ({ id }) => (await import("./changes.ts")).copyStatus(journal, id),
     }),
     get<{ reasoning?: boolean }>("/runs/:id/export", "exportRun", {
       summary: "A run as one self-contained page.",
@@ -134,7 +135,7 @@ function detailRoutes(journal: Journal): Route[] {
   ];
 }
 
-async function pageOf(journal: Journal, { limit = 50, ...filter }: RunFilter): Promise<RunList> {
+async function listPage(journal: Journal, { limit = 50, ...filter }: RunFilter): Promise<RunList> {
   const runs = await journal.list({ ...filter, limit: limit + 1 });
   return { runs: runs.slice(0, limit), next: runs.length > limit ? runs[limit - 1]?.id : undefined };
 }
@@ -142,7 +143,7 @@ async function pageOf(journal: Journal, { limit = 50, ...filter }: RunFilter): P
 export async function find(journal: Journal, id: string): Promise<ListedRun> {
   const run = await journal.find(id);
   if (run) return run;
-  throw new ThoughtloopError("run-not-found", `There is no run ${clip(id, 130)} in this journal.`);
+  throw runNotFound(clip(id, 130));
 }
 
 async function untilEnded(journal: Journal, id: string, waitMs: number, left: AbortSignal): Promise<void> {

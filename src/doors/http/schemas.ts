@@ -61,7 +61,7 @@ const PENDING = object(
     why: choice("approval", "outcome-unknown", "question"),
     asked: integer(),
   },
-  { thought: text("The model's claim. It proves nothing."), flags: list(text()) },
+  { thought: text("The model's own reason for the call. It is not checked."), flags: list(text()) },
 );
 
 export const NAMED = {
@@ -108,11 +108,11 @@ export const NAMED = {
   Receipt: object(
     { id: text("The run to follow.") },
     {
-      command: text("Set when the run needs this command to go on."),
-      reason: text("Why this server's agent did not go on."),
+      command: text("Set when the run needs this command to continue."),
+      reason: text("Why this server's agent did not continue the run."),
     },
   ),
-  Failure: object({ error: object({ code: text("Stable."), message: text("The cause, and the mend.") }) }),
+  Failure: object({ error: object({ code: text("Stable."), message: text("The cause, and how to fix it.") }) }),
 } satisfies Record<string, JsonSchema>;
 
 export const named = (name: keyof typeof NAMED): JsonSchema => ({ $ref: `#/components/schemas/${name}` });

@@ -12,20 +12,22 @@ const TICKET_MS = 60_000;
 
 export interface ServeOptions<Answer = unknown, Context = unknown>
   extends Omit<HandlerOptions<Answer, Context>, "token" | "basePath"> {
-  /** Default: any free one. */
+  /** The port on `127.0.0.1`. Default: any free port. */
   port?: number;
-  /** Default: a new random one. */
+  /** The bearer token, as in `HandlerOptions`. Default: a new random token. */
   token?: string;
 }
 
 export interface Server {
   /** Such as `http://127.0.0.1:7327`. */
   url: string;
+  /** The bearer token that the API requires. */
   token: string;
-  /** Opens the viewer, at a run if one is given. It holds the token. */
+  /** A link to the viewer, at a run if one is given. The link contains the token. */
   link(runId?: string): string;
-  /** The same without the token, good for one visit: for a browser's command line, which other users can read. */
+  /** A link without the token that works once, within a minute. For a browser's command line, which other users can read. */
   singleUseLink(runId?: string): string;
+  /** Stops listening and cancels the runs in flight, which can be resumed later. The journal stays open. */
   close(): Promise<void>;
 }
 

@@ -26,8 +26,8 @@ export interface RunRecord {
   steers: string[];
 }
 
-/** What has become of a run's working copy. */
-export interface CopyStanding {
+/** The state of a run's working copy. */
+export interface CopyStatus {
   state: "open" | "kept" | "discarded" | "elsewhere";
   /** While it is open: the project, and whether this server may write there. */
   folder?: string;
@@ -37,9 +37,9 @@ export interface CopyStanding {
 /** The reply to every request that changes a run. */
 export interface Receipt {
   id: string;
-  /** Set when nothing will take the run further by itself: the command that does. */
+  /** The command that continues the run, when neither this server nor a worker will. */
   command?: string;
-  /** Why this server's agent did not. */
+  /** Why this server's agent did not continue it. */
   reason?: string;
 }
 
@@ -59,7 +59,7 @@ export interface Bundle {
   runs: (Pick<RunRecord, "run" | "events"> & {
     requests: RequestChange[];
     diff?: string;
-    copy?: CopyStanding["state"];
+    copy?: CopyStatus["state"];
   })[];
   blobs: Record<string, string>;
 }

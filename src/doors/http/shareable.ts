@@ -7,7 +7,7 @@ import { REPORT_MARK } from "../../eval/report.ts";
 
 const LEFT_OUT = "(left out with the reasoning)";
 /** A quotation may be clipped, so a thought is known by this much of its start. */
-const OPENING_CHARS = 30;
+const PREFIX_CHARS = 30;
 /** Under a script's error stands the line of code that raised it. */
 const LINE_OF_CODE = /\n\d+ \| .*/g;
 
@@ -26,13 +26,13 @@ type Unquote = (text: string) => string;
 /** Leaves out any text that quotes a thought of these events. */
 function unquoting(events: readonly RunEvent[]): Unquote {
   const thoughts = events.flatMap((event) => (event.type === "step" && event.thought) || []);
-  const openings = [...new Set(thoughts.map((thought) => firstLine(thought).slice(0, OPENING_CHARS)))];
-  return (text) => (openings.some((opening) => text.includes(opening)) ? LEFT_OUT : text);
+  const prefixes = [...new Set(thoughts.map((thought) => firstLine(thought).slice(0, PREFIX_CHARS)))];
+  return (text) => (prefixes.some((prefix) => text.includes(prefix)) ? LEFT_OUT : text);
 }
 
 /**
- * For a run and its descendants together, since a child's words become its parent's. What is apt to hold a thought
- * always goes. What the user's own code wrote, such as a check's evidence, goes where it quotes one.
+ * For a run and its descendants together, since a child's words become its parent's. Text that often holds a
+ * thought is always removed. Text from the user's own code, such as a check's evidence, is removed if it quotes one.
  */
 export function withoutReasoning(runs: readonly (readonly RunEvent[])[]): RunEvent[][] {
   const unquote = unquoting(runs.flat());
@@ -55,7 +55,7 @@ const nameOf = ({ name }: { name: string }): string => name;
 const isUnread = ({ fault, script, tool }: Call, tools: Set<string>): boolean =>
   fault !== undefined || !(script || tools.has(tool));
 
-/** Models think in a script's comments, so its code goes. Its calls and its log stay. */
+/** Models think in a script's comments, so its code is removed. Its calls and its log stay. */
 function plainCall(call: Call, tools: Set<string>): Call {
   const { callId, parent, script } = call;
   if (isUnread(call, tools)) return { callId, parent, tool: "unread", input: {}, fault: LEFT_OUT };

@@ -76,7 +76,7 @@ export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
       handle: ({ id, input, c }) => launcher.fork(c.req.raw, id, decoded(input)),
     }),
     post<Decision & { asked?: number }>("/runs/:id/decisions", "decide", {
-      summary: "Decide on a pending call. The run goes on once none is left.",
+      summary: "Decide on a pending call. The run continues once none is left.",
       input: {
         callId: words("From the pending call."),
         type: choice("approve", "deny", "answer", "record"),
@@ -91,7 +91,7 @@ export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
       handle: ({ id, input, c }) => launcher.decide(c.req.raw, id, input),
     }),
     post<{ text: string; by?: string }>("/runs/:id/steer", "steerRun", {
-      summary: "Leave a word that the model reads before its next step.",
+      summary: "Send a message that the model reads before its next step.",
       input: { text: words("What to tell the model."), by: BY },
       required: ["text"],
       async handle({ id, input }) {
@@ -113,7 +113,11 @@ export function writeRoutes(journal: Journal, launcher: Launcher): Route[] {
 function settling(journal: Journal, how: "keep" | "discard", summary: string): Route {
   return post<{ seen?: number }>(`/runs/:id/${how}`, `${how}Changes`, {
     summary,
-    input: { seen: integer("The seq of the last event that you saw. With it, later changes are not settled unseen.") },
+    input: {
+      seen: integer(
+        "The seq of the last event that you saw. If the run has later events, the request fails with run-changed.",
+      ),
+    },
     async handle({ id, input }) {
       await (await import("./changes.ts")).settle(journal, id, how, input.seen);
       return { id };

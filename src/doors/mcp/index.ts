@@ -2,11 +2,11 @@ import type { Readable, Writable } from "node:stream";
 import { StdioServerTransport, serveStdio } from "@modelcontextprotocol/server/stdio";
 import { messageOf, warn } from "../../core/errors.ts";
 import { onAbort } from "../../core/wait.ts";
-import { type McpDoor, mcpServer } from "./server.ts";
+import { type McpConfig, mcpServer } from "./server.ts";
 
 /** Serves until the host closes `input`, or the signal aborts. Runs that are at work then are cancelled. */
 export async function serveMcp(
-  door: Omit<McpDoor, "track">,
+  config: Omit<McpConfig, "track">,
   { input, output, signal }: { input: Readable; output: Writable; signal: AbortSignal },
 ): Promise<void> {
   const working = new Set<Promise<unknown>>();
@@ -14,7 +14,7 @@ export async function serveMcp(
     working.add(work);
     void Promise.allSettled([work]).then(() => working.delete(work));
   };
-  const served = serveStdio(() => mcpServer({ ...door, track }), {
+  const served = serveStdio(() => mcpServer({ ...config, track }), {
     transport: new StdioServerTransport(input, output),
     onerror: (error) => warn(messageOf(error)),
   });

@@ -16,20 +16,20 @@ import { type Agent, setupOf } from "../../runtime/agent.ts";
 import { exactCall, questionOf, shortCall, warningsOf } from "../conversation/asking.ts";
 import { decisionsIn, elicitation } from "./elicitation.ts";
 
-export interface McpDoor {
+export interface McpConfig {
   agent: Agent;
   context?: unknown;
   description?: string;
   /** Notes stored with each run. */
   meta: JsonObject;
-  /** The command with which a person does something to a run. */
+  /** Formats a `thoughtloop` command that reaches the same journal from any terminal. */
   command(...words: string[]): string;
   /** Gets each run's work, so that it can be waited for before the journal closes. */
   track(work: Promise<unknown>): void;
 }
 
 const DAY_MS = 24 * 3600_000;
-/** A host may give a call up after a minute without progress. */
+/** A host may time a call out after a minute without progress. */
 const HEARTBEAT_MS = 10_000;
 
 const INPUT = fromJsonSchema<{ task: string }>({
@@ -38,8 +38,8 @@ const INPUT = fromJsonSchema<{ task: string }>({
   required: ["task"],
 });
 
-export function mcpServer(door: McpDoor): McpServer {
-  const { agent, meta } = door;
+export function mcpServer(config: McpConfig): McpServer {
+  const { agent, meta } = config;
   const server = new McpServer(
     { name: agent.name, version: ownManifest().version },
     { inputRequired: { maxRounds: 1000, roundTimeoutMs: DAY_MS } },
@@ -60,22 +60,22 @@ export function mcpServer(door: McpDoor): McpServer {
     const decisions = pause ? decisionsIn(pause.pending, inputResponses, by) : [];
 
     const progress = progressOf(context);
-    const options = { signal, context: door.context, onEvent: progress.hear };
+    const options = { signal, context: config.context, onEvent: progress.onEvent };
     const work = pause ? agent.resume(pause.id, { ...options, decisions }) : agent.run(task, { ...options, meta });
-    door.track(work);
+    config.track(work);
     const result = await work.finally(progress.stop);
 
     const declared = (envelope as Record<string, ClientCapabilities> | undefined)?.[CLIENT_CAPABILITIES_META_KEY];
     const { elicitation: modes } = declared ?? server.server.getClientCapabilities() ?? {};
     const hasForms = modes !== undefined && (modes.form !== undefined || modes.url === undefined);
     const wasDismissed = pause !== undefined && decisions.length < pause.pending.length;
-    if (result.status !== "paused" || !hasForms || wasDismissed) return resultOf(door, result);
+    if (result.status !== "paused" || !hasForms || wasDismissed) return resultOf(config, result);
     const next = crypto.randomUUID();
     asked.set(next, { id: result.id, pending: result.pending });
     return elicitation(agent.name, result.pending, next);
   }
 
-  const description = door.description ?? describe(agent);
+  const description = config.description ?? describe(agent);
   server.registerTool(agent.name.replace(/[^\w.-]+/g, "_").slice(0, 64), { description, inputSchema: INPUT }, call);
   return server;
 }
@@ -86,10 +86,10 @@ function describe(agent: Agent): string {
   return `Give the agent "${name}" a task, and get its answer.${tools.length > 0 ? ` Its tools: ${tools.join(", ")}.` : ""}`;
 }
 
-/** It only grows, as progress must, also over the rounds of one call. */
+/** MCP requires progress to increase, also across the rounds of one call, so all calls share this counter. */
 let reports = 0;
 
-function progressOf({ mcpReq }: ServerContext): { hear(event: LiveEvent): void; stop(): void } {
+function progressOf({ mcpReq }: ServerContext): { onEvent(event: LiveEvent): void; stop(): void } {
   const progressToken = mcpReq._meta?.progressToken;
   let message = "Working";
   const send = (): void => {
@@ -99,7 +99,7 @@ function progressOf({ mcpReq }: ServerContext): { hear(event: LiveEvent): void; 
   };
   const heartbeat = setInterval(send, HEARTBEAT_MS);
   return {
-    hear(event) {
+    onEvent(event) {
       if (event.type === "step") message = `Step ${event.n}: ${event.calls?.map(shortCall).join(", ") ?? "answering"}`;
       else if (event.type === "progress" && event.label !== message) message = event.label;
       else return;
@@ -111,7 +111,7 @@ function progressOf({ mcpReq }: ServerContext): { hear(event: LiveEvent): void; 
 
 const failure = (text: string): CallToolResult => ({ content: [{ type: "text", text }], isError: true });
 
-function resultOf(door: McpDoor, result: Result): CallToolResult {
+function resultOf(config: McpConfig, result: Result): CallToolResult {
   const { id, status, sources } = result;
   if (result.status === "done") {
     const cited = sources.map(({ title, url }) => `- ${title ? `${title}: ` : ""}${url}`);
@@ -127,11 +127,11 @@ function resultOf(door: McpDoor, result: Result): CallToolResult {
     };
     return { content: texts.map((text) => ({ type: "text", text })), structuredContent };
   }
-  const report = result.status === "paused" ? howToDecide(door, id, result.pending) : result.report;
+  const report = result.status === "paused" ? howToDecide(config, id, result.pending) : result.report;
   return { ...failure(`Run ${id} has no answer. ${report}`), structuredContent: { id, status, report } };
 }
 
-function howToDecide({ command }: McpDoor, id: string, pending: readonly Pending[]): string {
+function howToDecide({ command }: McpConfig, id: string, pending: readonly Pending[]): string {
   const ways = pending.map((call) => {
     const deny = `To refuse: ${command("deny", id, call.callId)}`;
     if (call.why === "question")
