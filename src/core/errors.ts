@@ -1,4 +1,4 @@
-/** Misuse, or a journal that cannot be used. `code` is stable; the message names the cause and the mend. */
+/** Misuse, or a journal that cannot be used. `code` is stable; the message names the cause and the fix. */
 export class ThoughtloopError extends Error {
   override name = "ThoughtloopError";
   readonly code: string;
@@ -11,7 +11,7 @@ export class ThoughtloopError extends Error {
 
 /**
  * A request that gave no reply. The loop retries it if `retryable`, and otherwise ends the run as `failed`.
- * Two codes are mended instead: `context-overflow` by compaction, and `tools-unsupported` by the text protocol.
+ * The loop recovers from two codes: `context-overflow` by compaction, and `tools-unsupported` by the text protocol.
  */
 export class ModelError extends ThoughtloopError {
   override name = "ModelError";
@@ -48,7 +48,7 @@ export function messageOf(thrown: unknown): string {
   return String(message).replace(/\n[ \t]+at [^\n]*:\d+:\d+\)?/g, "") || "no reason given";
 }
 
-/** For what the user should mend, where the work can go on without that. */
+/** For a problem that the user should fix, but that does not stop the work. */
 export function warn(message: string): void {
   console.warn(`thoughtloop: ${message}`);
 }

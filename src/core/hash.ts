@@ -4,7 +4,7 @@ export async function sha256(text: string): Promise<string> {
   return Array.from(bytes, (byte) => byte.toString(16).padStart(2, "0")).join("");
 }
 
-/** FNV-1a of a value's JSON. It only tells that something has changed, and spares every run the loading of `crypto`. */
+/** FNV-1a of a value's JSON. It only detects changes, and saves every run from loading `crypto`. */
 export function checksum(value: unknown): string {
   const text = JSON.stringify(value);
   let sum = 0x811c9dc5;

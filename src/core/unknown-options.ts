@@ -2,7 +2,7 @@ import { warn } from "./errors.ts";
 
 const warned = new Set<string>();
 
-/** An option that does nothing must not pass in silence. `known` does not compile unless it lists every option. */
+/** Warns once for each unknown option. `known` does not compile unless it lists every option. */
 export function warnOfUnknown<Options extends object, Name extends keyof Options & string>(
   owner: string,
   options: Options | undefined,

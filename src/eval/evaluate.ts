@@ -7,7 +7,7 @@ import type { Usage } from "../core/record/events.ts";
 import { tokensOf } from "../core/record/usage.ts";
 import type { Run } from "../core/step/run.ts";
 import { hostOf } from "../runtime/agent.ts";
-import { drive, type Opening } from "../runtime/driver.ts";
+import { drive, type PlanSource } from "../runtime/driver.ts";
 import { attempt, type Measured } from "./attempt.ts";
 import { Budget, spentByGroup } from "./budget.ts";
 import type { Evaluation } from "./evaluation.ts";
@@ -58,9 +58,9 @@ export async function evaluate(subject: AnyAgent | readonly Variant[], options: 
   };
   // The agent's plugins are for the runs of its tasks, not for this one.
   const own = { setup: { ...setup, plugins: [] }, work };
-  const opening: Opening = first ? { ...own, first } : async () => ({ ...own, events: [{ type: "resume" }] });
+  const source: PlanSource = first ? { ...own, first } : async () => ({ ...own, events: [{ type: "resume" }] });
   try {
-    return reportIn((await drive(hostOf(journal, { signal: options.signal }), id, opening)).events) as Report;
+    return reportIn((await drive(hostOf(journal, { signal: options.signal }), id, source)).events) as Report;
   } finally {
     await environment?.close?.();
   }

@@ -164,7 +164,7 @@ const startsWith = (stored: RunEvent[], events: RunEvent[]): boolean =>
 
 function writeOf(id: string, events: RunEvent[], blobs: Archive["blobs"]): Write {
   const state = fold(id, events);
-  // A queued run may be going on where it came from. Here it arrives as interrupted, and waits to be resumed.
+  // A queued run may still be running where it came from. Here it arrives as interrupted, and waits to be resumed.
   if (state.handoff) apply(state, { seq: events.length + 1, at: Date.now(), type: "resume" });
   const used = events.flatMap(blobsOf).map((hash) => [hash, blobs.get(hash) as string] as const);
   return { events: state.events, summary: summaryOf(state), blobs: new Map(used) };

@@ -1,4 +1,4 @@
-// Reaching a run from any process. None of this needs the agent's code.
+// Controlling a run from any process. None of this needs the agent's code.
 
 import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
@@ -26,7 +26,7 @@ export interface Decided {
   id: string;
   /** The calls that still wait. */
   pending: Pending[];
-  /** Whether workers go on with it. If not, `agent.resume(id)` does. */
+  /** Whether workers will continue the run. If not, call `agent.resume(id)`. */
   queued: boolean;
 }
 
@@ -38,7 +38,7 @@ export async function decide(journal: Journal, id: string, decisions: readonly D
     const events = decisionEvents(waiting, decisions, redact);
     await checkEdits(journal, state, events);
     const pending = waiting.filter((call) => !decisions.some(({ callId }) => callId === call.callId));
-    // A run at work takes no decision, so one that still waits for some stays paused. Another child need not wait.
+    // A running run accepts no decisions, so it is queued only once it, or one of its children, has all that it needs.
     const isFree = waiting.some(({ runId }) => !pending.some((call) => call.runId === runId));
     const queued = isFree && state.detached && journal.hasQueue === true;
     if (events.length > 0) await recorder.record(queued ? [...events, TO_WORKER] : events, { sync: true });
@@ -75,7 +75,10 @@ export async function requeueFor(
   });
 }
 
-/** Leaves a word for a run that has not finished. The model reads it before its next step. */
+/**
+ * Sends a message to a run that has not finished. The model reads it before its next step, and before any newer
+ * message. A pattern passes it to its open children, and to those that start later in the turn.
+ */
 export async function steer(journal: Journal, id: string, text: string, { by }: { by?: string } = {}): Promise<void> {
   const { ending } = await stateOf(journal, id);
   if (ending && isConclusive(ending)) {

@@ -4,11 +4,11 @@ import { warnOfUnknown } from "../core/unknown-options.ts";
 import { deleteRun } from "./delete.ts";
 
 export interface PruneOptions extends Pick<RunFilter, "status" | "agent" | "group"> {
-  /** Only runs that have not changed for this long. */
+  /** Only runs that have not changed for this many milliseconds. */
   olderThanMs?: number;
   /** Spare this many of the newest runs that match the other options. */
   keep?: number;
-  /** Give the runs, and delete nothing. */
+  /** Return the runs, and delete nothing. */
   dryRun?: boolean;
 }
 
@@ -40,7 +40,7 @@ export async function prune(journal: Journal, options: PruneOptions): Promise<Li
   return deleted;
 }
 
-/** A long prune may reach a run that someone has taken up since it was listed. */
+/** A long prune may reach a run that someone has resumed since it was listed. */
 async function deleteIfUnchanged(journal: Journal, { id, updatedAt }: ListedRun): Promise<boolean> {
   try {
     if ((await journal.find(id))?.updatedAt !== updatedAt) return false;

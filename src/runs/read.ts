@@ -17,6 +17,7 @@ export interface StoredRun {
   result?: Result;
 }
 
+/** A stored run's summary, events and steps, and its result if it has one. */
 export async function readRun(journal: Pick<Journal, "read">, id: string): Promise<StoredRun> {
   const state = await stateOf(journal, id);
   const result = state.ending && resultOf(state, state.ending);
@@ -53,9 +54,11 @@ export const asksForStep = (event: RunEvent): boolean =>
   event.type === "step" || (event.type === "model-error" && event.request === undefined);
 
 export interface FollowOptions {
+  /** Skip the events up to this `seq`. Default 0. */
   afterSeq?: number;
+  /** Ends the iteration. Without it, a run that crashed, or has a decision and no resume, is waited for. */
   signal?: AbortSignal;
-  /** Go on past an ending, for a run that may be resumed. Then only the signal ends it. */
+  /** Continue past an ending, for a run that may be resumed. Then only the signal ends it. */
   forever?: boolean;
 }
 

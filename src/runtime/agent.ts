@@ -17,24 +17,33 @@ import type { Reopening, Starting } from "./run-events.ts";
 import { type RunStream, streamOf } from "./stream.ts";
 
 export interface DriveOptions<Context = unknown> {
+  /** Aborting it ends the run as `stopped`, with the reason `cancelled`. The run can be resumed. */
   signal?: AbortSignal;
-  /** Gets the events of the run and of its children, and token deltas. */
+  /**
+   * Gets the events of the run and of its children, and token deltas. The run does not wait for it, and continues with
+   * a warning if it throws. `end` arrives after the run has been released, so a listener may call `resume` at once.
+   */
   onEvent?: (event: LiveEvent) => void;
   /** Passed to tools, `verify`, and the options that are functions. It is never stored, so give it again on a resume. */
   context?: Context;
 }
 
+/** An agent is immutable and keeps no state of any run, so it can serve many runs concurrently. */
 export interface Agent<Answer = Json, Context = unknown> {
   readonly name: string;
   readonly journal: Journal;
+  /**
+   * Starts a run, and resolves when it ends or pauses. `id` defaults to a random one. Your own may have up to 128
+   * letters, digits and `_.:@-`, and is rejected as `run-exists` if the journal has it already.
+   */
   run(task: string, options?: DriveOptions<Context> & Starting & { id?: string }): Promise<Result<Answer>>;
   /** `run`, with its events to iterate over. Leaving the loop does not cancel the run: `signal` does. */
   stream(task: string, options?: Parameters<Agent<Answer, Context>["run"]>[1]): RunStream<Answer>;
-  /** Continues a run that was cut short, as by a crash, a pause or an outage. Otherwise it gives the result again. */
+  /** Continues a run after a pause, a crash or an outage, or with a new `message`. Otherwise it returns the result again. */
   resume(id: string, options?: DriveOptions<Context> & Reopening): Promise<Result<Answer>>;
   /** A new run that shares the first steps of another. This agent may have another model or prompt. */
   fork(id: string, options: DriveOptions<Context> & Forking & { id?: string }): Promise<Result<Answer>>;
-  /** Leaves a new run to workers, and gives its id. The journal must have a queue. */
+  /** Queues a new run for workers, and returns its id. It needs a PostgreSQL journal. */
   start(task: string, options?: Starting & { id?: string }): Promise<string>;
   /** A copy with some options replaced. `limits` are merged. It shares this agent's journal, unless given another. */
   with(overrides: Partial<AgentOptions<Answer, Context>>): Agent<Answer, Context>;
@@ -53,9 +62,11 @@ interface PlainOptions<Answer, Context> extends AgentOptions<Answer, Context> {
 
 const SETUP = Symbol.for("thoughtloop.setup");
 
+/** Creates an agent whose answer has the type of `output`. It throws on an unknown or invalid option. */
 export function createAgent<Answer = Json, Context = unknown>(
   options: AgentOptions<Answer, Context> & { output: object },
 ): Agent<Answer, Context>;
+/** Creates an agent that answers in text. It throws on an unknown or invalid option. */
 export function createAgent<Answer = string, Context = unknown>(
   options: AgentOptions<Answer, Context>,
 ): Agent<Answer, Context>;
@@ -67,7 +78,7 @@ export function createAgent<Answer, Context>(options: AgentOptions<Answer, Conte
   );
 }
 
-/** Not public: the front of every agent, whether a model or a pattern drives it. */
+/** Not public: the interface of every agent, whether a model or a pattern drives it. */
 export function agentOf<Answer, Context>(
   setup: Setup,
   options: AgentOptions<Answer, Context> & { journal: Journal },

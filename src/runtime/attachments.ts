@@ -12,8 +12,11 @@ import { within } from "../core/wait.ts";
 
 /** A PNG, JPEG, GIF or WebP image, a PDF, or a text file. A message takes up to 20, and 20 MB in all. */
 export interface Attachment {
+  /** The file's bytes. Text must be UTF-8, have a byte order mark, or name its `charset` in `mediaType`. */
   data: Uint8Array | ArrayBuffer;
+  /** Such as `image/png`, `application/pdf` or `text/csv`. JSON, XML and YAML count as text. */
   mediaType: string;
+  /** The file name that the model and the trace show. */
   name?: string;
 }
 
@@ -78,8 +81,8 @@ export async function attach(given: readonly Attachment[] | undefined, reader: R
       if (form === "text") room -= estimateTokens(new TextEncoder().encode(blobs.get(stored.text?.hash ?? "")).length);
       if (form === "text" && room < 0) {
         const beside = earlier.length > 0 ? ", beside the files that this conversation has" : "";
-        const mend = "Attach a part, or give the agent a tool to search it.";
-        throw new Error(`Its text does not fit the model's context window${beside}. ${mend}`);
+        const fix = "Attach a part, or give the agent a tool to search it.";
+        throw new Error(`Its text does not fit the model's context window${beside}. ${fix}`);
       }
       attachments.push(stored);
     } catch (error) {

@@ -1,4 +1,4 @@
-// The options of run, resume, fork and start. One that is passed over would have a run do what was not asked.
+// The options of run, resume, fork and start. Ignoring a misplaced one would change the run without warning.
 import { ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
@@ -16,7 +16,7 @@ const KNOWN = {
 export type Method = keyof typeof KNOWN | "stream";
 
 /** Settings that belong elsewhere, and the names that other libraries give ours. */
-const MENDS: [name: RegExp, mend: string][] = [
+const FIXES: [name: RegExp, fix: string][] = [
   [
     /^(max_?(steps|turns|iterations|usd|cost)|steps|tokens|usd|time(out)?(Ms)?|limit|budget|stopWhen|recursionLimit)$/i,
     "Use limits, as in { limits: { steps: 10 } }.",
@@ -26,13 +26,13 @@ const MENDS: [name: RegExp, mend: string][] = [
     "The model's settings go to createModel().",
   ],
   [/^(system(Prompt)?|schema|responseFormat|toolChoice|activeTools)$/i, "See the options of createAgent()."],
-  [/^history$/, "A history goes to run(). From there on, the journal has it."],
+  [/^history$/, "A history goes to run(). After that, the journal has it."],
   [/^(files?|images?)$/, "Use attachments."],
   [/^(abortSignal|abortController)$/, "Use signal."],
   [/^on[A-Z]|^callbacks$/, "Use onEvent."],
   [
     /^(messages?|prompt|decisions?|(run|thread|session)_?id)$/i,
-    "A conversation goes on with resume(id, { message, decisions }).",
+    "Continue a conversation with resume(id, { message, decisions }).",
   ],
 ];
 
@@ -49,8 +49,8 @@ export function checkCallOptions(method: Method, given: unknown, agent: AgentOpt
     // Programs give the same options to every method.
     if (STARTING.includes(name) || DRIVING.includes(name)) continue;
     const isAgents = name !== "name" && OPTION_NAMES.includes(name);
-    const mend = isAgents ? `Use agent.with({ ${name} }).` : MENDS.find(([pattern]) => pattern.test(name))?.[1];
-    if (mend) throw new ThoughtloopError("invalid-option", `${method}() has no option "${name}". ${mend}`);
+    const fix = isAgents ? `Use agent.with({ ${name} }).` : FIXES.find(([pattern]) => pattern.test(name))?.[1];
+    if (fix) throw new ThoughtloopError("invalid-option", `${method}() has no option "${name}". ${fix}`);
   }
   warnOfUnknown<{ [name: string]: unknown }, string>(`${method}()`, Object.fromEntries(others), known);
 }

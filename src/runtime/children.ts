@@ -25,9 +25,9 @@ interface ChildRun extends ChildOrder {
   exists: boolean;
 }
 
-/** These are no fault of a child's task: its siblings would meet them too, and the user can mend them. */
+/** These are no fault of a child's task: its siblings would meet them too, and the user can fix them. */
 const NO_ACCESS = ["authentication", "permission", "quota", "not-found", "model-not-found"];
-const canBeMended = ({ provider, code }: Failure): boolean => provider === "outage" || NO_ACCESS.includes(code);
+const isRecoverable = ({ provider, code }: Failure): boolean => provider === "outage" || NO_ACCESS.includes(code);
 
 export async function runChild(parent: Run, order: ChildOrder): Promise<Settled<Result>> {
   const { state, journal } = parent;
@@ -43,7 +43,7 @@ export async function runChild(parent: Run, order: ChildOrder): Promise<Settled<
   const spent = known ? undefined : await budgetSpent(parent.budgets);
   if (spent) return { halt: stopped(state, "limit", spent.why, spent.limit) };
 
-  // No wait may come between taking a number and announcing it, since siblings start side by side.
+  // No wait may come between taking a number and announcing it, since siblings start concurrently.
   const runId = known?.runId ?? `${parent.id}.${state.children.size + 1}`;
   const childRun: ChildRun = { ...order, setup, runId, exists: false };
   if (known) childRun.exists = await hasChild(journal, state, runId);
@@ -70,10 +70,10 @@ function announce(parent: Run, { key, runId, member, task, callId, setup }: Chil
   return parent.record([{ type: "child", key, childId: runId, member, task: setup.redact(task), callId }]);
 }
 
-/** Whether a child's ending is the parent's too, and no result: it would have gone on but for something outside it. */
+/** Whether a child's ending is the parent's too, and no result: something outside the child stopped it. */
 async function cutsParentShort(parent: Run, ending: Ending): Promise<boolean> {
   if (ending.status === "paused") return true;
-  if (ending.status === "failed") return canBeMended(ending.error);
+  if (ending.status === "failed") return isRecoverable(ending.error);
   if (ending.status === "done") return false;
   if (ending.reason === "cancelled") return true;
   return (ending.limit === "tokens" || ending.limit === "usd") && (await budgetSpent(parent.budgets)) !== undefined;
@@ -120,12 +120,12 @@ async function inProcess(parent: Run, childRun: ChildRun): Promise<State> {
     const decisions = decisionsFor(parent, state);
     if (decisions.length === 0 && (await isSettled(setup, state, budgets))) return undefined;
     // It ended for good just before a crash, so its parent has yet to hear of it.
-    if (state.ending?.status === "failed" && !canBeMended(state.ending.error)) return undefined;
+    if (state.ending?.status === "failed" && !isRecoverable(state.ending.error)) return undefined;
     return { setup, events: reopenEvents(state, { decisions }, setup.redact) };
   });
 }
 
-/** Queues the child if it is new or can go on, and gives its state as it stands. Its `end` wakes the parent. */
+/** Queues the child if it is new or can continue, and gives its state as it stands. Its `end` wakes the parent. */
 async function onWorkers(parent: Run, childRun: ChildRun): Promise<State> {
   const { key, setup, runId, exists } = childRun;
   const { journal } = parent;

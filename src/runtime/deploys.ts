@@ -1,4 +1,4 @@
-// A run goes on with the agent as it is now. Only a call that was made for another tool than today's holds it up.
+// A run continues with the agent as it is now. Only an open call to a tool that has changed or gone blocks it.
 
 import type { Journal } from "../core/contracts/journal.ts";
 import { ThoughtloopError } from "../core/errors.ts";
@@ -30,8 +30,8 @@ interface OpenCall {
 }
 
 /**
- * Rejects as `agent-changed` if an open call stands in the way. Approvals on record are first taken back, and their
- * calls wait again, since only a call that waits can be denied. `journal` is given where the children go on here too.
+ * Rejects as `agent-changed` if an open call stands in the way. Recorded approvals are first withdrawn, and their
+ * calls wait again, since only a call that waits can be denied. `journal` is given if the children resume here too.
  */
 export async function checkOpenCalls(
   setup: Setup,

@@ -1,5 +1,5 @@
-// The one way in which a process takes a run up, whether to start, resume or fork it, or as a child, a worker, an
-// evaluation or a replay: own it, record how it opens, work on it, record how it halts, let go, and say so.
+// The one way in which a process works on a run, whether to start, resume or fork it, or as a child, a worker, an
+// evaluation or a replay: take the lease, record the first events, loop, record the ending, release, and tell listeners.
 
 import type { Halt } from "../core/record/endings.ts";
 import type { EventBody, RunEvent } from "../core/record/events.ts";
@@ -12,7 +12,7 @@ import { type Host, Run } from "../core/step/run.ts";
 import type { Setup } from "../core/step/setup.ts";
 import { onAbort } from "../core/wait.ts";
 import { changesIn } from "./deploys.ts";
-import { endAbandonedChildren, meanwhile } from "./family.ts";
+import { childActivity, endAbandonedChildren } from "./family.ts";
 import { runPattern } from "./pattern.ts";
 import { takeState } from "./state-cache.ts";
 
@@ -32,21 +32,21 @@ export interface Plan {
 }
 
 /**
- * A new run, or a look at a stored one. That throws to refuse, before anything is written, and gives no plan if there
- * is nothing to do.
+ * The plan for a new run, or a function that makes one for a stored run. The function throws to refuse, before anything
+ * is written, and gives no plan if there is nothing to do.
  */
-export type Opening =
+export type PlanSource =
   (Plan & { first: FirstEvents }) | ((state: State, recorder: Recorder) => Promise<Plan | undefined>);
 
 /** Gives the state in which the run is left. */
-export async function drive(host: Host, id: string, opening: Opening): Promise<State> {
-  const isNew = typeof opening !== "function";
+export async function drive(host: Host, id: string, source: PlanSource): Promise<State> {
+  const isNew = typeof source !== "function";
   const recorder = await (isNew
-    ? Recorder.create(host.journal, id, opening.first)
+    ? Recorder.create(host.journal, id, source.first)
     : Recorder.claim(host.journal, id, takeState));
   const { state } = recorder;
   const halted = await recorder.during(async () => {
-    const plan = isNew ? opening : await opening(state, recorder);
+    const plan = isNew ? source : await source(state, recorder);
     if (!plan) return undefined;
     const { setup, events = [], blobs, budgets = host.budgets, work = setup.pattern ? runPattern : react } = plan;
     const run = new Run(setup, { ...host, budgets }, recorder);
@@ -55,7 +55,7 @@ export async function drive(host: Host, id: string, opening: Opening): Promise<S
     const { signal } = host;
     const unwatch = signal && onAbort(signal, () => run.cancel(signal.reason?.[CANCELLED_BY]));
     try {
-      const news = isNew ? {} : { ...(await meanwhile(host.journal, state)), ...changesIn(setup, state) };
+      const news = isNew ? {} : { ...(await childActivity(host.journal, state)), ...changesIn(setup, state) };
       const opened = run.inbox.withOlderSteers(events);
       await run.record(
         opened.events.map((event) => (event.type === "resume" ? { ...event, ...news } : event)),
@@ -69,7 +69,7 @@ export async function drive(host: Host, id: string, opening: Opening): Promise<S
       return { run, last: await close(run, halt) };
     } finally {
       unwatch?.();
-      run.letGo();
+      run.dispose();
     }
   });
   // Only now that the run is free, since a listener may resume it at once.

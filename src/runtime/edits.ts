@@ -6,8 +6,8 @@ import { stateOf } from "../core/record/fold.ts";
 import { openActions, type State } from "../core/record/state.ts";
 
 /**
- * Refuses an approval whose input does not fit the tool's schema on record, so that a slip costs nobody their call.
- * This needs no agent. The tool's own schema, which may ask for more, has its say before the call runs.
+ * Refuses an approval whose input does not fit the tool's schema on record, so that the call still waits after a typo.
+ * This needs no agent. The tool's own schema, which may be stricter, is checked before the call runs.
  */
 export async function checkEdits(journal: Journal, state: State, events: readonly EventBody[]): Promise<void> {
   for (const event of events) {

@@ -23,7 +23,7 @@ import { keepState } from "./state-cache.ts";
 
 type WithId<Options> = Options & { id?: string };
 
-const ID_LETTERS = "0123456789abcdefghjkmnpqrstvwxyz";
+const ID_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz";
 
 /** Only a worker hands a run off, so any other run is left with an ending. */
 const resultIn = (state: State): Result => resultOf(state, state.ending as Ending);
@@ -52,7 +52,7 @@ export async function resume(agent: Setup, host: Host, id: string, options: Reop
       throw new ThoughtloopError("child-run", `Run ${id} is a child. Resume its root, ${parent.rootId}, or fork it.`);
     const setup = await setupFor(root, journal, state);
     const attached = await attachToMessage(options, { ...readerOf(setup, host.signal), state });
-    if (bringsNothing(state, options) && (await isSettled(setup, state, host.budgets))) return undefined;
+    if (isBareResume(state, options) && (await isSettled(setup, state, host.budgets))) return undefined;
     await checkOpenCalls(setup, recorder, options, journal);
     const events = reopenEvents(state, options, setup.redact, attached);
     await checkEdits(journal, state, events);
@@ -79,7 +79,7 @@ async function forkPlan(
 ): Promise<{ setup: Setup; first: FirstEvents }> {
   const source = await stateOf(journal, id);
   const member = await setupFor(root, journal, source);
-  // A member that now stands alone has no parent to hold it to the user's budgets.
+  // A member that now stands alone has no parent to enforce the user's budgets.
   const setup = { ...member, limits: { ...root.limits, ...member.limits } };
   const attached = await attachToMessage(options, readerOf(setup, signal));
   const first = await forkEvents(setup, journal, source, options, attached);
@@ -104,8 +104,10 @@ export async function detachFork(
 
 export function checkQueue({ hasQueue }: Journal): void {
   if (hasQueue) return;
-  const mend = "Use one, or run it here.";
-  throw new ThoughtloopError("no-queue", `Only a PostgreSQL journal has workers to leave a run to. ${mend}`);
+  throw new ThoughtloopError(
+    "no-queue",
+    "Only a PostgreSQL journal has workers to leave a run to. Use one, or run it here.",
+  );
 }
 
 /** A worker's part in a queued run, a root or a child. Gives the status that it leaves. */
@@ -125,7 +127,7 @@ export function work(root: Setup, host: Host, id: string): Promise<RunStatus> {
 }
 
 function idOf({ id }: { id?: string }): string {
-  if (id === undefined) return Array.from({ length: 12 }, () => ID_LETTERS[Math.floor(Math.random() * 32)]).join("");
+  if (id === undefined) return Array.from({ length: 12 }, () => ID_ALPHABET[Math.floor(Math.random() * 32)]).join("");
   if (typeof id === "string" && /^\w[\w.:@-]{0,127}$/.test(id)) return id;
   throw new ThoughtloopError(
     "invalid-id",
@@ -140,7 +142,7 @@ export async function setupFor(root: Setup, journal: Pick<Journal, "read">, { st
   return source ? setupFor(root, journal, source) : root;
 }
 
-function bringsNothing(state: State, { decisions = [], message, limits }: Reopening): boolean {
+function isBareResume(state: State, { decisions = [], message, limits }: Reopening): boolean {
   const changesLimits = Object.entries(checkLimits(limits)).some(
     ([name, value]) => value !== state.limits[name as keyof Limits],
   );

@@ -25,12 +25,12 @@ export async function familyOf(journal: Journal, state: State): Promise<Family> 
   return { state, open };
 }
 
-/** Users choose ids too, so a run with a child's id may be a stranger. */
+/** Users choose ids too, so a run with a child's id may be unrelated. */
 export async function hasChild(journal: Journal, parent: State, runId: string): Promise<boolean> {
   const found = await journal.find(runId);
   if (!found || found.parentId === parent.id) return found !== undefined;
-  const mend = "Delete that run, or start this one with another id.";
-  throw new ThoughtloopError("run-exists", `Run ${parent.id} needs the id ${runId} for a child. ${mend}`);
+  const fix = "Delete that run, or start this one with another id.";
+  throw new ThoughtloopError("run-exists", `Run ${parent.id} needs the id ${runId} for a child. ${fix}`);
 }
 
 async function storedChild(journal: Journal, parent: State, runId: string): Promise<State | undefined> {
@@ -39,7 +39,7 @@ async function storedChild(journal: Journal, parent: State, runId: string): Prom
 }
 
 /** A parent writes nothing while its children work. This is what they did meanwhile, for its `resume` event. */
-export async function meanwhile(journal: Journal, state: State): Promise<Pick<EventOf<"resume">, "children">> {
+export async function childActivity(journal: Journal, state: State): Promise<Pick<EventOf<"resume">, "children">> {
   if (state.ending || state.openChildren.size === 0) return {};
   const family = await familyOf(journal, state);
   const usage = Object.fromEntries([...family.open].map(([key, child]) => [key, spentByAll(child)]));
@@ -100,9 +100,9 @@ export async function cancelIfOpen(journal: Journal, id: string, by?: string): P
   const { state } = recorder;
   const wasOpen = await recorder.during(async () => {
     if (state.ending && state.ending.status !== "paused") return false;
-    // The run is taken up first, so that the time since a crash does not count as work.
-    const takenUp = state.ending ? [] : [{ type: "resume" as const, ...(await meanwhile(journal, state)) }];
-    await recorder.record([...takenUp, { type: "end", ending: cancelled(state, by) }]);
+    // A `resume` comes first, so that the time since a crash does not count as work.
+    const resumed = state.ending ? [] : [{ type: "resume" as const, ...(await childActivity(journal, state)) }];
+    await recorder.record([...resumed, { type: "end", ending: cancelled(state, by) }]);
     return true;
   });
   // A child that was cut short may still have one of its own that waits.

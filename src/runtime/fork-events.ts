@@ -13,8 +13,9 @@ import { effectsOf } from "./family.ts";
 import { abandon, messageEvent, type StartOptions, startEvent } from "./run-events.ts";
 
 export interface Forking extends StartOptions {
-  /** The fork shares steps 1 to this. */
+  /** The fork copies steps 1 to this one. With 0, it copies only the task. */
   afterStep: number;
+  /** A user's message, added after the copied steps. */
   message?: string;
   /** They go with the `message`. */
   attachments?: readonly Attachment[];
@@ -24,7 +25,7 @@ export interface Forking extends StartOptions {
 export interface ExactForking extends Forking {
   /** The last event to share. It lies between step `afterStep` and the next. With 0, `message` replaces the task. */
   throughSeq?: number;
-  /** The fork is no experiment, but goes on in the place of its source, so its model must know what was done there. */
+  /** The fork is no experiment, but replaces its source, so its model must know what was done there. */
   replaces?: true;
 }
 

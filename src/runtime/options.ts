@@ -32,8 +32,8 @@ import { environmentSecrets, isWord, redactor } from "../text/secrets.ts";
 import { loadProtocol, openSandbox, PROTOCOL_NAMES } from "./protocols.ts";
 
 /**
- * Called at the start of each user turn, and again when a turn goes on after
- * a pause or a crash. Where it gives something new, the prompt is written again, and caches miss once.
+ * Called at the start of each user turn, and again when a turn resumes after a pause or a crash. It has 60 s. A new
+ * result rewrites the prompt and invalidates the provider's cache, so keep the time of day out of it.
  */
 type OfContext<Value, Context> = (run: { context: Context }) => Value | Promise<Value>;
 
@@ -52,29 +52,44 @@ export interface AgentOptions<Answer = Json, Context = unknown> {
    * In a list, each takes over for the rest of the turn when the one before it has an outage or no quota left.
    */
   model: ModelLike | readonly ModelLike[];
-  /** Ours or the AI SDK's. Of those that a function gives, any that is `undefined` is left out. */
+  /**
+   * Tools by name, made with `tool()` or with the AI SDK. The name `finish` is reserved.
+   * A function of the run's context is called on each turn, and may give `undefined` for a tool to leave it out.
+   */
   tools?: Record<string, ToolLike<Context>> | OfContext<Record<string, ToolLike<Context> | undefined>, Context>;
+  /** Your part of the system prompt. A function of the run's context is called on each turn. */
   instructions?: string | OfContext<string, Context>;
+  /** Few-shot examples: solved tasks that the model sees before the real one. */
   examples?: readonly Example[];
   /** What a thought should cover, in your domain. */
   checklist?: readonly string[];
   /** Replaces sentences of the system prompt. */
   prompts?: Partial<Wording>;
-  /** Default `auto`. */
+  /** How the model is asked to write its thoughts and actions. Default `auto`: the best that the model supports. */
   protocol?: ProtocolName | "auto";
-  /** Invites several calls in a step, and runs the reads side by side. */
+  /** Invites several calls in a step, and runs those that only read concurrently. Default false. */
   parallel?: boolean;
-  /** `false` takes away the help that a small or local model gets, the holds included. */
+  /** `false` turns off the extra prompts and checks that a small or local model gets. Default true. */
   aids?: boolean;
+  /** The limits of each run. Default: 20 steps in a user turn. */
   limits?: Limits;
-  /** The schema of the answer. */
+  /**
+   * The schema of the answer: a Standard Schema, such as zod's, or a JSON Schema. Without it, the answer is text.
+   * The answer is stored as JSON, so a transform must give JSON.
+   */
   output?: StandardSchemaV1<unknown, Answer> | JsonSchema;
+  /**
+   * Checks an answer. Return `true`, or a sentence that tells the model what is wrong. After three rejected answers in
+   * a row, the run stops as `unverified`.
+   */
   verify?: Verify<NoInfer<Answer>, Context>;
+  /** Called for each call that needs a person. Return a decision, or nothing to pause the run. Default: pause. */
   approve?: Approve;
-  /** Default: in memory. */
+  /** Where runs are stored. The default keeps every run in memory until the process ends, so give a server another. */
   journal?: Journal;
+  /** They run before the default guards. A plugin with the name of a default guard replaces that guard. */
   plugins?: readonly Plugin[];
-  /** Values to redact, beyond the model's key and the environment's. */
+  /** Values to redact, beyond the model's API key and the environment's secrets. Each needs 8 characters or more. */
   secrets?: readonly (string | undefined)[];
 }
 
@@ -102,7 +117,7 @@ const HOOKS = [
 const isText = (value: unknown): boolean => typeof value === "string";
 const isFunction = (value: unknown): boolean => typeof value === "function";
 const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every((item) => isText(item ?? ""));
-/** Of the wrong kind, these would fail in the middle of a run, or worse, be passed over. */
+/** Of the wrong kind, these would fail in the middle of a run, or worse, be ignored. */
 const KINDS: [keyof AgentOptions, string, (value: unknown) => boolean][] = [
   ["name", "text", isText],
   ["instructions", "text, or a function that gives text", (value) => isText(value) || isFunction(value)],

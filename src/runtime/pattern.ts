@@ -7,7 +7,7 @@ import type { State } from "../core/record/state.ts";
 import type { Steer } from "../core/step/inbox.ts";
 import { loop } from "../core/step/loop.ts";
 import type { Run } from "../core/step/run.ts";
-import { type Calls, runScript } from "../core/step/script.ts";
+import { type Calls, runScript } from "./pattern-script.ts";
 
 const UNFINISHED = "(That was left unfinished. Part of it may have been done.)";
 
@@ -23,7 +23,7 @@ export function runPattern(run: Run): Promise<Halt> {
     await run.recordSteers();
     const settled = run.interruption
       ? { halt: run.interruption }
-      : await runScript(run, { kind: "pattern", name }, (calls) => script(scopeOf(run, calls)));
+      : await runScript(run, name, (calls) => script(scopeOf(run, calls)));
     unwatch();
     await run.recordSteers();
     return "value" in settled ? settled.value : settled.halt;

@@ -23,6 +23,7 @@ export async function queue(journal: Journal, id: string, first: FirstEvents): P
 }
 
 export interface StartOptions {
+  /** For this run, merged over the agent's limits. */
   limits?: Limits;
   /** A label to list runs by. */
   group?: string;
@@ -33,17 +34,23 @@ export interface StartOptions {
 }
 
 export interface Starting extends StartOptions {
+  /** Files that go with the task. */
   attachments?: readonly Attachment[];
   /** A conversation that began elsewhere. The model reads it before the task. It is never evidence, and runs nothing. */
   history?: readonly HistoryMessage[];
 }
 
 export interface Reopening {
+  /** For some or all of the pending calls. If one is invalid, none is recorded. */
   decisions?: readonly Decision[];
-  /** A user's turn. It denies the approvals that are still pending. */
+  /**
+   * The user's next turn. It denies the calls that are still pending, and ends the children that are still open, so it
+   * cannot come with the approval of a child's call. It also voids an approval whose call a cancel or a limit prevented.
+   */
   message?: string;
   /** They go with the `message`. */
   attachments?: readonly Attachment[];
+  /** Merged over the run's limits. Raise one to continue a run that stopped at it. */
   limits?: Limits;
 }
 
@@ -114,8 +121,8 @@ export function reopenEvents(
 
   const decisionOn = (callId: string): Decision | undefined => decisions.find((given) => given.callId === callId);
   if (pending.some(({ runId, callId }) => runId !== state.id && decisionOn(callId)?.type === "approve")) {
-    const mend = "Resume with the decision first, and then with the message.";
-    throw new ThoughtloopError("invalid-decision", `A message ends the child whose call you approve. ${mend}`);
+    const fix = "Resume with the decision first, and then with the message.";
+    throw new ThoughtloopError("invalid-decision", `A message ends the child whose call you approve. ${fix}`);
   }
   const denials = pending
     .filter(({ callId }) => !decisionOn(callId))

@@ -1,5 +1,5 @@
-// To fold a whole conversation again for each message would cost the square of its length, so its state is kept
-// between turns. The journal is still the truth: it is asked whether anything has happened since.
+// Folding a whole conversation again for each message would take quadratic time, so its state is cached between turns.
+// The journal stays the source of truth: it is read for newer events before a cached state is used.
 import type { Journal } from "../core/contracts/journal.ts";
 import { apply, stateOf } from "../core/record/fold.ts";
 import type { State } from "../core/record/state.ts";

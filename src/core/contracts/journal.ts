@@ -9,7 +9,7 @@ export interface Journal {
   create(id: string, write: Write): Promise<Lease>;
   /** Stores several runs, all or none, without an owner and without waking a worker. Imports use it. */
   createAll?(writes: readonly Write[]): Promise<void>;
-  /** Makes the caller the owner, unless a live one holds the run. */
+  /** Makes the caller the owner, unless the run has a live owner. */
   claim(id: string): Promise<Lease>;
   /** The events with a `seq` above `afterSeq`, in order. */
   read(id: string, afterSeq?: number): Promise<RunEvent[]>;
@@ -57,6 +57,7 @@ export interface Write {
   sync?: boolean;
 }
 
+/** A steering message or a cancel request, waiting in a run's inbox for the process that owns the run. */
 export type Letter = { type: "steer"; text: string; by?: string } | { type: "cancel"; by?: string };
 
 /** `queued` waits for a worker, and `waiting` for children that are with workers. */
@@ -93,14 +94,18 @@ export interface ListedRun extends RunSummary {
 
 export interface RunFilter {
   status?: RunStatus;
+  /** The agent's `name`. */
   agent?: string;
+  /** A model's spec. */
   model?: string;
+  /** The label that the run was started with. */
   group?: string;
   /** The children of this run. Without it or `group`, only runs that have no parent are listed. */
   parentId?: string;
   idPrefix?: string;
   /** Words, or parts of words, that must all occur in its task, user messages, answers or errors, in any case and order. */
   search?: string;
+  /** In milliseconds since 1970, as is `startedBefore`. */
   startedAfter?: number;
   startedBefore?: number;
   /** The id of the last run on the page before. */

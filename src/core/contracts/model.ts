@@ -49,7 +49,7 @@ export interface ModelInfo {
   notice?: string;
 }
 
-/** Such a model copies well, and follows little that it is told. */
+/** A model under a billion parameters imitates examples well, but follows instructions poorly. */
 export const isTiny = (parameters = Infinity): boolean => parameters < 1e9;
 
 /** US dollars for a million tokens. */
@@ -77,11 +77,11 @@ export interface ModelRequest {
   reasoning?: boolean;
   /** The reply must be JSON of this shape, enforced while decoding where the server can. */
   schema?: JsonSchema;
-  /** A saving, not a need: drop it for a server that refuses it. */
+  /** Stop sequences. They only save tokens, so drop them for a server that refuses them. */
   stop?: readonly string[];
   /** Asks for an independent sample. Matters only to models that would otherwise decode greedily. */
   seed?: number;
-  /** With `tools`: what this reply may be. A model that decodes under a grammar enforces it, and others pass it over. */
+  /** With `tools`: what this reply may be. A model that decodes under a grammar enforces it, and others ignore it. */
   constraint?: Constraint;
   /** How many of the messages are examples. With `system` and `tools`, they open every run of the agent. */
   examples?: number;

@@ -49,7 +49,7 @@ export interface Brief {
   wording: Wording;
 }
 
-/** A worked task, written once and rendered for each protocol. */
+/** A few-shot example: a solved task, which each protocol renders in its own format. */
 export interface Example {
   task: string;
   steps: readonly { thought?: string; tool: string; input: Json; observation: string }[];

@@ -2,7 +2,7 @@ import type { Json } from "../json.ts";
 import type { Call } from "../record/events.ts";
 import type { RunView } from "./tool.ts";
 
-/** What a script did before it had to wait, or ended. */
+/** What a script did in one slice, which lasts until it must wait for tool calls, or ends. */
 export type ScriptProgress =
   | { calls: Omit<Call, "callId">[] }
   | {
@@ -10,13 +10,13 @@ export type ScriptProgress =
       text: string;
       error?: "invalid" | "failed" | "timeout";
       answer?: Json;
-      /** Set where the slice was broken off. It is then not recorded, and so never runs again. */
+      /** Set if the slice was aborted, so that it is not recorded and never rerun. With `all`, kept values are lost too. */
       broken?: "slice" | "all";
     };
 
-/** Where the scripts of one run are run. It holds nothing that the journal cannot give again. */
+/** Where the scripts of one run are run. Its state can always be rebuilt from the journal. */
 export interface Sandbox {
-  /** Runs the latest step's script on, with the results of the calls that it waits for. `now` is what its clock says. */
+  /** Continues the latest step's script, with the results of the calls that it waits for. `now` is what its clock says. */
   advance(run: RunView, now: number): Promise<ScriptProgress>;
   close(): void;
 }

@@ -34,10 +34,12 @@ export interface RunView {
 export const EXTRA_TOOLS: unique symbol = Symbol.for("thoughtloop.extra-tools");
 
 export interface ToolContext<Context = unknown> {
+  /** Aborts when the call times out, or the run is cancelled or out of time. */
   signal: AbortSignal;
   /** Stable across resumes: use it as an idempotency key. */
   callId: string;
   runId: string;
+  /** The `context` that was given to `run`, `resume` or `fork`. */
   context: Context;
   /** Experimental. */
   run: RunView;
@@ -48,24 +50,30 @@ export type ToolParts =
   { text?: string; images: Image[]; sources?: Source[] } | { text: string; images?: Image[]; sources: Source[] };
 
 interface ToolSettings<Input, Context> {
+  /** Tells the model what the tool does and when to use it. */
   description: string;
+  /**
+   * An `irreversible` call waits for approval. A function decides for each call; if it throws or returns anything else,
+   * the call is `irreversible`.
+   */
   risk: Risk | ((input: Input, run: { context: Context }) => Risk);
   /**
-   * Asked before each step, and after an approval. While it gives false, the model is told so, and a call does not run. The tool stays in the
-   * prompt, so that caches hit: to hide one from a user, make the agent's `tools` a function.
+   * Called before each step, and after an approval. While it returns false, the model is told that the tool is
+   * unavailable, and calls do not run. The tool stays in the prompt, which keeps the provider's cache valid. To hide a
+   * tool from a user, make the agent's `tools` a function.
    */
   available?: (run: { context: Context; steps: StepResult[] }) => boolean | Promise<boolean>;
-  /** Gives a string, any JSON value, or `ToolParts`. What it throws becomes the observation. */
+  /** Returns a string, any JSON value, or `ToolParts`. If it throws, the error's message becomes the observation. */
   run(input: Input, context: ToolContext<Context>): unknown;
-  /** Default 60,000. */
+  /** Milliseconds until the call is aborted and the model is told that it timed out. Default 60,000. */
   timeoutMs?: number;
-  /** How much of the output the model is shown. */
+  /** How many characters of the output the model is shown. Default: what `floodGuard` allows. */
   maxChars?: number;
-  /** Safe to run again after a crash. */
+  /** After a crash inside the tool, run it again with the same `callId` instead of pausing. Default false. */
   idempotent?: boolean;
-  /** Polling is expected, so repeats are no loop. */
+  /** Polling is expected, so the loop guard allows repeated calls. Default false. */
   repeatable?: boolean;
-  /** Its effects stay in the working copy of its own run, so forks may use it side by side. */
+  /** Its effects stay in the working copy of its own run, so forks may use it concurrently. Default false. */
   isolated?: boolean;
 }
 
@@ -80,7 +88,7 @@ export interface Tool<Context = never> extends Omit<ToolSettings<never, Context>
 
 type Extras<Input, Context> = Partial<Omit<ToolSettings<Input, Context>, "description" | "run">>;
 
-/** One of ours, or one of the AI SDK's. That is irreversible unless it is given a risk, as in `{ ...search, risk: "read" }`. */
+/** A `tool()`, or an AI SDK tool, which is irreversible unless it is given a risk: `{ ...search, risk: "read" }`. */
 export type ToolLike<Context = never> = Tool<Context> | (AiSdkTool & Extras<never, Context>);
 
 /** Without a `contextSchema`, the AI SDK says that the context is any record. */
@@ -89,9 +97,11 @@ type Stated<Context> = string extends keyof Context ? unknown : Context;
 const SETTINGS = ["risk", "available", "timeoutMs", "maxChars", "idempotent", "repeatable", "isolated"] as const;
 export const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
 
+/** Defines a tool. `input` is a Standard Schema for an object, such as zod's, and types the argument of `run`. */
 export function tool<Input, Context = unknown>(
   definition: ToolSettings<Input, Context> & { input: StandardSchemaV1<unknown, Input> },
 ): Tool<Context>;
+/** Defines a tool whose `input` is a JSON Schema for an object. Give the input's type as `tool<Input>(…)`. */
 export function tool<Input = Record<string, unknown>, Context = unknown>(
   definition: ToolSettings<Input, Context> & { input: JsonSchema },
 ): Tool<Context>;
@@ -108,7 +118,7 @@ export function tool(
     | (AiSdkTool & Extras<never, unknown>),
 ): Tool<unknown> {
   if (isAiSdkTool(definition)) return fromAiSdk(definition);
-  const misuse = (mend: string) => new ThoughtloopError("invalid-tool", `A tool needs ${mend}.`);
+  const misuse = (what: string) => new ThoughtloopError("invalid-tool", `A tool needs ${what}.`);
   if (typeof definition?.description !== "string") throw misuse("a description: one sentence on what it does");
   if (typeof definition.run !== "function") throw misuse("a run function");
   if (typeof definition.risk !== "function" && !RISKS.includes(definition.risk)) {
@@ -120,7 +130,7 @@ export function tool(
     const value = definition[setting];
     if (value !== undefined && !(typeof value === "number" && value > 0)) throw misuse(`a ${setting} above 0, or none`);
   }
-  // Other libraries want a `name`. It is judged where the tool gets its key.
+  // Other libraries want a `name`. It is checked where the tool gets its key.
   const { name: _name, ...settings } = definition as typeof definition & { name?: unknown };
   warnOfUnknown("tool()", settings, ["description", "input", "run", ...SETTINGS]);
   const input = compileSchema(definition.input, "A tool's input");

@@ -1,10 +1,10 @@
-// Every ending but `done` carries a report: why the run ended, then what it had found. It never passes for an answer.
+// Every ending but `done` carries a report: why the run ended, then what it had found. A report is never an answer.
 
 import { asText, clip } from "../json.ts";
 import type { Ending, EventOf, Failure, Pending, RunLimit, StopReason } from "./events.ts";
 import { type Action, ownActions, type State, type Step } from "./state.ts";
 
-/** Why a process lets go of a run: it has ended, or it is left to workers. */
+/** Why a process releases a run: the run has ended, or is handed to workers. */
 export type Halt = Ending | { status: "handoff"; until: EventOf<"handoff">["until"] };
 
 export function stopped(state: State, reason: StopReason, why: string, limit?: RunLimit): Ending {
@@ -15,7 +15,7 @@ export function cancelled(state: State, by?: string): Ending {
   return stopped(state, "cancelled", by ? `Cancelled by ${by}.` : "Cancelled.");
 }
 
-/** Whether only a message could change the ending, as against a decision, a higher limit or another try. */
+/** Whether only a new message can continue the run. A decision, a higher limit or a retry cannot. */
 export function isConclusive(ending: Ending): boolean {
   if (ending.status === "failed") return ending.error.code === "unusable-replies";
   if (ending.status === "stopped") return ending.reason !== "limit" && ending.reason !== "cancelled";

@@ -3,23 +3,25 @@
 import type { Message, ModelInfo, Progress, ProtocolName, Reply } from "../contracts/model.ts";
 import type { Json, JsonObject, JsonSchema } from "../json.ts";
 
-/** The newest that this version reads. A run has the oldest that can hold it: see `formatOf`. */
+/** The newest format that this version reads. A run is stored in the oldest that fits it: see `formatOf`. */
 export const FORMAT = 2;
 
+/** `read` changes nothing. `reversible` runs without asking. `irreversible` waits for a person's approval. */
 export type Risk = "read" | "reversible" | "irreversible";
 
+/** Each is a number above 0. They are checked before each request, and a crash resets no count. */
 export interface Limits {
-  /** Per user turn. Default 20. */
+  /** Model replies in one user turn, unusable ones included. Default 20. */
   steps?: number;
-  /** Input plus output, over the run and its children. */
+  /** Input plus output tokens, over the run and its children. Default: no limit. */
   tokens?: number;
-  /** Over the run and its children. */
+  /** US dollars, over the run and its children. It is refused if a model's price is unknown. Default: no limit. */
   usd?: number;
-  /** Per user turn, without paused time. */
+  /** Working time in one user turn, without pauses. It also aborts a request or a tool. Default: no limit. */
   timeMs?: number;
   /** The calls that one script of the `code` protocol may make. Default 1,000. */
   scriptCalls?: number;
-  /** How long one script may compute, without the time that its calls take. Default 10,000. */
+  /** Milliseconds that one script may compute, without the time that its calls take. Default 10,000. */
   scriptMs?: number;
   /** The memory of a run's scripts, with the values that they keep, in megabytes. Default 128. */
   scriptMb?: number;
@@ -36,11 +38,11 @@ export interface Usage {
   outputTokens: number;
   /** The part of the output spent on thoughts and reasoning. Written thoughts are measured by their share of the text. */
   thoughtTokens: number;
-  /** Absent when a price is unknown. */
+  /** The cost in US dollars. Absent when a price is unknown. */
   usd?: number;
   /** `usd`, in its four parts. */
   cost?: { input: number; cached: number; thought: number; output: number };
-  /** Set when a server gave no counts, so that some are estimates from the length of the text. */
+  /** Set when a server gave no counts, so that some are estimated at four characters a token. */
   estimated?: true;
 }
 
@@ -51,7 +53,7 @@ export interface Source {
 }
 
 export interface Call {
-  /** Ours: unique, stable across resumes, and fit to be an idempotency key. */
+  /** Made by the runtime. It is unique and stable across resumes, so it can serve as an idempotency key. */
   callId: string;
   tool: string;
   input: Json;
@@ -83,7 +85,7 @@ export interface Observation {
   error?: "invalid" | "failed" | "timeout" | "denied" | "skipped" | "unknown";
   /** The hash of the blob with the tool's own text, where `text` is not that. */
   whole?: string;
-  /** For a script's call: the text is JSON, and the script gets the value that it spells. */
+  /** For a script's call: the text is JSON, and the script gets the parsed value. */
   json?: true;
   /** For a script's call: the hash of the blob with the text that it gets, where `text` is only the start. */
   value?: string;
@@ -113,30 +115,41 @@ export interface HistoryMessage {
   text: string;
 }
 
-/** What may differ between the agent that wrote a run's prompt and the one that takes the run up. */
+/** What may differ between the agent that wrote a run's prompt and the one that resumes it. */
 export type AgentPart = "model" | "instructions" | "tools" | "settings";
 
+/** A tool call that waits for a person's `Decision`. */
 export interface Pending {
+  /** The run that made the call, which may be a child of the paused run. */
   runId: string;
   callId: string;
   tool: string;
+  /** Exactly what the tool will be called with. */
   input: Json;
-  /** A `question` is a call of `askUser`, whose input is `{ question }`. */
+  /**
+   * `outcome-unknown`: the call was started, and no result was stored.
+   * `question`: a call of `askUser`, whose input is `{ question }`.
+   */
   why: "approval" | "outcome-unknown" | "question";
-  /** The model's claim about the call. It proves nothing. */
+  /** The model's own reason for the call, which nothing has checked. */
   thought?: string;
   /** What guards said about the call. */
   flags?: string[];
+  /** Where each value in `input` came from. */
   origins?: Origin[];
-  /** The `seq` of the `ask` event. A decision answers that asking only. */
+  /** The `seq` of the `ask` event. A decision answers only that event. */
   asked: number;
 }
 
+/** A person's response to a pending call. `by` names the person, for the journal. */
 export type Decision =
-  /** With `input`, the call runs with that in place of the model's. */
+  /** Runs the call. `input` replaces the model's whole input, and is validated and seen by guards in the same way. */
   | { callId: string; type: "approve"; input?: Json; by?: string }
+  /** For a `question`: `text` becomes the observation. */
   | { callId: string; type: "answer"; text: string; by?: string }
+  /** The call does not run, and the model is told the `reason`. */
   | { callId: string; type: "deny"; reason?: string; by?: string }
+  /** For `outcome-unknown`: the call is not run again, and `observation` becomes its result. */
   | { callId: string; type: "record"; observation: string; by?: string };
 
 export type StopReason = "limit" | "loop" | "unverified" | "refused" | "cancelled";
@@ -147,11 +160,11 @@ export type Ending<Answer = Json> =
   | { status: "stopped"; report: string; reason: StopReason; limit?: RunLimit }
   | { status: "paused"; report: string; pending: Pending[] };
 
-/** What `verify` has to say of an answer that it lets through. */
+/** What `verify` reports about an answer that it accepts. */
 export interface Findings {
   /** For people: what the check could not show. They become the result's `warnings`. */
   warnings?: string[];
-  /** What the check rests on, for the record. */
+  /** The check's evidence, which is stored in the journal. */
   evidence?: Json;
   /** The run is done, but not verified. */
   verified?: false;
@@ -160,23 +173,29 @@ export interface Findings {
 export interface Failure {
   code: string;
   message: string;
-  /** Set when the model gave no reply, as against a bad one. `outage` means that it may pass by itself. */
+  /** Set when the model gave no reply at all. An `outage` may be temporary. */
   provider?: "outage" | "refused";
 }
 
 /** What a plugin decides. `text` is for the model, except in `flag`, `ask` and `stop`, where it is for people. */
 export type Verdict =
+  /** Adds a message for the model to the history. */
   | { kind: "note"; text: string }
+  /** Shows a warning in the trace and to whoever approves. */
   | { kind: "flag"; text: string }
+  /** Sends the whole reply back to the model. None of its calls runs. */
   | { kind: "reject"; text: string }
+  /** The call does not run, and `text` is its observation. */
   | { kind: "deny"; text: string }
+  /** The call waits for approval, whatever its risk. */
   | { kind: "ask"; text: string }
   /** The observation becomes `text`. It is stored there, so the recorded verdict has none. */
   | { kind: "reshape"; text: string }
+  /** Ends the run as `stopped`. */
   | { kind: "stop"; reason: StopReason; text: string }
-  /** The observations of steps 1 to `throughStep` are shown as `text`, but for those of `exceptSteps`. */
+  /** The observations of steps 1 to `throughStep` are shown as `text`, except those of `exceptSteps`. */
   | { kind: "mask"; throughStep: number; text: string; exceptSteps?: number[] }
-  /** Steps 1 to `throughStep` give way to `text`. The user's own messages stay. */
+  /** `text` replaces steps 1 to `throughStep`. The user's own messages stay. */
   | { kind: "summary"; throughStep: number; text: string }
   /** An observation has told the model of these tools: deferred ones, or some of the plugin's `reserve`. */
   | { kind: "offer"; tools: string[] }
@@ -192,7 +211,7 @@ export interface ToolSpec {
   repeatable?: true;
 }
 
-/** Everything that stands before the task in each request. */
+/** Everything that precedes the task in each request. */
 export interface Prompt {
   model: string;
   /** The model's place among the agent's, unless it is the first. Two of them may have the same spec. */
@@ -217,7 +236,7 @@ export interface Parent {
   runId: string;
   rootId: string;
   key: string;
-  /** The way from the root's agent to this run's, through `members`. Its length is the depth. */
+  /** The path from the root's agent to this run's, through `members`. Its length is the depth. */
   path: string[];
 }
 
@@ -242,8 +261,8 @@ export type EventBody =
       meta?: JsonObject;
     }
   /**
-   * Follows `start`, `fork`, a changed agent, the offer of a reserve tool or a server's refusal of tools. `rebased`: it differs from the prompt
-   * before it. `agent` has a checksum of each part of the agent that wrote it.
+   * Follows `start`, `fork`, a changed agent, the offer of a reserve tool or a server's refusal of tools.
+   * `rebased`: it differs from the prompt before it. `agent` has a checksum of each part of the agent that wrote it.
    */
   | { type: "prompt"; prompt: Prompt; rebased?: true; agent?: Record<AgentPart, string> }
   /**
@@ -251,9 +270,9 @@ export type EventBody =
    * knows of them only from a `note`.
    */
   | { type: "fork"; from: string; afterStep: number; effects: Call[]; note?: string }
-  /** A user's turn; or with `steer`, a word in the middle of one. */
+  /** A user's turn; or with `steer`, a message in the middle of one. */
   | { type: "message"; text: string; redacted?: true; attachments?: StoredAttachment[]; steer?: true; by?: string }
-  /** One reply, beside what was read from it: calls, an answer, or a fault for the model to mend. */
+  /** One reply, beside what was read from it: calls, an answer, or a fault for the model to correct. */
   | {
       type: "step";
       n: number;
@@ -276,7 +295,7 @@ export type EventBody =
   | { type: "aside"; purpose: string; request: string; reply: Reply; usage: Usage; ms: number }
   /** A request that failed. With `waitMs`, it is tried again after that long. With `request`, it was an aside. */
   | { type: "model-error"; attempt: number; code: string; message: string; waitMs?: number; request?: string }
-  /** After an outage with this `code`, the turn goes on with the agent's model number `index`, from 0. */
+  /** After an outage with this `code`, the turn continues with the agent's model number `index`, from 0. */
   | { type: "fallback"; from: string; to: string; index: number; code: string }
   | { type: "verdict"; plugin: string; verdict: Verdict; callId?: string }
   | { type: "ask"; callId: string; why: Pending["why"] }
@@ -293,7 +312,7 @@ export type EventBody =
   /** A pattern's own record, such as its plan or a score. */
   | { type: "mark"; key: string; name: string; data: Json }
   /**
-   * A process took the run up again, perhaps with other limits. `children` is what its open children did since the
+   * A process resumed the run, perhaps with other limits. `children` is what its open children did since the
    * event before: how long they worked, and what each has spent so far, by key. With `changed`, the agent is not
    * as it was, and a new prompt follows.
    */
@@ -306,7 +325,10 @@ export type EventBody =
 export type RunEvent = EventBody & { seq: number; at: number };
 export type EventOf<Type extends RunEvent["type"]> = Extract<RunEvent, { type: Type }>;
 
-/** What `onEvent` gets, for a run and all its children. Deltas and progress are never stored. */
+/**
+ * What `onEvent` gets, for a run and all its children. Deltas and progress are never stored.
+ * When a delta's `attempt` changes, the request was retried: discard the step's earlier deltas.
+ */
 export type LiveEvent = { runId: string } & (
   | RunEvent
   | { type: "delta"; step: number; attempt: number; channel: "text" | "reasoning"; text: string }

@@ -114,7 +114,7 @@ export function apply(state: State, event: RunEvent): void {
       update(state, event.callId, { started: event.risk, asked: undefined, decision: undefined });
       return;
     case "observation":
-      // What an answer comes to is for its check to say, also where a script gave it.
+      // A step with an answer, even a script's, is counted by its `check` event.
       if (event.observation.error !== "invalid" && state.steps.at(-1)?.answer === undefined)
         Object.assign(state.turn, { unusable: 0, unverified: 0 });
       addSources(state, event.observation.sources);
@@ -259,7 +259,7 @@ function applyScript({ steps, history, turn }: State, { calls = [], answer }: Ev
   for (const call of calls) step.actions.push({ ...call });
   if (answer === undefined) return;
   step.answer = answer;
-  // What the user has said while the script ran overtakes its answer.
+  // What the user has said while the script ran supersedes its answer.
   if (history.findLast(({ type }) => type !== "note")?.type === "step") turn.proposed = step;
 }
 

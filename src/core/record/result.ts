@@ -6,18 +6,20 @@ import type { Call, Ending, Observation, Source, Usage } from "./events.ts";
 import type { Action, State, Step } from "./state.ts";
 import { addUsage } from "./usage.ts";
 
+/** One reply of the model: its thought, and its tool calls with their observations. */
 export interface StepResult extends Omit<Step, "actions"> {
   actions: (Omit<Call, "fault"> & Pick<Action, "proposed"> & { observation?: Observation })[];
 }
 
+/** How a run ended or paused. Check `status` first: only `done` has an `answer`, and the others have a `report`. */
 export type Result<Answer = Json> = Ending<Answer> & {
   id: string;
   steps: StepResult[];
   /** Of the run and its children. */
   usage: Usage;
-  /** Working time, without pauses. */
+  /** Working time in milliseconds, without pauses. */
   ms: number;
-  /** Those of every observation, its children's too. */
+  /** The sources that tools cited, in this run and its children. */
   sources: Source[];
 };
 

@@ -31,7 +31,7 @@ export interface Action extends Call {
   started?: Risk;
   /** The open question about this call, or the latest one. */
   asked?: { why: Pending["why"]; seq: number };
-  /** The answer to `asked`. Starting the call uses it up. */
+  /** The answer to `asked`. Starting the call consumes it. */
   decision?: Decision;
 }
 
@@ -77,7 +77,7 @@ export interface State {
   readonly sources: Map<string, Source>;
   /** The text of the user's files, by hash. It is in blobs, so the run's owner fills this in, and not the fold. */
   readonly attachedTexts: Map<string, string>;
-  /** Decisions on children's calls, by `askingKey`, to be handed down. */
+  /** Decisions on children's calls, by `askingKey`, to be passed to those children. */
   readonly handedDown: Map<string, Decision>;
   prompt?: Prompt;
   /** The checksums of the agent that wrote the prompt. */
@@ -118,7 +118,7 @@ export interface UserTurn {
   unusable: number;
   refusals: number;
   unverified: number;
-  /** An answer that nothing has checked or overtaken yet. */
+  /** An answer that has not been checked or superseded yet. */
   proposed?: Step;
   accepted?: { answer: Json; verified: boolean; warnings?: string[] };
   stop?: Extract<Verdict, { kind: "stop" }>;
@@ -126,13 +126,14 @@ export interface UserTurn {
   aside?: EventOf<"aside">;
 }
 
+/** Identifies an `ask` event across runs. */
 export const askingKey = (asking: { runId: string; asked: number }): string => `${asking.asked}@${asking.runId}`;
 
 /** The source of a script, and nothing for any other call. */
 export const codeOf = ({ script, input }: Pick<Call, "script" | "input">): string =>
   script && isObject(input) ? String(input.code) : "";
 
-/** Those that the model made itself, and is shown. The others are its scripts'. */
+/** The calls that the model made itself, and is shown. The others were made by its scripts. */
 export const ownActions = <Made extends Pick<Call, "parent">>(actions: readonly Made[]): Made[] =>
   actions.filter(({ parent }) => parent === undefined);
 

@@ -5,7 +5,7 @@ export const NO_USAGE: Usage = Object.freeze({ inputTokens: 0, cachedTokens: 0, 
 
 export const tokensOf = (usage: Usage): number => usage.inputTokens + usage.outputTokens;
 
-/** For when nobody has counted. */
+/** For text that no server has counted. */
 export const estimateTokens = (chars: number): number => Math.ceil(chars / 4);
 
 /** One unknown price makes the sum unknown. */

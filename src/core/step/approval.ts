@@ -1,4 +1,4 @@
-// Asking a person about a call, and taking their answer. A decision answers one asking of one call, once.
+// Asking a person about a call, and taking their answer. A decision answers one `ask` event, once.
 
 import { ThoughtloopError } from "../errors.ts";
 import { isObject, type Json, mapTexts } from "../json.ts";
@@ -9,7 +9,7 @@ import { judge } from "./judge.ts";
 import type { Outcome } from "./observe.ts";
 import type { Run } from "./run.ts";
 
-/** Puts `action` to a person, unless that has been done. `causes` are recorded with the question. */
+/** Asks a person about `action`, unless that has been done. `causes` are recorded with the question. */
 export async function ask(run: Run, action: Action, why: Pending["why"], causes: EventBody[] = []): Promise<Pending> {
   if (!action.asked) await run.record([...causes, { type: "ask", callId: action.callId, why }]);
   return pendingFor(run.state, action, why);
@@ -120,7 +120,7 @@ function edit(given: Json | undefined, call: Pending, redact: (text: string) => 
   return { input };
 }
 
-/** Puts the pending calls to the agent's `approve`, until one is decided. Returns whether the run can go on. */
+/** Calls the agent's `approve` for each pending call, until one is decided. Returns whether the loop continues. */
 export async function askApprover(run: Run, pending: readonly Pending[]): Promise<boolean> {
   const { approve, redact } = run.setup;
   if (!approve) return false;

@@ -13,7 +13,7 @@ const DEFAULT_RETRIES = 3;
 const THROUGH_REASONING = /^.*(?:<\/think>|<channel\|>|<\|channel\|>final<\|message\|>)/s;
 /** A server that asks for a longer wait has an outage: the run ends, and can be resumed. */
 const LONGEST_RETRY_WAIT_MS = 5 * 60 * 1000;
-/** The same, where another model can go on. */
+/** The same, where a fallback model can take over. */
 const LONGEST_WAIT_BEFORE_FALLBACK_MS = 10_000;
 
 /** What a request needs of its run. */
@@ -100,7 +100,7 @@ function withoutKey(reply: Reply, model: Model, { redact }: Setup): Reply {
   return keys.some((key) => whole.includes(key)) ? mapTexts(reply, redact) : reply;
 }
 
-/** Gives the outcome, or the error that retries did not cure. Gives nothing if the run was interrupted or fell back. */
+/** Gives the outcome, or the error that remains after the retries. Gives nothing if the run was interrupted or fell back. */
 export async function retrying<Value>(
   run: Asker,
   work: (model: Model, call: ModelCall) => Promise<Value>,
@@ -128,7 +128,7 @@ export async function retrying<Value>(
       const failure = { type: "model-error", attempt, code, message: redact(error.message), ...about } as const;
       if (!again && next && isOutage(error)) {
         const fallback = { type: "fallback", from: model.spec, to: next.spec, index: index + 1, code } as const;
-        // Asides run side by side, and another may have met the outage first.
+        // Asides run concurrently, and another may have met the outage first.
         await run.record(modelInUse(run).index === index ? [failure, fallback] : [failure]);
         break;
       }

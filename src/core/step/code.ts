@@ -1,4 +1,4 @@
-// A `code` action goes in slices: the script runs until it waits, and the calls that it has made are recorded. The
+// A `code` action runs in slices: the script runs until it waits, and the calls that it has made are recorded. The
 // loop then acts on those as on any others, and comes back here when all have their results.
 
 import type { ScriptProgress } from "../contracts/sandbox.ts";
@@ -50,7 +50,7 @@ function verdictsOn(run: Run, { thought }: Step, answer: Json): Promise<EventBod
   return run.consult("afterReply", (plugin) => plugin.afterReply?.(run, { thought, answer }));
 }
 
-/** A model that is not told what a failed script had done will mend it and do all of it again. */
+/** A model that is not told what a failed script had done will fix the script and repeat every call. */
 function changesIn({ actions }: Step): string {
   const begun = actions.filter(({ started, observation }) => started && observation?.error !== "skipped");
   if (begun.length === 0) return "";

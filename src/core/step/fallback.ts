@@ -1,13 +1,13 @@
-// An agent may have several models. When one has an outage, the next goes on from the same step.
+// An agent may have several models. When one has an outage, the next continues from the same step.
 
 import type { Model, ModelInfo, ProtocolName } from "../contracts/model.ts";
 import type { ModelError } from "../errors.ts";
+import { usesToolCalls } from "../record/offer.ts";
 import type { State } from "../record/state.ts";
 import { modelsOf, type Setup } from "./setup.ts";
 
-/** Beyond what is worth a retry, since a server may ask for none. A bad request or key is for the user to mend. */
+/** These are outages even if the server forbids a retry. A bad request or API key is not: the user must fix that. */
 const OUTAGES = ["quota", "rate-limit", "server-error", "unreachable"];
-const WITH_TOOL_CALLS: readonly unknown[] = ["native", "thinking", "act"];
 
 export const isOutage = ({ retryable, code }: ModelError): boolean => retryable || OUTAGES.includes(code);
 
@@ -17,12 +17,12 @@ export function modelInUse({ setup, state }: { setup: Setup; state: State }): { 
   return model ? { model, index: state.modelIndex } : { model: setup.model, index: 0 };
 }
 
-/** The agent's choice was made for its first model, so it gives way for a later one that cannot call tools. */
+/** The agent's protocol was chosen for its first model, so a fallback that cannot call tools uses its own instead. */
 export function protocolFor(
   { protocol: chosen }: Setup,
   index: number,
   { protocol: best = "native" }: ModelInfo,
 ): ProtocolName {
   if (chosen === "auto") return best;
-  return index > 0 && WITH_TOOL_CALLS.includes(chosen) && !WITH_TOOL_CALLS.includes(best) ? best : chosen;
+  return index > 0 && usesToolCalls({ protocol: chosen }) && !usesToolCalls({ protocol: best }) ? best : chosen;
 }

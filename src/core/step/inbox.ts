@@ -11,13 +11,13 @@ export const steerEvent = ({ text, by }: Omit<Steer, "type">): EventBody => ({
   ...(by && { by }),
 });
 
-/** Cancels and steers from other processes. A cancel takes hold at once; a steer waits to be taken. */
+/** Cancels and steers from other processes. A cancel acts at once; a steer waits for the loop. */
 export class Inbox {
   readonly #cancelIds: number[] = [];
   readonly #steers = new Map<number, Steer>();
   readonly #watchers = new Set<(steer: Steer) => void>();
 
-  /** A cancel that was left as the run ended is spent. One that was left as it paused still holds. */
+  /** A cancel that was posted as the run ended is ignored. One that was posted as it paused still applies. */
   constructor({ state, lease }: Recorder, redact: (text: string) => string, cancel: (by?: string) => void) {
     let isStale = state.ending !== undefined && state.ending.status !== "paused";
     lease.onLetter((given, id) => {

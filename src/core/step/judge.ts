@@ -1,4 +1,4 @@
-// What must hold before a call runs. An input that a person has edited passes the same way as the model's own.
+// The checks before a call runs. An input that a person has edited gets the same checks as the model's own.
 
 import { riskOf, type Tool } from "../contracts/tool.ts";
 import type { Pending, Prompt, Risk } from "../record/events.ts";
@@ -17,7 +17,7 @@ export type Judgement = { verdicts: VerdictEvent[] } & (
 
 const invalid = (text: string): Judgement => ({ refusal: { text: `Error: ${text}`, error: "invalid" }, verdicts: [] });
 
-/** Whether a call is refused, waits for a person, or may run. It records nothing, and is void after an interruption. */
+/** Whether a call is refused, waits for a person, or may run. It records nothing, and is invalid after an interruption. */
 export async function judge(run: Run, action: Action, prompt: Prompt): Promise<Judgement> {
   const { started, decision } = action;
   if (action.fault) return invalid(action.fault);

@@ -64,6 +64,6 @@ export function checkLimits(limits: Limits = {}): Limits {
 }
 
 export function priceUnknown(model: string): ThoughtloopError {
-  const mend = "Give it in createModel or in the file that THOUGHTLOOP_PRICES names, or limit tokens instead.";
-  return new ThoughtloopError("price-unknown", `A usd limit needs the price of ${model}, which is unknown. ${mend}`);
+  const fix = "Give it in createModel or in the file that THOUGHTLOOP_PRICES names, or limit tokens instead.";
+  return new ThoughtloopError("price-unknown", `A usd limit needs the price of ${model}, which is unknown. ${fix}`);
 }

@@ -3,7 +3,7 @@
 //     look at the state → do the one next thing → append what happened
 //
 // Nothing is carried from one turn of the loop to the next but the journal's events. So a run that crashed, paused or
-// was forked goes on by the same code that started it.
+// was forked continues in the same code that started it.
 
 import { isModelError, type ModelError } from "../errors.ts";
 import { asText, type Json, mapTexts } from "../json.ts";
@@ -24,11 +24,11 @@ import { read } from "./reading.ts";
 import type { Run } from "./run.ts";
 
 /** How many of each may come in a row before the run gives up. */
-const PATIENCE = { unusable: 3, refusals: 2, unverified: 3 };
+const MAX_IN_A_ROW = { unusable: 3, refusals: 2, unverified: 3 };
 /** How many of a script's reads run at once. It may ask for a thousand. */
 const SCRIPT_READS = 16;
 
-/** The one next thing. It gives nothing while the run goes on. */
+/** The one next thing. It gives nothing while the run continues. */
 type Next = (run: Run) => Promise<Halt | undefined>;
 
 export async function react(run: Run): Promise<Halt> {
@@ -36,10 +36,10 @@ export async function react(run: Run): Promise<Halt> {
   return loop(run, next);
 }
 
-/** Goes on until the run ends, pauses or is left to workers. */
+/** Repeats until the run ends, pauses or is handed to workers. */
 export async function loop(run: Run, next: Next): Promise<Halt> {
   for (;;) {
-    const halt = await onTheClock(run, next);
+    const halt = await withTimeLimit(run, next);
     if (halt && !(halt.status === "paused" && (await askApprover(run, halt.pending)))) return halt;
   }
 }
@@ -55,14 +55,14 @@ async function next(run: Run): Promise<Halt | undefined> {
   const open = openActions(state);
   const calls = open.filter(({ script }) => !script);
   if (calls.length > 0) {
-    const halt = firstHalt(await allOf(together(run, calls).map((action) => act(run, action, prompt))));
+    const halt = firstHalt(await allOf(nextBatch(run, calls).map((action) => act(run, action, prompt))));
     return halt?.status === "paused" ? paused(await askAhead(run, halt.pending, prompt)) : halt;
   }
   if (open[0]) return advanceScript(run, open[0]);
   if (turn.proposed) return check(run, turn.proposed.answer ?? null);
   if (turn.accepted) return { status: "done", ...turn.accepted };
 
-  const ending = outOfPatience(run) ?? (await atLimit(run));
+  const ending = afterTooManyFailures(run) ?? (await atLimit(run));
   if (ending) return ending;
   if (newlyOffered(run, prompt).length > 0) return extendPrompt(run, prompt);
   return run.host.handBack?.aborted ? { status: "handoff", until: "worker" } : think(run, prompt);
@@ -114,23 +114,23 @@ async function act(run: Run, action: Action, prompt: Prompt): Promise<Halt | und
   return outcome && observe(run, action, outcome);
 }
 
-/** Calls run one by one, in order. With `parallel`, and in a script, reads that stand together run together. */
-function together({ state, tools }: Run, open: Action[]): Action[] {
+/** Calls run one by one, in order. With `parallel`, and in a script, adjacent reads run concurrently. */
+function nextBatch({ state, tools }: Run, open: Action[]): Action[] {
   const next = open.slice(0, open[0]?.parent ? SCRIPT_READS : state.prompt?.parallel ? undefined : 1);
   const firstOther = next.findIndex((action) => tools.get(action.tool)?.risk !== "read");
   return firstOther < 0 ? next : next.slice(0, Math.max(1, firstOther));
 }
 
-/** An answer is only a claim until it fits `output` and passes `verify`. A failure goes back to the model. */
-async function check(run: Run, claimed: Json): Promise<undefined> {
+/** An answer must fit `output` and pass `verify`. A failure goes back to the model. */
+async function check(run: Run, proposed: Json): Promise<undefined> {
   const { setup, state, signal, context } = run;
-  const fit = (await setup.output?.validate(claimed, signal)) ?? { value: claimed };
+  const fit = (await setup.output?.validate(proposed, signal)) ?? { value: proposed };
   if (run.interruption) return;
   if (fit.problem !== undefined) {
     await run.record([{ type: "check", by: "output", problem: `The answer does not fit its schema. ${fit.problem}` }]);
     return;
   }
-  const answer = setup.output ? (JSON.parse(JSON.stringify(fit.value ?? null)) as Json) : claimed;
+  const answer = setup.output ? (JSON.parse(JSON.stringify(fit.value ?? null)) as Json) : proposed;
   let verdict: unknown = true;
   const findings: Findings = {};
   const report = ({ warnings, evidence, verified }: Findings): void => {
@@ -157,7 +157,7 @@ async function check(run: Run, claimed: Json): Promise<undefined> {
   ]);
 }
 
-/** A request failed for good. A server without tools gets the text protocol, and plugins may make room. */
+/** A request failed for good. A server without tools gets the text protocol, and plugins may compact the history. */
 async function recover(run: Run, error: ModelError, prompt: Prompt): Promise<Ending | undefined> {
   const { state } = run;
   const mayChoose = run.setup.protocol === "auto" || prompt.modelIndex !== undefined;
@@ -168,20 +168,20 @@ async function recover(run: Run, error: ModelError, prompt: Prompt): Promise<End
   return shrank || run.interruption ? undefined : failed(state, providerFailure(run, error));
 }
 
-function outOfPatience({ state }: Run): Ending | undefined {
+function afterTooManyFailures({ state }: Run): Ending | undefined {
   const { turn } = state;
   const step = state.steps.at(-1);
   const last = step?.problem ?? step?.actions.at(-1)?.observation?.text;
-  if (turn.refusals >= PATIENCE.refusals)
+  if (turn.refusals >= MAX_IN_A_ROW.refusals)
     return stopped(state, "refused", `The model refused the task. It was told: ${last}`);
-  if (turn.unverified >= PATIENCE.unverified) {
+  if (turn.unverified >= MAX_IN_A_ROW.unverified) {
     return stopped(
       state,
       "unverified",
       `No answer passed the check. The last one, ${asText(step?.answer)}, was sent back: ${last}`,
     );
   }
-  if (turn.unusable < PATIENCE.unusable) return undefined;
+  if (turn.unusable < MAX_IN_A_ROW.unusable) return undefined;
   const message = `${turn.unusable} replies in a row could not be used. Try another protocol or model. The last fault: ${last}`;
   return failed(state, { code: "unusable-replies", message });
 }
@@ -200,8 +200,8 @@ async function atLimit(run: Run): Promise<Ending | undefined> {
   return stopped(state, "limit", why, hit.limit);
 }
 
-/** Holds `work` to what is left of `timeMs`. The wait for a person's decision is outside it. */
-function onTheClock(run: Run, work: Next): Promise<Halt | undefined> {
+/** Interrupts `work` when `timeMs` runs out. The wait for a person's decision does not count. */
+function withTimeLimit(run: Run, work: Next): Promise<Halt | undefined> {
   const { limits, turn } = run.state;
   if (limits.timeMs === undefined) return work(run);
   const timeUp = (): void => run.interrupt(stopped(run.state, "limit", reached("timeMs", limits).why, "timeMs"));

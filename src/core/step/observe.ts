@@ -59,13 +59,13 @@ export async function delegate(run: Run, action: Call): Promise<Halt | undefined
   const { ms, sources, ...ending } = settled.value;
   if (ending.status !== "done")
     return observe(run, action, { text: `${tool} gave no answer. ${ending.report}`, error: "failed", ms });
-  return observe(run, action, { ...written(ending.answer), ms, ...(sources.length > 0 && { sources }) });
+  return observe(run, action, { ...serialised(ending.answer), ms, ...(sources.length > 0 && { sources }) });
 }
 
 function outcomeOf(value: unknown, signal: AbortSignal): Outcome | Promise<Outcome> {
   if (isObject(value) && Symbol.asyncIterator in value)
     return drain(value as AsyncIterable<unknown>, signal).then((text) => ({ text }));
-  if (!isParts(value)) return written(value);
+  if (!isParts(value)) return serialised(value);
   const { text = "", images = [], sources = [] } = value;
   if (images.reduce((chars, { data }) => chars + data.length, 0) > MAX_IMAGE_CHARS) {
     throw new Error("the images are larger than 15 MB in all. Ask for fewer or smaller ones.");
@@ -73,8 +73,8 @@ function outcomeOf(value: unknown, signal: AbortSignal): Outcome | Promise<Outco
   return { text, ...(images.length > 0 && { images }), ...(sources.length > 0 && { sources }) };
 }
 
-/** The tool has done its work. To call it a failure now would have the model do it again. */
-function written(value: unknown): Outcome {
+/** Never an error: the tool has done its work, and the model would repeat a call that seemed to fail. */
+function serialised(value: unknown): Outcome {
   if (typeof value === "string") return { text: value };
   try {
     const text = JSON.stringify(value, (_, each) => (typeof each === "bigint" ? String(each) : each)) ?? "";
@@ -148,8 +148,8 @@ export async function observe(
     call.callId,
     reshape,
   );
-  if (observation.text !== original) observation.whole = await store(kept(original));
-  observation.text = kept(observation.text);
+  if (observation.text !== original) observation.whole = await store(truncated(original));
+  observation.text = truncated(observation.text);
   if (call.parent && observation.text.length > MAX_VALUE_CHARS) {
     Object.assign(observation, { value: await store(observation.text), chars: observation.text.length });
     // A slice would keep the whole text alive in memory.
@@ -161,7 +161,7 @@ export async function observe(
   );
 }
 
-function kept(text: string): string {
+function truncated(text: string): string {
   if (text.length <= MAX_KEPT_CHARS) return text;
   const half = MAX_KEPT_CHARS / 2;
   return `${clip(text, half)}\n[truncated, ${text.length} chars total]\n${text.slice(-half)}`;

@@ -11,7 +11,7 @@ import { priceUnknown } from "./limits.ts";
 import type { Run } from "./run.ts";
 import { checksumsOf, reserveOf, specOf, toolSpecs } from "./setup.ts";
 
-/** Fixes and records all that stands before the task. `protocol` overrides the agent's choice. */
+/** Writes and records everything that precedes the task. `protocol` overrides the agent's choice. */
 export async function writePrompt(run: Run, protocol?: ProtocolName): Promise<Ending | undefined> {
   const { setup, state } = run;
   const { model, index } = modelInUse(run);

@@ -1,4 +1,4 @@
-// What holds for a reply in every protocol: one that is empty, cut off or refused is neither a call nor an answer.
+// In every protocol, a reply that is empty, cut off or refused is neither a call nor an answer.
 
 import type { Reply } from "../contracts/model.ts";
 import type { Protocol, Reading } from "../contracts/protocol.ts";

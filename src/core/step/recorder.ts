@@ -52,7 +52,7 @@ export class Recorder {
   async record(bodies: readonly EventBody[], { spent, ...options }: WriteOptions = {}): Promise<RunEvent[]> {
     // Work that outlived its turn, such as a tool that timed out, must not reach a state that the next turn has.
     if (this.#isReleased)
-      throw new ThoughtloopError("lease-lost", `Run ${this.state.id} was let go, so nothing was written.`);
+      throw new ThoughtloopError("lease-lost", `Run ${this.state.id} was released, so nothing was written.`);
     const events = stamp(bodies, this.state.events.length);
     for (const event of events) apply(this.state, event);
     const write: Write = { events, summary: summaryOf(this.state, spent?.()), ...options };
@@ -62,7 +62,7 @@ export class Recorder {
     return events;
   }
 
-  /** Does `work`, then lets go of the run whatever happened. */
+  /** Does `work`, then releases the run whatever happened. */
   async during<Value>(work: (recorder: Recorder) => Promise<Value>): Promise<Value> {
     try {
       return await work(this);

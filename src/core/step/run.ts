@@ -54,7 +54,7 @@ export interface Host {
 const transcripts = new WeakMap<State, Transcript>();
 
 function warnOfListener(error: unknown): void {
-  warn(`an onEvent listener threw, and the run goes on: ${messageOf(error)}`);
+  warn(`an onEvent listener threw, and the run continues: ${messageOf(error)}`);
 }
 
 /** A run while this process owns it. All that matters after a crash is in `state`. */
@@ -78,7 +78,7 @@ export class Run implements RunView {
   readonly signal: AbortSignal;
   readonly #controller = new AbortController();
   #interruption: Ending | undefined;
-  /** By key. A child is here from when it is taken up until its `child-end`, which has its spending, is stored. */
+  /** By key. A child is here from its start or resume until its `child-end`, which has its spending, is stored. */
   readonly #liveChildren = new Map<string, Run>();
   #sandbox: Sandbox | undefined;
 
@@ -112,7 +112,7 @@ export class Run implements RunView {
     return [...this.host.budgets, { limits: this.state.limits, spent: this.spent }];
   }
 
-  /** The ending that awaits the run, once something has broken in on it. */
+  /** The ending that awaits the run, once it has been interrupted. */
   get interruption(): Ending | undefined {
     return this.#interruption;
   }
@@ -131,7 +131,7 @@ export class Run implements RunView {
   }
 
   /** Frees what this process holds for the run. */
-  letGo(): void {
+  dispose(): void {
     this.#sandbox?.close();
   }
 
@@ -165,7 +165,7 @@ export class Run implements RunView {
     }
   }
 
-  /** Ends every wait now, and the run at the loop's next turn. The first cause stands. */
+  /** Ends every wait now, and the run at the loop's next turn. The first cause wins. */
   interrupt(ending: Ending): void {
     this.#interruption ??= ending;
     this.#controller.abort();
@@ -225,7 +225,7 @@ export class Run implements RunView {
     });
   }
 
-  /** For what a user's code throws. Our own errors already have a code and a mend. */
+  /** For what a user's code throws. Our own errors already have a code and name the fix. */
   fail(error: unknown, code: string, where: string): void {
     const cause = this.setup.redact(messageOf(error));
     const failure = isThoughtloopError(error)

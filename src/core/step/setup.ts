@@ -12,12 +12,13 @@ import type { AgentPart, Decision, Findings, Limits, Pending, ToolSpec } from ".
 import type { StepResult } from "../record/result.ts";
 
 export interface VerifyContext<Context = unknown> {
+  /** Every step of the run so far, with its observations. */
   steps: StepResult[];
   /** The latest message from the user. */
   task: string;
   signal: AbortSignal;
   context: Context;
-  /** Puts findings on record, if the answer is then let through. */
+  /** Records warnings or evidence with the answer, if it is then accepted. */
   report(findings: Findings): void;
   /** Experimental. */
   run: RunView;
@@ -50,7 +51,7 @@ export interface Setup {
   loadProtocol(name: ProtocolName): Promise<Protocol>;
   openSandbox(): Promise<Sandbox>;
   tools: ReadonlyMap<string, Tool>;
-  /** Those of them that came unasked, as `EXTRA_TOOLS`. */
+  /** The names of those that came from a set's `EXTRA_TOOLS`. */
   extras: readonly string[];
   instructions: string;
   examples: readonly Example[];
@@ -132,7 +133,7 @@ export function checkModels(setup: Setup): void {
   for (const model of withMembers(setup).flatMap(modelsOf)) model.check?.();
 }
 
-/** A member keeps its caller's secrets as well as its own. */
+/** A member redacts its caller's secrets as well as its own. */
 export function memberNamed(parent: Setup, name = ""): Setup {
   const member = parent.members.get(name);
   if (member) return { ...member, redact: (text) => parent.redact(member.redact(text)) };

@@ -44,8 +44,8 @@ function resolved(part: Schema | boolean, lookup: Lookup): Schema {
 }
 
 /**
- * The validator goes down every branch of a union, which doubles its work at each level of a recursive one. This has a
- * branch check the fields that lead on only once its plain fields fit. All are planned before any is changed.
+ * The validator goes down every branch of a union, which doubles its work at each level of a recursive one. This makes
+ * a branch check its recursive fields only once its plain fields fit. All are planned before any is changed.
  */
 function guardOf(branch: Schema, lookup: Lookup): () => void {
   const fields = Object.entries(branch.properties ?? {});

@@ -1,14 +1,14 @@
-// A script is code that survives a pause or a crash: it is run again from its start, and its finished calls answer
-// from the journal. A call that halts never settles, so there is no exception for the script to swallow.
+// A pattern's script survives a pause or a crash: it is run again from its start, and its finished calls return their
+// results from the journal. A call that halts never settles, so there is no exception for the script to swallow.
 
-import { type Json, mapTexts } from "../json.ts";
-import { firstHalt, type Halt } from "../record/endings.ts";
-import { onAbort, within } from "../wait.ts";
-import type { Run, Settled } from "./run.ts";
+import { type Json, mapTexts } from "../core/json.ts";
+import { firstHalt, type Halt } from "../core/record/endings.ts";
+import type { Run, Settled } from "../core/step/run.ts";
+import { onAbort, within } from "../core/wait.ts";
 
 /** What a script must send all its waits through. */
 export interface Calls {
-  /** `work` is journaled, as a child run or an action is, and gives its value from the record once it has one. */
+  /** `work` is journaled, as a child run is, and gives its value from the record once it has one. */
   call<Value>(work: Promise<Settled<Value>>): Promise<Value>;
   /** For anything else that varies: what `produce` gives is recorded as a mark, and it is not asked again. */
   once<Data extends Json>(key: string, name: string, produce: () => Data | Promise<Data>): Promise<Data>;
@@ -16,11 +16,11 @@ export interface Calls {
 
 /**
  * Runs `script` until it gives a value, or until all that it waits for has halted. No call outlives it.
- * If it throws, the run fails with the code `${kind}-error`.
+ * If it throws, the run fails with the code `pattern-error`.
  */
 export function runScript<Value>(
   run: Run,
-  { kind, name }: { kind: string; name: string },
+  name: string,
   script: (calls: Calls) => Promise<Value>,
 ): Promise<Settled<Value>> {
   return new Promise((resolve, reject) => {
@@ -48,18 +48,19 @@ export function runScript<Value>(
             settleIfIdle();
           });
       });
-    script({ call, once: (key, name, produce) => call(mark(run, { kind, key, name }, produce)) })
+    script({ call, once: (key, name, produce) => call(mark(run, key, name, produce)) })
       .then((value) => {
         returned = { value };
       })
-      .catch((error) => run.fail(error, `${kind}-error`, `The ${name} ${kind} threw`))
+      .catch((error) => run.fail(error, "pattern-error", `The ${name} pattern threw`))
       .finally(settleIfIdle);
   });
 }
 
 async function mark<Data extends Json>(
   run: Run,
-  { kind, key, name }: { kind: string; key: string; name: string },
+  key: string,
+  name: string,
   produce: () => Data | Promise<Data>,
 ): Promise<Settled<Data>> {
   if (!run.state.marks.has(key)) {
@@ -67,7 +68,7 @@ async function mark<Data extends Json>(
     try {
       data = mapTexts(await within(produce(), run.signal), run.setup.redact);
     } catch (error) {
-      run.fail(error, `${kind}-error`, `The ${name} step threw`);
+      run.fail(error, "pattern-error", `The ${name} step threw`);
       return { halt: undefined };
     }
     await run.record([{ type: "mark", key, name, data }]);
