@@ -173,7 +173,7 @@ async function replaySegment(setup: Setup, segment: Segment, job: Job): Promise<
   const announced = new Set(segment.before.flatMap((event) => (event.type === "child" ? [event.key] : [])));
   const compared = (events: readonly RunEvent[]): Fact[] =>
     factsOf(
-      events.filter((event) => event.type !== "child" || !announced.has(event.key)),
+      withoutOnDone(events).filter((event) => event.type !== "child" || !announced.has(event.key)),
       latest,
       (plugin) => !leftOut.has(plugin),
     ).filter((fact) => !(job.ignorePrompt && isOfPrompt(fact)));
@@ -191,6 +191,14 @@ async function replaySegment(setup: Setup, segment: Segment, job: Job): Promise<
     });
   const endsEarly = !segment.recorded.some((event) => event.type === "end" && isOwnEnding(event.ending));
   return firstMismatch(recorded, today, endsEarly);
+}
+
+/** A replay does not call `onDone`, which may have effects. Its verdicts are those stored directly before a `done`. */
+function withoutOnDone(events: readonly RunEvent[]): readonly RunEvent[] {
+  const end = events.findIndex((event) => event.type === "end" && event.ending.status === "done");
+  if (end < 0) return events;
+  const from = events.slice(0, end).findLastIndex(({ type }) => type !== "verdict") + 1;
+  return events.toSpliced(from, end - from);
 }
 
 /** Fills in the `PLUGIN_TEXT` placeholder from the record, if the text around it is the same. */

@@ -316,3 +316,12 @@ test("a run of the first release replays without the tools that the runtime has 
   const released = events.map((event) => (event.type === "prompt" ? { ...event, agent: undefined } : event));
   expect(await differenceFrom(released)).toBeUndefined();
 });
+
+test("what onDone flagged is no difference, and the hook is not called again", async () => {
+  let calls = 0;
+  const onDone = () => ({ kind: "flag", text: `Seen ${++calls} times.` });
+  const { agent, again } = world([call("get"), "Done."], { plugins: [{ name: "last", onDone }] });
+  const { id } = await agent.run("Go.");
+  expect((await agent.journal.read(id)).at(-2)).toMatchObject({ verdict: { kind: "flag" } });
+  expect([(await again(id)).difference, calls]).toEqual([undefined, 1]);
+});
