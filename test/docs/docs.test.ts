@@ -1,10 +1,11 @@
-import { spawnSync } from "node:child_process";
+import { exec, spawnSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, it } from "vitest";
+import { calls, says, serve } from "../models/server.ts";
 import { inertProgram } from "../support/commands.ts";
 import { CLI, ROOT } from "../support/needs.ts";
-import { blocksOf, pages, scratch, shellLines } from "./pages.ts";
+import { blocksOf, page, pages, scratch, shellLines } from "./pages.ts";
 
 it("every TypeScript example type-checks against the built package", () => {
   const folder = scratch();
@@ -83,27 +84,36 @@ it("every link between pages leads to a file and a heading, and the README lists
 });
 
 it("the architecture names every folder of the source", () => {
-  const page = readFileSync(join(ROOT, "docs/architecture.md"), "utf8");
+  const text = page("docs/architecture.md");
   const folders = readdirSync(join(ROOT, "src")).filter((name) => !name.endsWith(".ts"));
-  expect(folders.filter((name) => !page.includes(`\`${name}/`))).toEqual([]);
+  expect(folders.filter((name) => !text.includes(`\`${name}/`))).toEqual([]);
 });
 
-it("the tutorial works as written", () => {
-  const { text } = pages.find(({ name }) => name === "docs/tutorial.md");
-  const cwd = scratch();
-  const agent = blocksOf(text, "ts")[0];
-  writeFileSync(join(cwd, "refunds.ts"), agent);
-  const env = { PATH: process.env.PATH, THOUGHTLOOP_HOME: cwd, NODE: process.execPath, CLI };
-  const type = (line) =>
-    spawnSync("sh", ["-c", line.replace("npx thoughtloop", '"$NODE" "$CLI"')], { cwd, env, encoding: "utf8" });
-  const lines = shellLines(text).filter(Boolean);
-
-  expect(lines.map((line) => type(line).status)).toEqual([4, 0, 0, 0, 0, 0]);
-  expect(readFileSync(join(cwd, "ledger.txt"), "utf8")).toBe("first-2-1: 40 for order 1042\n");
-  writeFileSync(join(cwd, "refunds.ts"), agent.replace("You handle refunds.", "You handle returns."));
-  const changed = type(lines.at(-1));
-  expect([changed.status, changed.stdout + changed.stderr]).toEqual([
-    1,
-    expect.stringMatching(/\+.*You handle returns/),
+it("the tutorial works as written, on a scripted model", async () => {
+  const text = page("docs/tutorial.md");
+  const server = await serve([
+    calls("findOrder", { order: 1042 }),
+    calls("refund", { order: 1042, amount: 40 }),
+    says("I refunded 40."),
+    says("It was 40."),
   ]);
+  const cwd = scratch();
+  const agent = blocksOf(text, "ts")[0].replace("local:HuggingFaceTB/SmolLM3-3B", "openai-compatible:scripted");
+  writeFileSync(join(cwd, "refunds.ts"), agent);
+  const folders = { THOUGHTLOOP_HOME: cwd, THOUGHTLOOP_CACHE: cwd };
+  const env = { ...folders, PATH: process.env.PATH, THOUGHTLOOP_BASE_URL: server.baseUrl, NODE: process.execPath, CLI };
+  // Without a terminal the run pauses, as it does for a reader who answers "later".
+  const type = (line) =>
+    new Promise((resolve) => {
+      const command = `${line.replace("npx thoughtloop", '"$NODE" "$CLI"')} < /dev/null 2>&1`;
+      exec(command, { cwd, env }, (error, output) => resolve({ status: error?.code ?? 0, output }));
+    });
+  const ledger = join(cwd, "ledger.txt");
+  const [run, ...lines] = shellLines(text).filter((line) => line.startsWith("npx "));
+
+  expect([(await type(run)).status, existsSync(ledger)]).toEqual([4, false]);
+  for (const line of lines) expect(await type(line), line).toMatchObject({ status: 0 });
+  expect(readFileSync(ledger, "utf8")).toBe("40 for order 1042\n");
+  writeFileSync(join(cwd, "refunds.ts"), agent.replace("You handle refunds", "You handle returns"));
+  expect(await type(lines.at(-1))).toEqual({ status: 1, output: expect.stringMatching(/\+.*You handle returns/) });
 });
