@@ -39,7 +39,7 @@ export interface Agent<Answer = Json, Context = unknown> {
   run(task: string, options?: DriveOptions<Context> & Starting & { id?: string }): Promise<Result<Answer>>;
   /** `run`, with its events to iterate over. Leaving the loop does not cancel the run: `signal` does. */
   stream(task: string, options?: Parameters<Agent<Answer, Context>["run"]>[1]): RunStream<Answer>;
-  /** Continues a run after a pause, a crash or an outage, or with a new `message`. Otherwise it returns the result again. */
+  /** Continues a run after a pause, a crash or an outage, or with a new `message`. Otherwise it repeats the result. */
   resume(id: string, options?: DriveOptions<Context> & Reopening): Promise<Result<Answer>>;
   /** A new run that shares the first steps of another. This agent may have another model or prompt. */
   fork(id: string, options: DriveOptions<Context> & Forking & { id?: string }): Promise<Result<Answer>>;

@@ -10,13 +10,13 @@ export type ScriptProgress =
       text: string;
       error?: "invalid" | "failed" | "timeout";
       answer?: Json;
-      /** Set if the slice was aborted, so that it is not recorded and never rerun. With `all`, kept values are lost too. */
+      /** Set if the slice was aborted. It is then never recorded or rerun. With `all`, kept values are lost too. */
       broken?: "slice" | "all";
     };
 
 /** Where the scripts of one run are run. Its state can always be rebuilt from the journal. */
 export interface Sandbox {
-  /** Continues the latest step's script, with the results of the calls that it waits for. `now` is what its clock says. */
+  /** Continues the latest step's script with the results of the calls that it waits for. Its clock reads `now`. */
   advance(run: RunView, now: number): Promise<ScriptProgress>;
   close(): void;
 }

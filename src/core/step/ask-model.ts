@@ -100,7 +100,7 @@ function withoutKey(reply: Reply, model: Model, { redact }: Setup): Reply {
   return keys.some((key) => whole.includes(key)) ? mapTexts(reply, redact) : reply;
 }
 
-/** Gives the outcome, or the error that remains after the retries. Gives nothing if the run was interrupted or fell back. */
+/** Gives the outcome, the last attempt's error, or nothing if the run was interrupted or fell back. */
 export async function retrying<Value>(
   run: Asker,
   work: (model: Model, call: ModelCall) => Promise<Value>,

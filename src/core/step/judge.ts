@@ -17,7 +17,7 @@ export type Judgement = { verdicts: VerdictEvent[] } & (
 
 const invalid = (text: string): Judgement => ({ refusal: { text: `Error: ${text}`, error: "invalid" }, verdicts: [] });
 
-/** Whether a call is refused, waits for a person, or may run. It records nothing, and is invalid after an interruption. */
+/** Whether a call is refused, waits for a person, or may run. It records nothing, and an interruption voids it. */
 export async function judge(run: Run, action: Action, prompt: Prompt): Promise<Judgement> {
   const { started, decision } = action;
   if (action.fault) return invalid(action.fault);
