@@ -1,8 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { EvalFlags } from "../eval/flags.ts";
-import { commaList, dollars, journalOptions, limitOptions, PROTOCOLS, wholeNumber } from "../options.ts";
-
-const repeated = (value: string, earlier: string[] = []): string[] => [...new Set([...earlier, value])];
+import { commaList, dollars, journalOptions, limitOptions, PROTOCOLS, repeated, wholeNumber } from "../options.ts";
 
 function listOf(choices: readonly string[]): typeof commaList {
   return (text, earlier) => {
