@@ -77,18 +77,18 @@ export const COMMANDS: readonly Entry[] = [
     load: () => import("./runs.ts"),
   },
   {
+    name: "replay",
+    group: "Inspect",
+    examples: ["RUN", "run.jsonl --agent agent.ts"],
+    load: () => import("./replay.ts"),
+  },
+  {
     name: "show",
     group: "Inspect",
     examples: ["RUN --follow", "RUN --step 3", "RUN --html run.html"],
     load: () => import("./show.ts"),
   },
   { name: "view", group: "Inspect", examples: ["", "RUN --agent agent.ts"], load: () => import("./view.ts") },
-  {
-    name: "replay",
-    group: "Inspect",
-    examples: ["RUN", "run.jsonl --agent agent.ts"],
-    load: () => import("./replay.ts"),
-  },
 
   {
     name: "fix",
@@ -128,15 +128,15 @@ export const COMMANDS: readonly Entry[] = [
   { name: "acp", group: "Serve and diagnose", examples: ["--model ollama:qwen3"], load: () => import("./acp.ts") },
   { name: "mcp", group: "Serve and diagnose", examples: ["--agent agent.ts"], load: () => import("./mcp.ts") },
   {
-    name: "worker",
-    group: "Serve and diagnose",
-    examples: ["--agent agent.ts --journal postgres://localhost/agents"],
-    load: () => import("./worker.ts"),
-  },
-  {
     name: "doctor",
     group: "Serve and diagnose",
     examples: ["--model ollama:qwen3", "--agent agent.ts"],
     load: () => import("./doctor.ts"),
+  },
+  {
+    name: "worker",
+    group: "Serve and diagnose",
+    examples: ["--agent agent.ts --journal postgres://localhost/agents"],
+    load: () => import("./worker.ts"),
   },
 ];
