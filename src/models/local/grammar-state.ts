@@ -1,5 +1,6 @@
 // How far a reply has come in its grammar, and what text the grammar leaves no choice about.
 
+import { detokenize } from "./detokenize.ts";
 import type { LlamaModel, NativeGrammarState, NativeSampler, Runtime } from "./runtime-types.ts";
 
 const ASCII = [..."\n", ...Array.from({ length: 95 }, (_, i) => String.fromCharCode(32 + i))];
@@ -84,6 +85,6 @@ export class GrammarState {
   #spell(text: string): number[] {
     const model = this.#model;
     const tokens = model.tokenize(text, false, "trimLeadingSpace");
-    return model.detokenize(tokens, true, model.tokenize("a", false)) === text ? tokens : [];
+    return detokenize(model, tokens, model.tokenize("a", false)) === text ? tokens : [];
   }
 }

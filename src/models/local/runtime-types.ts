@@ -55,7 +55,10 @@ export interface Vocabulary {
 export interface LlamaModel extends Vocabulary {
   trainContextSize: number;
   fileInfo: {
-    metadata: { general?: { sampling?: { temp?: number; top_p?: number } }; tokenizer?: { chat_template?: string } };
+    metadata: {
+      general?: { sampling?: { temp?: number; top_p?: number } };
+      tokenizer?: { chat_template?: string; ggml?: { model: string; tokens: string[]; token_type?: number[] } };
+    };
   };
   fileInsights: { totalParameters: number };
   isEogToken(token: number): boolean;

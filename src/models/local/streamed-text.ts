@@ -1,10 +1,12 @@
-import type { Vocabulary } from "./runtime-types.ts";
+import { detokenize } from "./detokenize.ts";
+
+type Vocabulary = Parameters<typeof detokenize>[0];
 
 const MAX_TOKENS_PER_CHARACTER = 4;
 
 /** A reply's text, token by token. It holds back half a character, and what may turn out to be a stop sequence. */
 export class StreamedText {
-  readonly #vocabulary: Pick<Vocabulary, "detokenize">;
+  readonly #vocabulary: Vocabulary;
   readonly #stops: readonly string[];
   readonly #onDelta: ((delta: string) => void) | undefined;
   readonly #decoded: number[] = [];
@@ -12,7 +14,7 @@ export class StreamedText {
   #text = "";
   #sent = 0;
 
-  constructor(vocabulary: Pick<Vocabulary, "detokenize">, stops: readonly string[], onDelta?: (delta: string) => void) {
+  constructor(vocabulary: Vocabulary, stops: readonly string[], onDelta?: (delta: string) => void) {
     this.#vocabulary = vocabulary;
     this.#stops = stops;
     this.#onDelta = onDelta;
@@ -20,7 +22,7 @@ export class StreamedText {
 
   add(token: number): "stopped" | undefined {
     this.#pending.push(token);
-    const piece = this.#vocabulary.detokenize(this.#pending, true, this.#decoded);
+    const piece = detokenize(this.#vocabulary, this.#pending, this.#decoded);
     if (piece.endsWith("\ufffd") && this.#pending.length < 4 * MAX_TOKENS_PER_CHARACTER) return undefined;
     this.#decoded.push(...this.#pending.splice(0));
     this.#text += piece;
@@ -36,7 +38,7 @@ export class StreamedText {
   }
 
   end(): string {
-    this.#text += this.#vocabulary.detokenize(this.#pending.splice(0), true, this.#decoded);
+    this.#text += detokenize(this.#vocabulary, this.#pending.splice(0), this.#decoded);
     this.#send(this.#text.length);
     return this.#text;
   }
