@@ -1,7 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { Chat } from "../../src/models/local/chat.ts";
 import { draftFor, isLooping } from "../../src/models/local/decoder.ts";
+import { detokenize } from "../../src/models/local/detokenize.ts";
 import { StreamedText } from "../../src/models/local/streamed-text.ts";
+import { afterThinking } from "../../src/models/local/thinking.ts";
 
 /** A token for each byte, and one control token. */
 const CONTROL = 256;
@@ -10,6 +12,7 @@ const vocabulary = {
   tokenize: (text, control) =>
     (control ? text.split("<turn>") : [text]).flatMap((part, i) => [...(i ? [CONTROL] : []), ...Buffer.from(part)]),
   detokenize: (tokens) => (tokens[0] === CONTROL ? "<turn>" : Buffer.from(tokens).toString()),
+  fileInfo: { metadata: {} },
   isSpecialToken: (token) => token === CONTROL,
 };
 const spelt = (tokens) => Buffer.from(tokens.map((token) => (token === CONTROL ? 35 : token))).toString();
@@ -74,4 +77,27 @@ test("a draft is what last followed the same ending", () => {
 test("a passage that comes again and again is a loop, and a long list is not", () => {
   const tokens = (period) => Array.from({ length: 600 }, (_, i) => i % period);
   expect([tokens(90), tokens(90).slice(0, 400), tokens(300)].map(isLooping)).toEqual([true, false, false]);
+});
+
+test("a byte-level vocabulary is decoded exactly, with the spaces before punctuation", () => {
+  const ggml = { model: "gpt2", tokens: ["rm", "Ġ./", "Ã", "©Ċ", "<é>"], token_type: [1, 1, 1, 1, 4] };
+  expect(detokenize({ fileInfo: { metadata: { tokenizer: { ggml } } } }, [0, 1, 2, 3, 4], [])).toBe("rm ./é\n<é>");
+});
+
+test("reasoning that runs out is closed, streamed apart, and counted in the reply's usage", async () => {
+  const [parts, deltas] = [[], []];
+  const write = async (part, { onDelta }) => {
+    const [text, stop] = parts.push(part) === 1 ? ["Seven eights are", "length"] : ["56", "end"];
+    onDelta("text", text);
+    return { text, stop, usage: { inputTokens: 10 * parts.length, outputTokens: 3 } };
+  };
+  const call = { onDelta: (...delta) => deltas.push(delta.join(": ")) };
+  expect(await afterThinking(3, write, call, (write) => write({ begun: "" }, call))).toEqual({
+    text: "56",
+    reasoning: "Seven eights are",
+    stop: "end",
+    usage: { inputTokens: 10, outputTokens: 6, reasoningTokens: 3 },
+  });
+  expect(parts[1].begun).toBe("<think>\nSeven eights are\n</think>\n");
+  expect(deltas).toEqual(["reasoning: Seven eights are", "text: 56"]);
 });

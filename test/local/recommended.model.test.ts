@@ -3,7 +3,7 @@ import { execFile } from "node:child_process";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
-import { createAgent, tool } from "../../src/index.ts";
+import { createAgent, createModel, tool } from "../../src/index.ts";
 import { isDownloaded, RECOMMENDED } from "../../src/models/local/catalog.ts";
 import { calculate } from "../../src/tools/index.ts";
 import { lacks, ROOT, tempFolder } from "../support/needs.ts";
@@ -28,6 +28,24 @@ describe.skipIf(lacks(`${RECOMMENDED.name}, which npm start fetches`, isDownload
     test("a word problem is worked through", async () => {
       const task = "A crate holds 24 bottles. I have 17 crates and break 9 bottles. How many are left?";
       expect((await createAgent({ model, tools: { calculate } }).run(task)).answer).toContain("399");
+    });
+
+    test("what the model writes keeps its spaces", async () => {
+      const command = "cd .. && rm ./é.txt , a != b ? c : d";
+      const { text } = await createModel(model).generate(
+        { system: "", messages: [{ role: "user", text: "Go." }], schema: { const: command } },
+        { signal: new AbortController().signal },
+      );
+      expect(JSON.parse(text)).toBe(command);
+    });
+
+    test("with an effort it reasons first, within that effort's tokens", async () => {
+      const { reasoning, text, usage } = await createModel(model, { effort: "minimal" }).generate(
+        { system: "Be brief.", messages: [{ role: "user", text: "What is 7 times 8?" }], schema: { type: "integer" } },
+        { signal: new AbortController().signal },
+      );
+      expect([text.trim(), reasoning]).toEqual(["56", expect.stringContaining("8")]);
+      expect(usage.reasoningTokens).toBeLessThanOrEqual(256);
     });
 
     test("a question changes nothing, and a step reads only what is new", async () => {

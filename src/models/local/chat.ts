@@ -5,6 +5,7 @@ import { ModelError, messageOf } from "../../core/errors.ts";
 import { type Conversation, signatureOf, withCallsAsText } from "../calls/conversation.ts";
 import { type CallFormat, declarationOf, HERMES, learnFormat, type TemplateMessage } from "../calls/format.ts";
 import type { ChatTemplate, Vocabulary } from "./runtime-types.ts";
+import { THINK } from "./thinking.ts";
 
 /** For a model that has no template. llama.cpp assumes the same. */
 const CHATML =
@@ -22,12 +23,16 @@ export const templateSource = (source = CHATML): string => source.replaceAll("st
 export class Chat {
   /** Absent for a model whose calls we cannot write a grammar for. */
   format: CallFormat | undefined;
+  /** Whether the template has a thinking mode that can be turned on and off. */
+  canThink = false;
   readonly #template: ChatTemplate;
   readonly #vocabulary: Vocabulary;
 
   static async of(template: ChatTemplate, vocabulary: Vocabulary): Promise<Chat> {
     const chat = new Chat(template, vocabulary);
     chat.format = await learnFormat(async (messages, tools) => chat.#render(messages, tools));
+    const greeting = { system: "", messages: [{ role: "user" as const, text: "Hello" }] };
+    chat.canThink = chat.format !== undefined && chat.#frame(greeting, false).trimEnd().endsWith(THINK.close);
     return chat;
   }
 
@@ -37,11 +42,14 @@ export class Chat {
   }
 
   /** `begun` is the start of the reply. */
-  tokenize(conversation: Conversation, begun = ""): number[] {
+  tokenize(conversation: Conversation & { thinks?: boolean }, begun = ""): number[] {
     const vocabulary = this.#vocabulary;
     const texts: string[] = [];
     const toSlot = (text: string): string => `\ue000${texts.push(text) - 1}\ue000`;
-    const frame = this.#frame(withCallsAsText(conversation, this.format ?? HERMES, toSlot));
+    const frame = this.#frame(
+      withCallsAsText(conversation, this.format ?? HERMES, toSlot),
+      conversation.thinks === true,
+    );
     const runs: number[][] = [];
     // Text is tokenised in whole runs between control tokens, as it was in training.
     let text = "";
@@ -71,14 +79,14 @@ export class Chat {
   }
 
   /** Some templates refuse a system turn and some drop it. There it opens the user's first turn. */
-  #frame(conversation: Conversation): string {
+  #frame(conversation: Conversation, thinks: boolean): string {
     const tools = this.#asPlainText(conversation.tools ?? []);
     try {
-      const frame = this.#render(turnsOf(conversation, "system"), tools);
+      const frame = this.#render(turnsOf(conversation, "system"), tools, thinks);
       if (frame.includes(conversation.system)) return frame;
     } catch {}
     try {
-      return this.#render(turnsOf(conversation, "user"), tools);
+      return this.#render(turnsOf(conversation, "user"), tools, thinks);
     } catch (cause) {
       const message = `The model's chat template cannot be used here: ${messageOf(cause)}. Run it through llamacpp: instead.`;
       throw new ModelError("model-unsupported", message, { cause });
@@ -93,7 +101,7 @@ export class Chat {
     return JSON.parse(json);
   }
 
-  #render(messages: TemplateMessage[], tools: readonly ModelTool[]): string {
+  #render(messages: TemplateMessage[], tools: readonly ModelTool[], thinks = false): string {
     const { bosString, eosString } = this.#vocabulary.tokens;
     const render = (listed: unknown[]): string =>
       this.#template
@@ -101,12 +109,14 @@ export class Chat {
           messages,
           ...(listed.length > 0 && { tools: listed }),
           add_generation_prompt: true,
-          enable_thinking: false,
+          enable_thinking: thinks,
           bos_token: bosString ?? "",
           eos_token: eosString ?? "",
           omitted_date: () => DATE,
         })
-        .replace(DATE_LINE, "");
+        .replace(DATE_LINE, "")
+        // Some templates open the reasoning themselves.
+        .replace(/<think>\s*$/, (opened) => (thinks ? "" : opened));
     try {
       return render(tools.map(declarationOf));
     } catch {

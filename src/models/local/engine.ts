@@ -13,6 +13,7 @@ import { GrammarState } from "./grammar-state.ts";
 import { PrefixCache, sharedLength } from "./prefix-cache.ts";
 import type { LlamaModel, Runtime, Sequence } from "./runtime-types.ts";
 import { StreamedText } from "./streamed-text.ts";
+import { afterThinking, THINKING_TOKENS } from "./thinking.ts";
 
 /** The memory for a context grows with its length, so a model's whole window is used only on request. */
 const DEFAULT_CONTEXT_TOKENS = 16_384;
@@ -24,7 +25,7 @@ const TINY_REPLY_TOKENS = 768;
 const SAMPLING = { temp: 0.7, top_p: 0.95 };
 
 /** An engine is shared by the models of one file, so each request brings its model's settings. */
-type SampledRequest = ModelRequest & Pick<ModelOptions, "temperature" | "topP">;
+type SampledRequest = ModelRequest & Pick<ModelOptions, "temperature" | "topP" | "effort">;
 
 type Parts = Pick<Engine, "model" | "chat" | "contextTokens"> & { sequence: Sequence; prefixes: PrefixCache };
 
@@ -84,24 +85,24 @@ export class Engine {
     return decode(this.#sequence, prompt, decoding);
   }
 
-  async #reply(request: SampledRequest, call: ModelCall): Promise<Reply> {
-    if (!request.tools?.length) return this.#write(request, request.schema && toGrammar(request.schema), "", call);
+  async #reply(asked: SampledRequest, call: ModelCall): Promise<Reply> {
+    const thinkingTokens = this.chat.canThink ? THINKING_TOKENS[asked.effort ?? "none"] : 0;
+    const request = { ...asked, thinks: thinkingTokens > 0 };
     const { format } = this.chat;
-    if (!format) {
+    if (request.tools?.length && !format) {
       const message = "This model's own way to write a call cannot be used here. Use the structured or text protocol.";
       throw new ModelError("tools-unsupported", message);
     }
-    const write: Write = ({ grammar, begun, stop = request.stop }, call) =>
-      this.#write({ ...request, stop }, grammar, begun, call);
-    return writeReply(request, format, write, call);
+    const reply = (write: Write): Promise<Reply> =>
+      request.tools?.length && format
+        ? writeReply(request, format, write, call)
+        : write({ begun: "", grammar: request.schema && toGrammar(request.schema) }, call);
+    const write: Write = (part, call) => this.#write(request, part, call);
+    return request.thinks ? afterThinking(thinkingTokens, write, call, reply) : reply(write);
   }
 
-  async #write(
-    request: SampledRequest,
-    source: string | undefined,
-    begun: string,
-    { signal, onDelta }: ModelCall,
-  ): Promise<Reply> {
+  async #write(request: SampledRequest, part: Parameters<Write>[0], { signal, onDelta }: ModelCall): Promise<Reply> {
+    const { begun, grammar: source, stop = request.stop ?? [] } = part;
     signal.throwIfAborted();
     const prompt = this.chat.tokenize(request, begun);
     const room = this.contextTokens - prompt.length - 1;
@@ -109,11 +110,14 @@ export class Engine {
       const message = `The request has ${prompt.length} tokens, and the model's context holds ${this.contextTokens} with its reply. Shorten the task, or raise contextTokens.`;
       throw new ModelError("context-overflow", message);
     }
-    const limit = Math.min(room, isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS);
+    // A part with a limit of its own leaves room for the rest of the reply.
+    const limit = part.limit
+      ? Math.min(part.limit, room / 2)
+      : Math.min(room, isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS);
     const cachedTokens = await this.#restore(request, prompt, signal);
     const usage = { inputTokens: prompt.length, cachedTokens, outputTokens: 0 };
     const grammar = source === undefined ? undefined : await GrammarState.create(this.#runtime, this.model, source);
-    const text = new StreamedText(this.model, request.stop ?? [], (delta) => onDelta?.("text", delta));
+    const text = new StreamedText(this.model, stop, (delta) => onDelta?.("text", delta));
     const written: number[] = [];
     for await (const token of this.continue(prompt, { signal, grammar, sampling: this.#sampling(request) })) {
       signal.throwIfAborted();

@@ -9,7 +9,7 @@ import type { Engine } from "./engine.ts";
 
 const DEMONSTRATION_PARAMETERS = 500e6;
 
-export function localModel(id: string, { contextTokens, temperature, topP }: ModelOptions = {}): Model {
+export function localModel(id: string, { contextTokens, temperature, topP, effort }: ModelOptions = {}): Model {
   let engine: Engine | undefined;
   const ready = async (call: ModelCall): Promise<Engine> => {
     engine ??= await (await import("./open.ts")).openEngine(id, contextTokens, call);
@@ -19,7 +19,7 @@ export function localModel(id: string, { contextTokens, temperature, topP }: Mod
     spec: `local:${id}`,
     describe: (call) => guarded(call, async () => infoOf(await ready(call))),
     generate: (request, call) =>
-      guarded(call, async () => (await ready(call)).generate({ ...request, temperature, topP }, call)),
+      guarded(call, async () => (await ready(call)).generate({ ...request, temperature, topP, effort }, call)),
   };
 }
 
