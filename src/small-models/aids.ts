@@ -1,8 +1,8 @@
 // Which help a model gets. docs/small-models.md says what each aid does, and what it was measured to give.
 
-import { isTiny } from "../core/contracts/model.ts";
+import { type Constraint, isTiny } from "../core/contracts/model.ts";
 import type { Brief } from "../core/contracts/protocol.ts";
-import type { Prompt, ToolSpec } from "../core/record/events.ts";
+import type { Prompt, RunEvent, ToolSpec } from "../core/record/events.ts";
 
 const SMALL_PARAMETERS = 15e9;
 
@@ -50,8 +50,13 @@ export const uses = (prompt: Pick<Prompt, "aids"> | undefined, aid: Aid): boolea
 
 /** A plugin's mark that the task is known not to be done, as when tests fail. The next step must then be a call. */
 export const UNFINISHED = "unfinished";
-/** The data of that mark. It may name the tool to call, and fix some fields of its input. */
-export type DueCall = { tool?: string; fixed?: Record<string, string> };
+/** The data of that mark. It may name the tool to call, and have one field of its input written as a code block. */
+export type DueCall = { tool?: string; codeBlock?: Constraint["codeBlock"] };
+
+export function dueCallIn(event: RunEvent): DueCall | undefined {
+  const verdict = event.type === "verdict" ? event.verdict : undefined;
+  return verdict?.kind === "mark" && verdict.name === UNFINISHED ? (verdict.data as DueCall) : undefined;
+}
 
 /** A tool that needs only an `expression`, as the built-in one does. */
 export const isCalculator = ({ input }: ToolSpec): boolean => String(input.required) === "expression";

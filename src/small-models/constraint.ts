@@ -9,7 +9,7 @@ import { actionsOfTurn, hasSucceeded, isSentBack } from "../guards/actions.ts";
 import { inventedAmong } from "../guards/origins/index.ts";
 import { toolboxOf } from "../protocols/reading/toolbox.ts";
 import { throughRelay } from "../protocols/tool-calls/relay.ts";
-import { type DueCall, isCalculator, UNFINISHED, uses } from "./aids.ts";
+import { type DueCall, dueCallIn, isCalculator, uses } from "./aids.ts";
 import { CHECK_IT, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
 import { ANSWER_LABEL } from "./wording.ts";
 
@@ -38,7 +38,7 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   const narrowed = offered.flatMap(({ name, input }) => {
     const tool = specs.get(name);
     if (!tool) return mustRead ? [] : [{ name, input }];
-    if (due?.tool) return due.tool === tool.name ? [{ name, input: withFixed(input, due) }] : [];
+    if (due?.tool) return due.tool === tool.name ? [{ name, input }] : [];
     if (tool.risk !== "read") return mustRead || mustWait(tool, state, prompt) ? [] : [{ name, input }];
     const other = readInput(tool, input, failures);
     return other ? [{ name, input: other }] : [];
@@ -52,6 +52,7 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
     thought: thinksFirst ? { ...THOUGHT, opening: openingFor(state, prompt, mustRead) } : ANY_THOUGHT,
     tools: tools.map((tool) => (toolbox.isRelayed(tool.name) ? throughRelay(tool) : tool)),
     ...answer,
+    ...(hasTool && due?.codeBlock && { codeBlock: due.codeBlock }),
   };
 }
 
@@ -59,15 +60,10 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
 function dueCall({ events }: State): DueCall | undefined {
   for (const event of events.slice(events.findLastIndex(({ type }) => type === "step" || type === "message") + 1)) {
     if (event.type === "check" && event.by === "verify" && event.problem !== undefined) return {};
-    if (event.type === "verdict" && event.verdict.kind === "mark" && event.verdict.name === UNFINISHED)
-      return event.verdict.data as DueCall;
+    const due = dueCallIn(event);
+    if (due) return due;
   }
   return undefined;
-}
-
-function withFixed(input: JsonSchema, { fixed = {} }: DueCall): JsonSchema {
-  const constants = Object.entries(fixed).map(([name, value]) => [name, { const: value }]);
-  return { ...input, properties: { ...input.properties, ...Object.fromEntries(constants) } };
 }
 
 const onlyLooksUp = ({ tools }: Prompt): boolean =>

@@ -11,7 +11,7 @@ import { aidsFor, isCalculator, uses } from "./aids.ts";
 import { constraintFor } from "./constraint.ts";
 import { tinyExamples } from "./tiny-examples.ts";
 import { tinySchema } from "./tiny-schema.ts";
-import { ANSWER_LABEL, adviceFor, CHANGE_EXAMPLE, PLAIN_WORDING, QUESTION_EXAMPLE } from "./wording.ts";
+import { ANSWER_LABEL, adviceFor, CHANGE_EXAMPLE, PLAIN_WORDING, QUESTION_EXAMPLE, UNDONE } from "./wording.ts";
 
 /** A longer task is a document, and costs too much to read again at each step. */
 const MAX_REMINDER_CHARS = 400;
@@ -20,7 +20,10 @@ const MAX_REMINDED_INSTRUCTIONS = 120;
 export function withAids(protocol: Protocol): Protocol {
   function render(turn: Turn, prompt: Prompt): Message[] {
     const { step, task, own, results, problem } = turn;
-    const told = results.length > 0 ? results.map(({ text, isError }) => (isError ? text : "")) : [problem ?? ""];
+    const told =
+      results.length > 0
+        ? results.map(({ text, isError }) => (isError || text === UNDONE ? text : ""))
+        : [problem ?? ""];
     // A small model copies its own mistakes, so of a step that was sent back it is shown only why.
     if (uses(prompt, "forget-mistakes") && told.every((text) => text.startsWith(SENT_BACK))) {
       return [{ role: "user", text: told.map((text) => `Note:${text.slice(SENT_BACK.length)}`).join("\n") }];
@@ -72,7 +75,10 @@ export function withAids(protocol: Protocol): Protocol {
       if (!prompt.aids) return request;
       if (request.schema) return { schema: tinySchema(state, prompt) };
       const constraint = prompt.protocol === "native" && request.tools && constraintFor(state, prompt, request.tools);
-      return constraint ? { ...request, constraint } : request;
+      if (!constraint) return request;
+      // Greedy decoding would write the same code again.
+      const isRetry = constraint.codeBlock && state.turn.steps > 0;
+      return { ...request, constraint, ...(isRetry && { seed: state.steps.length }) };
     },
 
     read(reply, prompt) {

@@ -2,6 +2,7 @@
 
 import type { Example, Wording } from "../core/contracts/protocol.ts";
 import type { ToolSpec } from "../core/record/events.ts";
+import { SENT_BACK } from "../guards/actions.ts";
 import { isCalculator } from "./aids.ts";
 
 export const ANSWER_LABEL = "Answer:";
@@ -17,6 +18,9 @@ export function adviceFor({ tools, mustFinish }: { tools: readonly ToolSpec[]; m
     "Never guess an id, an amount or a fact: look it up. Change only what the task asks you to change, and check its conditions first.",
   ].join("\n");
 }
+
+/** The result of a change that a plugin has taken back, since it did not help. */
+export const UNDONE = `${SENT_BACK} one rewrite left the tests failing as before, and was undone. Check each line against what the code should do.`;
 
 export const FRACTIONS = "Give a rate to a tool as a fraction of 1, unless its description asks for a percentage.";
 

@@ -39,9 +39,11 @@ export function briefing(
   task: string,
   tests: { passed: boolean; text: string } | undefined,
   room: Room,
-): { text: string; shown: string[] } {
+): { text: string; shown: string[]; named: string[] } {
   const failure = tests && !tests.passed ? tests.text : "";
-  const named = [task, failure].flatMap((text) => placesIn(copy, text).map(({ path }) => path));
+  const pathsIn = (text: string): string[] => placesIn(copy, text).map(({ path }) => path);
+  const inTask = new Set(pathsIn(task));
+  const named = [...inTask, ...pathsIn(failure)];
   const failing = named.filter((path) => TEST_FILE.test(path));
   const sources = [...named, ...failing.flatMap((path) => importsOf(copy, path))].filter((one) => !TEST_FILE.test(one));
   const parts = failure ? [essence(copy, failure, room)] : tests ? ["The tests pass so far."] : [];
@@ -51,11 +53,12 @@ export function briefing(
     const text = linesOf(copy, path).join("\n").trimEnd();
     if (!text || text.length > left) continue;
     left -= text.length;
-    shown.push(path);
     const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
+    // A file that holds a fence could not be written back in a code block.
+    if (fence.length === 3) shown.push(path);
     parts.push(`${path}:\n${fence}\n${text}\n${fence}`);
   }
-  return { text: parts.join("\n\n"), shown };
+  return { text: parts.join("\n\n"), shown, named: shown.filter((path) => inTask.has(path)) };
 }
 
 /** A test run's output without its decoration, passes and foreign stack frames, and with the checks that it points at. */

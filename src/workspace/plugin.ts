@@ -7,15 +7,18 @@ import { clip } from "../core/json.ts";
 import type { Call, Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
 import type { Verify } from "../core/step/setup.ts";
+import { UNDONE } from "../small-models/wording.ts";
 import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
-import { afterEdit, failureFor, needsBriefing, openingNote } from "./feedback.ts";
+import { dueAfterStep, isAided, rewritesInARow } from "./due-call.ts";
+import { failureOf, needsBriefing, openingNote, testsAfterEdit } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
+import { openCopy } from "./open-copy.ts";
 import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
 import { remarkOnTests, review } from "./review.ts";
 import type { Sandbox } from "./sandbox/index.ts";
-import { openCopy } from "./take-up.ts";
+import { outcomeMark } from "./test-history.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
 import { pushTool } from "./tools/push.ts";
 import { readingTools } from "./tools/read.ts";
@@ -71,7 +74,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
     beforeRequest(run) {
-      if (!needsBriefing(run)) return undefined;
+      if (!needsBriefing(run)) return isAided(run) ? dueAfterStep(run) : undefined;
       const site = feedbackSite(run);
       if (site.judge) run.progress(run.redact(`Running the tests: ${tests?.command}`));
       return openingNote(run, site);
@@ -83,14 +86,21 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     },
     async afterAction(run, call, observation) {
       if (!CHANGING.includes(call.tool)) return undefined;
-      const { verdicts, told } = snapshot(run, call, openedFor(run), tests?.allowTestEdits ?? false);
-      const hasChanged = verdicts.some(({ kind }) => kind === "mark");
-      const { text: added, mark } = EDITING.includes(call.tool)
-        ? await afterEdit(run, feedbackSite(run), { call, observation, hasChanged })
-        : {};
-      if (told || added)
-        verdicts.push({ kind: "reshape", text: [told, observation.text, added].filter(Boolean).join(" ") });
-      return mark ? [...verdicts, mark] : verdicts;
+      const opened = openedFor(run);
+      const before = opened.mark;
+      const { verdicts, told } = snapshot(run, call, opened, tests?.allowTestEdits ?? false);
+      const isEdited = EDITING.includes(call.tool) && opened.mark.snapshot !== before.snapshot;
+      const tested = isEdited ? await testsAfterEdit(run, feedbackSite(run)) : undefined;
+      const changedNothing = isEdited ? tested?.outcome.asBefore : !observation.error;
+      if (call.tool === "write_file" && changedNothing && rewritesInARow(run.state) > 0) {
+        // A small model would copy its own attempt, so it tries again from the file as it was.
+        opened.copy.restore(opened.copy.store.changes(before.snapshot));
+        opened.mark = before;
+        return { kind: "reshape", text: UNDONE };
+      }
+      if (told || tested)
+        verdicts.push({ kind: "reshape", text: [told, observation.text, tested?.text].filter(Boolean).join(" ") });
+      return tested ? [...verdicts, outcomeMark(tested.outcome)] : verdicts;
     },
   };
   if (readOnly || !tests) return { plugin };
@@ -101,7 +111,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       // Without a sandbox, the runtime may not run the agent's code without approval, so it uses the last approved test run.
       const judgement = settings.sandbox.name === "none" ? judgeOf(run).latest() : await judgeOf(run).judge(signal);
       if (!judgement) return "The tests have not run since your last change. Use run_tests, and finish when they pass.";
-      return acceptsAnswer(judgement, context) || failureFor(run, openedFor(run).copy, judgement.text);
+      return acceptsAnswer(judgement, context) || failureOf(run, openedFor(run).copy, judgement.text).text;
     },
   };
 }

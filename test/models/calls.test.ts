@@ -104,6 +104,22 @@ describe("writing a reply", () => {
     expect((await reply(constraint)).text).toContain('{"name": "stock"}');
   });
 
+  test("a field that is asked for as a code block becomes part of an ordinary call", async () => {
+    const codeBlock = { heading: "a.js:", input: { path: "a.js" }, field: "content" };
+    const offer = { constraint: { thought: constraint.thought, tools: [{ name: "save", input: {} }], codeBlock } };
+    const begins = [];
+    const writer =
+      (ending) =>
+      async ({ begun, stop }) => {
+        const text = begins.push(begun) % 2 ? "It is this:\n```js\nb" : 'js\nlet a = "`";\n\n// end\n```\nDone.';
+        return { text: stop.reduce((kept, mark) => kept.split(mark)[0], text), stop: begun ? ending : "end" };
+      };
+    const { text, calls } = await writeReply(offer, HERMES, writer("end"), {});
+    expect([text, begins[1], calls[0].name]).toEqual(["It is this:", "It is this:\n\na.js:\n```", "save"]);
+    expect(JSON.parse(calls[0].arguments)).toEqual({ path: "a.js", content: 'let a = "`";\n\n// end\n' });
+    expect(await writeReply(offer, HERMES, writer("length"), {})).not.toHaveProperty("calls");
+  });
+
   test("a model that stops after its thought is asked for the rest", async () => {
     const { reply, streamed, begins } = await written("It is 5.", "Answer: 5");
     expect([reply.text, streamed, begins]).toEqual(["It is 5.\nAnswer: 5", "It is 5.\nAnswer: 5", ["", "It is 5.\n"]]);

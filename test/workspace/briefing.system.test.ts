@@ -14,11 +14,18 @@ const edit = (old, now, path = "src/limit.js") => ({
   calls: [{ name: "edit_file", input: { path, old, new: now } }],
 });
 
-async function fix(replies, info = {}, options = {}) {
+const rewrite = (limit) => ({
+  text: "The limit is wrong.",
+  calls: [{ name: "write_file", input: { path: "src/limit.js", content: `exports.limit = () => ${limit};\n` } }],
+});
+const SMALL = { local: true, parameters: 3e9 };
+const REWRITE = { tools: [{ name: "write_file" }], codeBlock: { input: { path: "src/limit.js" }, field: "content" } };
+
+async function fix(replies, info = {}, options = {}, task = "The limit is wrong.") {
   const model = scriptedModel(replies, info);
   const place = await workspace({ folder: project(FILES), test: "node test/limit.js", ...options });
   const agent = softwareEngineer({ workspace: place, model });
-  return { agent, requests: model.requests, result: await agent.run("The limit is wrong.") };
+  return { agent, requests: model.requests, result: await agent.run(task) };
 }
 
 describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () => {
@@ -41,7 +48,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
 
   it("lets a small model edit at once, with few tools and a number of its own", async () => {
     const answer = "So it works.\nAnswer: I have written the Limit anew.";
-    const { requests, result } = await fix([edit("3", "77"), answer], { local: true, parameters: 3e9 });
+    const { requests, result } = await fix([edit("3", "77"), answer], SMALL);
     const names = ["list_files", "search_files", "read_file", "edit_file", "write_file"];
     expect(requests[0].constraint.tools.map(({ name }) => name)).toEqual(names);
     expect(requests[0].messages).toHaveLength(2);
@@ -49,8 +56,8 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
   });
 
   it.each([
-    ["leaves the tests as they were", edit("3", "76"), /The tests fail as before\.\nWrite the whole file/],
-    ["finds nothing to replace", edit("4", "77"), /not in src\/limit\.js.*Write the whole file/s],
+    ["leaves the tests as they were", edit("3", "76"), /The tests fail as before\./],
+    ["finds nothing to replace", edit("4", "77"), /not in src\/limit\.js/],
   ])("has a small model write a small file whole after an edit that %s", async (_name, missed, told) => {
     const input = { path: "src/limit.js", content: "exports.limit = () => 77;\n" };
     const replies = [
@@ -58,14 +65,31 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
       { text: "Anew.", calls: [{ name: "write_file", input }] },
       "So it works.\nAnswer: It was 3.",
     ];
-    const { requests, result, agent } = await fix(replies, { local: true, parameters: 3e9 });
+    const { requests, result, agent } = await fix(replies, SMALL);
     expect(result.steps[0].actions[0].observation.text).toMatch(told);
-    expect(requests[1].constraint.tools).toMatchObject([
-      { name: "write_file", input: { properties: { path: { const: "src/limit.js" } } } },
-    ]);
+    expect(requests[1].constraint).toMatchObject(REWRITE);
+    expect(requests[1].messages.some(({ text }) => text.includes("Write the whole file"))).toBe(true);
     expect(requests.map(({ constraint }) => constraint.answer)).toEqual([undefined, undefined, "Answer:"]);
     expect(result).toMatchObject({ status: "done", verified: true });
     await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
+  it("has a small model rewrite the file that the task names, and undoes and hides a rewrite that did not help", async () => {
+    const replies = [rewrite(4711), rewrite(77), "So it works.\nAnswer: It was 3."];
+    const { requests, result, agent } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
+    expect(requests.slice(0, 2).map(({ constraint }) => constraint)).toMatchObject([REWRITE, REWRITE]);
+    expect(requests.map(({ seed }) => seed)).toEqual([undefined, 1, undefined]);
+    expect(result.steps[0].actions[0].observation.text).toMatch(/was undone/);
+    expect(JSON.stringify(requests[1].messages)).not.toContain("4711");
+    expect(result).toMatchObject({ status: "done", verified: true });
+    await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
+  it("lets a small model choose again after three rewrites that did not help, with the file as it was", async () => {
+    const replies = [rewrite(4), rewrite(3), rewrite(5), edit("=> 3", "=> 77"), "So it works.\nAnswer: It was 3."];
+    const { requests, result } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
+    expect(requests.map(({ constraint }) => "codeBlock" in constraint)).toEqual([true, true, true, false, false]);
+    expect(result).toMatchObject({ status: "done", verified: true });
   });
 
   it.each([
@@ -73,10 +97,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     ["a miss once the tests pass", [edit("3", "77"), edit("4", "5")]],
     ["a miss in a file that it has not seen", [edit("4", "5", "src/other.js")]],
   ])("leaves a small model its choice after %s", async (_name, edits) => {
-    const { requests } = await fix([...edits, ...Array(3).fill("So it works.\nAnswer: Done.")], {
-      local: true,
-      parameters: 3e9,
-    });
+    const { requests } = await fix([...edits, ...Array(3).fill("So it works.\nAnswer: Done.")], SMALL);
     const { tools, answer } = requests[edits.length].constraint;
     expect([tools.map(({ name }) => name), answer]).toEqual([expect.arrayContaining(["read_file"]), "Answer:"]);
   });

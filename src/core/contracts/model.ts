@@ -95,6 +95,8 @@ export interface Constraint {
   tools: readonly Pick<ModelTool, "name" | "input">[];
   /** The label that opens the answer. Absent where the reply must be a call. */
   answer?: string;
+  /** The one tool is called with `input`, and with a code block under `heading` as its `field`. */
+  codeBlock?: { heading: string; input: Record<string, string>; field: string };
 }
 
 export interface ModelTool {

@@ -13,7 +13,7 @@ export interface Protocol {
   request(
     state: State,
     prompt: Prompt,
-  ): Pick<ModelRequest, "tools" | "parallel" | "reasoning" | "schema" | "stop" | "constraint">;
+  ): Pick<ModelRequest, "tools" | "parallel" | "reasoning" | "schema" | "stop" | "constraint" | "seed">;
   /** Gets only replies that ended properly and are not empty. The loop validates the input of each call. */
   read(reply: Reply, prompt: Prompt): Reading;
   /** The tool that a call means, where the model knows it by an alias. Null if that does not tell yet. */

@@ -1,6 +1,6 @@
 // A reply in the model's own call format: the grammar that it is written under, and how it is read.
 
-import type { ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
+import type { Constraint, ModelCall, ModelRequest, Reply } from "../../core/contracts/model.ts";
 import type { CallFormat } from "./format.ts";
 import { either, Grammar, inClass, repeat } from "./schema-grammar.ts";
 
@@ -9,11 +9,16 @@ const OPENING_CHARS = 10;
 
 const openingOf = ({ open }: CallFormat): string => open.slice(0, OPENING_CHARS);
 
-/** Has the model go on from `begun` under `grammar`, and gives only what it adds. */
-export type Write = (part: { grammar: string; begun: string; stop?: string[] }, call: ModelCall) => Promise<Reply>;
+/** Has the model go on from `begun` under `grammar`, for at most `limit` tokens, and gives only what it adds. */
+export type Write = (
+  part: { begun: string; grammar?: string; stop?: string[]; limit?: number },
+  call: ModelCall,
+) => Promise<Reply>;
 
 /** A model that begins a call without its markup is stopped, and asked for the real one. */
 const BARE_CALLS = ['```json\n{"name"', '\n\n{"name"'];
+
+const FENCE = "```";
 
 type Offer = Pick<ModelRequest, "tools" | "constraint">;
 
@@ -23,6 +28,7 @@ type Offer = Pick<ModelRequest, "tools" | "constraint">;
 export async function writeReply(offer: Offer, format: CallFormat, write: Write, call: ModelCall): Promise<Reply> {
   const { constraint } = offer;
   const quiet = withCallDeltas(call, format);
+  if (constraint?.codeBlock) return writeCodeBlock(constraint, constraint.codeBlock, format, write, quiet);
   // An answer may hold such JSON.
   const stop = constraint && constraint.answer === undefined ? BARE_CALLS : undefined;
   const first = withCallRead(await write({ grammar: replyGrammar(offer, format), begun: "", stop }, quiet), format);
@@ -33,11 +39,29 @@ export async function writeReply(offer: Offer, format: CallFormat, write: Write,
   quiet.onDelta?.("text", gap);
   const noThought = { constraint: { ...constraint, thought: { min: 0, max: 0 } } };
   const rest = await write({ grammar: replyGrammar(noThought, format), begun: first.text + gap }, quiet);
-  const usage = first.usage && {
-    ...first.usage,
-    outputTokens: first.usage.outputTokens + (rest.usage?.outputTokens ?? 0),
-  };
-  return withCallRead({ ...rest, text: first.text + gap + rest.text, usage }, format);
+  return withCallRead({ ...rest, text: first.text + gap + rest.text, usage: usageOf(first, rest) }, format);
+}
+
+const usageOf = ({ usage }: Reply, rest: Reply): Reply["usage"] =>
+  usage && { ...usage, outputTokens: usage.outputTokens + (rest.usage?.outputTokens ?? 0) };
+
+/** A thought, which ends where code or a call would begin, and then the block. The reply has it as an ordinary call. */
+async function writeCodeBlock(
+  { tools: [tool] }: Constraint,
+  { heading, input, field }: NonNullable<Constraint["codeBlock"]>,
+  format: CallFormat,
+  write: Write,
+  call: ModelCall,
+): Promise<Reply> {
+  const thought = await write({ begun: "", stop: [FENCE, openingOf(format), ...BARE_CALLS] }, call);
+  if (thought.stop !== "end") return thought;
+  const text = thought.text.trim();
+  const part = { begun: `${text}\n\n${heading}\n${FENCE}`.trimStart(), stop: [`\n${FENCE}`] };
+  const block = await write(part, { signal: call.signal });
+  // The first line names the language.
+  const code = `${block.text.replace(/^.*\n/, "")}\n`;
+  const calls = [{ name: tool?.name ?? "", arguments: JSON.stringify({ ...input, [field]: code }) }];
+  return { ...block, text, ...(block.stop === "end" && { calls }), usage: usageOf(thought, block) };
 }
 
 /** Prose, and then at most one call. */

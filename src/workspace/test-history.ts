@@ -1,0 +1,35 @@
+// How the tests have stood on a run's present working copy, as its marks record it.
+import { derived } from "../core/contracts/plugin.ts";
+import type { Verdict } from "../core/record/events.ts";
+import { markIn } from "./copy/locate.ts";
+
+export type Mark = Extract<Verdict, { kind: "mark" }>;
+
+/** The test run before the first step. `shown` are the files that the model saw whole, and `named` those that the task names. */
+export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; named?: string[] };
+/** `failure` is a hash of how the tests fail. It is absent when they pass. */
+export type Outcome = { failure?: string; asBefore?: boolean };
+
+const BRIEFED = "briefed";
+const TESTED = "tested";
+
+export const firstRunMark = (data: FirstRun): Mark => ({ kind: "mark", name: BRIEFED, data });
+export const outcomeMark = (data: Outcome): Mark => ({ kind: "mark", name: TESTED, data });
+
+interface TestHistory {
+  baseline?: string;
+  first?: FirstRun;
+  latest?: Outcome;
+}
+
+/** After `keep` or `discard` the run has a new copy, whose history begins again. */
+export const testHistory = derived<TestHistory>(
+  () => ({}),
+  (history, event) => {
+    const baseline = markIn(event)?.baseline ?? history.baseline;
+    if (baseline !== history.baseline) Object.assign(history, { baseline, first: undefined, latest: undefined });
+    if (event.type !== "verdict" || event.verdict.kind !== "mark") return;
+    if (event.verdict.name === BRIEFED) history.first = event.verdict.data as FirstRun;
+    if (event.verdict.name === TESTED) history.latest = event.verdict.data as Outcome;
+  },
+);
