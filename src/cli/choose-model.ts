@@ -15,13 +15,13 @@ export async function chooseSpec(flags: ModelFlags): Promise<string> {
 
 /** The model, and then its fallbacks. */
 export async function chooseModels(flags: ModelFlags): Promise<Model[]> {
-  const { baseUrl, contextTokens, temperature, fallback = [] } = flags;
+  const { baseUrl, contextTokens, temperature, effort, fallback = [] } = flags;
   const first = await chooseSpec(flags);
   const models = [
-    createModel(first, defined({ baseUrl, contextTokens, temperature })),
+    createModel(first, defined({ baseUrl, contextTokens, temperature, effort })),
     // One provider's key must not go to another's server.
     ...fallback.map((spec) =>
-      createModel(spec, { temperature, ...(providerOf(spec) === providerOf(first) && { baseUrl }) }),
+      createModel(spec, { temperature, effort, ...(providerOf(spec) === providerOf(first) && { baseUrl }) }),
     ),
   ];
   for (const model of models) model.check?.();

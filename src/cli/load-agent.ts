@@ -39,9 +39,9 @@ async function modelsWith(
   given: Models | undefined,
 ): Promise<Models | undefined> {
   const [own, ...others] = [given ?? []].flat();
-  const { model, baseUrl, contextTokens, temperature, fallback } = flags;
+  const { model, baseUrl, contextTokens, temperature, effort, fallback } = flags;
   if (model !== undefined || own === undefined) return chooseModels({ ...flags, model: model ?? flags.fallbackModel });
-  const [setting] = Object.keys(defined({ contextTokens, temperature }));
+  const [setting] = Object.keys(defined({ contextTokens, temperature, effort }));
   if (!setting && baseUrl === undefined) return fallback && [own, ...fallback];
   if (typeof own === "object" && baseUrl === undefined) {
     // Made again from its spec alone, the model would lose the address that the file gave it.

@@ -4,6 +4,7 @@ import type { ProtocolName } from "../core/contracts/model.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { isObject, type Json } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
+import type { ModelOptions } from "../models/options.ts";
 
 /** A usage error: ends the command with one line and exit code 2. */
 export const wrongCall = (message: string): ThoughtloopError => new ThoughtloopError("wrong-call", message);
@@ -102,14 +103,17 @@ export interface ModelFlags {
   baseUrl?: string;
   contextTokens?: number;
   temperature?: number;
+  effort?: ModelOptions["effort"];
   fallback?: string[];
 }
+
+const EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 export const providerOf = (spec: string | undefined): string | undefined => spec?.split(":")[0];
 
 /** Those that were given, without a command's other flags. */
-export function modelFlagsOf({ model, baseUrl, contextTokens, temperature, fallback }: ModelFlags): ModelFlags {
-  return defined({ model, baseUrl, contextTokens, temperature, fallback });
+export function modelFlagsOf({ model, baseUrl, contextTokens, temperature, effort, fallback }: ModelFlags): ModelFlags {
+  return defined({ model, baseUrl, contextTokens, temperature, effort, fallback });
 }
 
 export function modelOptions(
@@ -121,6 +125,7 @@ export function modelOptions(
     .option("--base-url <url>", "the model server's URL, such as http://localhost:8000/v1")
     .option("--context-tokens <n>", "the model's context window, if the server does not report it", wholeNumber(1))
     .option("--temperature <n>", "the sampling temperature (default: the model's own)", temperature)
+    .addOption(new Option("--effort <level>", "how long a reasoning model thinks").choices(EFFORTS))
     .option("--fallback <a,b>", "models to switch to, in order, if the model is unavailable", commaList);
 }
 

@@ -57,7 +57,7 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   if (!stored) throw noAgent(`Run ${id} was not started from the command line. Give its agent with --agent FILE.`);
   if (!isTrusted(id, stored)) await confirmTrust(id, stored, flags);
 
-  const { baseUrl, baseUrlWithheld, contextTokens, temperature, ...rest } = stored;
+  const { baseUrl, baseUrlWithheld, contextTokens, temperature, effort, ...rest } = stored;
   // One provider's key must not go to another's server.
   const sameProvider = !flags.model || providerOf(flags.model) === providerOf(stored.model ?? stored.fallbackModel);
   if (baseUrlWithheld && sameProvider && !flags.baseUrl) {
@@ -66,7 +66,7 @@ export async function recipeFor(journal: Pick<Journal, "read">, id: string, flag
   if (existsSync(stored.cwd)) process.chdir(stored.cwd);
   else if (!flags.agent)
     tell(`The folder where the run began is gone, so it continues in ${revealHidden(process.cwd())}.`);
-  const server = sameProvider ? defined({ baseUrl, contextTokens, temperature }) : {};
+  const server = sameProvider ? defined({ baseUrl, contextTokens, temperature, effort }) : {};
   return { ...rest, ...server, ...given, limits: { ...stored.limits, ...limitsOf(flags) } };
 }
 

@@ -100,7 +100,7 @@ test.each([
   expect(stderr).toContain(words);
 });
 
-test("--fallback and --temperature are kept with the run, so a later turn tries the first model again", async () => {
+test("--fallback, --temperature and --effort are kept with the run, so a later turn tries the first model again", async () => {
   const noCredit = { status: 402, text: "No credit." };
   const { cli, model, requests } = await setUp([noCredit, "Once.", noCredit, "Twice."]);
   const run = await cli([
@@ -113,6 +113,8 @@ test("--fallback and --temperature are kept with the run, so a later turn tries 
     "openai-compatible:spare",
     "--temperature",
     "0",
+    "--effort",
+    "low",
   ]);
   expect(run).toMatchObject({ code: 0, stdout: "Once.\n" });
   expect(run.stderr).toContain(
@@ -122,6 +124,7 @@ test("--fallback and --temperature are kept with the run, so a later turn tries 
   expect(requests.map(({ model, temperature }) => `${model} ${temperature}`).join()).toBe(
     "scripted 0,spare 0,scripted 0,spare 0",
   );
+  expect(requests.map((request) => request.reasoning_effort)).toEqual(Array(4).fill("low"));
   expect((await cli(["replay", "a"])).code).toBe(0);
   expect((await cli(["run", "Go.", ...model, "--temperature", "warm"])).code).toBe(2);
 });
