@@ -30,13 +30,8 @@ export async function withIndex<Result>(
     signal?.throwIfAborted();
     if (isThoughtloopError(cause)) throw cause;
     const advice = "Set THOUGHTLOOP_CACHE to a writable folder with free space.";
-    throw new ThoughtloopError(
-      "index-unusable",
-      `Cannot use the search index ${path} (${messageOf(cause)}). ${advice}`,
-      {
-        cause,
-      },
-    );
+    const message = `Cannot use the search index ${path} (${messageOf(cause)}). ${advice}`;
+    throw new ThoughtloopError("index-unusable", message, { cause });
   }
 }
 
