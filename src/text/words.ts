@@ -1,7 +1,8 @@
 // Scripts that put no spaces between words; and Korean, whose words carry their particles.
 const UNSPACED =
   "\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Hangul}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}\\p{sc=Myanmar}";
-const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu");
+/** Built at its first use, since that takes a millisecond. */
+let runs: RegExp | undefined;
 const NOT_ASCII = /[\u0080-\uffff]/;
 // Accents, Hebrew and Arabic vowel points, and invisible characters. Other marks, such as Devanagari's, spell the word.
 const IGNORED = /[\u0300-\u036f]|[\u0591-\u05bd]|[\u064b-\u065f]|\p{Default_Ignorable_Code_Point}/gu;
@@ -52,7 +53,8 @@ export function searchTerms(text: string, { pairs = true }: { pairs?: boolean } 
   const folded = foldText(text);
   if (!NOT_ASCII.test(folded)) return folded.match(/[a-z0-9]+/g) ?? [];
   const terms: string[] = [];
-  for (const [run, unspaced] of folded.matchAll(RUNS)) {
+  runs ??= new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{N}\\p{M}])+`, "gu");
+  for (const [run, unspaced] of folded.matchAll(runs)) {
     if (!unspaced) terms.push(run);
     let previous = "";
     for (const character of unspaced ?? "") {

@@ -144,7 +144,7 @@ describe.skipIf(lacks("PostgreSQL", hasPostgres))("PostgreSQL", () => {
 
   test("without the optional packages, the error says what to install", async () => {
     const folder = tempFolder();
-    for (const part of ["package.json", "dist", "node_modules/@cfworker"]) {
+    for (const part of ["package.json", "dist"]) {
       cpSync(join(ROOT, part), join(folder, part), { recursive: true });
     }
     const program = `const { postgresJournal } = await import("thoughtloop/postgres");
