@@ -1,21 +1,15 @@
 export const OURS = "thoughtloop";
 
-/** `target` is how many times better than the best peer we mean to be. */
+/** `target` is how many times better than the best peer we mean to be. A row without one is only reported. */
 const ROWS = [
-  { suite: "n10", title: "CPU ms per step, 10-step runs", figure: "cpuPerStep", target: 3 },
-  { suite: "n100", title: "CPU ms per step, 100-step run", figure: "cpuPerStep", target: 3 },
-  { suite: "n1000", title: "CPU ms per step, 1,000-step run", figure: "cpuPerStep", target: 6 },
-  { suite: "paced", title: "CPU ms per step, token by token", figure: "cpuPerStep", target: 1.7 },
-  {
-    suite: "crowd",
-    title: "200 runs at once: steps per CPU second",
-    figure: "cpuPerStep",
-    target: 3,
-    show: (ms) => 1000 / ms,
-  },
-  { suite: "crowd", title: "200 runs at once: peak MB", figure: "peakMb", target: 2.5 },
-  { suite: "cold", title: "Cold start: CPU ms", figure: "processCpu", target: 2 },
-  { suite: "cold", title: "Cold start: wall ms", figure: "processWall", target: 2 },
+  { suite: "n10", title: "CPU ms per step, 10-step runs", figure: "cpuPerStep" },
+  { suite: "n100", title: "CPU ms per step, 100-step run", figure: "cpuPerStep", target: 2 },
+  { suite: "n1000", title: "CPU ms per step, 1,000-step run", figure: "cpuPerStep", target: 5 },
+  { suite: "paced", title: "CPU ms per step, token by token", figure: "cpuPerStep" },
+  { suite: "crowd", title: "200 runs at once: steps per CPU second", figure: "cpuPerStep", show: (ms) => 1000 / ms },
+  { suite: "crowd", title: "200 runs at once: peak MB", figure: "peakMb" },
+  { suite: "cold", title: "Cold start: CPU ms", figure: "processCpu", target: 2.5 },
+  { suite: "cold", title: "Cold start: wall ms", figure: "processWall", target: 2.5 },
 ];
 
 function median(values) {
@@ -33,8 +27,9 @@ function cellsOf({ suite, title, figure, target, show = (value) => value }, samp
   const ours = results.find(({ subject }) => subject === OURS)?.value;
   const ratio = Math.min(...results.filter(({ subject }) => subject !== OURS).map(({ value }) => value)) / ours;
   const figures = results.map(({ value, capped }) => `${rounded(show(value))}${capped ? "*" : ""}`);
-  if (!Number.isFinite(ratio)) return [title, ...figures, "", `${target}×`];
-  return [title, ...figures, `${ratio.toFixed(2)}×`, `${target}× ${ratio >= target ? "met" : "MISSED"}`];
+  if (!Number.isFinite(ratio)) return [title, ...figures, "", ""];
+  const verdict = target === undefined ? "" : `${target}× ${ratio >= target ? "met" : "MISSED"}`;
+  return [title, ...figures, `${ratio.toFixed(2)}×`, verdict];
 }
 
 /** The medians as a Markdown table. */

@@ -1,4 +1,26 @@
-// What a step costs the client, beside other runtimes. The model is scripted: this measures no model. See docs/speed.md.
+// What a step costs the client, beside other runtimes. The model is scripted, so this measures no model.
+//
+//   npm run bench
+//   npm run bench -- --suites n10,crowd --subjects thoughtloop,pi-earendil --repeat 5 --out samples.json
+//   npm run bench -- --subjects thoughtloop --suites n100 --repeat 1 --profile profiles
+//
+// The peers need Node 22 or later. They are installed on first use, at the versions in peers/package.json.
+//
+// Method:
+// - The model is a server on loopback that speaks Chat Completions. A reply is 12 words and one tool call in four
+//   fragments, and the tool returns 1,024 bytes. The server finds its place from the results in the request, so a
+//   subject that drops history never finishes.
+// - Every subject streams, consumes each delta, and is given the tool's input as JSON Schema. thoughtloop runs with its
+//   default guards and a SQLite journal. No peer stores anything, and their telemetry is off.
+// - Each sample is a fresh process. CPU is the client's user plus system time, compiler and collector threads included,
+//   after a warm-up run of 20 steps. A step is one request. A sample stops early once it has used `capMs` of CPU.
+// - `cold` is from the start of the process to the end of a one-step run, with a new journal. It includes Node's own
+//   start. Node's compile cache is off for all: it affects the whole process, so a library should not turn it on.
+// - `paced` is ten 4-step runs at once, with 200 words a reply, each written 2 ms after the last.
+// - Not measured: TLS, replies that are not streamed, and tuned settings of the peers.
+//
+// Two choices cost thoughtloop CPU, and are deliberate. Requests go through `node:http`, so that tracing and mocks see
+// them. The journal commits twice a step, so that a reply is stored before its tool runs.
 import { execFile, execSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";

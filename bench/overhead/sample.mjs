@@ -32,15 +32,17 @@ function peakMb() {
 const cpuMs = (since) => Object.values(process.cpuUsage(since)).reduce((user, system) => user + system) / 1000;
 
 if (warmUp > 0) await runChecked({ steps: warmUp });
-const started = { cpu: process.cpuUsage(), at: performance.now(), calls: progress.calls };
+const started = { cpu: process.cpuUsage(), calls: progress.calls };
 
 function report(capped) {
   const steps = progress.calls - started.calls;
-  const figures = { cpuPerStep: cpuMs(started.cpu) / steps, processCpu: cpuMs(), processWall: performance.now() };
+  // `performance.now()` would load a part of Node that a subject may not need.
+  const processWall = process.uptime() * 1000;
+  const figures = { cpuPerStep: cpuMs(started.cpu) / steps, processCpu: cpuMs(), processWall };
   writeSync(1, `${JSON.stringify({ ...figures, peakMb: peakMb(), steps, capped })}\n`);
   process.exit();
 }
 
-progress.onCall = () => performance.now() - started.at > capMs && report(true);
+progress.onCall = () => cpuMs(started.cpu) > capMs && report(true);
 for (let round = 0; round < rounds; round++) await Promise.all(Array.from({ length: atOnce }, () => runChecked(shape)));
 report(false);
