@@ -1,7 +1,7 @@
 // What each aid gives: a tuning half of ../shared/bench/small-model, run with some aids left out.
 //
 //   node bench/small-model.mjs SUITE [AID,AID… to leave out]… [--model SPEC] [--every N] [--first N]
-//                              [--protocol NAME] [--half report] [--trace]
+//                              [--protocol NAME] [--effort LEVEL] [--half report] [--trace]
 //
 // It runs once with all aids, then once for each list. Decoding is greedy, so a request that came before is not made again.
 import { parseArgs } from "node:util";
@@ -20,6 +20,7 @@ const { values, positionals } = parseArgs({
     every: text("1"),
     first: text("Infinity"),
     protocol: text("auto"),
+    effort: text(),
     half: text("tune"),
     trace: { type: "boolean" },
   },
@@ -27,7 +28,7 @@ const { values, positionals } = parseArgs({
 const [suite, ...runs] = positionals;
 const defaults = { ...AIDS };
 
-const real = createModel(values.model);
+const real = createModel(values.model, { effort: values.effort });
 const replies = new Map();
 async function generate(request, call) {
   const key = JSON.stringify(request);

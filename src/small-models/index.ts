@@ -16,6 +16,9 @@ import { ANSWER_LABEL, adviceFor, CHANGE_EXAMPLE, PLAIN_WORDING, QUESTION_EXAMPL
 /** A longer task is a document, and costs too much to read again at each step. */
 const MAX_REMINDER_CHARS = 400;
 const MAX_REMINDED_INSTRUCTIONS = 120;
+const STOP_CHARS = 24;
+
+const reminderOf = (task: string): string => `\n\nTask: ${task}`;
 
 export function withAids(protocol: Protocol): Protocol {
   function render(turn: Turn, prompt: Prompt): Message[] {
@@ -37,7 +40,7 @@ export function withAids(protocol: Protocol): Protocol {
     const last = messages.at(-1);
     if (last && uses(prompt, "task-reminder") && results.length > 0 && task.length <= MAX_REMINDER_CHARS) {
       const instructions = own ? instructionsIn(prompt.system.replace(adviceFor(prompt), "")).trim() : "";
-      last.text += `\n\nTask: ${task}${instructions && instructions.length <= MAX_REMINDED_INSTRUCTIONS ? `\n${instructions}` : ""}`;
+      last.text += `${reminderOf(task)}${instructions && instructions.length <= MAX_REMINDED_INSTRUCTIONS ? `\n${instructions}` : ""}`;
     }
     return messages;
   }
@@ -78,7 +81,9 @@ export function withAids(protocol: Protocol): Protocol {
       if (!constraint) return request;
       // Greedy decoding would write the same code again.
       const isRetry = constraint.codeBlock && state.turn.steps > 0;
-      return { ...request, constraint, ...(isRetry && { seed: state.steps.length }) };
+      // A model may run on from its answer into a copy of the reminder.
+      const stop = uses(prompt, "task-reminder") && [reminderOf(state.turn.task.slice(0, STOP_CHARS))];
+      return { ...request, constraint, ...(stop && { stop }), ...(isRetry && { seed: state.steps.length }) };
     },
 
     read(reply, prompt) {
@@ -87,7 +92,8 @@ export function withAids(protocol: Protocol): Protocol {
       if (at < 0 || "fault" in reading) return reading;
       const before = reply.text.slice(0, at);
       // An answer that stands before a call is a guess, and is not shown to the model again.
-      if ("calls" in reading) return reply.calls ? { ...reading, thought: before.trim(), said: before } : reading;
+      const thought = before.trim() || (reply.reasoning ?? "");
+      if ("calls" in reading) return reply.calls ? { ...reading, thought, said: before } : reading;
       return { thought: before.trim() || reading.thought, answer: reply.text.slice(at + ANSWER_LABEL.length).trim() };
     },
   };

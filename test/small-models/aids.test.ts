@@ -101,6 +101,7 @@ describe("a small model's reply", () => {
   test("follows a result that repeats the task and short instructions", async () => {
     const { requests } = await run(LOOK, { instructions: "Be brief." });
     expect(requests[1].messages.at(-1).text).toBe('{"id":"G-41"}\n\nTask: Cancel the bookings of Ida.\nBe brief.');
+    expect(requests[1].stop).toEqual(["\n\nTask: Cancel the bookings of I"]);
   });
 });
 
