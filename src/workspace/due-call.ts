@@ -32,27 +32,27 @@ export function dueAtFirst({ quick, named = [] }: FirstRun): Mark {
 
 export function dueAfterStep({ state }: RunView): (Mark | typeof ASK_TO_REWRITE)[] | undefined {
   const { first, latest } = testHistory(state);
+  if (!first?.quick || !latest?.failure || state.turn.steps === 0) return undefined;
+  const rewrites = forcedRewrites(state);
+  if (rewrites[0] !== undefined) return [rewrites.length < MAX_REWRITES ? rewrite(rewrites[0]) : mark({})];
+
   const action = stepsOnThisCopy(state).at(-1)?.actions.at(-1);
-  const isEdit = action?.tool === "edit_file" || action?.tool === "write_file";
-  if (!isEdit || !first?.quick || !latest?.failure || state.turn.steps === 0) return undefined;
+  if (action?.tool !== "edit_file" && action?.tool !== "write_file") return undefined;
   const path = isObject(action.input) ? String(action.input.path) : "";
-  const rewrites = rewritesInARow(state);
-  const hasMissed = action.observation?.error === "failed" || latest.asBefore;
+  const hasMissed = action.tool === "edit_file" && (action.observation?.error === "failed" || latest.asBefore);
   // Only a file that the model was shown whole, and only for tests that failed from the start.
-  const mayRewrite = !first.passed && first.shown.includes(path) && rewrites < MAX_REWRITES;
-  if (mayRewrite && (hasMissed || rewrites > 0))
-    return action.tool === "edit_file" ? [rewrite(path), ASK_TO_REWRITE] : [rewrite(path)];
+  if (hasMissed && !first.passed && first.shown.includes(path)) return [rewrite(path), ASK_TO_REWRITE];
   return action.observation?.error ? undefined : [mark({})];
 }
 
-/** How many of the latest steps were rewrites that the model had to make. */
-export function rewritesInARow({ events }: State): number {
-  let count = 0;
-  let isAwaited = false;
+/** The path of each rewrite that the model had to make in its latest steps, back to the last step that was its own choice. */
+export function forcedRewrites({ events }: State): string[] {
+  const paths: string[] = [];
+  let steps = 0;
   for (const event of events.toReversed()) {
-    if (event.type === "message" || (event.type === "step" && isAwaited)) break;
-    if (event.type === "step") isAwaited = true;
-    else if (isAwaited && dueCallIn(event)?.codeBlock) [count, isAwaited] = [count + 1, false];
+    if (event.type === "message" || (event.type === "step" && steps++ > paths.length)) break;
+    const path = dueCallIn(event)?.codeBlock?.input.path;
+    if (path !== undefined && steps > paths.length) paths.push(path);
   }
-  return count;
+  return paths;
 }

@@ -10,7 +10,7 @@ import type { Verify } from "../core/step/setup.ts";
 import { UNDONE } from "../small-models/wording.ts";
 import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
-import { dueAfterStep, isAided, rewritesInARow } from "./due-call.ts";
+import { dueAfterStep, forcedRewrites, isAided } from "./due-call.ts";
 import { failureOf, needsBriefing, openingNote, testsAfterEdit } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
@@ -92,7 +92,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       const isEdited = EDITING.includes(call.tool) && opened.mark.snapshot !== before.snapshot;
       const tested = isEdited ? await testsAfterEdit(run, feedbackSite(run)) : undefined;
       const changedNothing = isEdited ? tested?.outcome.asBefore : !observation.error;
-      if (call.tool === "write_file" && changedNothing && rewritesInARow(run.state) > 0) {
+      if (call.tool === "write_file" && changedNothing && forcedRewrites(run.state).length > 0) {
         // A small model would copy its own attempt, so it tries again from the file as it was.
         opened.copy.restore(opened.copy.store.changes(before.snapshot));
         opened.mark = before;

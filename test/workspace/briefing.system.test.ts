@@ -85,6 +85,12 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     await assertReplay(agent, { journal: agent.journal, id: result.id });
   });
 
+  it("asks for the rewrite again after a reply that was cut off", async () => {
+    const replies = [{ text: "It is", stop: "length" }, rewrite(77), "So it works.\nAnswer: It was 3."];
+    const { requests } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
+    expect(requests[1].constraint).toMatchObject(REWRITE);
+  });
+
   it("lets a small model choose again after three rewrites that did not help, with the file as it was", async () => {
     const replies = [rewrite(4), rewrite(3), rewrite(5), edit("=> 3", "=> 77"), "So it works.\nAnswer: It was 3."];
     const { requests, result } = await fix(replies, SMALL, {}, "Fix src/limit.js.");

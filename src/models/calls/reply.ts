@@ -19,6 +19,8 @@ export type Write = (
 const BARE_CALLS = ['```json\n{"name"', '\n\n{"name"'];
 
 const FENCE = "```";
+/** A thought about code that is longer than this is going round in circles. */
+const TOKENS_BEFORE_CODE = 200;
 
 type Offer = Pick<ModelRequest, "tools" | "constraint">;
 
@@ -53,8 +55,9 @@ async function writeCodeBlock(
   write: Write,
   call: ModelCall,
 ): Promise<Reply> {
-  const thought = await write({ begun: "", stop: [FENCE, openingOf(format), ...BARE_CALLS] }, call);
-  if (thought.stop !== "end") return thought;
+  const stop = [FENCE, openingOf(format), ...BARE_CALLS];
+  const thought = await write({ begun: "", stop, limit: TOKENS_BEFORE_CODE }, call);
+  if (thought.stop !== "end" && thought.stop !== "length") return thought;
   const text = thought.text.trim();
   const part = { begun: `${text}\n\n${heading}\n${FENCE}`.trimStart(), stop: [`\n${FENCE}`] };
   const block = await write(part, { signal: call.signal });
