@@ -43,6 +43,7 @@ function report(capped) {
   process.exit();
 }
 
-progress.onCall = () => cpuMs(started.cpu) > capMs && report(true);
+// Reading the CPU time at every step would add 3% to the lightest subject.
+progress.onCall = () => progress.calls % 50 === 0 && cpuMs(started.cpu) > capMs && report(true);
 for (let round = 0; round < rounds; round++) await Promise.all(Array.from({ length: atOnce }, () => runChecked(shape)));
 report(false);
