@@ -13,6 +13,7 @@ export interface CatalogEntry {
   weights?: Readonly<Record<string, string>>;
 }
 
+/** `ggml-org/SmolLM3-3B-GGUF` has a ready file at about a third of the download, which we have neither run nor pinned. */
 export const RECOMMENDED: CatalogEntry = {
   spec: "local:HuggingFaceTB/SmolLM3-3B",
   name: "SmolLM3 3B",

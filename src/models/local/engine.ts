@@ -1,4 +1,5 @@
 // One loaded model. It answers one request at a time, and keeps what it has read for the next.
+// Concurrent runs are safe but gain nothing, since each pushes the history of the others out of that cache.
 
 import { stat } from "node:fs/promises";
 import { isTiny, type ModelCall, type ModelRequest, type Reply } from "../../core/contracts/model.ts";
@@ -137,6 +138,7 @@ export class Engine {
     return held >= prefix.length ? held : this.#prefixes.restore(this.#sequence, prefix, signal);
   }
 
+  /** Greedy unless asked otherwise: runs can be repeated, and the model that we measure made more mistakes when sampled. */
   #sampling(request: SampledRequest): Decoding["sampling"] {
     const { temp, top_p } = { ...SAMPLING, ...this.model.fileInfo.metadata.general?.sampling };
     const { temperature = temp, topP = top_p, seed = Math.floor(Math.random() * 2 ** 31) } = request;
