@@ -3,6 +3,7 @@
 import { type Constraint, isTiny } from "../core/contracts/model.ts";
 import type { Brief } from "../core/contracts/protocol.ts";
 import type { Prompt, RunEvent, ToolSpec } from "../core/record/events.ts";
+import type { State } from "../core/record/state.ts";
 
 const SMALL_PARAMETERS = 15e9;
 
@@ -56,6 +57,16 @@ export type DueCall = { tool?: string; codeBlock?: Constraint["codeBlock"] };
 export function dueCallIn(event: RunEvent): DueCall | undefined {
   const verdict = event.type === "verdict" ? event.verdict : undefined;
   return verdict?.kind === "mark" && verdict.name === UNFINISHED ? (verdict.data as DueCall) : undefined;
+}
+
+/** The call that the next step must be, if any. A small model would write a fix in its thought, and stop there. */
+export function dueCall({ events }: State): DueCall | undefined {
+  for (const event of events.slice(events.findLastIndex(({ type }) => type === "step" || type === "message") + 1)) {
+    if (event.type === "check" && event.by === "verify" && event.problem !== undefined) return {};
+    const due = dueCallIn(event);
+    if (due) return due;
+  }
+  return undefined;
 }
 
 /** A tool that needs only an `expression`, as the built-in one does. */

@@ -9,7 +9,7 @@ import { actionsOfTurn, hasSucceeded, isSentBack } from "../guards/actions.ts";
 import { inventedAmong } from "../guards/origins/index.ts";
 import { toolboxOf } from "../protocols/reading/toolbox.ts";
 import { throughRelay } from "../protocols/tool-calls/relay.ts";
-import { type DueCall, dueCallIn, isCalculator, uses } from "./aids.ts";
+import { dueCall, isCalculator, uses } from "./aids.ts";
 import { CHECK_IT, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
 import { ANSWER_LABEL } from "./wording.ts";
 
@@ -56,16 +56,6 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   };
 }
 
-/** A small model would write the mended code in its thought, and take the file for changed. */
-function dueCall({ events }: State): DueCall | undefined {
-  for (const event of events.slice(events.findLastIndex(({ type }) => type === "step" || type === "message") + 1)) {
-    if (event.type === "check" && event.by === "verify" && event.problem !== undefined) return {};
-    const due = dueCallIn(event);
-    if (due) return due;
-  }
-  return undefined;
-}
-
 const onlyLooksUp = ({ tools }: Prompt): boolean =>
   tools.every(({ risk }) => risk === "read") && !tools.every(isCalculator);
 
@@ -74,6 +64,7 @@ function openingFor(state: State, prompt: Prompt, mustRead: boolean): string | u
   if (!uses(prompt, "thought-opening")) return undefined;
   if (state.steps.at(-1)?.actions.some(({ observation }) => observation?.text === ON_A_GUESS))
     return "I have not yet looked up";
+  // For an agent that changes things, set openings made runs longer and no better.
   if (!onlyLooksUp(prompt)) return undefined;
   if (actionsOfTurn(state).some(hasSucceeded)) return "The result says";
   // Told to do something, a model that opens in this way looks for the present state instead.

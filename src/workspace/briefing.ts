@@ -33,12 +33,16 @@ const NOISE = [
   /^[.FEsx]+ +\[ *\d+%\]$/,
 ];
 
-/** `tests` is what the judge said of the project as it is, where the tests could be run. */
+/**
+ * `tests` is what the judge said of the project as it is, where the tests could be run. `shown` are the files that the
+ * model could write back whole.
+ */
 export function briefing(
   copy: WorkingCopy,
   task: string,
   tests: { passed: boolean; text: string } | undefined,
   room: Room,
+  redact: (text: string) => string,
 ): { text: string; shown: string[]; named: string[] } {
   const failure = tests && !tests.passed ? tests.text : "";
   const pathsIn = (text: string): string[] => placesIn(copy, text).map(({ path }) => path);
@@ -54,8 +58,8 @@ export function briefing(
     if (!text || text.length > left) continue;
     left -= text.length;
     const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
-    // A file that holds a fence could not be written back in a code block.
-    if (fence.length === 3) shown.push(path);
+    // A fence would end the code block, and the model never sees a secret.
+    if (fence.length === 3 && redact(text) === text) shown.push(path);
     parts.push(`${path}:\n${fence}\n${text}\n${fence}`);
   }
   return { text: parts.join("\n\n"), shown, named: shown.filter((path) => inTask.has(path)) };

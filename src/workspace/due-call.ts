@@ -2,8 +2,9 @@
 // It also writes poor code inside JSON and good code in a code block, so it rewrites a small file whole, in a block.
 import type { RunView } from "../core/contracts/plugin.ts";
 import { isObject } from "../core/json.ts";
+import type { Call, EventOf } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
-import { type DueCall, dueCallIn, isSmall, UNFINISHED } from "../small-models/aids.ts";
+import { type DueCall, dueCall, dueCallIn, isSmall, UNFINISHED } from "../small-models/aids.ts";
 import { stepsOnThisCopy } from "./open-copy.ts";
 import { type FirstRun, type Mark, testHistory } from "./test-history.ts";
 
@@ -17,6 +18,8 @@ const ASK_TO_REWRITE = {
 } as const;
 
 export const isAided = ({ state: { prompt } }: RunView): boolean => prompt?.aids !== undefined && isSmall(prompt);
+
+const pathOf = ({ input }: Call): string => (isObject(input) ? String(input.path) : "");
 
 const mark = (data: DueCall): Mark => ({ kind: "mark", name: UNFINISHED, data });
 const rewrite = (path: string): Mark =>
@@ -33,12 +36,14 @@ export function dueAtFirst({ quick, named = [] }: FirstRun): Mark {
 export function dueAfterStep({ state }: RunView): (Mark | typeof ASK_TO_REWRITE)[] | undefined {
   const { first, latest } = testHistory(state);
   if (!first?.quick || !latest?.failure || state.turn.steps === 0) return undefined;
+  // A request that failed is made again, and its mark and note are already on record.
+  if (dueCall(state)) return undefined;
   const rewrites = forcedRewrites(state);
   if (rewrites[0] !== undefined) return [rewrites.length < MAX_REWRITES ? rewrite(rewrites[0]) : mark({})];
 
   const action = stepsOnThisCopy(state).at(-1)?.actions.at(-1);
   if (action?.tool !== "edit_file" && action?.tool !== "write_file") return undefined;
-  const path = isObject(action.input) ? String(action.input.path) : "";
+  const path = pathOf(action);
   const hasMissed = action.tool === "edit_file" && (action.observation?.error === "failed" || latest.asBefore);
   // Only a file that the model was shown whole, and only for tests that failed from the start.
   if (hasMissed && !first.passed && first.shown.includes(path)) return [rewrite(path), ASK_TO_REWRITE];
@@ -48,11 +53,20 @@ export function dueAfterStep({ state }: RunView): (Mark | typeof ASK_TO_REWRITE)
 /** The path of each rewrite that the model had to make in its latest steps, back to the last step that was its own choice. */
 export function forcedRewrites({ events }: State): string[] {
   const paths: string[] = [];
-  let steps = 0;
+  let step: EventOf<"step"> | undefined;
   for (const event of events.toReversed()) {
-    if (event.type === "message" || (event.type === "step" && steps++ > paths.length)) break;
+    if (event.type === "message" || (event.type === "step" && step)) break;
+    if (event.type === "step") step = event;
     const path = dueCallIn(event)?.codeBlock?.input.path;
-    if (path !== undefined && steps > paths.length) paths.push(path);
+    if (path === undefined || !step) continue;
+    if (!triesRewrite(step, path)) break;
+    paths.push(path);
+    step = undefined;
   }
   return paths;
+}
+
+/** Where the server takes no grammar, the model may have done something else. */
+function triesRewrite({ calls, fault }: EventOf<"step">, path: string): boolean {
+  return calls ? calls.every((call) => call.tool === "write_file" && pathOf(call) === path) : fault !== undefined;
 }

@@ -34,9 +34,11 @@ export async function openingNote(
   const started = performance.now();
   const tests = await judge?.judge(run.signal);
   const quick = tests !== undefined && performance.now() - started < QUICK_MS;
-  const { text, ...files } = briefing(copy, run.state.turn.task, tests, roomOf(run));
-  const first = { quick, passed: tests?.passed === true, ...files };
+  const { text, ...files } = briefing(copy, run.state.turn.task, tests, roomOf(run), (text) => run.redact(text));
   const fails = tests?.passed === false;
+  // Tests that have nothing to do with the task cannot tell a good rewrite from a bad one.
+  const isUnrelated = fails && tests.findings !== undefined;
+  const first = { quick, passed: tests?.passed === true, ...(isUnrelated ? { shown: [] } : files) };
   return [
     firstRunMark(first),
     ...(fails ? [outcomeMark(failureOf(run, copy, tests.text).outcome)] : []),

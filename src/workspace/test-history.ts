@@ -5,13 +5,15 @@ import { markIn } from "./copy/locate.ts";
 
 export type Mark = Extract<Verdict, { kind: "mark" }>;
 
-/** The test run before the first step. `shown` are the files that the model saw whole, and `named` those that the task names. */
+/** The test run before the first step. `shown` are the files that may be rewritten, and `named` those that the task names. */
 export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; named?: string[] };
 /** `failure` is a hash of how the tests fail. It is absent when they pass. */
 export type Outcome = { failure?: string; asBefore?: boolean };
 
 const BRIEFED = "briefed";
 const TESTED = "tested";
+/** The user has undone a turn. */
+export const UNDO = "undo";
 
 export const firstRunMark = (data: FirstRun): Mark => ({ kind: "mark", name: BRIEFED, data });
 export const outcomeMark = (data: Outcome): Mark => ({ kind: "mark", name: TESTED, data });
@@ -31,5 +33,6 @@ export const testHistory = derived<TestHistory>(
     if (event.type !== "verdict" || event.verdict.kind !== "mark") return;
     if (event.verdict.name === BRIEFED) history.first = event.verdict.data as FirstRun;
     if (event.verdict.name === TESTED) history.latest = event.verdict.data as Outcome;
+    if (event.verdict.name === UNDO) history.latest = undefined;
   },
 );

@@ -2,8 +2,7 @@ import type { Journal } from "../core/contracts/journal.ts";
 import type { RunEvent, Verdict } from "../core/record/events.ts";
 import { Recorder } from "../core/step/recorder.ts";
 import { lastMark, markIn, markVerdict, openStore, type SnapshotMark } from "./copy/locate.ts";
-
-const UNDO = "undo";
+import { UNDO } from "./test-history.ts";
 
 /**
  * Undoes what the latest turn that changed the copy did to it, and tells the model. Each call goes one such turn

@@ -120,6 +120,17 @@ describe("writing a reply", () => {
     expect(await writeReply(offer, HERMES, writer("length"), {})).not.toHaveProperty("calls");
   });
 
+  test.each(["", "js", "js\n \n"])(
+    "an empty code block (%j) makes no call, which would empty the file",
+    async (block) => {
+      const codeBlock = { heading: "a.js:", input: { path: "a.js" }, field: "content" };
+      const offer = { constraint: { thought: constraint.thought, tools: [{ name: "save", input: {} }], codeBlock } };
+      const write = async ({ begun }) => ({ text: begun ? block : "It is fine.", stop: "end" });
+      const { calls, stop } = await writeReply(offer, HERMES, write, {});
+      expect([calls, stop]).toEqual([undefined, "invalid"]);
+    },
+  );
+
   test("a model that stops after its thought is asked for the rest", async () => {
     const { reply, streamed, begins } = await written("It is 5.", "Answer: 5");
     expect([reply.text, streamed, begins]).toEqual(["It is 5.\nAnswer: 5", "It is 5.\nAnswer: 5", ["", "It is 5.\n"]]);

@@ -1,8 +1,10 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
+import { ModelError } from "../../src/core/errors.ts";
 import { assertReplay, scriptedModel } from "../../src/testing/index.ts";
 import { keepChanges, softwareEngineer, workspace } from "../../src/workspace/index.ts";
+import { undoTurn } from "../../src/workspace/undo.ts";
 import { lacks, program } from "../support/needs.ts";
-import { project } from "./support.ts";
+import { project, read } from "./support.ts";
 
 const FILES = {
   "src/limit.js": "exports.limit = () => 3;\n",
@@ -18,14 +20,16 @@ const rewrite = (limit) => ({
   text: "The limit is wrong.",
   calls: [{ name: "write_file", input: { path: "src/limit.js", content: `exports.limit = () => ${limit};\n` } }],
 });
+const ANSWER = "So it works.\nAnswer: Done.";
 const SMALL = { local: true, parameters: 3e9 };
 const REWRITE = { tools: [{ name: "write_file" }], codeBlock: { input: { path: "src/limit.js" }, field: "content" } };
 
-async function fix(replies, info = {}, options = {}, task = "The limit is wrong.") {
+async function fix(replies, info = {}, { files, ...options } = {}, task = "The limit is wrong.") {
   const model = scriptedModel(replies, info);
-  const place = await workspace({ folder: project(FILES), test: "node test/limit.js", ...options });
+  const folder = project({ ...FILES, ...files });
+  const place = await workspace({ folder, test: "node test/limit.js", ...options });
   const agent = softwareEngineer({ workspace: place, model });
-  return { agent, requests: model.requests, result: await agent.run(task) };
+  return { agent, folder, requests: model.requests, result: await agent.run(task) };
 }
 
 describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () => {
@@ -96,6 +100,80 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     const { requests, result } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
     expect(requests.map(({ constraint }) => "codeBlock" in constraint)).toEqual([true, true, true, false, false]);
     expect(result).toMatchObject({ status: "done", verified: true });
+  });
+
+  it("keeps a file's line endings and byte order mark through a rewrite and an undone one", async () => {
+    const files = { "src/limit.js": "\ufeffexports.limit = () => 3;\r\n" };
+    const { agent, folder, result } = await fix(
+      [rewrite(4), rewrite(77), ANSWER],
+      SMALL,
+      { files },
+      "Fix src/limit.js.",
+    );
+    await keepChanges(agent.journal, result.id);
+    expect(read(folder, "src/limit.js")).toBe("\ufeffexports.limit = () => 77;\r\n");
+  });
+
+  it.each([
+    ["a secret", "// a1B2-c3D4-e5F6\n"],
+    ["a fence", "/*\n```\n*/\n"],
+  ])("forces no rewrite of a file that holds %s", async (_name, head) => {
+    vi.stubEnv("SHOP_TOKEN", "a1B2-c3D4-e5F6");
+    const files = { "src/limit.js": head + FILES["src/limit.js"] };
+    const replies = [edit("=> 4", "=> 77"), edit("=> 3", "=> 77"), ANSWER];
+    const { requests, result } = await fix(replies, SMALL, { files }, "Fix src/limit.js.");
+    expect(requests.filter(({ constraint }) => constraint.codeBlock)).toEqual([]);
+    expect(result.verified).toBe(true);
+  });
+
+  it("forces no rewrite over a failing test that has nothing to do with the task", async () => {
+    const input = { path: "src/other.js", content: "exports.other = 2;\n" };
+    const replies = [{ text: "It must be 2.", calls: [{ name: "write_file", input }] }, ANSWER, ANSWER, ANSWER];
+    const files = { "mail.test.js": 'require("node:test")("sends mail", () => require("node:assert").fail());\n' };
+    const options = { files, test: "node --test mail.test.js" };
+    const { agent, folder, requests, result } = await fix(
+      replies,
+      SMALL,
+      options,
+      "Set the value to 2 in src/other.js.",
+    );
+    await keepChanges(agent.journal, result.id);
+    expect(read(folder, input.path)).toBe(input.content);
+    expect(requests[0].constraint).not.toHaveProperty("codeBlock");
+  });
+
+  describe("on a server that enforces no grammar", () => {
+    it("keeps another file that the model writes in place of the rewrite", async () => {
+      const input = { path: "src/value.js", content: "module.exports = 77;\n" };
+      const helper = { text: "It needs a helper.", calls: [{ name: "write_file", input }] };
+      const replies = [helper, rewrite('require("./value")'), ANSWER, ANSWER, ANSWER];
+      const { result } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
+      expect(result).toMatchObject({ status: "done", verified: true });
+    });
+
+    it("asks for the rewrite in words after an edit that missed", async () => {
+      const { requests } = await fix([edit("4", "77"), rewrite(77), ANSWER], SMALL, {}, "Fix src/limit.js.");
+      expect(requests[1].messages.at(-1).text).toContain("Write the whole file");
+    });
+  });
+
+  it("asks for a rewrite once, and still undoes it, when the run is resumed in between", async () => {
+    const replies = [edit("4", "77"), new ModelError("unreachable", "Down."), rewrite(5), rewrite(77), ANSWER];
+    const { agent, requests, result } = await fix(replies, SMALL);
+    const { steps, verified } = await agent.resume(result.id);
+    expect(requests[2].constraint).toMatchObject(REWRITE);
+    expect(requests[2].messages.filter(({ text }) => text.includes("Write the whole file"))).toHaveLength(1);
+    expect([steps[1].actions[0].observation.text, verified]).toEqual([expect.stringMatching(/was undone/), true]);
+  });
+
+  it("forces no rewrite over a failure that the user has undone", async () => {
+    const fixes = [edit("3", "77"), ANSWER];
+    const breaks = [edit("77", "78"), ANSWER, ANSWER, ANSWER];
+    const { agent, requests, result } = await fix([...fixes, ...breaks, edit("78", "79"), ANSWER], SMALL);
+    await agent.resume(result.id, { message: "Raise it." });
+    await undoTurn(agent.journal, result.id);
+    await agent.resume(result.id, { message: "Tidy it." });
+    expect(requests.map(({ constraint }) => "codeBlock" in constraint)).toEqual(Array(8).fill(false));
   });
 
   it.each([

@@ -62,9 +62,11 @@ async function writeCodeBlock(
   const part = { begun: `${text}\n\n${heading}\n${FENCE}`.trimStart(), stop: [`\n${FENCE}`] };
   const block = await write(part, { signal: call.signal });
   // The first line names the language.
-  const code = `${block.text.replace(/^.*\n/, "")}\n`;
-  const calls = [{ name: tool?.name ?? "", arguments: JSON.stringify({ ...input, [field]: code }) }];
-  return { ...block, text, ...(block.stop === "end" && { calls }), usage: usageOf(thought, block) };
+  const code = `${block.text.replace(/^[^\n]*\n?/, "")}\n`;
+  const reply = { ...block, text, usage: usageOf(thought, block) };
+  if (block.stop !== "end") return reply;
+  if (!code.trim()) return { ...reply, stop: "invalid", detail: "its code block was empty" };
+  return { ...reply, calls: [{ name: tool?.name ?? "", arguments: JSON.stringify({ ...input, [field]: code }) }] };
 }
 
 /** Prose, and then at most one call. */
