@@ -47,7 +47,7 @@ export async function findRun(journal: Journal, prefix: string): Promise<ListedR
   if (exact) return exact;
   const [first, ...others] = await journal.list({ idPrefix: prefix, limit: 4 });
   if (!first) {
-    const message = `No run has an id that starts with ${prefix}. \`thoughtloop runs\` lists them; is --journal the same as before?`;
+    const message = `No run has an id that starts with ${prefix}. \`thoughtloop runs\` lists them. If your own program made the run, or it is in another journal, add --journal FILE.`;
     throw new ThoughtloopError("run-not-found", message);
   }
   if (others.length === 0) return first;

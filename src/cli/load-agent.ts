@@ -81,8 +81,21 @@ export async function importFile(path: string, kind: string): Promise<Record<str
     interopDefault: false,
   });
   return jiti.import<Record<string, unknown>>(path).catch((cause: unknown) => {
-    throw invalid(`${path} did not load: ${messageOf(cause).replace(/\nRequire stack:.*/s, "")}`, { cause });
+    throw invalid(loadFailure(path, cause), { cause });
   });
+}
+
+/** No stack trace is printed, so the message has the line of the user's file that threw. */
+function loadFailure(path: string, cause: unknown): string {
+  const message = messageOf(cause).replace(/\nRequire stack:.*/s, "");
+  const missing = /^Cannot find (?:module|package) '((?:@[\w.-]+\/)?\w[\w.-]*)['/]/.exec(message)?.[1];
+  if (missing && missing !== "thoughtloop")
+    return `${path} did not load: ${message}. Check the import, or in its folder run: npm install ${missing}`;
+  const frames = String(Object(cause).stack)
+    .split(/\n\s+at /)
+    .slice(1);
+  const line = frames.map((frame) => /^\d+/.exec(frame.split(`${path}:`)[1] ?? "")?.[0]).find(Boolean);
+  return `${path} did not load: ${line ? `line ${line}: ` : ""}${message}`;
 }
 
 /** Lets a lone file import "thoughtloop" with nothing installed beside it. */

@@ -54,7 +54,12 @@ function explain(error: unknown, [first]: string[]): { code: string; message: st
     const command = COMMANDS.some(({ name }) => name === first) ? `${first} ` : "";
     // What follows the = of an unknown option may be a key.
     const cause = error.message.replace(/^error: /, "").replace(/(unknown option '[^=']*)=.*'/, "$1'");
-    const hint = error.code === "commander.excessArguments" ? " Put quotes around text with spaces." : "";
+    const isTask = error.code === "commander.unknownCommand" && first?.includes(" ");
+    const hint = isTask
+      ? ' To run a task, put "run" before it.'
+      : error.code === "commander.excessArguments"
+        ? " Put quotes around text with spaces."
+        : "";
     const message = `${cause.replace(/(?<![.)])$/, ".")}${hint} See: thoughtloop ${command}--help`;
     return { code: "wrong-call", message, exitCode: 2 };
   }

@@ -55,5 +55,5 @@ async function wrapped(base: Agent, { user, pattern, baseline }: RunRecipe): Pro
     const others = base.options.plugins?.filter(({ name }) => name !== "memory") ?? [];
     agent = base.with({ plugins: [...others, memory({ user })] });
   }
-  return pattern === undefined ? agent : (await import("../patterns/named.ts")).withPattern(pattern, agent);
+  return pattern === undefined ? agent : (await import("../patterns/named.ts")).patternNamed(pattern)(agent);
 }

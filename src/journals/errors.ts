@@ -3,8 +3,13 @@ import { ThoughtloopError } from "../core/errors.ts";
 export const runExists = (id: string): ThoughtloopError =>
   new ThoughtloopError("run-exists", `There is already a run ${id}. Resume it, delete it, or choose another id.`);
 
-export const runNotFound = (id: string): ThoughtloopError =>
-  new ThoughtloopError("run-not-found", `There is no run ${id} in this journal. List them with: thoughtloop runs`);
+export function runNotFound(id: string, fix = "Check the id, and that this is the run's journal."): ThoughtloopError {
+  const message =
+    typeof id === "string"
+      ? `There is no run ${id} in this journal. ${fix}`
+      : "A run's id is a string, such as result.id.";
+  return new ThoughtloopError("run-not-found", message);
+}
 
 export const runOwned = (id: string, owner = "a live process"): ThoughtloopError =>
   new ThoughtloopError("run-owned", `Run ${id} is owned by ${owner}. Wait until it ends or pauses, or cancel it.`);

@@ -27,6 +27,9 @@ interface StoredRun {
   owner?: InboxReader;
 }
 
+const ONLY_IN_MEMORY =
+  'It is in memory, so it has no runs of another process or another journal. To keep runs, give the agent journal: sqliteJournal("runs.db"), from "thoughtloop/sqlite".';
+
 /** Keeps runs in memory until the process ends or they are deleted. */
 export function memoryJournal(): Journal {
   return new MemoryJournal();
@@ -130,7 +133,7 @@ class MemoryJournal implements Journal {
 
   #get(id: string): StoredRun {
     const run = this.#runs.get(id);
-    if (!run) throw runNotFound(id);
+    if (!run) throw runNotFound(id, ONLY_IN_MEMORY);
     return run;
   }
 

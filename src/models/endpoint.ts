@@ -53,7 +53,7 @@ function baseOf(name: string, { baseUrl, urlVariable }: Provider, given: string 
   const text = given || (variable && completed(name, variable)) || baseUrl;
   if (!text) {
     const fix = `Give --base-url or the baseUrl option, such as http://localhost:8000/v1, or set ${urlVariable}.`;
-    throw new ThoughtloopError("missing-base-url", `${name}: needs the server's address. ${fix}`);
+    throw new ThoughtloopError("missing-base-url", `The provider "${name}" needs the server's address. ${fix}`);
   }
   const url = URL.canParse(text) ? new URL(text) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
@@ -80,14 +80,16 @@ export function keyInEnvironment({ keyVariables }: Provider): string | undefined
 
 export function checkKey({ name, provider, apiKey }: Endpoint): void {
   if (apiKey || !provider.hosted) return;
-  const fix = `Set ${provider.keyVariables[0]}, or pass apiKey to createModel().`;
-  throw new ThoughtloopError("missing-api-key", `${name}: needs an API key. ${fix}`);
+  const fix = `Set ${provider.keyVariables[0]} in the environment (a .env file is not read), or pass apiKey to createModel().`;
+  throw new ThoughtloopError("missing-api-key", `The provider "${name}" needs an API key. ${fix}`);
 }
 
 function keyOf(name: string, provider: Provider, given: string | undefined): string | undefined {
   const key = given?.trim() || keyInEnvironment(provider);
   if (key && !/^[ -~]+$/.test(key)) {
-    throw invalidOption(`The API key for ${name}: holds a line break or a character that is not ASCII. Copy it again.`);
+    throw invalidOption(
+      `The API key for "${name}" holds a line break or a character that is not ASCII. Copy it again.`,
+    );
   }
   return key;
 }

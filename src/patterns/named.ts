@@ -5,8 +5,10 @@ import { reflect } from "./reflect.ts";
 import { treeSearch } from "./search.ts";
 import { chainOfThought, reactThenVote, vote } from "./vote.ts";
 
+type Wrap = <Answer, Context>(agent: Agent<Answer, Context>) => Agent<Answer, Context>;
+
 /** The patterns at their defaults, by the names that `--pattern` takes. */
-const PATTERNS: Record<string, <Answer, Context>(agent: Agent<Answer, Context>) => Agent<Answer, Context>> = {
+const PATTERNS: Record<string, Wrap> = {
   plan: planAndExecute,
   reflect,
   search: treeSearch,
@@ -15,9 +17,9 @@ const PATTERNS: Record<string, <Answer, Context>(agent: Agent<Answer, Context>) 
   hybrid: reactThenVote,
 };
 
-export function withPattern<Answer, Context>(name: string, agent: Agent<Answer, Context>): Agent<Answer, Context> {
+export function patternNamed(name: string): Wrap {
   const wrap = Object.hasOwn(PATTERNS, name) ? PATTERNS[name] : undefined;
-  if (wrap) return wrap(agent);
+  if (wrap) return wrap;
   throw new ThoughtloopError(
     "invalid-pattern",
     `There is no pattern "${name}". Use ${Object.keys(PATTERNS).join(", ")}.`,

@@ -47,12 +47,18 @@ export function pattern<Answer, Context>(
   return agentOf(setup, { ...agent.options, journal: agent.journal }, (overrides) => around(agent.with(overrides)));
 }
 
+/** Refuses what is not an agent, such as the options for one. */
+export function optionsOf<Answer, Context>(agent: Agent<Answer, Context>): Agent<Answer, Context>["options"] {
+  setupOf(agent);
+  return agent.options;
+}
+
 /** An agent on the same model, with no tools and none of the user's instructions. */
 export function helper<Answer, Context>(
   agent: Agent<Answer, Context>,
   role: Omit<AgentOptions<Json>, "model">,
 ): Agent<Json> {
-  const { model, protocol, aids, secrets } = agent.options;
+  const { model, protocol, aids, secrets } = optionsOf(agent);
   return createAgent<Json>({ model, protocol, aids, secrets, prompts: { role: "" }, ...role });
 }
 

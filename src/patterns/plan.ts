@@ -6,7 +6,7 @@ import type { Ending } from "../core/record/events.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
 import { type AgentOptions, valueIn } from "../runtime/options.ts";
-import { checkCounts, endingOf, failure, faultOf, helper, pattern, TWO_TRIES } from "./pattern.ts";
+import { checkCounts, endingOf, failure, faultOf, helper, optionsOf, pattern, TWO_TRIES } from "./pattern.ts";
 import { asksToReplan, REPLAN } from "./read-plan.ts";
 
 export interface PlanOptions {
@@ -33,7 +33,7 @@ export function planAndExecute<Answer, Context>(
   const { maxTasks = 8, replans = 2 } = options;
   checkCounts("planAndExecute", { maxTasks });
   checkCounts("planAndExecute", { replans }, 0);
-  const { name, instructions = "", tools = {} }: AgentOptions<Answer, Context> = agent.options;
+  const { name, instructions = "", tools = {} }: AgentOptions<Answer, Context> = optionsOf(agent);
   const planner = helper(agent, {
     name: "planner",
     instructions: async ({ context }) =>

@@ -6,7 +6,7 @@ import type { Ending } from "../core/record/events.ts";
 import type { Result } from "../core/record/result.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
 import { type Agent, createAgent } from "../runtime/agent.ts";
-import { checkCounts, endingOf, pattern } from "./pattern.ts";
+import { checkCounts, endingOf, optionsOf, pattern } from "./pattern.ts";
 
 export interface VoteOptions {
   /** How many runs vote. Default 5. */
@@ -15,7 +15,7 @@ export interface VoteOptions {
 
 /** The same model and instructions, without the agent's `tools`. Its answer is kept apart from its reasoning. */
 export function chainOfThought<Answer, Context>(agent: Agent<Answer, Context>): Agent<Answer, Context> {
-  const { prompts, output = { type: "string", minLength: 1 } } = agent.options;
+  const { prompts, output = { type: "string", minLength: 1 } } = optionsOf(agent);
   const role = "Reason step by step, then give the answer alone, in the language of the task.";
   return createAgent({ ...agent.options, tools: {}, examples: [], output, prompts: { ...prompts, role, native: "" } });
 }

@@ -2,6 +2,7 @@
 import { ThoughtloopError } from "../core/errors.ts";
 import { isObject } from "../core/json.ts";
 import { warnOfUnknown } from "../core/unknown-options.ts";
+import { fixFor } from "./misplaced-options.ts";
 import { type AgentOptions, OPTION_NAMES } from "./options.ts";
 
 const DRIVING = ["signal", "onEvent", "context"];
@@ -15,29 +16,12 @@ const KNOWN = {
 
 export type Method = keyof typeof KNOWN | "stream";
 
-/** Settings that belong elsewhere, and the names that other libraries give ours. */
-const FIXES: [name: RegExp, fix: string][] = [
-  [
-    /^(max_?(steps|turns|iterations|usd|cost)|steps|tokens|usd|time(out)?(Ms)?|limit|budget|stopWhen|recursionLimit)$/i,
-    "Use limits, as in { limits: { steps: 10 } }.",
-  ],
-  [
-    /^(temperature|top_?[pk]|max_?(output_?)?tokens|(reasoning_?)?effort|baseUrl|apiKey|retries|maxRetries|headers|providerOptions)$/i,
-    "The model's settings go to createModel().",
-  ],
-  [/^(system(Prompt)?|schema|responseFormat|toolChoice|activeTools)$/i, "See the options of createAgent()."],
-  [/^history$/, "A history goes to run(). After that, the journal has it."],
-  [/^(files?|images?)$/, "Use attachments."],
-  [/^(abortSignal|abortController)$/, "Use signal."],
-  [/^on[A-Z]|^callbacks$/, "Use onEvent."],
-  [
-    /^(messages?|prompt|decisions?|(run|thread|session)_?id)$/i,
-    "Continue a conversation with resume(id, { message, decisions }).",
-  ],
-];
-
 /** Refuses what is plainly meant as a setting, and warns of the rest, which may be a caller's own data. */
 export function checkCallOptions(method: Method, given: unknown, agent: AgentOptions): void {
+  if (typeof given === "string" || Array.isArray(given)) {
+    const example = method === "resume" ? "{ message } or { decisions }" : "{ limits }";
+    throw new ThoughtloopError("invalid-option", `${method}() takes its options as an object, as in ${example}.`);
+  }
   if (!isObject(given)) return;
   const known = KNOWN[method === "stream" ? "run" : method];
   // An object that also served createAgent asks for nothing new.
@@ -49,7 +33,7 @@ export function checkCallOptions(method: Method, given: unknown, agent: AgentOpt
     // Programs give the same options to every method.
     if (STARTING.includes(name) || DRIVING.includes(name)) continue;
     const isAgents = name !== "name" && OPTION_NAMES.includes(name);
-    const fix = isAgents ? `Use agent.with({ ${name} }).` : FIXES.find(([pattern]) => pattern.test(name))?.[1];
+    const fix = isAgents ? `Use agent.with({ ${name} }).` : fixFor("call", name);
     if (fix) throw new ThoughtloopError("invalid-option", `${method}() has no option "${name}". ${fix}`);
   }
   warnOfUnknown<{ [name: string]: unknown }, string>(`${method}()`, Object.fromEntries(others), known);

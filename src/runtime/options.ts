@@ -7,7 +7,7 @@ import type { ProtocolName } from "../core/contracts/model.ts";
 import type { Plugin } from "../core/contracts/plugin.ts";
 import type { Example, Wording } from "../core/contracts/protocol.ts";
 import { compileSchema } from "../core/contracts/schema.ts";
-import { EXTRA_TOOLS, type Tool, type ToolLike, tool as toolOf } from "../core/contracts/tool.ts";
+import { EXTRA_TOOLS, TOOL_SHAPE, type Tool, type ToolLike, tool as toolOf } from "../core/contracts/tool.ts";
 import { messageOf, ThoughtloopError, warn } from "../core/errors.ts";
 import { isObject, type Json, type JsonSchema } from "../core/json.ts";
 import type { Limits } from "../core/record/events.ts";
@@ -29,6 +29,7 @@ import { type ModelLike, toModel } from "../models/index.ts";
 import { WORDING } from "../protocols/wording.ts";
 import { aidsGuard } from "../small-models/guard.ts";
 import { environmentSecrets, isWord, redactor } from "../text/secrets.ts";
+import { fixFor } from "./misplaced-options.ts";
 import { loadProtocol, openSandbox, PROTOCOL_NAMES } from "./protocols.ts";
 
 /**
@@ -179,7 +180,10 @@ export function setUp(options: AgentOptions): Setup {
 function checkOptions(options: AgentOptions): void {
   if (!isObject(options) || !options.model) throw misuse(NO_MODEL);
   const stray = Object.keys(options).find((name) => !OPTION_NAMES.includes(name));
-  if (stray) throw misuse(`createAgent has no option "${stray}". It takes ${OPTION_NAMES.join(", ")}.`);
+  if (stray) {
+    const fix = fixFor("agent", stray) ?? `It takes ${OPTION_NAMES.join(", ")}.`;
+    throw misuse(`createAgent has no option "${stray}". ${fix}`);
+  }
   for (const [name, kind, fits] of KINDS) {
     if (options[name] !== undefined && !fits(options[name])) throw misuse(`The option "${name}" must be ${kind}.`);
   }
@@ -188,6 +192,7 @@ function checkOptions(options: AgentOptions): void {
     throw misuse(`There is no protocol "${protocol}". Use auto, ${PROTOCOL_NAMES.join(", ")}.`);
   }
   if (!isObject(tools) && !isFunction(tools)) throw misuse("Give the tools by name, as in tools: { search }.");
+  if (tools instanceof Promise) throw misuse('The option "tools" is a promise. Await it first.');
   if (
     !Array.isArray(examples) ||
     examples.some((example) => typeof example?.task !== "string" || !Array.isArray(example.steps))
@@ -263,7 +268,7 @@ function gatherTools(sets: Record<string, ToolLike>[]): Map<string, Tool> {
   const tools = new Map<string, Tool>();
   for (const [name, given] of sets.flatMap(Object.entries<ToolLike>)) {
     const tool = isAiSdkTool(given) ? adapted(name, given) : given;
-    if (typeof tool?.input?.validate !== "function") throw misuse(`"${name}" is not a tool. Make it with tool({ … }).`);
+    if (!isTool(tool)) throw misuse(`"${name}" is not a tool. ${toolFix(given)}`);
     if (name.toLowerCase() === "finish" || !name.trim())
       throw misuse(`The tool name "${name}" is reserved. Choose another.`);
     if (tools.has(name)) throw misuse(`Two tools are named "${name}". Rename one.`);
@@ -272,6 +277,19 @@ function gatherTools(sets: Record<string, ToolLike>[]): Map<string, Tool> {
     tools.set(name, tool);
   }
   return tools;
+}
+
+const isTool = (value: unknown): boolean => isFunction((value as Partial<Tool> | undefined)?.input?.validate);
+
+function toolFix(given: unknown): string {
+  if (given instanceof Promise) return "It is a promise. Await it first.";
+  if (isFunction(given))
+    return `It is a function. Call it if it makes tools, as in fetchUrl(). Otherwise wrap it in ${TOOL_SHAPE}.`;
+  if (isObject(given) && isFunction(given.invoke))
+    return `Wrap a LangChain tool in ${TOOL_SHAPE}, and call its invoke() from run.`;
+  if (isObject(given) && Object.values(given).some(isTool))
+    return "It is a set of tools. Spread it, as in tools: { ...wikipedia() }.";
+  return `Make it with ${TOOL_SHAPE}.`;
 }
 
 function adapted(name: string, given: AiSdkTool): Tool {

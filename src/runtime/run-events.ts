@@ -59,7 +59,9 @@ type Start = Extract<EventBody, { type: "start" }>;
 
 export function userText(text: unknown, what: string, redact: Redact): string {
   if (typeof text === "string" && text.trim()) return redact(text);
-  throw new ThoughtloopError("invalid-task", `The ${what} must be text that is not empty.`);
+  const hint =
+    what === "task" && typeof text === "object" ? ' Write run("…"), and give earlier messages as history.' : "";
+  throw new ThoughtloopError("invalid-task", `The ${what} must be text that is not empty.${hint}`);
 }
 
 /** Tells a hidden secret from a user who typed the word "[redacted]". */

@@ -69,8 +69,10 @@ describe("the agent", () => {
 
   test.each([
     ["const a: = 1", "did not load"],
-    ['import "not-installed"', "not-installed"],
-    ['throw new Error("boom")', "boom"],
+    ['import "not-installed/part"', "run: npm install not-installed\n"],
+    ['import "./not-here.ts"', "Cannot find module './not-here.ts'\n"],
+    ['type A = 1;\n\nthrow new Error("boom")', "line 3: boom"],
+    ['import { tool } from "thoughtloop";\ntool({ description: "", run() {} });', "line 2: A tool needs a risk"],
     ["export const other = 1", "exports no agent"],
     ["export default { tools: { a: 1 } }", "not a tool"],
   ])("the file %s gets one line", async (source, words) => {

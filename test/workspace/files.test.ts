@@ -163,7 +163,7 @@ describe("a workspace", () => {
 
   it.each([
     [{}, { folder: "no-such-folder" }, /There is no folder/],
-    [{}, { test: undefined }, /No tests were recognised/],
+    [{}, { test: undefined }, /No tests were recognised.*--no-test/],
     [{ "go.mod": "", "Cargo.toml": "" }, { test: undefined }, /"go test \.\/\.\.\." or "cargo test"/],
     [{}, { test: "A=1 no-such-runner -q" }, /no-such-runner was not found/],
     [{}, { test: "./check.sh" }, /there is no \.\/check\.sh/],

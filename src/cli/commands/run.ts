@@ -154,6 +154,8 @@ async function detach(journal: Journal, task: string, starting: Starting, flags:
 
 async function recipeOf(flags: RunFlags): Promise<RunRecipe> {
   const { agent, protocol, docs, mcp, allowPrivate, instructions, pattern } = flags;
+  // Before the model is chosen, which may download it.
+  if (pattern !== undefined) (await import("../../patterns/named.ts")).patternNamed(pattern);
   const { chooseSpec } = await import("../choose-model.ts");
   const model = agent === undefined ? await chooseSpec(flags) : flags.model;
   const tools = flags.tools ?? ((agent ?? docs ?? mcp) === undefined ? await defaultTools(model) : undefined);

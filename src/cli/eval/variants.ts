@@ -3,7 +3,7 @@ import { basename, resolve } from "node:path";
 import type { Journal } from "../../core/contracts/journal.ts";
 import { type BaselineName, baselines } from "../../eval/baselines.ts";
 import type { Variant } from "../../eval/variants.ts";
-import { withPattern } from "../../patterns/named.ts";
+import { patternNamed } from "../../patterns/named.ts";
 import { type Agent, setupOf } from "../../runtime/agent.ts";
 import { chooseSpec } from "../choose-model.ts";
 import { interruptible } from "../interrupt.ts";
@@ -21,6 +21,7 @@ const named = (...parts: (string | false | undefined)[]): string => parts.filter
 /** Refuses flags that conflict, and chooses the model now, so that a resume uses the same one. */
 export async function resolveFlags(flags: EvalFlags): Promise<EvalFlags> {
   const { tools, docs, mcp, instructions, protocol, pattern, baseUrl } = flags;
+  for (const name of pattern ?? []) if (name !== "none") patternNamed(name);
   if (flags.detach) {
     if (!flags.agent) throw wrongCall("--detach needs --agent FILE: the agent that the workers were started with.");
     const [model, aids] = [several(flags.model) || undefined, !flags.aids || undefined];
@@ -41,25 +42,29 @@ export async function resolveFlags(flags: EvalFlags): Promise<EvalFlags> {
 /** The requested variants, then the baselines. Whatever is built goes into `opened`, for the caller to close. */
 export async function variantsOf(flags: EvalFlags, journal: Journal, opened: Built[]): Promise<Variant[]> {
   const variants: Variant[] = [];
-  const controls: Variant[] = [];
+  const bases: { agent: Agent; recipe: RunRecipe; isFirstFile: boolean }[] = [];
   for (const file of orUnset(flags.agent)) {
     for (const model of orUnset(flags.model)) {
       const recipe = await recipeOf(flags, file, model);
       const built = await build(recipe, journal);
       opened.push(built);
-      if (!flags.detach) await prepare(built.agent);
       const isBaseNameOwn = flags.agent?.filter((other) => basename(other) === basename(file ?? "")).length === 1;
       const label = named(
         several(flags.agent) && (isBaseNameOwn ? basename(file ?? "") : file),
         several(flags.model) && model,
       );
       variants.push(...combinations(built.agent, recipe, label, flags));
-      if (file !== flags.agent?.[0]) continue;
-      const [protocol] = flags.protocol ?? [];
-      for (const control of await baselinesFor(protocol ? built.agent.with({ protocol }) : built.agent, flags)) {
-        const meta = recipeMeta(defined({ ...recipe, protocol, baseline: control.name }));
-        controls.push({ ...control, name: named(several(flags.model) && model, control.name), meta });
-      }
+      bases.push({ agent: built.agent, recipe, isFirstFile: file === flags.agent?.[0] });
+    }
+  }
+  // Only now, so that a mistake in any variant is reported before a model is downloaded.
+  if (!flags.detach) for (const { agent } of bases) await prepare(agent);
+  const controls: Variant[] = [];
+  const [protocol] = flags.protocol ?? [];
+  for (const { agent, recipe } of bases.filter((base) => base.isFirstFile)) {
+    for (const control of await baselinesFor(protocol ? agent.with({ protocol }) : agent, flags)) {
+      const meta = recipeMeta(defined({ ...recipe, protocol, baseline: control.name }));
+      controls.push({ ...control, name: named(several(flags.model) && recipe.model, control.name), meta });
     }
   }
   // `--protocol act` and `--pattern cot` are baselines already, and need not be paid for twice.
@@ -96,7 +101,7 @@ function combinations(base: Agent, recipe: RunRecipe, label: string, flags: Eval
         name:
           named(label, several(flags.protocol) && protocol, pattern) ||
           (protocol ?? (recipe.file ? base.name : "react")),
-        agent: pattern ? withPattern(pattern, agent) : agent,
+        agent: pattern ? patternNamed(pattern)(agent) : agent,
         meta: recipeMeta(defined({ ...recipe, protocol, pattern })),
       };
     }),

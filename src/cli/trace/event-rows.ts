@@ -31,7 +31,7 @@ export function rowsOf(event: RunEvent, step: EventOf<"step"> | undefined): Row[
       return [{ label: "Decision", text: decisionText(event.decision, event.at) }];
     case "model-error":
       if (event.waitMs === undefined) return [];
-      return [{ label: "Retry", text: `${event.message} Trying again in ${formatDuration(event.waitMs)}.` }];
+      return [{ label: "Retry", text: `Trying again in ${formatDuration(event.waitMs)}. ${event.message}` }];
     case "fallback":
       return [{ label: "Retry", text: `${event.from} is unavailable (${event.code}). Switching to ${event.to}.` }];
     case "fork": {

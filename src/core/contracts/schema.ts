@@ -20,21 +20,26 @@ const MAX_PROBLEM_CHARS = 1000;
 /** Fails now, when the tool is defined, and not in the middle of a run. `subject` starts the error's sentence. */
 export function compileSchema(schema: unknown, subject: string): Schema {
   try {
-    if ((isObject(schema) || typeof schema === "function") && "~standard" in schema) {
-      return fromStandard(schema as unknown as StandardSchemaV1 & Partial<StandardJSONSchemaV1>);
-    }
+    if (isStandard(schema)) return fromStandard(schema);
     if (!isObject(schema)) throw new Error('give a JSON Schema such as { type: "object" }, or a zod schema');
+    // As JSON Schema, a bare set of fields would accept anything, and tell the model nothing.
+    const field = Object.keys(schema).find((name) => isStandard(schema[name]));
+    if (field) throw new Error(`wrap its fields in an object schema, as in z.object({ ${field}: … })`);
     return fromJson(schema);
   } catch (cause) {
     throw new ThoughtloopError("invalid-schema", `${subject} is not a usable schema: ${messageOf(cause)}.`, { cause });
   }
 }
 
-function fromStandard({ "~standard": standard }: StandardSchemaV1 & Partial<StandardJSONSchemaV1>): Schema {
+type Standard = StandardSchemaV1 & Partial<StandardJSONSchemaV1>;
+
+const isStandard = (value: unknown): value is Standard =>
+  (isObject(value) || typeof value === "function") && "~standard" in value;
+
+function fromStandard({ "~standard": standard }: Standard): Schema {
   if (!standard.jsonSchema) {
-    throw new Error(
-      `this ${standard.vendor} schema cannot give its JSON Schema; upgrade it, or pass plain JSON Schema`,
-    );
+    const fix = standard.vendor === "zod" ? 'import z from "zod", version 4.2 or later' : "upgrade it";
+    throw new Error(`this ${standard.vendor} schema cannot give its JSON Schema; ${fix}, or pass plain JSON Schema`);
   }
   const { $schema: _draft, ...json } = standard.jsonSchema.input({ target: "draft-2020-12" });
   return {

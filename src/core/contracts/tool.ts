@@ -96,6 +96,12 @@ type Stated<Context> = string extends keyof Context ? unknown : Context;
 
 const SETTINGS = ["risk", "available", "timeoutMs", "maxChars", "idempotent", "repeatable", "isolated"] as const;
 export const RISKS: readonly unknown[] = ["read", "reversible", "irreversible"];
+export const TOOL_SHAPE = "tool({ description, input, risk, run })";
+/** What other libraries call the two parts that every tool has. */
+const OTHER_NAMES = {
+  input: ["inputSchema", "input_schema", "parameters", "schema"],
+  run: ["execute", "func", "handler"],
+};
 
 /** Defines a tool. `input` is a Standard Schema for an object, such as zod's, and types the argument of `run`. */
 export function tool<Input, Context = unknown>(
@@ -119,10 +125,17 @@ export function tool(
 ): Tool<unknown> {
   if (isAiSdkTool(definition)) return fromAiSdk(definition);
   const misuse = (what: string) => new ThoughtloopError("invalid-tool", `A tool needs ${what}.`);
-  if (typeof definition?.description !== "string") throw misuse("a description: one sentence on what it does");
-  if (typeof definition.run !== "function") throw misuse("a run function");
+  if (typeof definition !== "object" || !definition) throw misuse(`one object as its definition, as in ${TOOL_SHAPE}`);
+  if (typeof definition.description !== "string") throw misuse("a description: one sentence on what it does");
+  for (const [ours, theirs] of Object.entries(OTHER_NAMES)) {
+    const other = theirs.find((name) => name in definition);
+    if (other && !Reflect.has(definition, ours)) throw misuse(`"${ours}" in place of "${other}", as in ${TOOL_SHAPE}`);
+  }
+  if (typeof definition.run !== "function") throw misuse(`a run function, as in ${TOOL_SHAPE}`);
   if (typeof definition.risk !== "function" && !RISKS.includes(definition.risk)) {
-    throw misuse('a risk: "read", "reversible", "irreversible", or a function of the input');
+    throw misuse(
+      'a risk: "read" if it changes nothing, "reversible" if its change can be undone, or "irreversible" to wait for approval',
+    );
   }
   if (definition.available !== undefined && typeof definition.available !== "function")
     throw misuse("a function as `available`, or none");

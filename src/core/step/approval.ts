@@ -79,7 +79,10 @@ export function decisionEvents(
     const call = open.get(given?.callId);
     if (!call) {
       const others = open.size > 0 ? `Waiting: ${[...open.keys()].join(", ")}.` : "No call of this run is waiting.";
-      throw new ThoughtloopError("not-pending", `The call ${given?.callId} is not waiting for a decision. ${others}`);
+      const cause = given?.callId
+        ? `The call ${given.callId} is not waiting for a decision`
+        : "A decision needs a callId";
+      throw new ThoughtloopError("not-pending", `${cause}. ${others}`);
     }
     open.delete(call.callId);
     return { type: "decision", decision: checked(given, call, redact), askedIn: call.runId, asked: call.asked };

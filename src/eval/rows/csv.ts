@@ -18,7 +18,10 @@ export function csvRows(text: string, path: string): Row[] {
   if (!text.trim()) return [];
   const header = findHeader(lines);
   if (!header) {
-    throw badTasks(lineOf(path, 1), 'No header has a "question" or "task" column. Start with the row: question,answer');
+    throw badTasks(
+      lineOf(path, 1),
+      'No header has a "question" or "task" column. Use JSON, JSONL, or CSV that starts with the row: question,answer',
+    );
   }
   const { index, delimiter, names } = header;
   const twice = names.find((name, at) => name && names.indexOf(name) < at);

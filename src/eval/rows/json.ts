@@ -39,7 +39,10 @@ function rowsIn(json: string, path: string, firstLine: number): Row[] {
         const fault = printParseErrorCode(code)
           .replace(/\B(?=[A-Z])/g, " ")
           .toLowerCase();
-        throw badTasks(lineOf(path, firstLine + line), `It is not JSON: ${fault}, at column ${column + 1}. Fix it.`);
+        throw badTasks(
+          lineOf(path, firstLine + line),
+          `It is not JSON: ${fault}, at column ${column + 1}. Write one list of objects, or one whole object on each line.`,
+        );
       },
     },
     LENIENT,

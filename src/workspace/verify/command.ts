@@ -34,7 +34,7 @@ export function guessTestCommand(project: string): string {
       : `The tests could be ${candidates.map((command) => `"${command}"`).join(" or ")}`;
   throw new ThoughtloopError(
     "no-test-command",
-    `${cause}. Name the test command, as in --test "${candidates[0] ?? "pytest -q"}".`,
+    `${cause}. Name the test command, as in --test "${candidates[0] ?? "pytest -q"}", or pass --no-test to leave the fix unverified.`,
   );
 }
 
