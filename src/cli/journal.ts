@@ -66,7 +66,9 @@ function withoutPassword(location: string): string {
 /** A command for the user to paste, with the same journal. */
 export function commandLine(flags: JournalFlags, ...words: string[]): string {
   const journal = flags.journal ? ["--journal", withoutPassword(flags.journal)] : [];
-  return ["thoughtloop", ...words, ...journal].map(shellWord).join(" ");
+  // npx and npm scripts put a project's commands on the PATH, which the user's own shell does not.
+  const program = process.env.npm_command ? ["npx", "thoughtloop"] : ["thoughtloop"];
+  return [...program, ...words, ...journal].map(shellWord).join(" ");
 }
 
 /** The run at the top of the tree that `run` is in. */

@@ -128,3 +128,11 @@ test("--fallback, --temperature and --effort are kept with the run, so a later t
   expect((await cli(["replay", "a"])).code).toBe(0);
   expect((await cli(["run", "Go.", ...model, "--temperature", "warm"])).code).toBe(2);
 });
+
+test("a printed command starts with npx if npm started this one", async () => {
+  const { cli, model } = await setUp(SUM);
+  const args = ["run", "What is 6*7?", "--id", "sum", "--max-steps", "1", ...model];
+  const underNpx = await cli(args, { env: { npm_command: "exec" } });
+  expect(underNpx.stderr).toMatch(/To continue: +npx thoughtloop resume sum /);
+  expect((await cli(["show", "sum"])).stdout).toMatch(/To continue: +thoughtloop resume sum /);
+});
