@@ -44,7 +44,7 @@ describe.skipIf(noBrowser)("the chat guide", () => {
         .fill(text)
         .then(() => press(tab, "Send"));
     await say("Refund order 1042.");
-    await sees(tab, '{"order":1042} approval-requested');
+    await sees(tab, '{"order":1042} → approval-requested');
 
     first.child.kill("SIGKILL");
     await first.ended;
@@ -57,15 +57,18 @@ describe.skipIf(noBrowser)("the chat guide", () => {
     await say("And order 1043.");
     await press(tab, "Deny");
     await sees(tab, "I left that order alone.");
-    expect((await tab.locator("p").allTextContents()).filter(Boolean)).toEqual([
-      "Refund order 1042.",
-      "I will use refund.",
-      'tool-refund {"order":1042} output-available',
-      "Your money is on its way.",
-      "And order 1043.",
-      "I will use refund.",
-      'tool-refund {"order":1043} output-denied',
-      "I left that order alone.",
-    ]);
+    const lines = async () => (await tab.locator("p").allInnerTexts()).filter(Boolean);
+    await expect
+      .poll(lines, { timeout: 30_000 })
+      .toEqual([
+        "user: Refund order 1042.",
+        "I will use refund.",
+        'tool-refund {"order":1042} → "Refunded order 1042."',
+        "assistant: Your money is on its way.",
+        "user: And order 1043.",
+        "I will use refund.",
+        'tool-refund {"order":1043} → output-denied',
+        "assistant: I left that order alone.",
+      ]);
   });
 });

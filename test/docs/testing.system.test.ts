@@ -14,13 +14,15 @@ const argsOf = (line) =>
 
 test("the guide's tests pass, and its replay notices a changed prompt", async () => {
   const text = page("docs/guides/testing.md");
-  const [agent, scripted, replayed] = blocksOf(text, "js");
+  const [agent, scripted, chosen, replayed] = blocksOf(text, "js");
   const [record, save, replay] = shellLines(text).filter(Boolean).map(argsOf);
   const { cli, model, env } = await setUp([call("calculate", { expression: "6*7" }), "It is 42."]);
   const cwd = scratch();
   const runTests = () => spawnSync(process.execPath, ["--test"], { cwd, env, encoding: "utf8" });
 
   writeFileSync(join(cwd, "agent.mjs"), agent);
+  writeFileSync(join(cwd, "agent.test.mjs"), scripted.replace(/const model = .*?\]\);/s, chosen));
+  expect(runTests()).toMatchObject({ status: 0, stdout: expect.stringContaining("pass 1") });
   writeFileSync(join(cwd, "agent.test.mjs"), scripted);
   expect(runTests()).toMatchObject({ status: 0, stdout: expect.stringContaining("pass 1") });
 
