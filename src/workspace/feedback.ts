@@ -19,6 +19,9 @@ const QUICK_MS = 5000;
 /** An edit may have made an endless loop. */
 const PATIENCE_MS = 4 * QUICK_MS;
 
+/** A duration or a time of day, which differs in each run of the same failure. */
+const TIMING = /\b\d+(?:\.\d+)? ?m?s\b|\b\d\d:\d\d:\d\d\b/g;
+
 const AS_BEFORE = "The tests fail as before.";
 const ANSWER_NOW = "If nothing else was asked, give the answer.";
 
@@ -80,7 +83,7 @@ export async function testsAfterEdit(
 /** How the tests fail, at the length that the model can take. A small one is not made to read the same output again. */
 export function failureOf(run: RunView, copy: WorkingCopy, output: string): { outcome: Outcome; text: string } {
   const text = essence(copy, output, roomOf(run));
-  const failure = sha256(text).slice(0, 16);
+  const failure = sha256(text.replace(TIMING, "")).slice(0, 16);
   const asBefore = failure === testHistory(run.state).latest?.failure;
   return { outcome: { failure, asBefore }, text: asBefore && isAided(run) ? AS_BEFORE : text };
 }

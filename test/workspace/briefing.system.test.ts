@@ -89,6 +89,13 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     await assertReplay(agent, { journal: agent.journal, id: result.id });
   });
 
+  it("knows the same failure by a runner that prints how long each test took", async () => {
+    const test = 'require("node:test")("limit", () => require("assert").ok(require("../src/limit").limit() === 77));\n';
+    const options = { files: { "test/limit.js": test }, test: "node --test --test-reporter=spec test/limit.js" };
+    const { result } = await fix([rewrite(4), rewrite(77), ANSWER], SMALL, options, "Fix src/limit.js.");
+    expect(result.steps[0].actions[0].observation.text).toMatch(/was undone/);
+  });
+
   it("asks for the rewrite again after a reply that was cut off", async () => {
     const replies = [{ text: "It is", stop: "length" }, rewrite(77), "So it works.\nAnswer: It was 3."];
     const { requests } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
