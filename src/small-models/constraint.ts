@@ -10,7 +10,7 @@ import { inventedAmong } from "../guards/origins/index.ts";
 import { toolboxOf } from "../protocols/reading/toolbox.ts";
 import { throughRelay } from "../protocols/tool-calls/relay.ts";
 import { dueCall, isCalculator, uses } from "./aids.ts";
-import { CHECK_IT, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
+import { CHECK_IT, FROM_EXAMPLE, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
 import { ANSWER_LABEL } from "./wording.ts";
 
 const THOUGHT = { min: 20, max: 4000 };
@@ -91,7 +91,8 @@ function mustWait(tool: ToolSpec, state: State, prompt: Prompt): boolean {
 function readInput(tool: ToolSpec, input: JsonSchema, failures: readonly Action[]): JsonSchema | undefined {
   const needs = ({ path }: Origin): boolean => input.required?.includes(path) === true;
   const rulesOut = (action: Action): boolean =>
-    action.tool === tool.name || inventedAmong(action.origins ?? [], "read").some(needs);
+    (action.tool === tool.name && action.observation?.text !== FROM_EXAMPLE) ||
+    inventedAmong(action.origins ?? [], "read").some(needs);
   if (failures.filter(isSentBack).some(rulesOut)) return undefined;
   const own = tool.repeatable ? [] : failures.filter((action) => action.tool === tool.name);
   const latest = own.at(-1);

@@ -1,8 +1,10 @@
 // Whether a model's prose states something that it was never told.
 
+import type { Json } from "../core/json.ts";
 import type { State } from "../core/record/state.ts";
 import { folded, numbersOf, sourcesOf, wordsIn } from "../guards/origins/sources.ts";
 import { isComputed } from "../guards/origins/trace.ts";
+import { EXAMPLE_NAMES } from "./wording.ts";
 
 /** Smaller numbers count things and number lists. */
 const SMALLEST_FIGURE = 5;
@@ -46,6 +48,13 @@ export function hasInventedFigure(thought: string, state: State): boolean {
     derived.push(figure);
     return false;
   });
+}
+
+/** Whether a call's input has a name that only the worked example gave. */
+export function copiesExample(input: Json, state: State): boolean {
+  const written = ` ${wordsIn(folded(JSON.stringify(input))).join(" ")} `;
+  const isUntold = (word: string): boolean => !sourcesOf(state).words.has(word);
+  return EXAMPLE_NAMES.some((name) => written.includes(` ${name} `) && name.split(" ").some(isUntold));
 }
 
 const figuresIn = (text: string): number[] =>

@@ -9,7 +9,7 @@ import { originsGuard } from "../guards/origins/index.ts";
 import { repeatedChangeGuard } from "../guards/repeated-change.ts";
 import { isCalculator, uses } from "./aids.ts";
 import { unmadeChangeIn } from "./claims.ts";
-import { hasInventedFigure, isUnfounded } from "./facts.ts";
+import { copiesExample, hasInventedFigure, isUnfounded } from "./facts.ts";
 import { misplacedIdIn } from "./misplaced.ts";
 import { FRACTIONS } from "./wording.ts";
 
@@ -19,6 +19,7 @@ const MAX_TIMES = 2;
 
 export const FROM_MEMORY = `${SENT_BACK} the answer is in no result yet, and your memory may be wrong. Use a tool to get what is missing.`;
 export const ON_A_GUESS = `${SENT_BACK} a figure that you relied on is in no result. Look up what is missing before you change anything.`;
+export const FROM_EXAMPLE = `${SENT_BACK} that call had a name from the example. Use only names from your own task.`;
 export const CHECK_IT = "is miscalculated above. Work it out with the tool, then correct your answer.";
 
 export function aidsGuard(): Plugin {
@@ -36,6 +37,7 @@ export function aidsGuard(): Plugin {
       return (
         (uses(state.prompt, "no-retry") && !repeatable ? judgeRetry(call, state) : undefined) ??
         (uses(state.prompt, "hold-invented") ? invented.beforeAction?.(run, call, risk) : undefined) ??
+        (uses(state.prompt, "worked-example") ? judgeCopying(call, state) : undefined) ??
         (uses(state.prompt, "hold-repeated") ? repeated.beforeAction?.(run, call, risk) : undefined) ??
         (uses(state.prompt, "hold-misplaced") && risk === "read" ? judgePlaces(call, state) : undefined) ??
         (uses(state.prompt, "check-facts") && risk !== "read" && !isolated ? judgeReasons(state) : undefined)
@@ -90,6 +92,11 @@ function judgeRetry(call: Call, state: State): Extract<Verdict, { kind: "deny" }
     kind: "deny",
     text: `${SENT_BACK} that ${call.tool} call has just failed. Try something else, or give the answer.`,
   };
+}
+
+function judgeCopying({ input }: Call, state: State): Extract<Verdict, { kind: "deny" }> | undefined {
+  const isCopied = copiesExample(input, state) && timesSentBack(state, "deny") < MAX_TIMES;
+  return isCopied ? { kind: "deny", text: FROM_EXAMPLE } : undefined;
 }
 
 /** The nouns can mislead, so a call that is made again runs. */

@@ -35,6 +35,9 @@ export const PLAIN_WORDING: Partial<Wording> = {
   ].join("\n"),
 };
 
+/** The made-up names in the examples below, in lower case. A small model slips them into its own calls. */
+export const EXAMPLE_NAMES = ["valmor", "sarn", "blue harbour", "ana reis", "mia wu"];
+
 /** For an agent that only reads. */
 export const QUESTION_EXAMPLE: Example = {
   task: "An example, with other tools: which river flows through the home town of the painter of Blue Harbour?",

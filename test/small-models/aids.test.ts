@@ -120,6 +120,21 @@ describe("what it may call next", () => {
     expect((await first("Good morning!")).answer).toBe("Answer:");
   });
 
+  test("a name from the worked example is sent back unless the task has it, and the tool stays on offer", async () => {
+    const options = { tools: { search: define({ query: z.string() }, () => "23:40"), find_guest: tools.find_guest } };
+    const script = [call("search", { query: "Valmor ferry times" }), call("search", { query: "ferry times" })];
+    const errors = ({ result }) => result.steps.slice(0, 2).map(({ actions }) => actions[0].observation.error);
+    const copied = await run(script, { ...options, task: "When does the last ferry leave?" });
+    expect([errors(copied), copied.offered[1]]).toEqual([
+      ["denied", undefined],
+      ["search", "find_guest"],
+    ]);
+    expect(errors(await run(script, { ...options, task: "When is the ferry to Valmor?" }))).toEqual([
+      undefined,
+      undefined,
+    ]);
+  });
+
   test("after an invented id, no tool that needs that id, and the mistake is not shown", async () => {
     const { offered, requests } = await run([call("list_bookings", { guest_id: "ID-123" }), ...LOOK]);
     expect(offered.slice(1, 3)).toEqual([["find_guest", "get_booking"], Object.keys(tools)]);
