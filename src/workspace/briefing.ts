@@ -43,7 +43,7 @@ export function briefing(
   tests: { passed: boolean; text: string } | undefined,
   room: Room,
   redact: (text: string) => string,
-): { text: string; shown: string[]; named: string[] } {
+): { text: string; shown: string[]; suspect?: string } {
   const failure = tests && !tests.passed ? tests.text : "";
   const pathsIn = (text: string): string[] => placesIn(copy, text).map(({ path }) => path);
   const inTask = new Set(pathsIn(task));
@@ -62,7 +62,9 @@ export function briefing(
     if (fence.length === 3 && redact(text) === text) shown.push(path);
     parts.push(`${path}:\n${fence}\n${text}\n${fence}`);
   }
-  return { text: parts.join("\n\n"), shown, named: shown.filter((path) => inTask.has(path)) };
+  const asked = sources.filter((path) => inTask.has(path));
+  const [suspect = "", ...others] = new Set(asked.length > 0 ? asked : sources);
+  return { text: parts.join("\n\n"), shown, ...(others.length === 0 && shown.includes(suspect) && { suspect }) };
 }
 
 /** A test run's output without its decoration, passes and foreign stack frames, and with the checks that it points at. */

@@ -28,10 +28,7 @@ const rewrite = (path: string): Mark =>
     codeBlock: { heading: `Here is all of ${path}, corrected:`, input: { path }, field: "content" },
   });
 
-/** Where the task names one file that was shown whole, the first step rewrites it. */
-export function dueAtFirst({ quick, named = [] }: FirstRun): Mark {
-  return quick && named.length === 1 ? rewrite(named[0] as string) : mark({});
-}
+export const dueAtFirst = ({ quick, suspect }: FirstRun): Mark => (quick && suspect ? rewrite(suspect) : mark({}));
 
 export function dueAfterStep({ state }: RunView): (Mark | typeof ASK_TO_REWRITE)[] | undefined {
   const { first, latest } = testHistory(state);

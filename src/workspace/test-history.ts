@@ -5,8 +5,11 @@ import { markIn } from "./copy/locate.ts";
 
 export type Mark = Extract<Verdict, { kind: "mark" }>;
 
-/** The test run before the first step. `shown` are the files that may be rewritten, and `named` those that the task names. */
-export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; named?: string[] };
+/**
+ * The test run before the first step. `shown` are the files that may be rewritten. `suspect` is one of those, if it is the
+ * only source file that the task names, or else the only one that the failing tests lead to.
+ */
+export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; suspect?: string };
 /** `failure` is a hash of how the tests fail. It is absent when they pass. */
 export type Outcome = { failure?: string; asBefore?: boolean };
 

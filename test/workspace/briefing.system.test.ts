@@ -9,7 +9,9 @@ import { project, read } from "./support.ts";
 const FILES = {
   "src/limit.js": "exports.limit = () => 3;\n",
   "src/other.js": "exports.other = 1;\n",
-  "test/limit.js": 'const { limit } = require("../src/limit");\nconsole.assert(\n  limit() === 7 * 11,\n);\n',
+  "src/unit.js": "exports.unit = 1;\n",
+  "test/limit.js":
+    'const { limit } = require("../src/limit"), unit = require("../src/unit");\nconsole.assert(\n  limit() === 7 * 11,\n);\n',
 };
 const edit = (old, now, path = "src/limit.js") => ({
   text: "The limit is 4711, so it is wrong.",
@@ -94,6 +96,12 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     const options = { files: { "test/limit.js": test }, test: "node --test --test-reporter=spec test/limit.js" };
     const { result } = await fix([rewrite(4), rewrite(77), ANSWER], SMALL, options, "Fix src/limit.js.");
     expect(result.steps[0].actions[0].observation.text).toMatch(/was undone/);
+  });
+
+  it("has a small model rewrite the one file that the failing test leads to", async () => {
+    const files = { "test/limit.js": 'console.assert(require("../src/limit").limit() === 77);\n' };
+    const { requests } = await fix([rewrite(77), ANSWER], SMALL, { files });
+    expect(requests[0].constraint).toMatchObject(REWRITE);
   });
 
   it("asks for the rewrite again after a reply that was cut off", async () => {
