@@ -20,7 +20,7 @@ export function adviceFor({ tools, mustFinish }: { tools: readonly ToolSpec[]; m
 }
 
 /** The result of a change that a plugin has taken back, since it did not help. */
-export const UNDONE = `${SENT_BACK} one rewrite left the tests failing as before, and was undone. Check each line against what the code should do.`;
+export const UNDONE = `${SENT_BACK} one rewrite did not help, and was undone. Check each line against what the code should do.`;
 
 export const FRACTIONS = "Give a rate to a tool as a fraction of 1, unless its description asks for a percentage.";
 

@@ -1,5 +1,6 @@
 // What a small model must do next while the tests fail. Left to itself, it describes the fix and takes the file for changed.
 // It also writes poor code inside JSON and good code in a code block, so it rewrites a small file whole, in a block.
+import { extname } from "node:path";
 import type { RunView } from "../core/contracts/plugin.ts";
 import { isObject } from "../core/json.ts";
 import type { Call, EventOf } from "../core/record/events.ts";
@@ -25,7 +26,12 @@ const mark = (data: DueCall): Mark => ({ kind: "mark", name: UNFINISHED, data })
 const rewrite = (path: string): Mark =>
   mark({
     tool: "write_file",
-    codeBlock: { heading: `Here is all of ${path}, corrected:`, input: { path }, field: "content" },
+    codeBlock: {
+      heading: `Here is all of ${path}, corrected:`,
+      language: extname(path).slice(1),
+      input: { path },
+      field: "content",
+    },
   });
 
 export const dueAtFirst = ({ quick, suspect }: FirstRun): Mark => (quick && suspect ? rewrite(suspect) : mark({}));

@@ -21,6 +21,7 @@ const PATIENCE_MS = 4 * QUICK_MS;
 
 /** A duration or a time of day, which differs in each run of the same failure. */
 const TIMING = /\b\d+(?:\.\d+)? ?m?s\b|\b\d\d:\d\d:\d\d\b/g;
+const LOAD_ERROR = /\b(?:Syntax|Indentation|Import|Reference|Name)Error\b|\bis not a function\b/;
 
 const AS_BEFORE = "The tests fail as before.";
 const ANSWER_NOW = "If nothing else was asked, give the answer.";
@@ -85,5 +86,8 @@ export function failureOf(run: RunView, copy: WorkingCopy, output: string): { ou
   const text = essence(copy, output, roomOf(run));
   const failure = sha256(text.replace(TIMING, "")).slice(0, 16);
   const asBefore = failure === testHistory(run.state).latest?.failure;
-  return { outcome: { failure, asBefore }, text: asBefore && isAided(run) ? AS_BEFORE : text };
+  return {
+    outcome: { failure, asBefore, cannotLoad: LOAD_ERROR.test(text) },
+    text: asBefore && isAided(run) ? AS_BEFORE : text,
+  };
 }

@@ -18,7 +18,7 @@ import { openCopy } from "./open-copy.ts";
 import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
 import { remarkOnTests, review } from "./review.ts";
 import type { Sandbox } from "./sandbox/index.ts";
-import { outcomeMark } from "./test-history.ts";
+import { outcomeMark, testHistory } from "./test-history.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
 import { pushTool } from "./tools/push.ts";
 import { readingTools } from "./tools/read.ts";
@@ -91,8 +91,9 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       const { verdicts, told } = snapshot(run, call, opened, tests?.allowTestEdits ?? false);
       const isEdited = EDITING.includes(call.tool) && opened.mark.snapshot !== before.snapshot;
       const tested = isEdited ? await testsAfterEdit(run, feedbackSite(run)) : undefined;
-      const changedNothing = isEdited ? tested?.outcome.asBefore : !observation.error;
-      if (call.tool === "write_file" && changedNothing && forcedRewrites(run.state).length > 0) {
+      const isWorse = tested?.outcome.cannotLoad && !testHistory(run.state).latest?.cannotLoad;
+      const isUseless = isEdited ? tested?.outcome.asBefore || isWorse : !observation.error;
+      if (call.tool === "write_file" && isUseless && forcedRewrites(run.state).length > 0) {
         // A small model would copy its own attempt, so it tries again from the file as it was.
         opened.copy.restore(opened.copy.store.changes(before.snapshot));
         opened.mark = before;

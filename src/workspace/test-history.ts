@@ -10,8 +10,8 @@ export type Mark = Extract<Verdict, { kind: "mark" }>;
  * only source file that the task names, or else the only one that the failing tests lead to.
  */
 export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; suspect?: string };
-/** `failure` is a hash of how the tests fail. It is absent when they pass. */
-export type Outcome = { failure?: string; asBefore?: boolean };
+/** `failure` is a hash of how the tests fail. It is absent when they pass. `cannotLoad` says that the code is malformed or lacks a name. */
+export type Outcome = { failure?: string; asBefore?: boolean; cannotLoad?: boolean };
 
 const BRIEFED = "briefed";
 const TESTED = "tested";

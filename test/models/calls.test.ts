@@ -105,25 +105,25 @@ describe("writing a reply", () => {
   });
 
   test("a field that is asked for as a code block becomes part of an ordinary call", async () => {
-    const codeBlock = { heading: "a.js:", input: { path: "a.js" }, field: "content" };
+    const codeBlock = { heading: "a.js:", language: "js", input: { path: "a.js" }, field: "content" };
     const offer = { constraint: { thought: constraint.thought, tools: [{ name: "save", input: {} }], codeBlock } };
     const begins = [];
     const writer =
       (ending) =>
       async ({ begun, stop }) => {
-        const text = begins.push(begun) % 2 ? "It is this:\n```js\nb" : 'js\nlet a = "`";\n\n// end\n```\nDone.';
+        const text = begins.push(begun) % 2 ? "It is this:\n```js\nb" : 'let a = "`";\n\n// end\n```\nDone.';
         return { text: stop.reduce((kept, mark) => kept.split(mark)[0], text), stop: begun ? ending : "end" };
       };
     const { text, calls } = await writeReply(offer, HERMES, writer("end"), {});
-    expect([text, begins[1], calls[0].name]).toEqual(["It is this:", "It is this:\n\na.js:\n```", "save"]);
+    expect([text, begins[1], calls[0].name]).toEqual(["It is this:", "It is this:\n\na.js:\n```js\n", "save"]);
     expect(JSON.parse(calls[0].arguments)).toEqual({ path: "a.js", content: 'let a = "`";\n\n// end\n' });
     expect(await writeReply(offer, HERMES, writer("length"), {})).not.toHaveProperty("calls");
   });
 
-  test.each(["", "js", "js\n \n"])(
+  test.each(["", "```\nDone.", " \n"])(
     "an empty code block (%j) makes no call, which would empty the file",
     async (block) => {
-      const codeBlock = { heading: "a.js:", input: { path: "a.js" }, field: "content" };
+      const codeBlock = { heading: "a.js:", language: "js", input: { path: "a.js" }, field: "content" };
       const offer = { constraint: { thought: constraint.thought, tools: [{ name: "save", input: {} }], codeBlock } };
       const write = async ({ begun }) => ({ text: begun ? block : "It is fine.", stop: "end" });
       const { calls, stop } = await writeReply(offer, HERMES, write, {});

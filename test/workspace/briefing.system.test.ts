@@ -24,7 +24,10 @@ const rewrite = (limit) => ({
 });
 const ANSWER = "So it works.\nAnswer: Done.";
 const SMALL = { local: true, parameters: 3e9 };
-const REWRITE = { tools: [{ name: "write_file" }], codeBlock: { input: { path: "src/limit.js" }, field: "content" } };
+const REWRITE = {
+  tools: [{ name: "write_file" }],
+  codeBlock: { language: "js", input: { path: "src/limit.js" }, field: "content" },
+};
 
 async function fix(replies, info = {}, { files, ...options } = {}, task = "The limit is wrong.") {
   const model = scriptedModel(replies, info);
@@ -103,6 +106,18 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     const { requests } = await fix([rewrite(77), ANSWER], SMALL, { files });
     expect(requests[0].constraint).toMatchObject(REWRITE);
   });
+
+  it.each(['{"name": "write_file", "arguments": {}}\n', "const limit = () => 77;\n"])(
+    "undoes a rewrite after which the code no longer loads: %j",
+    async (content) => {
+      const broken = { text: "Anew.", calls: [{ name: "write_file", input: { path: "src/limit.js", content } }] };
+      const { result } = await fix([broken, rewrite(77), ANSWER], SMALL, {}, "Fix src/limit.js.");
+      expect([result.steps[0].actions[0].observation.text, result.verified]).toEqual([
+        expect.stringMatching(/was undone/),
+        true,
+      ]);
+    },
+  );
 
   it("asks for the rewrite again after a reply that was cut off", async () => {
     const replies = [{ text: "It is", stop: "length" }, rewrite(77), "So it works.\nAnswer: It was 3."];

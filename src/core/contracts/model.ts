@@ -96,7 +96,7 @@ export interface Constraint {
   /** The label that opens the answer. Absent where the reply must be a call. */
   answer?: string;
   /** The one tool is called with `input`, and with a code block under `heading` as its `field`. */
-  codeBlock?: { heading: string; input: Record<string, string>; field: string };
+  codeBlock?: { heading: string; language: string; input: Record<string, string>; field: string };
 }
 
 export interface ModelTool {

@@ -50,7 +50,7 @@ const usageOf = ({ usage }: Reply, rest: Reply): Reply["usage"] =>
 /** A thought, which ends where code or a call would begin, and then the block. The reply has it as an ordinary call. */
 async function writeCodeBlock(
   { tools: [tool] }: Constraint,
-  { heading, input, field }: NonNullable<Constraint["codeBlock"]>,
+  { heading, language, input, field }: NonNullable<Constraint["codeBlock"]>,
   format: CallFormat,
   write: Write,
   call: ModelCall,
@@ -59,10 +59,10 @@ async function writeCodeBlock(
   const thought = await write({ begun: "", stop, limit: TOKENS_BEFORE_CODE }, call);
   if (thought.stop !== "end" && thought.stop !== "length") return thought;
   const text = thought.text.trim();
-  const part = { begun: `${text}\n\n${heading}\n${FENCE}`.trimStart(), stop: [`\n${FENCE}`] };
+  // Left to name the language, the model may choose JSON and write a tool call into the block.
+  const part = { begun: `${text}\n\n${heading}\n${FENCE}${language}\n`.trimStart(), stop: [`\n${FENCE}`] };
   const block = await write(part, { signal: call.signal });
-  // The first line names the language.
-  const code = `${block.text.replace(/^[^\n]*\n?/, "")}\n`;
+  const code = block.text.startsWith(FENCE) ? "" : `${block.text}\n`;
   const reply = { ...block, text, usage: usageOf(thought, block) };
   if (block.stop !== "end") return reply;
   if (!code.trim()) return { ...reply, stop: "invalid", detail: "its code block was empty" };
