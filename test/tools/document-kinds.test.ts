@@ -206,8 +206,8 @@ describe("listing and reading", () => {
         /^\[c.jsonl:1\] x\n\[c.jsonl:2\] y/,
         /Several.*hr\/a.md, it\/a.md/,
         /b.doc cannot be read.*Export/,
-        /No document has that name/,
-        /The last is part 1/,
+        /^Error: No document has that name/,
+        /^Error: There is no part \d+. The last is part 1.$/,
       ].map((pattern) => expect.stringMatching(pattern)),
     );
   });

@@ -3,6 +3,7 @@ import { basename, dirname, extname, relative, sep } from "node:path";
 import type { Database } from "../../sqlite/driver.ts";
 import { counted } from "../../text/format.ts";
 import { foldText } from "../../text/words.ts";
+import { NotFound } from "./connection.ts";
 import type { Unreadable } from "./files.ts";
 import { type Passage, passagesOf, sourceOf, textOf } from "./query.ts";
 
@@ -49,7 +50,7 @@ export function readDocument(
   const files = new Map([...faulty, ...filesIn(db, roots)].map((each) => [each.path, each]));
   const file = fileNamed([...files.values()], name);
   if (file.records === 0) {
-    throw new Error(`${file.name} cannot be read. ${unreadable.find(({ path }) => path === file.path)?.reason}`);
+    throw new NotFound(`${file.name} cannot be read. ${unreadable.find(({ path }) => path === file.path)?.reason}`);
   }
   const headingOf = ({ title, place }: Passage) => (file.records > 1 ? title : place);
   const size = (passage: Passage) => passage.sentences.length + headingOf(passage).length + 4;
@@ -92,9 +93,9 @@ function fileNamed(files: readonly Listed[], given: string): Listed {
       .slice(0, SIMILAR_SHOWN)
       .map(({ name }) => name)
       .join(", ");
-  if (first) throw new Error(`Several documents go by that name. Give one of: ${list([first, ...others])}`);
+  if (first) throw new NotFound(`Several documents go by that name. Give one of: ${list([first, ...others])}`);
   const similar = files.filter(({ name, title }) => foldText(`${name} ${title}`).includes(wanted));
-  throw new Error(`No document has that name. Give one such as: ${list(similar.length > 0 ? similar : files)}`);
+  throw new NotFound(`No document has that name. Give one such as: ${list(similar.length > 0 ? similar : files)}`);
 }
 
 function partOf<Item>(all: readonly Item[], size: (item: Item) => number, { part, partChars }: Paging) {
@@ -105,7 +106,7 @@ function partOf<Item>(all: readonly Item[], size: (item: Item) => number, { part
     used += size(item);
     if (count === part) items.push(item);
   }
-  if (part > count) throw new Error(`There is no part ${part}. The last is part ${count}.`);
+  if (part > count) throw new NotFound(`There is no part ${part}. The last is part ${count}.`);
   return { items, count };
 }
 

@@ -13,6 +13,9 @@ const MAX_WAIT_MS = 30 * 60_000;
 /** One for each index. A connection for each search would pile up: libsql closes files only when it is collected. */
 const readers = new Map<string, { db: Database; inode: number }>();
 
+/** The index works, but lacks what the model asked for. */
+export class NotFound extends Error {}
+
 /** Lends the process's connection for reading. A damaged index is deleted, and `work` runs again on an empty one. */
 export async function withIndex<Result>(
   path: string,
@@ -28,7 +31,7 @@ export async function withIndex<Result>(
     });
   } catch (cause) {
     signal?.throwIfAborted();
-    if (isThoughtloopError(cause)) throw cause;
+    if (isThoughtloopError(cause) || cause instanceof NotFound) throw cause;
     const advice = "Set THOUGHTLOOP_CACHE to a writable folder with free space.";
     const message = `Cannot use the search index ${path} (${messageOf(cause)}). ${advice}`;
     throw new ThoughtloopError("index-unusable", message, { cause });

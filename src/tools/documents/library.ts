@@ -2,7 +2,7 @@ import type { ToolContext, ToolParts } from "../../core/contracts/tool.ts";
 import type { Database } from "../../sqlite/driver.ts";
 import type { Collection } from "../search-pair.ts";
 import { listDocuments, type Paging, readDocument } from "./browse.ts";
-import { withIndex } from "./connection.ts";
+import { NotFound, withIndex } from "./connection.ts";
 import type { Unreadable } from "./files.ts";
 import { findPassages, type Passage, passagesAt, sourceOf, textOf } from "./query.ts";
 import { countDocuments, indexPath } from "./store.ts";
@@ -62,7 +62,7 @@ export function openLibrary(
     },
     async sentences(page, context) {
       const passages = await read(context, (db) => passagesAt(db, page.url));
-      if (passages.length === 0) throw new Error(`${page.title} is no longer among the documents. Search again.`);
+      if (passages.length === 0) throw new NotFound(`${page.title} is no longer among the documents. Search again.`);
       return passages.flatMap((passage) =>
         passage.sentences.split(/\n+/).map((text) => ({ text, source: sourceOf(passage) })),
       );
