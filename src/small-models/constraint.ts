@@ -56,6 +56,8 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   };
 }
 
+const copiedExample = ({ observation }: Action): boolean => observation?.text.startsWith(FROM_EXAMPLE) === true;
+
 const onlyLooksUp = ({ tools }: Prompt): boolean =>
   tools.every(({ risk }) => risk === "read") && !tools.every(isCalculator);
 
@@ -75,6 +77,7 @@ function openingFor(state: State, prompt: Prompt, mustRead: boolean): string | u
 function mustReadNext({ steps, turn }: State, prompt: Prompt): boolean {
   if (steps.length === 0)
     return uses(prompt, "act-first") && onlyLooksUp(prompt) && turn.task.length > MAX_GREETING_CHARS;
+  if (steps.at(-1)?.actions.some(copiedExample)) return onlyLooksUp(prompt);
   const problem = steps.at(-1)?.problem ?? "";
   return problem === FROM_MEMORY || problem.endsWith(CHECK_IT);
 }
@@ -91,8 +94,7 @@ function mustWait(tool: ToolSpec, state: State, prompt: Prompt): boolean {
 function readInput(tool: ToolSpec, input: JsonSchema, failures: readonly Action[]): JsonSchema | undefined {
   const needs = ({ path }: Origin): boolean => input.required?.includes(path) === true;
   const rulesOut = (action: Action): boolean =>
-    (action.tool === tool.name && action.observation?.text !== FROM_EXAMPLE) ||
-    inventedAmong(action.origins ?? [], "read").some(needs);
+    (action.tool === tool.name && !copiedExample(action)) || inventedAmong(action.origins ?? [], "read").some(needs);
   if (failures.filter(isSentBack).some(rulesOut)) return undefined;
   const own = tool.repeatable ? [] : failures.filter((action) => action.tool === tool.name);
   const latest = own.at(-1);

@@ -1,7 +1,7 @@
 // The aids that add a note or judge a reply after it is written, and so work on any server.
 
 import type { Plugin } from "../core/contracts/plugin.ts";
-import { asText } from "../core/json.ts";
+import { asText, clip } from "../core/json.ts";
 import type { Call, Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
 import { actionsOfTurn, hasSucceeded, isSameCall, isSentBack, SENT_BACK } from "../guards/actions.ts";
@@ -16,10 +16,11 @@ import { FRACTIONS } from "./wording.ts";
 const NAME = "aids";
 /** The checks that read prose can be wrong, so a model that insists has its way. */
 const MAX_TIMES = 2;
+const MAX_TASK_CHARS = 400;
 
 export const FROM_MEMORY = `${SENT_BACK} the answer is in no result yet, and your memory may be wrong. Use a tool to get what is missing.`;
 export const ON_A_GUESS = `${SENT_BACK} a figure that you relied on is in no result. Look up what is missing before you change anything.`;
-export const FROM_EXAMPLE = `${SENT_BACK} that call had a name from the example. Use only names from your own task.`;
+export const FROM_EXAMPLE = `${SENT_BACK} the example is over, and its names do not apply. Your task is:`;
 export const CHECK_IT = "is miscalculated above. Work it out with the tool, then correct your answer.";
 
 export function aidsGuard(): Plugin {
@@ -96,7 +97,7 @@ function judgeRetry(call: Call, state: State): Extract<Verdict, { kind: "deny" }
 
 function judgeCopying({ input }: Call, state: State): Extract<Verdict, { kind: "deny" }> | undefined {
   const isCopied = copiesExample(input, state) && timesSentBack(state, "deny") < MAX_TIMES;
-  return isCopied ? { kind: "deny", text: FROM_EXAMPLE } : undefined;
+  return isCopied ? { kind: "deny", text: `${FROM_EXAMPLE} ${clip(state.turn.task, MAX_TASK_CHARS)}` } : undefined;
 }
 
 /** The nouns can mislead, so a call that is made again runs. */

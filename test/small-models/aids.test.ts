@@ -129,6 +129,7 @@ describe("what it may call next", () => {
       ["denied", undefined],
       ["search", "find_guest"],
     ]);
+    expect(copied.requests[1].constraint.answer).toBeUndefined();
     expect(errors(await run(script, { ...options, task: "When is the ferry to Valmor?" }))).toEqual([
       undefined,
       undefined,
