@@ -1,5 +1,5 @@
 // An environment in another process: one line of JSON in, one line of JSON out.
-// docs/reference/evaluation.md has the messages.
+// docs/eval.md has the messages.
 
 import { createInterface } from "node:readline";
 import { clip, isObject, type JsonObject } from "../core/json.ts";

@@ -1,4 +1,4 @@
-// A run with its children and blobs, as one JSONL file that is fit to commit. docs/reference/format.md describes it.
+// A run with its children and blobs, as one JSONL file that is fit to commit. docs/format.md describes it.
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import type { Journal, Write } from "../core/contracts/journal.ts";

@@ -1,4 +1,4 @@
-// Which help a model gets. docs/reference/small-models.md says what each aid does, and docs/figures.md what it gives.
+// Which help a model gets. docs/small-models.md says what each aid does, and docs/figures.md what it gives.
 
 import { type Constraint, isTiny } from "../core/contracts/model.ts";
 import type { Brief } from "../core/contracts/protocol.ts";

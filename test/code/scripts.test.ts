@@ -367,7 +367,7 @@ describe("the protocol", () => {
   });
 
   it("runs the manual's script", async () => {
-    const [, script] = /^```js\n(.*?)^```/ms.exec(readFileSync("docs/reference/protocols.md", "utf8"));
+    const [, script] = /^```js\n(.*?)^```/ms.exec(readFileSync("docs/protocols.md", "utf8"));
     const tools = { list_orders: giving(() => [{ id: "O-1", total: 5, late: true }, { id: "O-2" }]) };
     const { agent, ran } = shop([script, "finish(1)"], { tools });
     await agent.run("Go.");

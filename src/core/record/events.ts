@@ -1,4 +1,4 @@
-// The stored format. A field may be added; none may change its meaning or go. docs/reference/format.md describes it.
+// The stored format. A field may be added; none may change its meaning or go. docs/format.md describes it.
 
 import type { Message, ModelInfo, Progress, ProtocolName, Reply } from "../contracts/model.ts";
 import type { Json, JsonObject, JsonSchema } from "../json.ts";

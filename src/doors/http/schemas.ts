@@ -1,4 +1,4 @@
-// The API's shapes. docs/reference/format.md describes events and endings in full.
+// The API's shapes. docs/format.md describes events and endings in full.
 import type { JsonSchema } from "../../core/json.ts";
 
 export const text = (description?: string): JsonSchema => ({ type: "string", description });

@@ -4,7 +4,7 @@ import { SEARCHED, wordsOfStored } from "../search.ts";
 /** "TLOP", in the file's header. */
 export const APPLICATION_ID = 0x544c4f50;
 
-/** Entry n takes a journal from schema n to n + 1. Add entries; never edit one. See docs/reference/format.md. */
+/** Entry n takes a journal from schema n to n + 1. Add entries; never edit one. See docs/format.md. */
 export const MIGRATIONS: ((db: Database) => void)[] = [
   (db) =>
     db.exec(`CREATE TABLE runs (
