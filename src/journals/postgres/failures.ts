@@ -59,8 +59,7 @@ export function explain(where: string, error: unknown): ThoughtloopError {
   const { code, severity, errors } = Object(error);
   const said = messageOf(errors?.[0] ?? error);
   if (said.startsWith("Dynamic require of")) {
-    const fix =
-      'Leave it out with --external:pg, or define `require` in a banner: see "Bundling" in docs/library.md.';
+    const fix = 'Leave it out with --external:pg, or define `require` in a banner: see "Bundling" in docs/library.md.';
     return new ThoughtloopError("missing-package", `pg is CommonJS, and cannot load in this bundle. ${fix}`);
   }
   const lacksPassword = said.includes("client password must be");
