@@ -1,6 +1,7 @@
 // What a model is shown before its first step: how the tests fail, and the small files that this leads to.
 import { posix } from "node:path";
 import { clip } from "../core/json.ts";
+import { fenced } from "../text/fence.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { LINE_END, readText } from "./tools/text-file.ts";
 
@@ -57,10 +58,9 @@ export function briefing(
     const text = linesOf(copy, path).join("\n").trimEnd();
     if (!text || text.length > left) continue;
     left -= text.length;
-    const fence = "`".repeat(Math.max(2, ...(text.match(/`+/g) ?? []).map(({ length }) => length)) + 1);
     // A fence would end the code block, and the model never sees a secret.
-    if (fence.length === 3 && redact(text) === text) shown.push(path);
-    parts.push(`${path}:\n${fence}\n${text}\n${fence}`);
+    if (!text.includes("```") && redact(text) === text) shown.push(path);
+    parts.push(`${path}:\n${fenced(text)}`);
   }
   const asked = sources.filter((path) => inTask.has(path));
   const [suspect = "", ...others] = new Set(asked.length > 0 ? asked : sources);

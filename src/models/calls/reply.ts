@@ -44,7 +44,8 @@ export async function writeReply(offer: Offer, format: CallFormat, write: Write,
   return withCallRead({ ...rest, text: first.text + gap + rest.text, usage: usageOf(first, rest) }, format);
 }
 
-const usageOf = ({ usage }: Reply, rest: Reply): Reply["usage"] =>
+/** The usage of a reply that was written in two parts. The second part's prompt is not counted again. */
+export const usageOf = ({ usage }: Reply, rest: Reply): Reply["usage"] =>
   usage && { ...usage, outputTokens: usage.outputTokens + (rest.usage?.outputTokens ?? 0) };
 
 /** A thought, which ends where code or a call would begin, and then the block. The reply has it as an ordinary call. */

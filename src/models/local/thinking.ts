@@ -1,7 +1,7 @@
 // A model's thinking mode: it reasons between tags, free of any grammar, before it writes its reply.
 
 import type { ModelCall, Reply } from "../../core/contracts/model.ts";
-import type { Write } from "../calls/reply.ts";
+import { usageOf, type Write } from "../calls/reply.ts";
 import type { ModelOptions } from "../options.ts";
 
 export const THINK = { open: "<think>\n", close: "</think>" };
@@ -29,7 +29,6 @@ export async function afterThinking(
   const reasoning = thought.text.trim();
   const before = `${THINK.open}${reasoning}\n${THINK.close}\n`;
   const rest = await reply((part, call) => write({ ...part, begun: before + part.begun }, call));
-  const reasoningTokens = thought.usage?.outputTokens ?? 0;
-  const outputTokens = reasoningTokens + (rest.usage?.outputTokens ?? 0);
-  return { ...rest, reasoning, usage: thought.usage && { ...thought.usage, outputTokens, reasoningTokens } };
+  const usage = usageOf(thought, rest);
+  return { ...rest, reasoning, usage: usage && { ...usage, reasoningTokens: thought.usage?.outputTokens } };
 }
