@@ -190,16 +190,19 @@ class Playback {
     };
     const withoutEffects = { instructions: undefined, onDone: undefined, onEvent: undefined };
     const kept = plugins.filter((plugin) => !holdsResources(plugin));
-    const standIns = plugins.filter(holdsResources).map(({ name }) => this.#recordedPlugin(name));
+    const standIns = plugins.filter(holdsResources).map((plugin) => this.#recordedPlugin(plugin));
     return [record, ...kept.map((plugin): Plugin => Object.assign(Object.create(plugin), withoutEffects)), ...standIns];
   }
 
-  /** Does to each call what the plugin of this name did then. */
-  #recordedPlugin(name: string): Plugin {
+  /** Shapes the prompt as `real` does, and does to each call what that did then. */
+  #recordedPlugin(real: Plugin): Plugin {
+    const { name, reserve = {} } = real;
     const given = this.#all("verdict").filter(({ plugin }) => plugin === name);
     const on = (callId: string) => given.flatMap((event) => (event.callId === callId ? [event.verdict] : []));
     return {
       name,
+      reserve: Object.fromEntries(Object.entries(reserve).map(([key, tool]) => [key, this.#tool(key, tool)])),
+      brief: real.brief?.bind(real),
       beforeAction: (_run, { callId }) =>
         on(callId).filter((verdict) => verdict.kind === "deny" || verdict.kind === "ask"),
       afterAction: (_run, { callId }) => {
