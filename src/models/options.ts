@@ -23,7 +23,10 @@ export interface ModelOptions {
   retries?: number | undefined;
   /** US dollars for a million tokens. Overrides the price list, `THOUGHTLOOP_PRICES` and the cost that OpenRouter reports. */
   price?: Price | undefined;
-  /** The most tokens in one reply, reasoning included. Default: the server's limit, or 32,000 for `anthropic:`. */
+  /**
+   * The most tokens in one reply, reasoning included. Default: the server's limit, 32,000 for `anthropic:`, or for an
+   * embedded model 8,192 beside its reasoning.
+   */
   maxOutputTokens?: number | undefined;
   /**
    * How hard a reasoning model thinks. Each model accepts only some of these levels. Default: the server's, except that

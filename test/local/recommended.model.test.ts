@@ -48,6 +48,14 @@ describe.skipIf(lacks(`${RECOMMENDED.name}, which npm start fetches`, isDownload
       expect(usage.reasoningTokens).toBeLessThanOrEqual(256);
     });
 
+    test("maxOutputTokens bounds the reasoning and the reply together", async () => {
+      const { stop, usage } = await createModel(model, { effort: "low", maxOutputTokens: 12 }).generate(
+        { system: "Be brief.", messages: [{ role: "user", text: "Why is the sea salty?" }] },
+        { signal: new AbortController().signal },
+      );
+      expect([stop, usage.outputTokens]).toEqual(["length", 12]);
+    });
+
     test("a question changes nothing, and a step reads only what is new", async () => {
       const input = z.object({ parcel_id: z.string() });
       const tools = {

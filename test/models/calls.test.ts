@@ -120,6 +120,17 @@ describe("writing a reply", () => {
     expect(await writeReply(offer, HERMES, writer("length"), {})).not.toHaveProperty("calls");
   });
 
+  test("the thought and the code block begin as they are told to", async () => {
+    const codeBlock = { heading: "a.py:", language: "py", openings: ["def a", "def b"], input: {}, field: "code" };
+    const thought = { ...constraint.thought, opening: "It must" };
+    const parts = [];
+    const write = async (part) => ({ text: parts.push(part) === 1 ? " add." : "def b(): 1", stop: "end" });
+    const offer = { constraint: { thought, tools: [{ name: "save", input: {} }], codeBlock } };
+    expect((await writeReply(offer, HERMES, write, {})).text).toBe("It must add.");
+    expect(parts.map(({ begun }) => begun)).toEqual(["It must", "It must add.\n\na.py:\n```py\n"]);
+    expect(parts[1].grammar).toMatch(/^root ::= \("def a" \| "def b"\) /);
+  });
+
   test.each(["", "```\nDone.", " \n"])(
     "an empty code block (%j) makes no call, which would empty the file",
     async (block) => {
@@ -139,7 +150,7 @@ describe("writing a reply", () => {
 });
 
 describe("a mock of llama-server that hands calls back as text", () => {
-  async function ask({ hasControlToken = false, refusesField = false, ...options } = {}) {
+  async function serve({ hasControlToken = false, refusesField = false } = {}) {
     const chats = [];
     const refused = [];
     const routes = {
@@ -167,6 +178,11 @@ describe("a mock of llama-server that hands calls back as text", () => {
       baseUrl: `http://127.0.0.1:${server.address().port}/v1`,
       stream: false,
     });
+    return { chats, refused, model };
+  }
+
+  async function ask({ hasControlToken, refusesField, ...options } = {}) {
+    const { chats, refused, model } = await serve({ hasControlToken, refusesField });
     const stock = tool({ description: "Counts.", input: z.object({ part: z.string() }), risk: "read", run: () => 52 });
     return {
       chats,
@@ -180,6 +196,18 @@ describe("a mock of llama-server that hands calls back as text", () => {
     expect(result.steps[0]).toMatchObject({ thought: "I look.", actions: [{ observation: { text: "52" } }] });
     expect(chats[1]).toMatchObject({ tool_choice: "none", grammar: expect.stringContaining("stock") });
     expect(chats[1].messages.at(-2)).toEqual({ role: "assistant", content: `I look.\n${CALL}` });
+  });
+
+  test("is shown only a code block's own request, and bounds the thought before the block", async () => {
+    const { chats, model } = await serve();
+    const tools = [{ name: "save", description: "Saves.", input: {} }];
+    const codeBlock = { heading: "a.js:", language: "js", request: "Write a.", input: {}, field: "code" };
+    const constraint = { thought: { min: 0, max: 100 }, tools, codeBlock };
+    const request = { system: "Be brief.", messages: [{ role: "user", text: "Fix a." }], tools, constraint };
+    const { calls } = await model.generate({ ...request, examples: 0 }, { signal: new AbortController().signal });
+    expect([calls[0].name, chats[0].tools]).toEqual(["save", undefined]);
+    expect(chats[0].messages).toEqual([{ role: "user", content: "Write a." }]);
+    expect(chats.map(({ max_tokens }) => max_tokens)).toEqual([120, undefined]);
   });
 
   test("is sent a field that it refuses only once", async () => {

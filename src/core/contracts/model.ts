@@ -96,7 +96,16 @@ export interface Constraint {
   /** The label that opens the answer. Absent where the reply must be a call. */
   answer?: string;
   /** The one tool is called with `input`, and with a code block under `heading` as its `field`. */
-  codeBlock?: { heading: string; language: string; input: Record<string, string>; field: string };
+  codeBlock?: {
+    heading: string;
+    language: string;
+    /** The block begins with one of these, if there are any. */
+    openings?: string[];
+    /** The model writes in reply to this text alone, and does not see the conversation. */
+    request?: string;
+    input: Record<string, string>;
+    field: string;
+  };
 }
 
 export interface ModelTool {

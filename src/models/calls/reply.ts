@@ -9,6 +9,14 @@ const OPENING_CHARS = 10;
 
 const openingOf = ({ open }: CallFormat): string => open.slice(0, OPENING_CHARS);
 
+/** The request as the model is to see it. */
+export function asSeen<Request extends ModelRequest>(request: Request): Request {
+  const text = request.constraint?.codeBlock?.request;
+  return text
+    ? { ...request, system: "", messages: [{ role: "user", text }], tools: [], examples: undefined }
+    : request;
+}
+
 /** Has the model go on from `begun` under `grammar`, for at most `limit` tokens, and gives only what it adds. */
 export type Write = (
   part: { begun: string; grammar?: string; stop?: string[]; limit?: number },
@@ -20,7 +28,7 @@ const BARE_CALLS = ['```json\n{"name"', '\n\n{"name"'];
 
 const FENCE = "```";
 /** A thought about code that is longer than this is going round in circles. */
-const TOKENS_BEFORE_CODE = 200;
+const TOKENS_BEFORE_CODE = 120;
 
 type Offer = Pick<ModelRequest, "tools" | "constraint">;
 
@@ -50,19 +58,23 @@ export const usageOf = ({ usage }: Reply, rest: Reply): Reply["usage"] =>
 
 /** A thought, which ends where code or a call would begin, and then the block. The reply has it as an ordinary call. */
 async function writeCodeBlock(
-  { tools: [tool] }: Constraint,
-  { heading, language, input, field }: NonNullable<Constraint["codeBlock"]>,
+  { tools: [tool], thought: { opening = "" } }: Constraint,
+  { heading, language, openings = [], input, field }: NonNullable<Constraint["codeBlock"]>,
   format: CallFormat,
   write: Write,
   call: ModelCall,
 ): Promise<Reply> {
-  const stop = [FENCE, openingOf(format), ...BARE_CALLS];
-  const thought = await write({ begun: "", stop, limit: TOKENS_BEFORE_CODE }, call);
+  // After the paragraph that it was led into, a model returns to the thought that has already failed.
+  const stop = [FENCE, openingOf(format), ...(opening ? ["\n\n"] : BARE_CALLS)];
+  if (opening) call.onDelta?.("text", opening);
+  const thought = await write({ begun: opening, stop, limit: TOKENS_BEFORE_CODE }, call);
   if (thought.stop !== "end" && thought.stop !== "length") return thought;
-  const text = thought.text.trim();
-  // Left to name the language, the model may choose JSON and write a tool call into the block.
+  const text = (opening + thought.text).trim();
+  // Left to name the language and to begin as it likes, the model often writes a tool call into the block.
+  const starts = openings.map((start) => JSON.stringify(start));
+  const grammar = starts.length > 0 ? new Grammar().write(`${either(starts)} [^\\x00]*`) : undefined;
   const part = { begun: `${text}\n\n${heading}\n${FENCE}${language}\n`.trimStart(), stop: [`\n${FENCE}`] };
-  const block = await write(part, { signal: call.signal });
+  const block = await write({ ...part, grammar }, { signal: call.signal });
   const code = block.text.startsWith(FENCE) ? "" : `${block.text}\n`;
   const reply = { ...block, text, usage: usageOf(thought, block) };
   if (block.stop !== "end") return reply;

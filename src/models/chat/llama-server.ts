@@ -4,7 +4,7 @@
 import type { Model, ModelCall, ModelInfo } from "../../core/contracts/model.ts";
 import { withCallsAsText } from "../calls/conversation.ts";
 import { type CallFormat, declarationOf, learnFormat, makesCalls } from "../calls/format.ts";
-import { type Write, writeReply } from "../calls/reply.ts";
+import { asSeen, type Write, writeReply } from "../calls/reply.ts";
 import type { Endpoint } from "../endpoint.ts";
 import { Client } from "../wire/client.ts";
 import type { WireFormat, WireRequest } from "../wire/format.ts";
@@ -34,15 +34,20 @@ export async function connectLlamaServer(
 
   const constrained = new Client(endpoint, {
     ...wire,
-    fields: (request) => ({ ...wire.fields(request), ...CALLS_AS_TEXT, grammar: request.grammar }),
+    fields: (request) => ({
+      ...wire.fields(request),
+      ...CALLS_AS_TEXT,
+      grammar: request.grammar,
+      ...(request.limit && { max_tokens: Math.min(request.limit, endpoint.options.maxOutputTokens ?? Infinity) }),
+    }),
   });
   const generate: Model["generate"] = (request, call) => {
     if (!request.tools?.length || (format.rendersCalls && !request.constraint)) return plain.generate(request, call);
-    const { system, messages, tools } = withCallsAsText(request, format);
-    const write: Write = ({ grammar, begun, stop = request.stop }, call) => {
+    const { system, messages, tools } = withCallsAsText(asSeen(request), format);
+    const write: Write = ({ grammar, begun, stop = request.stop, limit }, call) => {
       // The server continues an assistant message that ends the conversation.
       const opened = begun ? [...messages, { role: "assistant" as const, text: begun }] : messages;
-      const sent: WireRequest = { ...request, system, messages: opened, tools, stop, grammar };
+      const sent: WireRequest = { ...request, system, messages: opened, tools, stop, grammar, limit };
       return constrained.generate(sent, call);
     };
     return writeReply(request, format, write, call);

@@ -5,7 +5,7 @@ import { stat } from "node:fs/promises";
 import { isTiny, type ModelCall, type ModelRequest, type Reply } from "../../core/contracts/model.ts";
 import { ModelError, messageOf } from "../../core/errors.ts";
 import { cacheFolder } from "../../package/paths.ts";
-import { type Write, writeReply } from "../calls/reply.ts";
+import { asSeen, type Write, writeReply } from "../calls/reply.ts";
 import { toGrammar } from "../calls/schema-grammar.ts";
 import { type ModelOptions, setsSampling } from "../options.ts";
 import { Chat, templateSource } from "./chat.ts";
@@ -26,7 +26,7 @@ const TINY_REPLY_TOKENS = 768;
 const SAMPLING = { temp: 0.7, top_p: 0.95 };
 
 /** An engine is shared by the models of one file, so each request brings its model's settings. */
-type SampledRequest = ModelRequest & Pick<ModelOptions, "temperature" | "topP" | "effort">;
+type SampledRequest = ModelRequest & Pick<ModelOptions, "temperature" | "topP" | "effort" | "maxOutputTokens">;
 
 type Parts = Pick<Engine, "model" | "chat" | "contextTokens"> & { sequence: Sequence; prefixes: PrefixCache };
 
@@ -98,7 +98,13 @@ export class Engine {
       request.tools?.length && format
         ? writeReply(request, format, write, call)
         : write({ begun: "", grammar: request.schema && toGrammar(request.schema) }, call);
-    const write: Write = (part, call) => this.#write(request, part, call);
+    let left = request.maxOutputTokens ?? (isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS + thinkingTokens);
+    const write: Write = async (part, call) => {
+      if (left <= 0) return { text: "", stop: "length" };
+      const written = await this.#write({ ...asSeen(request), maxOutputTokens: left }, part, call);
+      left -= written.usage?.outputTokens ?? 0;
+      return written;
+    };
     return request.thinks ? afterThinking(thinkingTokens, write, call, reply) : reply(write);
   }
 
@@ -112,9 +118,7 @@ export class Engine {
       throw new ModelError("context-overflow", message);
     }
     // A part with a limit of its own leaves room for the rest of the reply.
-    const limit = part.limit
-      ? Math.min(part.limit, room / 2)
-      : Math.min(room, isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS);
+    const limit = Math.min(part.limit ? Math.min(part.limit, room / 2) : room, request.maxOutputTokens ?? room);
     const cachedTokens = await this.#restore(request, prompt, signal);
     const usage = { inputTokens: prompt.length, cachedTokens, outputTokens: 0 };
     const grammar = source === undefined ? undefined : await GrammarState.create(this.#runtime, this.model, source);

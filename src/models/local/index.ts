@@ -9,7 +9,9 @@ import type { Engine } from "./engine.ts";
 
 const DEMONSTRATION_PARAMETERS = 500e6;
 
-export function localModel(id: string, { contextTokens, temperature, topP, effort }: ModelOptions = {}): Model {
+export function localModel(id: string, options: ModelOptions = {}): Model {
+  const { contextTokens, temperature, topP, effort, maxOutputTokens } = options;
+  const settings = { temperature, topP, effort, maxOutputTokens };
   let engine: Engine | undefined;
   const ready = async (call: ModelCall): Promise<Engine> => {
     engine ??= await (await import("./open.ts")).openEngine(id, contextTokens, call);
@@ -19,7 +21,7 @@ export function localModel(id: string, { contextTokens, temperature, topP, effor
     spec: `local:${id}`,
     describe: (call) => guarded(call, async () => infoOf(await ready(call))),
     generate: (request, call) =>
-      guarded(call, async () => (await ready(call)).generate({ ...request, temperature, topP, effort }, call)),
+      guarded(call, async () => (await ready(call)).generate({ ...request, ...settings }, call)),
   };
 }
 

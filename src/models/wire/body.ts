@@ -57,6 +57,7 @@ function sameFields(a: WireRequest, b: WireRequest): boolean {
     a.schema === b.schema &&
     a.stop === b.stop &&
     a.seed === b.seed &&
-    a.grammar === b.grammar
+    a.grammar === b.grammar &&
+    a.limit === b.limit
   );
 }

@@ -3,7 +3,8 @@ import type { Json } from "../../core/json.ts";
 import type { Draft } from "./draft.ts";
 
 /** `grammar` is for llama-server, in its GBNF. */
-export type WireRequest = ModelRequest & { grammar?: string };
+/** `limit` is the most tokens of one part of a reply. */
+export type WireRequest = ModelRequest & { grammar?: string; limit?: number };
 
 /** All that differs between one provider's API and another's. */
 export interface WireFormat {
