@@ -42,7 +42,8 @@ const tasks = fs
   .slice(0, Number(values.count));
 const baseUrl = values["base-url"];
 if (values.baseline && !values.model) throw new Error("The baseline needs a --model.");
-const baselineModel = values.baseline && createModel(values.model, baseUrl ? { baseUrl } : {});
+// A reply that is longer than this is going round in circles. Its last whole code block still counts.
+const baselineModel = values.baseline && createModel(values.model, { baseUrl, maxOutputTokens: 1024 });
 const scratch = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), "thoughtloop-repair-")));
 const env = { ...process.env, THOUGHTLOOP_HOME: join(scratch, "home") };
 
@@ -130,16 +131,26 @@ async function repair(task, folder) {
 async function askOnce(task, folder) {
   const { opening } = await runFix(task, folder, []);
   const request = `${requestOf(task)}\n\n${opening}\n\nReply with the whole corrected function, in one code block.`;
-  const options = { model: baselineModel, prompts: { role: "", native: "" }, protocol: "native", aids: false };
+  // The run asks again after a reply that is cut off, and the baseline is one request.
+  let reply;
+  const generate = async (...asked) => {
+    reply ??= await baselineModel.generate(...asked);
+    return reply;
+  };
+  const options = {
+    model: { ...baselineModel, generate },
+    prompts: { role: "", native: "" },
+    protocol: "native",
+    aids: false,
+  };
   const result = await createAgent({ ...options, limits: { steps: 1 } }).run(request);
-  const reply = result.answer ?? "";
-  const code = [...reply.matchAll(/```\w*\n(.*?)```/gs)].at(-1)?.[1] ?? reply;
+  const code = [...reply.text.matchAll(/```\w*\n(.*?)```/gs)].at(-1)?.[1] ?? reply.text;
   // What the reply defines takes the place of the old, and helpers that it leaves out stay.
   const old = `${task.prompt}${task.buggy_solution}`.replace(/^const /gm, "var ");
   const names = exportsOf(task);
   const redefined = `({ ${names} } = (() => {\n${code}\n;return { ${names} };\n})());`;
   fs.writeFileSync(join(folder, "solution.js"), `${old}\n;${redefined}\n`);
-  return { ending: result.status, tools: "one request", usage: result.usage, trace: [request, reply] };
+  return { ending: result.status, tools: "one request", usage: reply.usage, trace: [request, reply.text] };
 }
 
 try {
