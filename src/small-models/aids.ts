@@ -51,8 +51,8 @@ export const uses = (prompt: Pick<Prompt, "aids"> | undefined, aid: Aid): boolea
 
 /** A plugin's mark that the task is known not to be done, as when tests fail. The next step must then be a call. */
 export const UNFINISHED = "unfinished";
-/** The data of that mark. It may name the tool to call, and have one field of its input written as a code block. */
-export type DueCall = { tool?: string; codeBlock?: Constraint["codeBlock"] };
+/** The data of that mark. It may give the tool to call, the thought's opening, and a field to write as a code block. */
+export type DueCall = { tool?: string; opening?: string; codeBlock?: Constraint["codeBlock"] };
 
 export function dueCallIn(event: RunEvent): DueCall | undefined {
   const verdict = event.type === "verdict" ? event.verdict : undefined;

@@ -14,6 +14,8 @@ import { CHECK_IT, FROM_EXAMPLE, FROM_MEMORY, ON_A_GUESS } from "./guard.ts";
 import { ANSWER_LABEL } from "./wording.ts";
 
 const THOUGHT = { min: 20, max: 4000 };
+/** A model that is not allowed to answer goes round in circles, for as long as it may. */
+const THOUGHT_BEFORE_DUE_CALL = { ...THOUGHT, max: 800 };
 /** After this many in a row, the model must turn to another tool or answer. */
 const MAX_FAILURES = 3;
 const MAX_GREETING_CHARS = 24;
@@ -48,8 +50,9 @@ export function constraintFor(state: State, prompt: Prompt, listed: readonly Mod
   const tools = hasTool ? narrowed : offered.map(({ name, input }) => ({ name, input }));
   const mustAct = (mustRead && hasTool) || due !== undefined;
   const answer = prompt.mustFinish || mustAct ? {} : { answer: thinksFirst ? ANSWER_LABEL : "" };
+  const opening = due?.opening ?? openingFor(state, prompt, mustRead);
   return {
-    thought: thinksFirst ? { ...THOUGHT, opening: openingFor(state, prompt, mustRead) } : ANY_THOUGHT,
+    thought: thinksFirst ? { ...(due ? THOUGHT_BEFORE_DUE_CALL : THOUGHT), opening } : ANY_THOUGHT,
     tools: tools.map((tool) => (toolbox.isRelayed(tool.name) ? throughRelay(tool) : tool)),
     ...answer,
     ...(hasTool && due?.codeBlock && { codeBlock: due.codeBlock }),

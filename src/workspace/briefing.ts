@@ -3,7 +3,7 @@ import { posix } from "node:path";
 import { clip } from "../core/json.ts";
 import { fenced } from "../text/fence.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
-import { LINE_END, readText } from "./tools/text-file.ts";
+import { LINE_END, linesOf } from "./tools/text-file.ts";
 
 /** In characters. */
 export interface Room {
@@ -141,12 +141,4 @@ function statementAt(file: string[], at: number): string[] {
     if (depth <= 0) break;
   }
   return lines;
-}
-
-function linesOf(copy: WorkingCopy, path: string): string[] {
-  try {
-    return readText(copy, copy.resolve(path)).text.split(LINE_END);
-  } catch {
-    return [];
-  }
 }

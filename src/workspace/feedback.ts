@@ -8,6 +8,7 @@ import { dueAtFirst, isAided } from "./due-call.ts";
 import { stepsOnThisCopy } from "./open-copy.ts";
 import { firstRunMark, type Outcome, outcomeMark, testHistory } from "./test-history.ts";
 import type { Judge } from "./verify/judge.ts";
+import { tallyOf } from "./verify/tally.ts";
 
 /** Without a judge, no test may run unasked. */
 interface Site {
@@ -22,6 +23,8 @@ const PATIENCE_MS = 4 * QUICK_MS;
 /** A duration or a time of day, which differs in each run of the same failure. */
 const TIMING = /\b\d+(?:\.\d+)? ?m?s\b|\b\d\d:\d\d:\d\d\b/g;
 const LOAD_ERROR = /\b(?:Syntax|Indentation|Import|Reference|Name)Error\b|\bis not a function\b/;
+
+const STOPPED = "stopped";
 
 const AS_BEFORE = "The tests fail as before.";
 const ANSWER_NOW = "If nothing else was asked, give the answer.";
@@ -42,11 +45,13 @@ export async function openingNote(
   const fails = tests?.passed === false;
   // Tests that have nothing to do with the task cannot tell a good rewrite from a bad one.
   const isUnrelated = fails && tests.findings !== undefined;
-  const first = { quick, passed: tests?.passed === true, ...(isUnrelated ? { shown: [] } : files) };
+  const failure = fails && failureOf(run, copy, tests.text);
+  const output = failure && isAided(run) && { output: run.redact(failure.text) };
+  const first = { quick, passed: tests?.passed === true, ...(isUnrelated ? { shown: [] } : files), ...output };
   return [
     firstRunMark(first),
-    ...(fails ? [outcomeMark(failureOf(run, copy, tests.text).outcome)] : []),
-    ...(fails && isAided(run) ? [dueAtFirst(first)] : []),
+    ...(failure ? [outcomeMark(failure.outcome)] : []),
+    ...(fails && isAided(run) ? [dueAtFirst(run, copy, first)] : []),
     ...(text ? [{ kind: "note" as const, text }] : []),
   ];
 }
@@ -75,7 +80,7 @@ export async function testsAfterEdit(
     if (run.signal.aborted || !late.signal.aborted) throw error;
     copy.restore(changes);
     const text = `The tests, which were quick before, were stopped after ${PATIENCE_MS / 1000} s.`;
-    return { outcome: { failure: "stopped" }, text };
+    return { outcome: { failure: STOPPED }, text };
   } finally {
     clearTimeout(timer);
   }
@@ -86,8 +91,17 @@ export function failureOf(run: RunView, copy: WorkingCopy, output: string): { ou
   const text = essence(copy, output, roomOf(run));
   const failure = sha256(text.replace(TIMING, "")).slice(0, 16);
   const asBefore = failure === testHistory(run.state).latest?.failure;
+  const passing = tallyOf(output)?.passed;
   return {
-    outcome: { failure, asBefore, cannotLoad: LOAD_ERROR.test(text) },
+    outcome: { failure, asBefore, cannotLoad: LOAD_ERROR.test(text), ...(passing !== undefined && { passing }) },
     text: asBefore && isAided(run) ? AS_BEFORE : text,
   };
+}
+
+/** Whether an edit has left the tests as they were, or made them worse. */
+export function isNoBetter({ state }: RunView, now: Outcome): boolean {
+  const before = testHistory(state).latest;
+  if (now.asBefore || now.failure === STOPPED) return true;
+  if (now.failure === undefined || before?.cannotLoad) return false;
+  return now.cannotLoad === true || (now.passing ?? 0) < (before?.passing ?? 0);
 }

@@ -4,25 +4,26 @@ import type { Plugin, RunView } from "../core/contracts/plugin.ts";
 import type { Tool } from "../core/contracts/tool.ts";
 import { ThoughtloopError } from "../core/errors.ts";
 import { clip } from "../core/json.ts";
-import type { Call, Verdict } from "../core/record/events.ts";
+import type { Call, Observation, Verdict } from "../core/record/events.ts";
 import type { State } from "../core/record/state.ts";
-import type { Verify } from "../core/step/setup.ts";
+import { specOf, type Verify } from "../core/step/setup.ts";
+import { isSmall } from "../small-models/aids.ts";
 import { UNDONE } from "../small-models/wording.ts";
 import { markVerdict, type SnapshotMark } from "./copy/locate.ts";
 import type { WorkingCopy } from "./copy/working-copy.ts";
 import { dueAfterStep, forcedRewrites, isAided } from "./due-call.ts";
-import { failureOf, needsBriefing, openingNote, testsAfterEdit } from "./feedback.ts";
+import { failureOf, isNoBetter, needsBriefing, openingNote, testsAfterEdit } from "./feedback.ts";
 import { WORKING_COPY } from "./has-copy.ts";
 import { workspaceInstructions } from "./instructions.ts";
 import { openCopy } from "./open-copy.ts";
 import { HOW_TO_EDIT, quotesSecret } from "./redactions.ts";
 import { remarkOnTests, review } from "./review.ts";
 import type { Sandbox } from "./sandbox/index.ts";
-import { outcomeMark, testHistory } from "./test-history.ts";
+import { outcomeMark } from "./test-history.ts";
 import { commandTool, testTool } from "./tools/commands.ts";
 import { pushTool } from "./tools/push.ts";
 import { readingTools } from "./tools/read.ts";
-import { writingTools } from "./tools/write.ts";
+import { definitionsTool, EDITING, REPLACE_DEFINITIONS, writingTools } from "./tools/write.ts";
 import { acceptsAnswer, taskOf } from "./verify/finish.ts";
 import { Judge, type TestSetup } from "./verify/judge.ts";
 
@@ -44,7 +45,6 @@ interface OpenCopy {
 
 type AfterAction = Extract<Verdict, { kind: "mark" | "flag" | "reshape" }>;
 
-const EDITING = ["edit_file", "write_file"];
 const CHANGING = [...EDITING, "delete_file", "run_command"];
 
 export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: Verify<unknown> } {
@@ -59,10 +59,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
     );
   };
   const judgeOf = (run: RunView): Judge => openedFor(run).judge as Judge;
-  const feedbackSite = (run: RunView) => ({
-    copy: openedFor(run).copy,
-    judge: readOnly || settings.sandbox.name === "none" ? undefined : openedFor(run).judge,
-  });
+  const replacing = definitionsTool((run) => openedFor(run).copy);
   const plugin: Plugin & { [WORKING_COPY]: true } = {
     name: "workspace",
     [WORKING_COPY]: true,
@@ -73,9 +70,15 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       return verdicts;
     },
     instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
+    reserve: { [REPLACE_DEFINITIONS]: replacing },
+    brief(brief) {
+      if (readOnly || !brief.aids || !isSmall(brief)) return brief;
+      const after = brief.tools.findIndex(({ name }) => name === "write_file") + 1;
+      return { ...brief, tools: brief.tools.toSpliced(after, 0, specOf(REPLACE_DEFINITIONS, replacing)) };
+    },
     beforeRequest(run) {
-      if (!needsBriefing(run)) return isAided(run) ? dueAfterStep(run) : undefined;
-      const site = feedbackSite(run);
+      if (!needsBriefing(run)) return isAided(run) ? dueAfterStep(run, openedFor(run).copy) : undefined;
+      const site = feedbackSite(openedFor(run), settings);
       if (site.judge) run.progress(run.redact(`Running the tests: ${tests?.command}`));
       return openingNote(run, site);
     },
@@ -84,25 +87,8 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       if (quotesSecret(copy, call, (text) => run.redact(text))) return { kind: "deny", text: HOW_TO_EDIT };
       return call.tool === "git_push" ? describePush(copy) : undefined;
     },
-    async afterAction(run, call, observation) {
-      if (!CHANGING.includes(call.tool)) return undefined;
-      const opened = openedFor(run);
-      const before = opened.mark;
-      const { verdicts, told } = snapshot(run, call, opened, tests?.allowTestEdits ?? false);
-      const isEdited = EDITING.includes(call.tool) && opened.mark.snapshot !== before.snapshot;
-      const tested = isEdited ? await testsAfterEdit(run, feedbackSite(run)) : undefined;
-      const isWorse = tested?.outcome.cannotLoad && !testHistory(run.state).latest?.cannotLoad;
-      const isUseless = isEdited ? tested?.outcome.asBefore || isWorse : !observation.error;
-      if (call.tool === "write_file" && isUseless && forcedRewrites(run.state).length > 0) {
-        // A small model would copy its own attempt, so it tries again from the file as it was.
-        opened.copy.restore(opened.copy.store.changes(before.snapshot));
-        opened.mark = before;
-        return { kind: "reshape", text: UNDONE };
-      }
-      if (told || tested)
-        verdicts.push({ kind: "reshape", text: [told, observation.text, tested?.text].filter(Boolean).join(" ") });
-      return tested ? [...verdicts, outcomeMark(tested.outcome)] : verdicts;
-    },
+    afterAction: (run, call, observation) =>
+      CHANGING.includes(call.tool) ? afterChange(run, call, observation, openedFor(run), settings) : undefined,
   };
   if (readOnly || !tests) return { plugin };
   return {
@@ -131,6 +117,35 @@ function toolsFor(
     run_command: commandTool(copyOf, sandbox, timeoutMs),
     ...(settings.push && { git_push: pushTool(copyOf) }),
   };
+}
+
+const feedbackSite = ({ copy, judge }: OpenCopy, { readOnly, sandbox }: Settings) => ({
+  copy,
+  judge: readOnly || sandbox.name === "none" ? undefined : judge,
+});
+
+/** Records what an action changed, and adds to its result how the tests stand. */
+async function afterChange(
+  run: RunView,
+  call: Call,
+  observation: Observation,
+  opened: OpenCopy,
+  settings: Settings,
+): Promise<AfterAction[]> {
+  const before = opened.mark;
+  const { verdicts, told } = snapshot(run, call, opened, settings.tests?.allowTestEdits ?? false);
+  const isEdited = EDITING.includes(call.tool) && opened.mark.snapshot !== before.snapshot;
+  const tested = isEdited ? await testsAfterEdit(run, feedbackSite(opened, settings)) : undefined;
+  const isUseless = isEdited ? tested && isNoBetter(run, tested.outcome) : !observation.error;
+  if (isUseless && forcedRewrites(run.state).length > 0) {
+    // A small model would copy its own attempt, so it tries again from the file as it was.
+    opened.copy.restore(opened.copy.store.changes(before.snapshot));
+    opened.mark = before;
+    return [{ kind: "reshape", text: UNDONE }];
+  }
+  if (told || tested)
+    verdicts.push({ kind: "reshape", text: [told, observation.text, tested?.text].filter(Boolean).join(" ") });
+  return tested ? [...verdicts, outcomeMark(tested.outcome)] : verdicts;
 }
 
 function snapshot(

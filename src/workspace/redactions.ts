@@ -14,7 +14,7 @@ type Redact = (text: string) => string;
 
 export const HOW_TO_EDIT = `${REDACTED} stands for a secret that you cannot see. Use edit_file on the text before or after it, and leave it out.`;
 
-const PROJECT_TOOL = /^((list|search)_files|(read|edit|write|delete)_file|run_(command|tests))$/;
+const PROJECT_TOOL = /^((list|search)_files|(read|edit|write|delete)_file|replace_definitions|run_(command|tests))$/;
 
 const markedLines = (text: string): string[] => text.split(/\r?\n/).filter((line) => line.includes(REDACTED));
 

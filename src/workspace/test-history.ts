@@ -7,11 +7,15 @@ export type Mark = Extract<Verdict, { kind: "mark" }>;
 
 /**
  * The test run before the first step. `shown` are the files that may be rewritten. `suspect` is one of those, if it is the
- * only source file that the task names, or else the only one that the failing tests lead to.
+ * only source file that the task names, or else the only one that the failing tests lead to. `output` is how they failed, as a
+ * small model was told.
  */
-export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; suspect?: string };
-/** `failure` is a hash of how the tests fail. It is absent when they pass. `cannotLoad` says that the code is malformed or lacks a name. */
-export type Outcome = { failure?: string; asBefore?: boolean; cannotLoad?: boolean };
+export type FirstRun = { quick: boolean; passed: boolean; shown: string[]; suspect?: string; output?: string };
+/**
+ * `failure` is a hash of how the tests fail, and is absent when they pass. `passing` is how many pass, if the runner says.
+ * `cannotLoad` says that the code is malformed or lacks a name.
+ */
+export type Outcome = { failure?: string; passing?: number; asBefore?: boolean; cannotLoad?: boolean };
 
 const BRIEFED = "briefed";
 const TESTED = "tested";

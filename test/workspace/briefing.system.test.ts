@@ -20,13 +20,13 @@ const edit = (old, now, path = "src/limit.js") => ({
 
 const rewrite = (limit) => ({
   text: "The limit is wrong.",
-  calls: [{ name: "write_file", input: { path: "src/limit.js", content: `exports.limit = () => ${limit};\n` } }],
+  calls: [{ name: "replace_definitions", input: { path: "src/limit.js", code: `exports.limit = () => ${limit};\n` } }],
 });
 const ANSWER = "So it works.\nAnswer: Done.";
 const SMALL = { local: true, parameters: 3e9 };
 const REWRITE = {
-  tools: [{ name: "write_file" }],
-  codeBlock: { language: "js", input: { path: "src/limit.js" }, field: "content" },
+  tools: [{ name: "replace_definitions" }],
+  codeBlock: { language: "js", openings: ["exports.limit"], input: { path: "src/limit.js" }, field: "code" },
 };
 
 async function fix(replies, info = {}, { files, ...options } = {}, task = "The limit is wrong.") {
@@ -48,6 +48,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     const opening = requests[0].messages[1].text;
     expect(opening).toMatch(/The tests fail.*console\.assert\( limit\(\) === 7 \* 11, \);.*limit = \(\) => 3/s);
     expect(opening).not.toContain("other");
+    expect(requests[0].tools.map(({ name }) => name)).not.toContain("replace_definitions");
     expect(result.steps[0].actions[0].observation.text).toMatch(/^Edited .* The tests fail/);
     expect(result.steps[1].problem).toMatch(/The tests fail/);
     expect(result.steps[2].actions[0].observation.text).toMatch(/The tests pass now/);
@@ -58,7 +59,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
   it("lets a small model edit at once, with few tools and a number of its own", async () => {
     const answer = "So it works.\nAnswer: I have written the Limit anew.";
     const { requests, result } = await fix([edit("3", "77"), answer], SMALL);
-    const names = ["list_files", "search_files", "read_file", "edit_file", "write_file"];
+    const names = ["list_files", "search_files", "read_file", "edit_file", "write_file", "replace_definitions"];
     expect(requests[0].constraint.tools.map(({ name }) => name)).toEqual(names);
     expect(requests[0].messages).toHaveLength(2);
     expect(result).toMatchObject({ status: "done", verified: true, steps: { length: 2 } });
@@ -67,17 +68,11 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
   it.each([
     ["leaves the tests as they were", edit("3", "76"), /The tests fail as before\./],
     ["finds nothing to replace", edit("4", "77"), /not in src\/limit\.js/],
-  ])("has a small model write a small file whole after an edit that %s", async (_name, missed, told) => {
-    const input = { path: "src/limit.js", content: "exports.limit = () => 77;\n" };
-    const replies = [
-      missed,
-      { text: "Anew.", calls: [{ name: "write_file", input }] },
-      "So it works.\nAnswer: It was 3.",
-    ];
-    const { requests, result, agent } = await fix(replies, SMALL);
+  ])("has a small model rewrite a small file's code after an edit that %s", async (_name, missed, told) => {
+    const { requests, result, agent } = await fix([missed, rewrite(77), ANSWER], SMALL);
     expect(result.steps[0].actions[0].observation.text).toMatch(told);
     expect(requests[1].constraint).toMatchObject(REWRITE);
-    expect(requests[1].messages.some(({ text }) => text.includes("Write the whole file"))).toBe(true);
+    expect(requests[1].messages.some(({ text }) => text.includes("Write the code anew"))).toBe(true);
     expect(requests.map(({ constraint }) => constraint.answer)).toEqual([undefined, undefined, "Answer:"]);
     expect(result).toMatchObject({ status: "done", verified: true });
     await assertReplay(agent, { journal: agent.journal, id: result.id });
@@ -125,11 +120,53 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     expect(requests[1].constraint).toMatchObject(REWRITE);
   });
 
-  it("lets a small model choose again after three rewrites that did not help, with the file as it was", async () => {
-    const replies = [rewrite(4), rewrite(3), rewrite(5), edit("=> 3", "=> 77"), "So it works.\nAnswer: It was 3."];
+  it("varies its six rewrites, and then lets a small model choose again, with the file as it was", async () => {
+    const replies = [...[4, 3, 5, 6, 7, 8].map(rewrite), edit("=> 3", "=> 77"), ANSWER];
     const { requests, result } = await fix(replies, SMALL, {}, "Fix src/limit.js.");
-    expect(requests.map(({ constraint }) => "codeBlock" in constraint)).toEqual([true, true, true, false, false]);
+    expect(requests.map(({ constraint }) => constraint.codeBlock?.field).join()).toBe(
+      "code,code,code,code,code,content,,",
+    );
+    expect(requests[1].constraint.thought.opening).toMatch(/simpler/);
+    expect(requests.filter(({ constraint }) => constraint.codeBlock?.request)).toEqual([]);
     expect(result).toMatchObject({ status: "done", verified: true });
+  });
+
+  it("has a described function written anew, without its old body, after two rewrites that did not help", async () => {
+    const files = { "src/limit.js": "// Seven elevens.\nexports.limit = () => {\n  return 4711;\n};\n" };
+    const { requests, result, agent } = await fix(
+      [...[4, 5, 77].map(rewrite), ANSWER],
+      SMALL,
+      { files },
+      "Fix src/limit.js.",
+    );
+    const asked = requests.map(({ constraint }) => constraint.codeBlock?.request);
+    const anew = /^Fix src.*7 \* 11.*Seven elevens\.\nexports\.limit = \(\) => \{\n {4}\.{3}\n\}/s;
+    expect(asked).toEqual([undefined, undefined, expect.stringMatching(anew), undefined]);
+    expect(asked[2]).not.toContain("4711");
+    await assertReplay(agent, { journal: agent.journal, id: result.id });
+  });
+
+  it("keeps a rewrite that makes more checks pass, and undoes one that makes fewer pass", async () => {
+    const checks = [0, 50, 76].map((least) => `console.assert(require("../src/limit").limit() > ${least});\n`);
+    const files = { "test/limit.js": checks.join("") };
+    const { result } = await fix([...[60, 4, 77].map(rewrite), ANSWER], SMALL, { files });
+    const told = result.steps.slice(0, 3).map(({ actions }) => actions[0].observation.text);
+    expect(told).toEqual([/2 passed/, /was undone/, /pass now/].map((text) => expect.stringMatching(text)));
+  });
+
+  it("has a file without definitions written whole", async () => {
+    const script = (limit) => `Object.assign(exports, { limit: () => ${limit} });\n`;
+    const whole = {
+      text: "Anew.",
+      calls: [{ name: "write_file", input: { path: "src/limit.js", content: script(77) } }],
+    };
+    const files = { "src/limit.js": script(3) };
+    const { requests, result } = await fix([whole, ANSWER], SMALL, { files }, "Fix src/limit.js.");
+    expect(requests[0].constraint).toMatchObject({
+      tools: [{ name: "write_file" }],
+      codeBlock: { openings: ["Object"] },
+    });
+    expect(result.verified).toBe(true);
   });
 
   it("keeps a file's line endings and byte order mark through a rewrite and an undone one", async () => {
@@ -183,7 +220,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
 
     it("asks for the rewrite in words after an edit that missed", async () => {
       const { requests } = await fix([edit("4", "77"), rewrite(77), ANSWER], SMALL, {}, "Fix src/limit.js.");
-      expect(requests[1].messages.at(-1).text).toContain("Write the whole file");
+      expect(requests[1].messages.at(-1).text).toContain("Write the code anew");
     });
   });
 
@@ -192,7 +229,7 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     const { agent, requests, result } = await fix(replies, SMALL);
     const { steps, verified } = await agent.resume(result.id);
     expect(requests[2].constraint).toMatchObject(REWRITE);
-    expect(requests[2].messages.filter(({ text }) => text.includes("Write the whole file"))).toHaveLength(1);
+    expect(requests[2].messages.filter(({ text }) => text.includes("Write the code anew"))).toHaveLength(1);
     expect([steps[1].actions[0].observation.text, verified]).toEqual([expect.stringMatching(/was undone/), true]);
   });
 
@@ -223,6 +260,13 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     const { steps } = await agent.resume(result.id, { message: "Write it as a product." });
     expect(JSON.stringify(requests[2].messages.slice(-3))).toContain("The tests pass so far.");
     expect(steps[2].actions[0].observation.text).toMatch(/The tests pass, as they did at the start\.$/);
+  });
+
+  it("gives a small model no way to change a project that is read-only", async () => {
+    const { requests, folder, result } = await fix([rewrite(77), ANSWER], SMALL, { readOnly: true });
+    expect(requests[0].tools.map(({ name }) => name)).not.toContain("replace_definitions");
+    expect(result.steps[0].actions[0].observation.error).toBeDefined();
+    expect(read(folder, "src/limit.js")).toBe(FILES["src/limit.js"]);
   });
 
   it("runs no test unasked without a sandbox", async () => {

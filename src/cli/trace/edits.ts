@@ -27,7 +27,7 @@ export function editsInCopies(): Edits {
 
 function withoutText(call: Call): Call {
   const { tool, input, fault } = call;
-  const isEdit = (tool === "edit_file" || tool === "write_file") && isObject(input) && !fault;
+  const isEdit = ["edit_file", "write_file", "replace_definitions"].includes(tool) && isObject(input) && !fault;
   return isEdit ? { ...call, input: { path: input.path ?? null } } : call;
 }
 

@@ -17,6 +17,7 @@ const KINDS = new Map<string, ToolKind>([
   ["search_files", "search"],
   ["edit_file", "edit"],
   ["write_file", "edit"],
+  ["replace_definitions", "edit"],
   ["delete_file", "delete"],
   ["run_command", "execute"],
   ["run_tests", "execute"],

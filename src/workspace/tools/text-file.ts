@@ -26,6 +26,15 @@ export function readText(copy: WorkingCopy, path: string): TextFile {
   return { ...source, mode: modeOf(stat) };
 }
 
+/** None, if the file cannot be read as text. */
+export function linesOf(copy: WorkingCopy, path: string): string[] {
+  try {
+    return readText(copy, copy.resolve(path)).text.split(LINE_END);
+  } catch {
+    return [];
+  }
+}
+
 /** `text` with the line ending that is commonest in the first of `models` that has any. */
 export function withLineEndsOf(text: string, ...models: string[]): string {
   const ends = models.map((model) => model.match(LINE_END)).find(Boolean);

@@ -4,12 +4,16 @@ import { type Tool, tool } from "../../core/contracts/tool.ts";
 import { blockingParent, FILE_MODE, statOf } from "../copy/disk.ts";
 import type { WorkingCopy } from "../copy/working-copy.ts";
 import { encodeLike } from "../source.ts";
+import { withDefinitions } from "./definitions.ts";
 import { type CopyOf, fields, text } from "./input.ts";
 import { describeMiss } from "./nearest.ts";
 import { LINE_END, MAX_TEXT_BYTES, readText, withLineEndsOf } from "./text-file.ts";
 
 // Recovery restores the last snapshot first, so running any of these again is safe.
 const IN_THE_COPY = { idempotent: true, isolated: true };
+
+export const REPLACE_DEFINITIONS = "replace_definitions";
+export const EDITING = ["edit_file", "write_file", REPLACE_DEFINITIONS];
 
 export function writingTools(copyOf: CopyOf): Record<string, Tool> {
   return {
@@ -36,6 +40,16 @@ export function writingTools(copyOf: CopyOf): Record<string, Tool> {
     }),
   };
 }
+
+/** For small models, which quote a passage badly and leave things out of a whole file. */
+export const definitionsTool = (copyOf: CopyOf): Tool =>
+  tool<{ path: string; code: string }>({
+    ...IN_THE_COPY,
+    risk: "reversible",
+    description: "Replace whole functions, classes or constants of a file. The rest of it stays.",
+    input: fields({ path: text(), code: text() }),
+    run: ({ path, code }, { run }) => replaceDefinitions(copyOf(run), path, code),
+  });
 
 function editFile(copy: WorkingCopy, given: string, old: string, replacement: string): string {
   const path = changeable(copy, copy.resolve(given));
@@ -79,6 +93,14 @@ function writeFile(copy: WorkingCopy, given: string, content: string): string {
   const file = readText(copy, path);
   save(copy, path, file.mode, encodeLike(file, withLineEndsOf(content.replace(/^\ufeff/, ""), file.text)));
   return `Replaced ${path}.`;
+}
+
+function replaceDefinitions(copy: WorkingCopy, given: string, code: string): string {
+  const path = changeable(copy, copy.resolve(given));
+  const file = readText(copy, path);
+  const { text, replaced } = withDefinitions(file.text.replace(LINE_END, "\n"), code.replace(LINE_END, "\n"));
+  save(copy, path, file.mode, encodeLike(file, withLineEndsOf(text, file.text)));
+  return `Replaced ${replaced.join(", ")} in ${path}.`;
 }
 
 function deleteFile(copy: WorkingCopy, given: string): string {
