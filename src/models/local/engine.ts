@@ -98,7 +98,7 @@ export class Engine {
       request.tools?.length && format
         ? writeReply(request, format, write, call)
         : write({ begun: "", grammar: request.schema && toGrammar(request.schema) }, call);
-    let left = request.maxOutputTokens ?? (isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS + thinkingTokens);
+    let left = request.maxOutputTokens ?? (isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS) + thinkingTokens;
     const write: Write = async (part, call) => {
       if (left <= 0) return { text: "", stop: "length" };
       const written = await this.#write({ ...asSeen(request), maxOutputTokens: left }, part, call);

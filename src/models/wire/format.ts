@@ -2,8 +2,7 @@ import type { FilePart, Image, Message, ModelRequest } from "../../core/contract
 import type { Json } from "../../core/json.ts";
 import type { Draft } from "./draft.ts";
 
-/** `grammar` is for llama-server, in its GBNF. */
-/** `limit` is the most tokens of one part of a reply. */
+/** `grammar` is for llama-server, in its GBNF. `limit` is the most tokens of one part of a reply. */
 export type WireRequest = ModelRequest & { grammar?: string; limit?: number };
 
 /** All that differs between one provider's API and another's. */
