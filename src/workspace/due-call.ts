@@ -32,9 +32,9 @@ export function dueAfterStep(run: RunView, copy: WorkingCopy): (Mark | typeof AS
   if (!first?.quick || !latest?.failure || state.turn.steps === 0) return undefined;
   // A request that failed is made again, and its mark and note are already on record.
   if (dueCall(state)) return undefined;
-  const { 0: rewritten, length: failed } = forcedRewrites(state);
-  const rewrite = (path: string): Mark => mark(rewriteCall(run, copy, path, failed, first.output));
-  if (rewritten !== undefined) return [failed < MAX_REWRITES ? rewrite(rewritten) : mark({})];
+  const { 0: rewritten, length: made } = forcedRewrites(state);
+  const rewrite = (path: string): Mark => mark(rewriteCall(run, copy, path, made, first.output));
+  if (rewritten !== undefined) return [made < MAX_REWRITES ? rewrite(rewritten) : mark({})];
 
   const action = stepsOnThisCopy(state).at(-1)?.actions.at(-1);
   if (!action || !EDITING.includes(action.tool)) return undefined;

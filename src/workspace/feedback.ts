@@ -102,6 +102,7 @@ export function failureOf(run: RunView, copy: WorkingCopy, output: string): { ou
 export function isNoBetter({ state }: RunView, now: Outcome): boolean {
   const before = testHistory(state).latest;
   if (now.asBefore || now.failure === STOPPED) return true;
-  if (now.failure === undefined || before?.cannotLoad) return false;
-  return now.cannotLoad === true || (now.passing ?? 0) < (before?.passing ?? 0);
+  if (now.failure === undefined) return false;
+  const gain = (now.passing ?? 0) - (before?.passing ?? 0);
+  return gain === 0 ? now.cannotLoad === true && !before?.cannotLoad : gain < 0;
 }

@@ -154,6 +154,17 @@ describe.skipIf(lacks("bubblewrap", program("bwrap")))("the way to a fix", () =>
     expect(told).toEqual([/2 passed/, /was undone/, /pass now/].map((text) => expect.stringMatching(text)));
   });
 
+  it("keeps a rewrite that makes more checks pass, although a later one now lacks a name", async () => {
+    const check =
+      'require("node:test")("the limit is above $", () => require("assert").ok(require("../src/limit").limit($) > $));\n';
+    const files = { "test/limit.js": ["50", "76"].map((least) => check.replaceAll("$", least)).join("") };
+    const partly = rewrite(60);
+    partly.calls[0].input.code = "exports.limit = (least) => (least < 70 ? 60 : missing);\n";
+    const options = { files, test: "node --test test/limit.js" };
+    const { result } = await fix([partly, rewrite(77), ANSWER], SMALL, options, "Fix all the tests.");
+    expect(result.steps[0].actions[0].observation.text).toMatch(/^Replaced .* The tests fail/);
+  });
+
   it("has a file without definitions written whole", async () => {
     const script = (limit) => `Object.assign(exports, { limit: () => ${limit} });\n`;
     const whole = {

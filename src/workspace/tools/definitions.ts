@@ -1,126 +1,146 @@
-// A source file's top-level functions, classes and constants, found by indentation so that any language will do.
+// Replacing a source file's top-level functions, classes and constants by name.
+import { clip } from "../../core/json.ts";
+import { DECLARATION, DOCSTRING, type Statement, statementsOf, VARIABLE } from "./statements.ts";
+import { LINE_END, withLineEndsOf } from "./text-file.ts";
 
-/** Lines `start` up to `end`. `lead` is where the comment above them begins. */
-export interface Statement {
-  lead: number;
-  start: number;
-  end: number;
-  name: string | undefined;
-  text: string;
-}
+type Definition = Statement & { name: string };
 
-const COMMENT = /\/\*[\s\S]*?\*\/|\/\/.*|(?<!\S)#(?!\[).*/;
-const STRING = /"""[\s\S]*?"""|'''[\s\S]*?'''|`(?:\\[\s\S]|[^`\\])*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'/;
-const NOT_CODE = new RegExp(`(${COMMENT.source})|${STRING.source}`, "g");
-
-const CONTINUES = /^(?:[\s{})\].?:|&]|(?:end|else|elif|except|finally|where)\b)/;
-const DECORATOR = /^(?:@|#\[)/;
-const MODIFIERS = /^(?:(?:export|default|async|abstract|pub(?:\(\w+\))?) +)*/;
-const KEYWORD = /(?:function[ *]|(?:const|let|var|class|def|fn|func|interface|type|struct|enum) ) *(?:\([^)]*\) *)?/;
-const DECLARATION = new RegExp(`${MODIFIERS.source}${KEYWORD.source}([\\p{ID_Continue}$]+)`, "u");
-const ASSIGNMENT = /^([\p{ID_Continue}$.]+) *(?::[^=]+)?=(?!=)/u;
-const HEAD = /^((?:@.*\n)*[^\n(]*\([^)]*\).*[{:])(?=\n)(\s+(?:"""[\s\S]*?"""|'''[\s\S]*?'''))?/;
-const IMPORT = /^(?:import|from|use) |^(?:const|let|var) [^=]+= *require\(/;
+const SIGNATURE = new RegExp(`^([^\\n(]*(?:\\([^)]*\\).*)?[{:])(?=\\n)(\\s+(?:${DOCSTRING.source}))?`);
 const EXPORT = /^(?:export +(?:default +)?|pub(?:\(\w+\))? +)/;
 const ALL_EXPORTS = "module.exports";
+const IMPORT_WORDS = ["import", "from", "use", "as", "type", "const", "let", "var", "require"];
+const MAX_LISTED_CHARS = 300;
 
 export const namesIn = (text: string): Set<string> => new Set(text.match(/[\p{ID_Continue}$]+/gu));
 
 /** Those that can be replaced. */
-export function definitionsOf(file: string): Statement[] {
-  const named = statementsOf(file).filter(({ name, text }) => name && !IMPORT.test(text));
-  return withoutExports(named.filter(({ name }) => named.filter((other) => other.name === name).length === 1));
+export function definitionsOf(path: string, file: string): Definition[] {
+  const all = replaceable(statementsOf(path, file));
+  return all.length > 1 ? all.filter(({ name }) => name !== ALL_EXPORTS) : all;
 }
 
-/** How a definition begins, up to its name, as in "def average". */
-export const openingOf = ({ text }: Statement): string =>
-  (DECLARATION.exec(text) ?? /^\W?[\w$.]*/.exec(text))?.[0] ?? "";
+/** How a new version of a definition may begin, up to its name, as in "def average". */
+export function openingsOf({ text, name }: Definition): string[] {
+  const opening = DECLARATION.exec(text)?.[0] ?? name;
+  const toggled = opening.replace(/(async )?(?=\b(?:function|def)\b)/, (_, isAsync) => (isAsync ? "" : "async "));
+  return [...new Set([opening, toggled])];
+}
 
 /** `file` with "..." for the body of a function. Nothing, unless a comment or a docstring says what the function does. */
-export function withoutBody(file: string, { lead, start, end, text }: Statement): string | undefined {
-  const [, signature = "", docstring = ""] = HEAD.exec(text) ?? [];
-  if (!signature || /\bclass\b/.test(signature) || (lead === start && !docstring)) return undefined;
+export function withoutBody(file: string, { lead, start, head, end, text, kind }: Definition): string | undefined {
+  const [, signature = "", docstring = ""] = SIGNATURE.exec(text) ?? [];
+  const isFunction = kind === "function" && signature.includes("(") && !/\bclass\b/.test(signature);
+  if (!isFunction || (lead === start && !docstring)) return undefined;
   const hollow = `${signature}${docstring}\n    ...${signature.endsWith("{") ? "\n}" : ""}`;
   return file
-    .split("\n")
-    .toSpliced(start, end - start, hollow)
+    .split(LINE_END)
+    .toSpliced(head, end - head, hollow)
     .join("\n");
 }
 
-/** A model that writes one function exports only that. So the exports count only where nothing else is defined. */
-const withoutExports = (all: Statement[]): Statement[] =>
-  all.length > 1 ? all.filter(({ name }) => name !== ALL_EXPORTS) : all;
-
-/**
- * `file` with the definitions of `code` in place of its own, and with the new helpers and imports that those use. Its
- * comments and all else stay. Both texts have "\n" as their line end.
- */
-export function withDefinitions(file: string, code: string): { text: string; replaced: string[] } {
-  const old = statementsOf(file);
-  const written = statementsOf(code);
-  // Of a name that is written twice, the later one is the correction.
-  const named = [...new Map(written.flatMap((one) => (one.name ? [[one.name, one] as const] : []))).values()];
-  const replacing = withoutExports(named.filter(({ name }) => old.some((one) => one.name === name)));
-  const replaced = replacing.map(({ name = "" }) => name);
+/** `file` with the definitions of `code` in place of its own, and with the new helpers and imports that those use. */
+export function withDefinitions(path: string, file: string, code: string): { text: string; replaced: string[] } {
+  const old = statementsOf(path, file);
+  const written = withoutExamples(statementsOf(path, code));
+  const targets = replaceable(old);
+  const replacements = new Map<Statement, Statement>();
+  for (const target of targets) {
+    // Of a name that is written twice, the later one is the correction.
+    const now = written.findLast(({ name }) => name === target.name);
+    // A model that writes one function exports only that.
+    const losesExports = now && target.name === ALL_EXPORTS && targets.length > 1 && !extendsNames(now, target);
+    if (now && !losesExports) replacements.set(target, now);
+  }
+  const replaced = [...replacements.keys()].map(({ name = "" }) => name);
   if (replaced.length === 0) {
-    const names = old.flatMap(({ name }) => name ?? []).join(", ") || "nothing";
-    throw new Error(`Nothing changed, because the code defines nothing that the file does. The file defines ${names}.`);
+    const names = clip(targets.map(({ name }) => name).join(", "), MAX_LISTED_CHARS) || "nothing";
+    throw new Error(`Nothing changed. In ${path}, this tool can replace ${names}. For other code, use edit_file.`);
   }
-  const twice = replaced.find((name) => old.filter((one) => one.name === name).length > 1);
-  if (twice) throw new Error(`Nothing changed, because the file defines ${twice} more than once. Use edit_file.`);
 
-  const additions = usedBy(
-    replacing,
-    written.filter((one) => !old.some(({ name, text }) => (name ? name === one.name : text === one.text))),
-  );
-  const imports = additions.filter(({ text }) => IMPORT.test(text)).map(({ text }) => text);
-  const helpers = additions.filter(({ text }) => !IMPORT.test(text)).map(({ text }) => `${text}\n`);
-  const first = old.find(({ name, text }) => replacing.some((one) => one.name === name && one.text !== text));
-  const lastImport = old.findLast((one) => IMPORT.test(one.text) && one.end <= (first?.lead ?? 0));
-  const lines = file.split("\n");
+  const first = old.find((one) => (replacements.get(one)?.text ?? one.text) !== one.text);
+  const imports = old.filter(({ kind, end }) => kind === "import" && end <= (first?.lead ?? 0));
+  const additions = newlyUsed([...replacements.values()], written, old).filter((addition) => {
+    const narrower = addition.kind === "import" && imports.find((one) => extendsNames(addition, one));
+    if (narrower) replacements.set(narrower, addition);
+    return !narrower;
+  });
+  const belowImports = additions.filter(({ kind }) => kind === "import" && imports.length > 0);
+
+  const lines = file.split(/(?<=\n|\r(?!\n))/);
+  const codeLines = code.split(LINE_END);
+  const whole = ({ start, end }: Statement): string => codeLines.slice(start, end).join("\n");
+  const put = (at: number, count: number, texts: string[]) =>
+    lines.splice(at, count, ...texts.map((text) => withLineEndsOf(`${text}\n`, file)));
   for (const statement of old.toReversed()) {
-    const { lead, start, end, name, text } = statement;
-    const now = replacing.find((one) => one.name === name)?.text;
-    if (now) lines.splice(start, end - start, (EXPORT.test(now) ? "" : (EXPORT.exec(text)?.[0] ?? "")) + now);
-    if (statement === first) lines.splice(lead, 0, ...(lastImport ? [] : imports.map((one) => `${one}\n`)), ...helpers);
-    if (statement === lastImport) lines.splice(end, 0, ...imports);
-  }
-  return { text: lines.join("\n"), replaced };
-}
-
-/** Those of `others` that `users` need, directly or not. That leaves out a model's example calls. */
-function usedBy(users: readonly Statement[], others: readonly Statement[]): Statement[] {
-  const needed = new Set(users);
-  for (const user of needed) {
-    const words = namesIn(user.text);
-    for (const other of others) if (other.name ? words.has(other.name) : IMPORT.test(other.text)) needed.add(other);
-  }
-  return others.filter((other) => needed.has(other));
-}
-
-function statementsOf(source: string): Statement[] {
-  const lines = source.split("\n");
-  const code = source.replace(NOT_CODE, masked).split("\n");
-  const statements: Omit<Statement, "text">[] = [];
-  let isDecorated = false;
-  for (const [at, line] of code.entries()) {
-    if (!line.trim()) continue;
-    let current = statements.at(-1);
-    if (!current || !(isDecorated || CONTINUES.test(line))) {
-      let lead = at;
-      while (lead > (current?.end ?? 0) && code[lead - 1] && !lines[lead - 1]?.startsWith("#!")) lead--;
-      current = { lead, start: at, end: at, name: undefined };
-      statements.push(current);
+    const now = replacements.get(statement);
+    if (statement === imports.at(-1)) put(statement.end, 0, belowImports.map(whole));
+    if (now) {
+      // The old decorators stay, unless the new code has its own.
+      const decorators = codeLines.slice(now.start, now.head);
+      const from = decorators.length > 0 ? statement.start : statement.head;
+      put(from, statement.end - from, [...decorators, withDocstring(statement, withExport(statement, now.text))]);
     }
-    current.end = at + 1;
-    if (CONTINUES.test(line)) continue;
-    isDecorated = DECORATOR.test(line);
-    current.name = (DECLARATION.exec(line) ?? ASSIGNMENT.exec(line))?.[1];
+    const above = statement === first ? additions.filter((one) => !belowImports.includes(one)) : [];
+    put(
+      statement.lead,
+      0,
+      above.map((one) => `${whole(one)}\n`),
+    );
   }
-  return statements.map((one) => ({ ...one, text: lines.slice(one.start, one.end).join("\n") }));
+  return { text: lines.join(""), replaced };
 }
 
-/** Each line of a comment becomes a space. Each further line of a string becomes a closing bracket, which continues. */
-function masked(text: string, comment: string | undefined): string {
-  return comment ? text.replace(/^.*/gm, " ") : `"${"\n)".repeat(text.split("\n").length - 1)}`;
+function replaceable(statements: readonly Statement[]): Definition[] {
+  const counts = new Map<string | undefined, number>();
+  for (const { name } of statements) counts.set(name, (counts.get(name) ?? 0) + 1);
+  return statements.filter(
+    (one): one is Definition => Boolean(one.name) && one.isCertain && counts.get(one.name) === 1,
+  );
+}
+
+/** Whether `wider` has all the names of `narrower`, and more. */
+function extendsNames(wider: Statement, narrower: Statement): boolean {
+  const [all, some] = [namesIn(wider.text), namesIn(narrower.text)];
+  return all.size > some.size && [...some].every((name) => all.has(name));
+}
+
+/** A model often goes on to try its function. Those calls are left out, and so are the variables that they use. */
+function withoutExamples(written: readonly Statement[]): Statement[] {
+  const others = written.filter(({ kind, name }) => kind === "other" && name !== ALL_EXPORTS);
+  const functions = written.filter(({ kind }) => kind === "function");
+  const calls = others.filter(({ name, text }) => !name || functions.some((one) => text.includes(`${one.name}(`)));
+  const examples = withUsed(calls, (names) => others.filter(({ name = "" }) => names.has(name)));
+  return written.filter((one) => !examples.has(one));
+}
+
+/** The statements of `written` that `users` need, directly or not, for a name that the file lacks. */
+function newlyUsed(users: Statement[], written: readonly Statement[], old: readonly Statement[]): Statement[] {
+  const bound = ({ kind, name, text }: Statement): string[] =>
+    kind === "import" ? [...namesIn(text)].filter((word) => !IMPORT_WORDS.includes(word)) : name ? [name] : [];
+  const known = new Set(old.flatMap(bound));
+  const needed = withUsed(users, (names) =>
+    written.filter((one) => bound(one).some((name) => names.has(name) && !known.has(name))),
+  );
+  return written.filter((one) => needed.has(one) && !users.includes(one));
+}
+
+function withUsed(users: readonly Statement[], usedBy: (names: Set<string>) => Statement[]): Set<Statement> {
+  const all = new Set(users);
+  for (const { text } of all) for (const used of usedBy(namesIn(text))) all.add(used);
+  return all;
+}
+
+function withExport({ text: old, name }: Statement, text: string): string {
+  const prefix = EXPORT.exec(old)?.[0];
+  if (!prefix) return text;
+  const bare = text.replace(EXPORT, "");
+  return prefix.includes("default") && VARIABLE.test(bare) ? `${bare}\nexport default ${name};` : prefix + bare;
+}
+
+function withDocstring({ text: old }: Statement, text: string): string {
+  const docstring = SIGNATURE.exec(old)?.[2]?.trimStart();
+  const [, signature, own] = SIGNATURE.exec(text) ?? [];
+  if (!docstring || !signature || own) return text;
+  const body = text.slice(signature.length);
+  return `${signature}\n${/^[ \t]+(?=\S)/m.exec(body)?.[0] ?? ""}${docstring}${body}`;
 }

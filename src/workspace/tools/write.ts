@@ -98,8 +98,8 @@ function writeFile(copy: WorkingCopy, given: string, content: string): string {
 function replaceDefinitions(copy: WorkingCopy, given: string, code: string): string {
   const path = changeable(copy, copy.resolve(given));
   const file = readText(copy, path);
-  const { text, replaced } = withDefinitions(file.text.replace(LINE_END, "\n"), code.replace(LINE_END, "\n"));
-  save(copy, path, file.mode, encodeLike(file, withLineEndsOf(text, file.text)));
+  const { text, replaced } = withDefinitions(path, file.text, code);
+  save(copy, path, file.mode, encodeLike(file, text));
   return `Replaced ${replaced.join(", ")} in ${path}.`;
 }
 
