@@ -75,12 +75,16 @@ function Sent({ runId, seq }: { runId: string; seq: number }): JSX.Element {
 
 function Request({ request }: { request: ModelRequest }): JSX.Element {
   const { system, messages, tools, schema, ...settings } = request;
+  const instead = request.constraint?.codeBlock?.request;
   const [from, setFrom] = useState(Math.max(0, messages.length - LATEST));
   return (
     <>
       <div class="corner">
         <CopyButton text={pretty(request)} label="Copy the request as JSON" />
       </div>
+      {instead && (
+        <Line label="note" text={`A local: or llamacpp: model saw only this, in place of the rest:\n\n${instead}`} />
+      )}
       <Line label="system" text={system} />
       {tools && <Line label="tools" text={tools.map((tool) => JSON.stringify(tool)).join("\n")} />}
       {schema && <Line label="schema" text={JSON.stringify(schema)} />}

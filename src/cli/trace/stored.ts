@@ -70,6 +70,8 @@ export async function printStored(
 export function printRequest({ system, messages, tools = [], ...settings }: ModelRequest): void {
   const section = (title: string, text: string) =>
     print(`${painter(process.stdout)("cyan", `── ${oneLine(title)}`)}\n${plain(text)}\n`);
+  const instead = settings.constraint?.codeBlock?.request;
+  if (instead) section("all that a local: or llamacpp: model saw, in place of the rest", instead);
   if (system) section("system", system);
   for (const tool of tools) section(`tool ${tool.name}`, `${tool.description}\n${JSON.stringify(tool.input)}`);
   for (const message of messages)
