@@ -1,12 +1,14 @@
 // A few short tasks on the real recommended model.
 import { execFile } from "node:child_process";
+import { cpSync } from "node:fs";
+import { join } from "node:path";
 import { promisify } from "node:util";
 import { describe, expect, test } from "vitest";
 import { z } from "zod";
 import { createAgent, createModel, tool } from "../../src/index.ts";
 import { isDownloaded, RECOMMENDED } from "../../src/models/local/catalog.ts";
 import { calculate } from "../../src/tools/index.ts";
-import { lacks, ROOT, tempFolder } from "../support/needs.ts";
+import { CLI, lacks, program, ROOT, tempFolder } from "../support/needs.ts";
 
 const model = RECOMMENDED.spec;
 
@@ -24,6 +26,23 @@ describe.skipIf(lacks(`${RECOMMENDED.name}, which npm start fetches`, isDownload
         { input: { loan_id: "L-3077" }, origins: [{ from: "observation" }] },
       ]);
     });
+
+    test.skipIf(lacks("bubblewrap and pytest", program("bwrap") && program("pytest")))(
+      "fix corrects the example's one faulty function",
+      async () => {
+        const cwd = tempFolder();
+        cpSync(join(ROOT, "examples/divide-by-zero"), cwd, { recursive: true });
+        const env = { ...process.env, THOUGHTLOOP_HOME: tempFolder(), THOUGHTLOOP_JOURNAL: "" };
+        const cli = async (...args) =>
+          (await promisify(execFile)(process.execPath, [CLI, ...args], { cwd, env })).stdout;
+        const task = "average() divides by zero on an empty list";
+        const result = JSON.parse(await cli("fix", task, "--test", "pytest -q", "--model", model, "--json"));
+        expect(result).toMatchObject({ status: "done", verified: true });
+        const changed = (await cli("diff")).split("\n").filter((line) => /^[+-] /.test(line));
+        expect(changed.join("\n")).toMatch(/\b0\b/);
+        expect(changed.join("\n")).not.toContain("max(");
+      },
+    );
 
     test("a word problem is worked through", async () => {
       const task = "A crate holds 24 bottles. I have 17 crates and break 9 bottles. How many are left?";
