@@ -58,18 +58,19 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       "This run has no working copy. Add the workspace's plugin to the agent's plugins.",
     );
   };
+  const copyOf = (run: RunView): WorkingCopy => openedFor(run).copy;
   const judgeOf = (run: RunView): Judge => openedFor(run).judge as Judge;
-  const replacing = definitionsTool((run) => openedFor(run).copy);
+  const replacing = definitionsTool(copyOf);
   const plugin: Plugin & { [WORKING_COPY]: true } = {
     name: "workspace",
     [WORKING_COPY]: true,
-    tools: toolsFor(settings, (run) => openedFor(run).copy, judgeOf),
+    tools: toolsFor(settings, copyOf, judgeOf),
     open(run) {
       const { copy, mark, verdicts } = openCopy(run, settings.folder);
       copies.set(run.state, { copy, mark, judge: tests && new Judge(copy, tests, () => taskOf(run)) });
       return verdicts;
     },
-    instructions: (run) => workspaceInstructions(openedFor(run).copy, { readOnly, tests }),
+    instructions: (run) => workspaceInstructions(copyOf(run), { readOnly, tests }),
     reserve: { [REPLACE_DEFINITIONS]: replacing },
     brief(brief) {
       if (readOnly || !brief.aids || !isSmall(brief)) return brief;
@@ -77,7 +78,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       return { ...brief, tools: brief.tools.toSpliced(after, 0, specOf(REPLACE_DEFINITIONS, replacing)) };
     },
     beforeRequest(run) {
-      if (!needsBriefing(run)) return isAided(run) ? dueAfterStep(run, openedFor(run).copy) : undefined;
+      if (!needsBriefing(run)) return isAided(run) ? dueAfterStep(run, copyOf(run)) : undefined;
       const site = feedbackSite(openedFor(run), settings);
       if (site.judge) run.progress(run.redact(`Running the tests: ${tests?.command}`));
       return openingNote(run, site);
@@ -98,7 +99,7 @@ export function workspacePlugin(settings: Settings): { plugin: Plugin; verify?: 
       // Without a sandbox, the runtime may not run the agent's code without approval, so it uses the last approved test run.
       const judgement = settings.sandbox.name === "none" ? judgeOf(run).latest() : await judgeOf(run).judge(signal);
       if (!judgement) return "The tests have not run since your last change. Use run_tests, and finish when they pass.";
-      return acceptsAnswer(judgement, context) || failureOf(run, openedFor(run).copy, judgement.text).text;
+      return acceptsAnswer(judgement, context) || failureOf(run, copyOf(run), judgement.text).text;
     },
   };
 }

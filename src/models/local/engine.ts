@@ -99,16 +99,23 @@ export class Engine {
         ? writeReply(request, format, write, call)
         : write({ begun: "", grammar: request.schema && toGrammar(request.schema) }, call);
     let left = request.maxOutputTokens ?? (isTiny(this.parameters) ? TINY_REPLY_TOKENS : REPLY_TOKENS) + thinkingTokens;
+    const seen = asSeen(request);
     const write: Write = async (part, call) => {
       if (left <= 0) return { text: "", stop: "length" };
-      const written = await this.#write({ ...asSeen(request), maxOutputTokens: left }, part, call);
+      const written = await this.#write(seen, part, left, call);
       left -= written.usage?.outputTokens ?? 0;
       return written;
     };
     return request.thinks ? afterThinking(thinkingTokens, write, call, reply) : reply(write);
   }
 
-  async #write(request: SampledRequest, part: Parameters<Write>[0], { signal, onDelta }: ModelCall): Promise<Reply> {
+  /** `left` is how many tokens the whole reply may still have. */
+  async #write(
+    request: SampledRequest,
+    part: Parameters<Write>[0],
+    left: number,
+    { signal, onDelta }: ModelCall,
+  ): Promise<Reply> {
     const { begun, grammar: source, stop = request.stop ?? [] } = part;
     signal.throwIfAborted();
     const prompt = this.chat.tokenize(request, begun);
@@ -118,7 +125,7 @@ export class Engine {
       throw new ModelError("context-overflow", message);
     }
     // A part with a limit of its own leaves room for the rest of the reply.
-    const limit = Math.min(part.limit ? Math.min(part.limit, room / 2) : room, request.maxOutputTokens ?? room);
+    const limit = part.limit ? Math.min(part.limit, room / 2, left) : Math.min(room, left);
     const cachedTokens = await this.#restore(request, prompt, signal);
     const usage = { inputTokens: prompt.length, cachedTokens, outputTokens: 0 };
     const grammar = source === undefined ? undefined : await GrammarState.create(this.#runtime, this.model, source);
