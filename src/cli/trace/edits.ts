@@ -4,6 +4,7 @@ import type { Call } from "../../core/record/events.ts";
 import { counted } from "../../text/format.ts";
 import { findStore, markIn, type SnapshotMark } from "../../workspace/copy/locate.ts";
 import { readablePatch } from "../../workspace/patch.ts";
+import { EDITING } from "../../workspace/tools/write.ts";
 import { hideSecrets } from "../terminal.ts";
 import type { Row } from "./rows.ts";
 import type { Edits, TreeEvent } from "./transcript.ts";
@@ -27,7 +28,7 @@ export function editsInCopies(): Edits {
 
 function withoutText(call: Call): Call {
   const { tool, input, fault } = call;
-  const isEdit = ["edit_file", "write_file", "replace_definitions"].includes(tool) && isObject(input) && !fault;
+  const isEdit = EDITING.includes(tool) && isObject(input) && !fault;
   return isEdit ? { ...call, input: { path: input.path ?? null } } : call;
 }
 
